@@ -1,0 +1,1 @@
+"""A trained model as the worker takes it: two graphs, a manifest and golden phantoms."""

@@ -1,0 +1,79 @@
+"""Opens a bundle and checks it against its manifest."""
+
+import hashlib
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pipeline.backends.backend import Graph
+from pipeline.bundle.manifest import Manifest
+from pipeline.errors import BundleError
+
+STARTER = Path(__file__).parent.parent / "starter"
+MANIFEST = "manifest.json"
+
+
+def graph_file(graph: Graph) -> str:
+    return f"{graph}.onnx"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Held in memory, so replacing the files under a running worker cannot mix two models."""
+
+    manifest: Manifest
+    files: dict[str, bytes] = field(repr=False)
+
+    @property
+    def id(self) -> str:
+        """Changes with anything that can change a finding, and not with the validation figures."""
+        manifest = self.manifest
+        behaviour = manifest.model_dump_json(include={"status", "labels", "find", "grade"})
+        graphs = "".join(manifest.files[graph_file(graph)] for graph in Graph)
+        return f"{manifest.name}-{sha256((behaviour + graphs).encode())[:12]}"
+
+    def graph(self, graph: Graph) -> bytes:
+        return self.files[graph_file(graph)]
+
+    @property
+    def graphs(self) -> dict[Graph, bytes]:
+        return {graph: self.graph(graph) for graph in Graph}
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def load_bundle(path: Path | None = None) -> Bundle:
+    """Read a bundle's folder or zip archive; with no path, the starter bundle."""
+    path = path or STARTER
+    try:
+        root = path if path.is_dir() else zipfile.Path(path)
+        manifest = Manifest.model_validate_json((root / MANIFEST).read_bytes())
+        files = {name: (root / name).read_bytes() for name in manifest.files}
+    except (OSError, zipfile.BadZipFile) as error:
+        raise BundleError(f"{path} is not a readable bundle: {error}") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or MANIFEST
+        raise BundleError(
+            f"This release cannot read the manifest of {path}. {where}: {problem['msg']}"
+        ) from error
+    for name in [*map(graph_file, Graph), *files]:
+        if name not in files or sha256(files[name]) != manifest.files[name]:
+            raise BundleError(f"{name} in {path} does not match the manifest. Copy the bundle again.")
+    return Bundle(manifest, files)
+
+
+def assemble_bundle(manifest: Manifest, files: dict[str, bytes]) -> Bundle:
+    hashes = {name: sha256(content) for name, content in sorted(files.items())}
+    return Bundle(manifest.model_copy(update={"files": hashes}), files)
+
+
+def save_bundle(bundle: Bundle, folder: Path) -> None:
+    manifest = bundle.manifest.model_dump_json(indent=2) + "\n"
+    for name, content in {**bundle.files, MANIFEST: manifest.encode()}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)

@@ -1,0 +1,1 @@
+"""Views to outlined, measured nodules."""

@@ -1,0 +1,1 @@
+"""Files to headers and frames."""

@@ -1,0 +1,55 @@
+"""The few facts about an image that the rest of the project needs."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+from pipeline.findings import Plane
+
+
+class RegionKind(StrEnum):
+    TISSUE = "tissue"
+    COLOUR_FLOW = "colour_flow"
+    TRACE = "trace"
+    """M-mode or spectral Doppler."""
+
+
+@dataclass(frozen=True)
+class Region:
+    """An ultrasound region, clamped to the image. Right and bottom are exclusive."""
+
+    kind: RegionKind
+    left: int
+    top: int
+    right: int
+    bottom: int
+    mm_per_pixel: tuple[float, float] | None
+    """Across and down; None unless it can be trusted."""
+
+
+@dataclass(frozen=True)
+class Patient:
+    id: str = ""
+    issuer: str = ""
+    name: str = ""
+    age_years: int | None = None
+    """On the day of the study."""
+
+
+@dataclass(frozen=True)
+class Header:
+    study_uid: str
+    sop_uid: str
+    series_uid: str = ""
+    sop_class_uid: str = ""
+    patient: Patient = Patient()
+    accession: str = ""
+    study_date: date | None = None
+    study_description: str = ""
+    frames: int = 1
+    regions: tuple[Region, ...] = ()
+    """Stale ones, which no longer fit the pixels, are left out."""
+    pixel_aspect: float = 1.0
+    """A pixel's height over its width."""
+    plane: Plane = Plane.UNKNOWN
+    synthetic: bool = False

@@ -1,0 +1,1 @@
+"""Frames to the B-mode panes that may be graded."""

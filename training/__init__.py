@@ -1,0 +1,1 @@
+"""Offline: data, networks, recipes, evaluation, export and the `thyrad-train` command."""

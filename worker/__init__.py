@@ -1,0 +1,1 @@
+"""The service: intake, jobs, the store and the `thyrad` command."""
