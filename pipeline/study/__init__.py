@@ -1,0 +1,1 @@
+"""The findings of a study's images, folded into one result."""

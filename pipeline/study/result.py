@@ -1,0 +1,95 @@
+"""A study's result. Its review state and its bundle's status are the store's to add."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from pipeline.descriptors import Beliefs, System
+from pipeline.findings import ScaleSource, Sighting
+from pipeline.tirads.advice import Advice
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    HELD = "held"
+    GRADED = "graded"
+    NO_NODULE = "no_nodule"
+    NOT_GRADABLE = "not_gradable"
+    FAILED = "failed"
+
+
+class Source(StrEnum):
+    MODEL = "model"
+    RULES = "rules"
+    READER = "reader"
+
+
+@dataclass(frozen=True)
+class Grade:
+    system: System
+    edition: str
+    """Such as `2017`."""
+    source: Source
+    category: str
+    range: tuple[str, str]
+    """The least and the most suspicious of the neighbouring categories that hold 90% of the probability."""
+    probabilities: dict[str, float]
+    """Least suspicious first."""
+    advice: Advice | None
+    """None, which is not `Advice.NONE`, for a patient under 18."""
+    advice_reason: str
+    """One sentence: the threshold that decided the advice, or what leaves it open."""
+
+
+class NoduleView(NamedTuple):
+    sop_uid: str
+    sighting: Sighting
+
+
+@dataclass(frozen=True)
+class NoduleSize:
+    largest_mm: float
+    lower_bound: bool
+    """The nodule is clipped, or its third dimension was not seen."""
+    source: ScaleSource
+
+
+@dataclass(frozen=True)
+class Risk:
+    """What a two-class bundle gives in place of a grade."""
+
+    meaning: Literal["suspicion", "malignancy"]
+    probability: float
+
+
+@dataclass(frozen=True)
+class Nodule:
+    views: tuple[NoduleView, ...]
+    """By SOP UID, frame and pane. A pair of SOP UID and track belongs to one nodule only."""
+    key_view: NoduleView
+    size: NoduleSize | None
+    descriptors: Beliefs
+    """Pooled over the views."""
+    not_assessed: tuple[str, ...]
+    """Whole groups and single values, such as `shape` and `foci.rim`."""
+    grade: Grade
+    """The primary one of `grades`. Its advice is the nodule's advice."""
+    grades: tuple[Grade, ...]
+    """The learned grade where the bundle has a scale, then one by rules for each system."""
+    disagreement: bool
+    """The learned grade and the rule grade of the same system are far apart."""
+    risk: Risk | None
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    status: Status
+    complete: bool
+    """No image has failed or is still waiting."""
+    summary: str
+    """One sentence, such as `Nodules: none detected in 38 of 40 images.`"""
+    notes: tuple[str, ...]
+    """Sentences that every report of this study must show."""
+    nodules: tuple[Nodule, ...]
+    """Most suspicious first."""

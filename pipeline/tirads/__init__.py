@@ -1,0 +1,1 @@
+"""The TI-RADS systems: descriptors in, categories and advice out."""
