@@ -1,0 +1,44 @@
+"""TG3K (Gong et al., 2021; Wunderling et al., 2017): sweeps of healthy thyroids, with gland masks."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Mask
+from training.data.drawings import MaskPicture
+from training.data.sample import Sample
+
+# The set does not say where a sweep starts. These are model-labelled, and may be a few frames out.
+SWEEP_STARTS = (0, 246, 449, 657, 1018, 1461, 1712, 2196, 2711, 3031, 3275)
+SPECK = np.ones((5, 5), np.uint8)
+CORNER = np.s_[:24, :48]
+
+
+@dataclass(frozen=True)
+class GlandPicture(MaskPicture):
+    """These masks are JPEG, with specks of text in one corner."""
+
+    def mask(self, rows: int, columns: int) -> Mask:
+        mask = super().mask(rows, columns)
+        mask[CORNER] = False
+        return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, SPECK).astype(bool)
+
+
+def read_tg3k(folder: Path) -> list[Sample]:
+    """From a folder that holds one folder of images and one of masks, whatever their prefix."""
+    images, masks = next(folder.glob("*image")), next(folder.glob("*mask"))
+    return [
+        Sample(
+            id=f"tg3k/{image.stem}",
+            source="tg3k",
+            image=image,
+            group=f"tg3k/sweep-{bisect_right(SWEEP_STARTS, int(image.stem))}",
+            has_nodule=False,
+            gland=GlandPicture(masks / image.name),
+            scanner="TG3K (GE)",
+        )
+        for image in sorted(images.glob("*.jpg"))
+    ]
