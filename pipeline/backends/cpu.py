@@ -1,0 +1,91 @@
+"""The `cpu` backend: OpenVINO, a row at a time on each thread.
+
+Every row goes through the same single-threaded kernels, compiled for a batch of one. Its result therefore
+cannot depend on its neighbours, on the length of the batch or on the number of threads.
+"""
+
+import importlib
+import sys
+import threading
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from pipeline.arrays import Floats
+from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.precision import Precision, with_precision
+from pipeline.backends.signature import Batch, Signature, parse_graph
+from pipeline.errors import BackendError
+
+
+def _import_openvino() -> Any:
+    """Import OpenVINO without its telemetry, which belongs to the model converter and starts on import.
+
+    A None in `sys.modules` makes an import fail, and OpenVINO carries on without either of these.
+    """
+    for name in ("openvino.tools.ovc", "openvino_telemetry"):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    return importlib.import_module("openvino")
+
+
+class CpuBackend:
+    name = BackendChoice.CPU
+
+    def __init__(self, graphs: Mapping[Graph, bytes], *, threads: int, exact: bool = False) -> None:
+        """With `exact`, all runs in FP32: the reference for every faster path."""
+        openvino = _import_openvino()
+        core = openvino.Core()
+        fast = not exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        precision = Precision.BFLOAT16 if fast else Precision.FLOAT32
+        version = openvino.__version__.split("-")[0]
+        processor = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
+        self.description = f"OpenVINO {version} on {processor}, {precision} convolutions"
+
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="thyrad-cpu")
+        compiling = partial(_CompiledGraph, core, precision, threads)
+        self._graphs = dict(zip(graphs, self._pool.map(compiling, graphs, graphs.values()), strict=True))
+
+    def run(self, graph: Graph, inputs: Batch) -> dict[str, Floats]:
+        compiled = self._graphs[graph]
+        rows = compiled.signature.count_rows(inputs)
+        outputs = compiled.signature.empty_outputs(rows)
+        try:
+            list(self._pool.map(partial(compiled.run_row, inputs, outputs), range(rows)))
+        except RuntimeError as error:
+            raise BackendError(f"OpenVINO could not run the {graph} graph: {error}") from error
+        return outputs
+
+
+class _CompiledGraph:
+    def __init__(self, core: Any, precision: Precision, threads: int, graph: Graph, content: bytes) -> None:
+        model = parse_graph(graph, content)
+        self.signature = Signature.of(graph, model)
+        self._local = threading.local()
+        model = with_precision(model, precision)
+        for value in [*model.graph.input, *model.graph.output]:
+            value.type.tensor_type.shape.dim[0].dim_value = 1
+        settings = {
+            # "dynamic" keeps the types that the graph states. The default would lower the trees as well.
+            "INFERENCE_PRECISION_HINT": "f32" if precision is Precision.FLOAT32 else "dynamic",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+            "NUM_STREAMS": threads,
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_HYPER_THREADING": True,
+            # Two workers on one node would pin themselves to the same cores.
+            "ENABLE_CPU_PINNING": False,
+        }
+        try:
+            self._model = core.compile_model(core.read_model(model.SerializeToString()), "CPU", settings)
+        except RuntimeError as error:
+            raise BackendError(f"OpenVINO could not compile the {graph} graph: {error}") from error
+
+    def run_row(self, inputs: Batch, outputs: Mapping[str, Floats], row: int) -> None:
+        if not hasattr(self._local, "request"):
+            self._local.request = self._model.create_infer_request()
+        request = self._local.request
+        for tensor, name in zip(request.input_tensors, self.signature.inputs, strict=True):
+            tensor.data[0] = inputs[name][row]
+        request.infer(share_outputs=True)
+        for tensor, name in zip(request.output_tensors, self.signature.outputs, strict=True):
+            outputs[name][row] = tensor.data[0]

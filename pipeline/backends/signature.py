@@ -1,0 +1,83 @@
+"""What a graph takes and gives, so that every backend refuses a wrong batch in the same words."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
+
+from pipeline.arrays import Floats
+from pipeline.backends.backend import Graph
+from pipeline.errors import BackendError
+
+Batch: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+def parse_graph(graph: Graph, content: bytes) -> onnx.ModelProto:
+    try:
+        model = onnx.load_from_string(content)
+    except DecodeError as error:
+        raise BackendError(f"The {graph} graph is not ONNX: {error}") from error
+    # A graph could otherwise name any file of the node as its weights.
+    constants = [attribute.t for node in model.graph.node for attribute in node.attribute]
+    if any(tensor.external_data for tensor in [*model.graph.initializer, *constants]):
+        raise BackendError(
+            f"The {graph} graph keeps weights in other files; a bundle's graphs must be whole."
+        )
+    return model
+
+
+@dataclass(frozen=True)
+class Port:
+    dtype: np.dtype[Any]
+    row: tuple[int, ...]
+    """The shape without the batch axis."""
+
+    def __str__(self) -> str:
+        return f"{self.dtype} [{', '.join(['N', *map(str, self.row)])}]"
+
+
+@dataclass(frozen=True)
+class Signature:
+    graph: Graph
+    inputs: dict[str, Port]
+    outputs: dict[str, Port]
+
+    @classmethod
+    def of(cls, graph: Graph, model: onnx.ModelProto) -> Self:
+        signature = cls(graph, _ports(graph, model.graph.input), _ports(graph, model.graph.output))
+        if not signature.inputs or {port.dtype for port in signature.outputs.values()} != {np.dtype("f4")}:
+            raise BackendError(f"The {graph} graph must have inputs, and outputs that are all float32.")
+        return signature
+
+    def count_rows(self, batch: Batch) -> int:
+        """The length of a batch, once it is known to fit the graph."""
+        given = {name: Port(array.dtype, array.shape[1:]) for name, array in batch.items()}
+        if given != self.inputs:
+            raise BackendError(f"The {self.graph} graph takes {_listed(self.inputs)}, not {_listed(given)}.")
+        lengths = {len(array) for array in batch.values()}
+        if len(lengths) > 1:
+            raise BackendError(f"The inputs of the {self.graph} graph differ in length: {sorted(lengths)}.")
+        return lengths.pop()
+
+    def empty_outputs(self, rows: int) -> dict[str, Floats]:
+        return {name: np.empty((rows, *port.row), np.float32) for name, port in self.outputs.items()}
+
+
+def _ports(graph: Graph, values: Iterable[onnx.ValueInfoProto]) -> dict[str, Port]:
+    ports = {}
+    for value in values:
+        tensor = value.type.tensor_type
+        axes = tensor.shape.dim
+        if not axes or [axis for axis in axes if axis.HasField("dim_value")] != axes[1:]:
+            raise BackendError(f"{value.name} of the {graph} graph must be dynamic on its first axis alone.")
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        ports[value.name] = Port(dtype, tuple(axis.dim_value for axis in axes[1:]))
+    return ports
+
+
+def _listed(ports: Mapping[str, Port]) -> str:
+    return " and ".join(f"{name} {port}" for name, port in ports.items()) or "nothing"
