@@ -1,0 +1,46 @@
+"""A nodule whose descriptors are known for certain."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, Shape
+from pipeline.errors import ThyradError
+
+GROUPS: Mapping[str, type[StrEnum]] = {
+    "composition": Composition,
+    "echogenicity": Echogenicity,
+    "shape": Shape,
+    "margin": Margin,
+    "foci": Focus,
+}
+
+
+class DescriptionError(ThyradError):
+    """No nodule can have these descriptors, or this size."""
+
+
+def can_coincide(composition: Composition, echogenicity: Echogenicity) -> bool:
+    has_tissue = composition in (Composition.MIXED, Composition.SOLID)
+    return not (has_tissue and echogenicity is Echogenicity.ANECHOIC)
+
+
+@dataclass(frozen=True)
+class Description:
+    composition: Composition
+    echogenicity: Echogenicity
+    shape: Shape
+    margin: Margin
+    foci: frozenset[Focus] = frozenset()
+
+    def __post_init__(self) -> None:
+        if not can_coincide(self.composition, self.echogenicity):
+            raise DescriptionError(
+                f"A {self.composition} nodule cannot be anechoic. Give the echogenicity of its solid part."
+            )
+
+    @cached_property
+    def values(self) -> frozenset[StrEnum]:
+        """No two groups share a value's name, so one set holds them all."""
+        return self.foci | {self.composition, self.echogenicity, self.shape, self.margin}

@@ -1,0 +1,81 @@
+"""Carries the probabilities of descriptors into the probabilities of each system's categories."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from functools import lru_cache, reduce
+from itertools import compress, product
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.descriptors import Beliefs, Composition, Echogenicity, Focus, Margin, Shape, System
+from pipeline.tirads.description import GROUPS, Description, can_coincide
+from pipeline.tirads.table import load_table
+
+Value = TypeVar("Value", bound=StrEnum)
+
+OPEN_SHARE = 0.2
+"""What a group that was not assessed keeps for its other values: enough to reach into a 90% range."""
+
+
+def not_assessed(beliefs: Beliefs) -> tuple[str, ...]:
+    """Whole groups, such as `shape`, and single values, such as `foci.rim`."""
+    names: list[str] = []
+    for group, values in GROUPS.items():
+        known = getattr(beliefs, group)
+        names += [f"{group}.{value}" for value in values if value not in known] if known else [group]
+    return tuple(names)
+
+
+def category_probabilities(beliefs: Beliefs) -> dict[System, list[float]]:
+    """An exact sum over every combination of descriptors, which are taken to be independent."""
+    # The usual values are ACR's for a descriptor that cannot be determined; it names none for the shape.
+    composition = beliefs.composition or _left_open(Composition.SOLID)
+    echogenicity = beliefs.echogenicity or _left_open(Echogenicity.ISOECHOIC)
+    shape = beliefs.shape or _left_open(Shape.WIDER)
+    margin = beliefs.margin or _left_open(Margin.SMOOTH)
+    foci = beliefs.foci or dict.fromkeys(Focus, OPEN_SHARE)
+
+    groups = (composition, echogenicity, shape, margin)
+    factors = [*(list(group.values()) for group in groups), *([1 - p, p] for p in foci.values())]
+    joint = reduce(np.multiply.outer, map(np.array, factors)).ravel()
+    joint /= joint.sum()
+    lookup = _lookup(tuple(composition), tuple(echogenicity), tuple(shape), tuple(margin), tuple(foci))
+    return {
+        system: np.bincount(indices, joint, len(load_table(system).categories)).tolist()
+        for system, indices in lookup.items()
+    }
+
+
+def _left_open(usual: Value) -> dict[Value, float]:
+    values = type(usual)
+    return dict.fromkeys(values, OPEN_SHARE / (len(values) - 1)) | {usual: 1 - OPEN_SHARE}
+
+
+@lru_cache(maxsize=64)
+def _lookup(
+    compositions: tuple[Composition, ...],
+    echogenicities: tuple[Echogenicity, ...],
+    shapes: tuple[Shape, ...],
+    margins: tuple[Margin, ...],
+    foci: tuple[Focus, ...],
+) -> Mapping[System, NDArray[np.intp]]:
+    """Each combination's category, in the order of the joint probabilities. A bundle needs one or two."""
+    subsets = [frozenset(compress(foci, present)) for present in product((False, True), repeat=len(foci))]
+    descriptions = [
+        Description(composition, _possible(composition, echogenicity), shape, margin, subset)
+        for composition, echogenicity, shape, margin, subset in product(
+            compositions, echogenicities, shapes, margins, subsets
+        )
+    ]
+    lookup = {}
+    for table in map(load_table, System):
+        places = {category.name: place for place, category in enumerate(table.categories)}
+        lookup[table.system] = np.array([places[table.score(each).category.name] for each in descriptions])
+    return lookup
+
+
+def _possible(composition: Composition, echogenicity: Echogenicity) -> Echogenicity:
+    """Tissue that looks anechoic is as dark as tissue gets."""
+    return echogenicity if can_coincide(composition, echogenicity) else Echogenicity.VERY_HYPOECHOIC
