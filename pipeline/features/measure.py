@@ -1,0 +1,85 @@
+"""Features by name."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from pipeline.arrays import Floats, Mask
+from pipeline.errors import BundleError
+from pipeline.features import ctirads
+from pipeline.features.patch import Patch, cut_patch
+from pipeline.features.radiomics import cooccurrence, first_order, neighbourhood, shape, sizes
+from pipeline.features.radiomics.region import Region, cut_region
+from pipeline.features.radiomics.texture import Texture, count_texture
+from pipeline.features.sono import echo, foci, form, margin, posterior
+from pipeline.nodules.candidate import Candidate
+
+Source = TypeVar("Source")
+
+
+class _Sources:
+    """What the families measure, each made at most once.
+
+    Not `cached_property`: in Python 3.11 its one lock would make all threads take turns.
+    """
+
+    def __init__(self, candidate: Candidate, gland: Mask | None) -> None:
+        self._candidate = candidate
+        self._gland = gland
+        self._patch: Patch | None = None
+        self._region: Region | None = None
+        self._texture: Texture | None = None
+
+    def patch(self) -> Patch:
+        self._patch = self._patch or cut_patch(self._candidate, self._gland)
+        return self._patch
+
+    def region(self) -> Region:
+        self._region = self._region or cut_region(self._candidate)
+        return self._region
+
+    def texture(self) -> Texture:
+        self._texture = self._texture or count_texture(self.region())
+        return self._texture
+
+
+@dataclass(frozen=True, eq=False)
+class _Family(Generic[Source]):
+    prefix: str
+    names: Sequence[str]
+    source: Callable[[_Sources], Source]
+    values: Callable[[Source], Mapping[str, float]]
+
+
+_FAMILIES: tuple[_Family[Any], ...] = (
+    _Family("ctirads", ctirads.NAMES, _Sources.patch, ctirads.features),
+    _Family("sono", echo.NAMES, _Sources.patch, echo.features),
+    _Family("sono", form.NAMES, _Sources.patch, form.features),
+    _Family("sono", margin.NAMES, _Sources.patch, margin.features),
+    _Family("sono", foci.NAMES, _Sources.patch, foci.features),
+    _Family("sono", posterior.NAMES, _Sources.patch, posterior.features),
+    _Family("radiomics.shape2D", shape.NAMES, _Sources.region, shape.features),
+    _Family("radiomics.firstorder", first_order.NAMES, _Sources.region, first_order.features),
+    _Family("radiomics.glcm", cooccurrence.NAMES, _Sources.texture, cooccurrence.features),
+    _Family("radiomics.glrlm", tuple(sizes.RUN_NAMES), _Sources.texture, sizes.run_features),
+    _Family("radiomics.glszm", tuple(sizes.ZONE_NAMES), _Sources.texture, sizes.zone_features),
+    _Family("radiomics.gldm", tuple(sizes.DEPENDENCE_NAMES), _Sources.texture, sizes.dependence_features),
+    _Family("radiomics.ngtdm", neighbourhood.NAMES, _Sources.texture, neighbourhood.features),
+)
+_PLACES = {f"{family.prefix}.{name}": (family, name) for family in _FAMILIES for name in family.names}
+
+FEATURE_NAMES = tuple(_PLACES)
+
+
+def measure(candidate: Candidate, names: Sequence[str], gland: Mask | None = None) -> Floats:
+    """One finite value for each name. `gland` has the shape of the view, and may be poor or empty."""
+    if unknown := [name for name in names if name not in _PLACES]:
+        raise BundleError(f"this version of thyrad cannot measure {', '.join(unknown)}; upgrade it")
+    if not candidate.mask.any():
+        raise ValueError("the outline is empty")
+    places = [_PLACES[name] for name in names]
+    sources = _Sources(candidate, gland)
+    values = {family: family.values(family.source(sources)) for family in {family for family, _ in places}}
+    return np.array([values[family][name] for family, name in places], np.float32)

@@ -1,0 +1,1 @@
+"""The 102 two-dimensional features of PyRadiomics, with its default settings."""

@@ -1,0 +1,37 @@
+"""The pixels that radiomic features are measured on."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Mask, Pixels
+from pipeline.nodules.candidate import Candidate
+
+BIN_WIDTH = 25
+MOST_PIXELS = 320 * 320
+
+
+@dataclass(frozen=True)
+class Region:
+    pixels: Pixels
+    outline: Mask
+    tissue: Mask
+    """The outline less the marks."""
+    across: float
+    """From one column to the next, in widths of the view's pixels; `down` is from row to row."""
+    down: float
+
+
+def cut_region(candidate: Candidate) -> Region:
+    """The nodule's bounding box. Past `MOST_PIXELS`, every n-th row and column of it."""
+    left, top, width, height = cv2.boundingRect(candidate.mask.view(np.uint8))
+    step = math.ceil(math.sqrt(width * height / MOST_PIXELS))
+    # The grid passes through a pixel of the nodule, so that the thinnest outline keeps one.
+    phase = int(candidate.mask[top, left:].argmax()) % step
+    box = np.s_[top : top + height : step, left + phase : left + width : step]
+    outline = np.ascontiguousarray(candidate.mask[box])
+    tissue = outline & ~candidate.view.marks[box]
+    pixels = np.ascontiguousarray(candidate.view.pixels[box])
+    return Region(pixels, outline, tissue if tissue.any() else outline, step, step * candidate.pixel_aspect)

@@ -1,0 +1,1 @@
+"""Features that follow how a radiologist reads a nodule."""

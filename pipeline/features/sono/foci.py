@@ -1,0 +1,71 @@
+"""Echogenic foci: spots that stand out from the nodule's own speckle."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Floats, Mask
+from pipeline.features.patch import Patch, blur
+
+NAMES = ("small_foci", "small_foci_contrast", "large_foci", "large_foci_contrast", "bright_fraction")
+
+STANDS_OUT = 4.0
+"""A focus rises this many deviations of the speckle above the tissue round it."""
+LEAST_RISE = 0.33
+"""And by this share of the tissue's echo, however smooth the nodule."""
+LARGE_AREA = 36
+BRIGHT = 1.5
+"""Calcium is this many times as bright as the brighter of the nodule and its surroundings."""
+
+_BAR = np.ones((1, 11), np.uint8)
+
+
+@dataclass(frozen=True)
+class Foci:
+    small_areas: list[float]
+    large_areas: list[float]
+    small_contrast: float
+    large_contrast: float
+    bright_fraction: float
+
+
+def features(patch: Patch) -> dict[str, float]:
+    foci = find_foci(patch)
+    return {
+        "small_foci": len(foci.small_areas),
+        "small_foci_contrast": foci.small_contrast,
+        "large_foci": len(foci.large_areas),
+        "large_foci_contrast": foci.large_contrast,
+        "bright_fraction": foci.bright_fraction,
+    }
+
+
+def find_foci(patch: Patch) -> Foci:
+    pixels, core = patch.pixels[patch.box], patch.core
+    tissue = max(patch.echo, patch.surroundings)
+    # An opening takes away what its bar does not fit into: dots go, and streaks and the walls of cysts stay.
+    ground = cv2.max(*(cv2.morphologyEx(pixels, cv2.MORPH_OPEN, bar) for bar in (_BAR, _BAR.T)))
+    rise = cv2.subtract(pixels, ground)
+    mean, deviation = (float(value.item()) for value in cv2.meanStdDev(rise, mask=core.view(np.uint8)))
+    threshold = mean + max(STANDS_OUT * deviation, LEAST_RISE * tissue)
+    spots = (rise > int(threshold)) & (pixels > int((1 + LEAST_RISE) * tissue)) & core
+    broad = blur(pixels.astype(np.float32), 1.5)
+    bright = (broad > min(BRIGHT * tissue, (tissue + 255) / 2)) & core
+    return Foci(
+        small_areas=[area for area in _areas(spots) if area < LARGE_AREA],
+        large_areas=[area for area in _areas(bright) if area >= LARGE_AREA],
+        small_contrast=(_highest(rise.astype(np.float32), core) - mean) / tissue,
+        large_contrast=(_highest(broad, core) - patch.echo) / tissue,
+        bright_fraction=np.count_nonzero(bright) / np.count_nonzero(core),
+    )
+
+
+def _highest(values: Floats, where: Mask) -> float:
+    return cv2.minMaxLoc(values, where.view(np.uint8))[1]
+
+
+def _areas(spots: Mask) -> list[float]:
+    """In pixels, by Pick's theorem: a contour runs through the centres of the outermost ones."""
+    contours, _ = cv2.findContours(spots.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return [cv2.contourArea(contour) + len(contour) // 2 + 1 for contour in contours]
