@@ -1,0 +1,1 @@
+"""Synthetic thyroid ultrasound whose truth is known, for demos, tests and training."""

@@ -1,0 +1,89 @@
+"""Whole studies, as a sonographer would save them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset
+
+from pipeline.findings import Plane
+from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.frame import Frame, capture
+from pipeline.phantoms.neck import Neck, random_neck
+from pipeline.phantoms.nodule import Side
+from pipeline.phantoms.probe import Probe, over_lobe, over_nodule, sweep
+from pipeline.phantoms.screen import WHITE, YELLOW, Screen
+from pipeline.reading.header import Patient
+
+_PLANES = Plane.TRANSVERSE, Plane.LONGITUDINAL
+
+
+@dataclass(frozen=True)
+class Study:
+    exam: Exam
+    neck: Neck
+    images: Sequence[Sequence[Frame]]
+    """The frames of each image: one for a still, several for a cine loop."""
+    calibrated: bool = True
+    """Whether the headers give the scale, or leave it to the ruler."""
+
+    def datasets(self) -> list[Dataset]:
+        return [self._dataset(frames, number) for number, frames in enumerate(self.images, start=1)]
+
+    def write(self, folder: Path) -> list[Path]:
+        return [save(dataset, folder / f"{dataset.InstanceNumber:03}.dcm") for dataset in self.datasets()]
+
+    def _dataset(self, frames: Sequence[Frame], number: int) -> Dataset:
+        first = frames[0]
+        regions = first.panes + first.flow_boxes if self.calibrated else ()
+        across, down = first.panes[0].mm_per_pixel or (1.0, 1.0)
+        pixels = [frame.pixels for frame in frames]
+        return wrap(pixels, self.exam, number, regions=regions, pixel_aspect=round(down / across, 3))
+
+
+def cine(neck: Neck, probe: Probe, screen: Screen, frames: int, travel_mm: float = 30.0) -> list[Frame]:
+    """A sweep with `probe` at its middle."""
+    return [capture(neck, at, screen, seed=index) for index, at in enumerate(sweep(probe, frames, travel_mm))]
+
+
+def random_study(
+    seed: int, *, nodules: int = 1, healthy: int = 2, cine_frames: int = 0, screen: Screen | None = None
+) -> Study:
+    """Stills with no nodule in view, then two of each nodule, then any cine loop through the first."""
+    neck = random_neck(seed, nodules)
+    screen = screen or Screen()
+    rng = np.random.default_rng([seed, 11])
+    measuring = replace(screen, calipers=screen.calipers or (WHITE, YELLOW)[rng.integers(2)])
+    shots = [(_clear_of_nodules(neck, rng), screen) for _ in range(healthy)]
+    shots += [(over_nodule(neck, index, plane), measuring) for index in range(nodules) for plane in _PLANES]
+    images = [
+        [capture(neck, probe, _captioned(shown, probe), seed=number)]
+        for number, (probe, shown) in enumerate(shots)
+    ]
+    if cine_frames:
+        probe = over_nodule(neck) if nodules else over_lobe(neck)
+        images.append(cine(neck, probe, _captioned(screen, probe), cine_frames))
+    patient = Patient(
+        f"PHANTOM-{seed}", name=f"SYNTHETIC^PHANTOM {seed}", age_years=int(rng.integers(25, 80))
+    )
+    # The key holds every argument, since one UID must never name two different images.
+    key = f"phantom {seed} {nodules} {healthy} {cine_frames} {screen}"
+    return Study(Exam(key, patient, accession=f"SYN{seed}"[:16]), neck, images)
+
+
+def _clear_of_nodules(neck: Neck, rng: np.random.Generator) -> Probe:
+    """Anywhere over a lobe; across its pole, beyond the nodules, if it has any."""
+    side = Side.RIGHT if rng.random() < 0.5 else Side.LEFT
+    if all(nodule.side is not side for nodule in neck.nodules) and rng.random() < 0.4:
+        return over_lobe(neck, side, Plane.LONGITUDINAL).slid(
+            rng.uniform(-6, 6), through_mm=rng.uniform(-3, 3)
+        )
+    reach = max((abs(nodule.level_mm) + nodule.length_mm / 2 for nodule in neck.nodules), default=0.0)
+    level = (reach + rng.uniform(0.5, 4.0 if reach else 12.0)) * (1 if rng.random() < 0.5 else -1)
+    return over_lobe(neck, side).slid(rng.uniform(-4, 4), through_mm=level)
+
+
+def _captioned(screen: Screen, probe: Probe) -> Screen:
+    plane = "TRANS" if probe.plane is Plane.TRANSVERSE else "LONG"
+    return replace(screen, caption=screen.caption or f"{probe.side.name} THYROID {plane}")
