@@ -6,6 +6,10 @@ from enum import StrEnum
 
 from pipeline.findings import Plane
 
+RESULT_MANUFACTURER = "thyrad"
+"""The Manufacturer of every object that thyrad sends out. One that comes back is never analysed."""
+PHANTOM_MANUFACTURER = "thyrad phantom"
+
 
 class RegionKind(StrEnum):
     TISSUE = "tissue"
@@ -53,3 +57,5 @@ class Header:
     """A pixel's height over its width."""
     plane: Plane = Plane.UNKNOWN
     synthetic: bool = False
+    own_result: bool = False
+    """Intake drops these before they can restart their study's quiet period."""

@@ -1,0 +1,102 @@
+"""From stored samples to 8-bit grey or RGB: the one place where colours are converted outside a codec."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.arrays import Pixels
+from pipeline.reading.attributes import Attributes
+from pipeline.reading.layout import Decoded, Layout, Samples
+from pipeline.reading.palette import palette_of
+
+
+def _ybr_matrix(luma_gain: float, chroma_gain: float, black: int) -> NDArray[np.float64]:
+    """PS3.3 C.7.6.3.1.2, inverted. The last column is the offset."""
+    gains = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]])
+    gains *= (luma_gain, chroma_gain, chroma_gain)
+    return np.column_stack([gains, -gains @ (black, 128, 128)])
+
+
+_YBR_FULL = _ybr_matrix(1, 1, 0)
+_YBR_PARTIAL = _ybr_matrix(255 / 219, 255 / 224, 16)
+_NEUTRAL = 4
+"""How far the channels of a grey pixel may stray, in levels."""
+
+
+class Display:
+    """Turns the frames of one image into pixels. Its table is worked out once."""
+
+    def __init__(self, attributes: Attributes, layout: Layout, big_endian: bool) -> None:
+        self._photometric = layout.photometric
+        self._table: Pixels | None = None
+        if layout.photometric == "PALETTE COLOR":
+            self._table = palette_of(attributes, big_endian, _stored_values(layout))
+        elif layout.photometric == "MONOCHROME1":
+            self._table = ~_tones(attributes, layout)
+        elif layout.signed or (layout.bits_allocated, layout.bits_stored) != (8, 8):
+            self._table = _tones(attributes, layout)
+
+    def __call__(self, decoded: Decoded) -> Pixels:
+        pixels = (
+            cast(Pixels, decoded.samples) if self._table is None else _look_up(decoded.samples, self._table)
+        )
+        if (
+            pixels.ndim == 2
+            or decoded.is_rgb
+            or self._photometric == "PALETTE COLOR"
+            or not self._is_ybr(pixels)
+        ):
+            return pixels
+        return cast(
+            Pixels, cv2.transform(pixels, _YBR_PARTIAL if "PARTIAL" in self._photometric else _YBR_FULL)
+        )
+
+    def _is_ybr(self, pixels: Pixels) -> bool:
+        """Transcoders leave wrong labels. A scan is mostly grey, so its pixels can overrule the label."""
+        grey_as_rgb, grey_as_ybr = _grey_shares(pixels)
+        if self._photometric.startswith(("YBR_FULL", "YBR_PARTIAL")):
+            return not grey_as_rgb > max(0.5, 2 * grey_as_ybr)
+        return grey_as_ybr > max(0.5, 2 * grey_as_rgb)
+
+
+def looks_like_rgb(samples: Samples) -> bool:
+    """Whether enough is grey to rule out a conversion too many, which turns black into green."""
+    return _grey_shares(samples)[0] > 0.1
+
+
+def _grey_shares(samples: Samples) -> tuple[float, float]:
+    """The share of pixels that are grey when read as RGB, and when read as YBR."""
+    grid = samples[:: samples.shape[0] // 24 + 1, :: samples.shape[1] // 24 + 1]
+    first, second, third = grid.reshape(-1, 3).T.astype(np.int16)
+    as_rgb = np.maximum(abs(first - second), abs(third - second)) <= _NEUTRAL
+    as_ybr = np.maximum(abs(second - 128), abs(third - 128)) <= _NEUTRAL
+    return np.count_nonzero(as_rgb) / first.size, np.count_nonzero(as_ybr) / first.size
+
+
+def _look_up(samples: Samples, table: Pixels) -> Pixels:
+    if samples.dtype != np.uint8:
+        return table.take(samples, axis=0)
+    if table.ndim == 1:
+        return cast(Pixels, cv2.LUT(samples, table[:256]))
+    return cast(Pixels, cv2.merge([cv2.LUT(samples, channel) for channel in table[:256].T.copy()]))
+
+
+def _stored_values(layout: Layout) -> NDArray[np.int32]:
+    """What each bit pattern stands for. Bits above those stored may hold anything."""
+    values = np.arange(1 << layout.bits_allocated, dtype=np.int32) & ((1 << layout.bits_stored) - 1)
+    half = 1 << layout.bits_stored - 1
+    return (values ^ half) - half if layout.signed else values
+
+
+def _tones(attributes: Attributes, layout: Layout) -> Pixels:
+    """Deep grey samples go through the header's window; all others are scaled from their whole range."""
+    values = _stored_values(layout).astype(np.float64)
+    low, high = values.min(), values.max()
+    width = attributes.number("WindowWidth")
+    if layout.samples == 1 and layout.bits_stored > 8 and width > 1 and attributes.numbers("WindowCenter"):
+        values = values * attributes.number("RescaleSlope", 1) + attributes.number("RescaleIntercept")
+        low = attributes.number("WindowCenter") - width / 2
+        high = low + width - 1
+    return cast(Pixels, np.rint(np.clip((values - low) / (high - low), 0, 1) * 255).astype(np.uint8))

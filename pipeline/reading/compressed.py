@@ -1,0 +1,35 @@
+"""Frames that are compressed one by one."""
+
+from pipeline.errors import RefusalError
+from pipeline.outcomes import Reason
+from pipeline.reading import codestreams, limits
+from pipeline.reading.codecs import Codec
+from pipeline.reading.fragments import Fragments
+from pipeline.reading.layout import Decoded, Layout
+
+_METADATA_BYTES = 1 << 20
+
+
+class CompressedFrames:
+    def __init__(self, fragments: Fragments, codec: Codec, layout: Layout) -> None:
+        self._fragments = fragments
+        self._codec = codec
+        self._layout = layout
+        self._spans = fragments.frame_spans(layout.frames, codec.signatures)
+        for start, end in self._spans:
+            limits.check("bytes in a compressed frame", end - start, 3 * layout.frame_bytes + _METADATA_BYTES)
+            if codec.has_end_marker and not self._has_end_marker(start, end):
+                raise codestreams.cut_short()
+
+    def __call__(self, index: int) -> Decoded:
+        decoded = self._codec.decode(self._fragments.between(*self._spans[index]), self._layout)
+        samples = decoded.samples
+        fits = samples.dtype.kind == "u" and samples.itemsize <= self._layout.sample_bytes
+        if not fits or samples.shape != self._layout.shape:
+            raise RefusalError(Reason.CORRUPT, "a compressed frame's samples are not those of the header")
+        return decoded
+
+    def _has_end_marker(self, start: int, end: int) -> bool:
+        """Padding after the marker is seldom more than a byte, so the frame is seldom read whole."""
+        starts = (max(start, end - 8), start)
+        return any(codestreams.END_MARKER in self._fragments.between(first, end) for first in starts)

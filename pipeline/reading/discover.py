@@ -1,0 +1,60 @@
+"""From the paths that a user names to the files in them."""
+
+import stat
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from pipeline.errors import RefusalError
+from pipeline.outcomes import Reason
+from pipeline.reading import limits
+from pipeline.reading.archive import files_in_zip
+from pipeline.reading.boundary import refusing
+from pipeline.reading.dicomdir import listed_files
+from pipeline.reading.inputs import InputFile, is_clutter, is_dicomdir
+
+__all__ = ["InputFile", "discover"]
+
+
+def discover(paths: Iterable[Path]) -> Iterator[InputFile]:
+    """Every file under the paths, once, in order of name. A bad path is an input whose `open` refuses."""
+    seen: set[tuple[int, int]] = set()
+    pending = list(paths)[::-1]
+    while pending:
+        path = pending.pop()
+        try:
+            with refusing("the path"):
+                status = path.stat()
+                identity = (status.st_dev, status.st_ino)
+                if status.st_ino and identity in seen:  # Named twice, or reached again through a link.
+                    continue
+                seen.add(identity)
+                found, inside = _look_into(path, status.st_mode)
+        except RefusalError as refusal:
+            found, inside = [InputFile.refused(str(path), refusal)], []
+        pending += reversed(inside)
+        yield from found
+
+
+def _look_into(path: Path, mode: int) -> tuple[list[InputFile], list[Path]]:
+    """The inputs that a path is, and the further paths that it leads to."""
+    if stat.S_ISDIR(mode):
+        return [], sorted(child for child in path.iterdir() if not is_clutter(child.name))
+    if not stat.S_ISREG(mode):
+        raise RefusalError(Reason.UNREADABLE, "it is a pipe, a socket or a device, not a file")
+    if path.suffix.lower() == ".zip":
+        return files_in_zip(path), []
+    if is_dicomdir(path.name):
+        listed = listed_files(path)
+        present = [file for file in listed if file]
+        detail = f"{len(listed) - len(present)} of the {len(listed)} files that it lists are missing"
+        missing = InputFile.refused(str(path), RefusalError(Reason.UNREADABLE, detail))
+        return [missing] if len(present) < len(listed) else [], present
+    return [InputFile(str(path), partial(_open, path))], []
+
+
+def _open(path: Path) -> BinaryIO:
+    with refusing("the file"):
+        limits.check("bytes in the file", path.stat().st_size, limits.FILE_BYTES)
+        return path.open("rb")

@@ -1,0 +1,72 @@
+"""What a header alone can rule out. Whatever it leaves in doubt goes on to the pixels."""
+
+import re
+
+from pydicom import uid
+
+from pipeline.errors import RefusalError
+from pipeline.outcomes import Reason
+from pipeline.reading.attributes import Attributes
+from pipeline.reading.dicom import DicomFile, standard_name
+from pipeline.reading.examination import names_thyroid, other_examination
+from pipeline.reading.header import Header, RegionKind
+
+ULTRASOUND_CLASSES = frozenset(
+    {
+        uid.UltrasoundImageStorage,
+        uid.UltrasoundMultiFrameImageStorage,
+        uid.EnhancedUSVolumeStorage,
+        "1.2.840.10008.5.1.4.1.1.6",  # The retired forms of the first two.
+        "1.2.840.10008.5.1.4.1.1.3",
+    }
+)
+
+# The bit map in ImageType's fourth value, PS3.3 C.8.5.6.1.1.
+_TRACE_MODES = 0x0002 | 0x0004 | 0x0008 | 0x0020
+_COLOUR_MODES = 0x0010 | 0x0100
+
+_MAY_NAME_THYROID = (
+    "SeriesDescription",
+    "ProtocolName",
+    "BodyPartExamined",
+    "ImageType",
+    "RequestedProcedureDescription",
+    "PerformedProcedureStepDescription",
+)
+
+
+def check_eligible(dicom: DicomFile, header: Header) -> None:
+    if header.own_result:
+        raise RefusalError(Reason.OWN_RESULT, "thyrad made this object")
+    if not _is_ultrasound(dicom):
+        raise RefusalError(Reason.NOT_ULTRASOUND, f"its class is {standard_name(dicom.sop_class)}")
+    _check_examination(dicom.attributes)
+    _check_mode(dicom.attributes, header)
+
+
+def _is_ultrasound(dicom: DicomFile) -> bool:
+    if dicom.sop_class in ULTRASOUND_CLASSES:
+        return True
+    # Measurement reports may say US too. A capture that lost its pixels must fail, not be skipped.
+    is_image = dicom.pixel_data is not None or dicom.sop_class.startswith(uid.SecondaryCaptureImageStorage)
+    return is_image and dicom.attributes.code("Modality").upper() == "US"
+
+
+def _check_examination(attributes: Attributes) -> None:
+    other = other_examination(attributes.text("StudyDescription"))
+    if other and not any(names_thyroid(attributes.text(keyword)) for keyword in _MAY_NAME_THYROID):
+        raise RefusalError(Reason.OTHER_EXAMINATION, f"the study's description names another part ({other})")
+
+
+def _check_mode(attributes: Attributes, header: Header) -> None:
+    kinds = {region.kind for region in header.regions}
+    image_type = attributes.codes("ImageType")
+    modes = int(image_type[3], 16) if image_type[3:] and re.fullmatch("[0-9A-Fa-f]{4}", image_type[3]) else 0
+    only_traces = modes != 0 and modes & ~_TRACE_MODES == 0
+    if only_traces and kinds <= {RegionKind.TRACE}:
+        raise RefusalError(Reason.TRACE, "the header says that it holds only M-mode or spectral Doppler")
+    if kinds == {RegionKind.TRACE} and modes == 0:
+        raise RefusalError(Reason.TRACE, "its only regions are M-mode or spectral Doppler")
+    # One witness is not enough: scanners leave colour flags set on grey scans.
+    if modes & _COLOUR_MODES and RegionKind.COLOUR_FLOW in kinds and RegionKind.TISSUE not in kinds:
+        raise RefusalError(Reason.COLOUR_FLOW, "its image type and its regions both say colour Doppler")

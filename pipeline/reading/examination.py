@@ -1,0 +1,67 @@
+"""What a study's description says was examined, in the common languages.
+
+Skipping a thyroid costs more than analysing a kidney, whose pixels will say that it is no neck. So any
+mention of the thyroid or the neck keeps a study, and only unmistakable words skip one.
+"""
+
+# ruff: noqa: RUF001 - the Cyrillic letters are meant.
+
+import re
+import unicodedata
+
+# Patterns over lower-case text without accents.
+_THYROID_OR_NECK = (
+    r"th?[iy]r[eo]+[iy]?d|thyro|thyreo|\bthyr?\b|\bsd\b|ti ?rads|schilddr|schildklier|sk[oj]+ldk|skjoldbrusk"
+    r"|kilpirauha|tarczyc|stitn|pajzsmirigy|goit|struma|bocio|gozzo|guatr|щитовид|щитоподіб|θυρεοειδ"
+    r"|甲状腺|甲狀腺|갑상|درقي|התריס|tuyen giap"
+    r"|neck|hals(?!schlag|gef|arter|lymph|slagader|kar)|\bcou\b|cuello|\bcollo\b|pescoco|cervical|boyun"
+    r"|\bszy[ij]\b|\bше[ияю]\b|[颈頸頚]部|경부"
+)
+_OTHERS = {
+    "carotid": r"[ck]arot[iy]|halsschlag|halsgef|halsarter|halsslagader|supra ?aort|sovra ?aort|\btsa\b"
+    r"|сонн|брахиоцефал|[颈頸頚][动動][脉脈]|경동맥",
+    "salivary gland": r"saliva|parot[ií]|submandib|submaxil|speichel|speeksel|slinian|tukuruk|слюнн"
+    r"|唾液腺|腮腺|耳下腺|침샘|타액선",
+    "lymph node": r"l[iy][mn](ph|f)|ganglio|лимф|淋巴|リンパ|림프",
+    "breast": r"breast|mamm[ao]|\bmamas?\b|mamari|\bseins?\b|\bbrust|\bborst|piersi|\bmeme\b|axill"
+    r"|молочн|乳腺|乳房|유방",
+    "heart": r"[ck]ardi[aoq]|heart|\bherz|\bcoeur|corazon|\bcuore|\btte\b|\btee\b"
+    r"|сердц|эхокг|心脏|心臓|心エコ|심장",
+    "abdomen": r"abdom|\babd\b|addom|bauch|\bbuik|brzus|\bbatin|liver|\bleber|\bfoie\b|higado|fegato|hepat"
+    r"|gallbl|biliar|pan[ck]rea|spleen|appendi|\baorta|брюшн|печен|腹部|복부",
+    "urinary tract": r"kidney|\brenal|\bniere|\breins?\b|rinon|bladder|prostat|scrot|escrot"
+    r"|testi[cs]|\bhoden|почек|泌尿",
+    "pelvis": r"pelvi|obstet|pregnan|fo?etal|schwanger|grossesse|embaraz|gravid|g[iy]na?e[ck]o"
+    r"|vaginal|uter[iou]|ovar[iy]|\bob\b|малого таза|妇科|产科",
+    "limb": r"shoulder|elbow|wrist|\bknee|ankle|\bhips?\b|\blegs?\b|extremit|\bdvt\b|schulter|\bknie|epaule"
+    r"|genou|hombro|rodilla|spalla|ginocchio|ombro|joelho|下肢|上肢",
+    "chest": r"\bchest|t[h]?orax|pleura|\blungs?\b",
+}
+
+
+def _plain(text: str) -> str:
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return unicodedata.normalize("NFC", "".join(letters))
+
+
+_KEEP = re.compile(_plain(_THYROID_OR_NECK))
+_SKIP = {name: re.compile(_plain(pattern)) for name, pattern in _OTHERS.items()}
+
+
+def names_thyroid(text: str) -> bool:
+    """Whether the text names the thyroid, or the neck that holds it."""
+    return _KEEP.search(_searchable(text)) is not None
+
+
+def other_examination(description: str) -> str | None:
+    """Our own name for what was examined, if the description names that and not the thyroid."""
+    if names_thyroid(description):
+        return None
+    text = _searchable(description)
+    return next((name for name, pattern in _SKIP.items() if pattern.search(text)), None)
+
+
+def _searchable(text: str) -> str:
+    return re.sub(
+        r"[\W_]+", " ", (text if text.isascii() else _plain(text)).casefold().replace("\u0131", "i")
+    )

@@ -1,0 +1,138 @@
+"""The way in: a file's header, its frames, and a digest of its pixels. Only RefusalError is raised."""
+
+import hashlib
+import io
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import numpy as np
+
+from pipeline.arrays import Pixels
+from pipeline.errors import RefusalError
+from pipeline.outcomes import Reason
+from pipeline.reading import dicom, limits
+from pipeline.reading.boundary import refusing
+from pipeline.reading.codestreams import JPEG_START
+from pipeline.reading.colour import Display
+from pipeline.reading.describe import describe
+from pipeline.reading.eligibility import check_eligible
+from pipeline.reading.header import Header
+from pipeline.reading.identity import derived_uid
+from pipeline.reading.layout import Layout
+from pipeline.reading.screenshot import decode_screenshot
+from pipeline.reading.syntaxes import frame_reader
+
+_PNG_START = b"\x89PNG\r\n\x1a\n"
+_ZIP_START = b"PK\x03\x04"
+
+
+@dataclass(frozen=True)
+class Image:
+    """An open image, for one thread at a time."""
+
+    header: Header
+    _decode: Callable[[int], Pixels]
+
+    def frames(self, indices: Iterable[int]) -> Iterator[Pixels]:
+        """Decode frames as they are asked for, counting from 0. Rising order is quickest."""
+        for index in indices:
+            if not 0 <= index < self.header.frames:
+                raise IndexError(f"frame {index} of {self.header.frames}")
+            with refusing(f"frame {index + 1}"):
+                pixels = self._decode(index)
+            yield pixels
+
+
+def read_header(path: Path) -> Header:
+    """Describe any DICOM object or picture. Only a file that can belong to no study is refused."""
+    with _open(path) as file, refusing("the file"):
+        return _Source(file).header
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image]:
+    """Open an image for analysis, or refuse it for what its header says or for frames that it lacks."""
+    with _open(path) as file:
+        with refusing("the file"):
+            source = _Source(file)
+            if source.dicom:
+                check_eligible(source.dicom, source.header)
+            image = Image(source.header, source.decoder())
+        yield image
+
+
+def pixel_digest(path: Path) -> str | None:
+    """A hash that every lossless encoding of the same frames shares; None if they cannot be decoded."""
+    digest = hashlib.sha256()
+    try:
+        with _open(path) as file, refusing("the file"):
+            source = _Source(file)
+            for frame in map(source.decoder(keep_depth=True), range(source.header.frames)):
+                is_grey = frame.ndim == 3 and (frame[..., 1:] == frame[..., :1]).all()
+                values = np.ascontiguousarray(frame[..., 0] if is_grey else frame)
+                digest.update(repr(values.shape).encode())
+                digest.update(values.data)
+    except RefusalError:
+        return None
+    return digest.hexdigest()
+
+
+def _open(path: Path) -> BinaryIO:
+    with refusing("the file"):
+        if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would wait for ever.
+            raise RefusalError(Reason.UNREADABLE, "it is not a regular file")
+        return path.open("rb")
+
+
+class _Source:
+    """A DICOM object or a screenshot, told apart by content."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        start = file.read(dicom.PREAMBLE_BYTES)
+        file.seek(0)
+        self.dicom: dicom.DicomFile | None = None
+        if dicom.has_preamble(start) or dicom.is_bare_data_set(start):
+            self.dicom = dicom.parse(file)
+            self.header = describe(self.dicom, self._content_hash)
+        elif start.startswith((_PNG_START, JPEG_START)):
+            limits.check("bytes in a picture", self._size, limits.SCREENSHOT_BYTES)
+            content = self._content_hash()
+            study, sop, series = (derived_uid(role, content) for role in ("study", "sop", "series"))
+            self.header = Header(study, sop, series)
+        elif start.startswith(_ZIP_START):
+            raise RefusalError(Reason.NOT_DICOM, "it is an archive or a document; unpack any images first")
+        else:
+            raise RefusalError(Reason.NOT_DICOM, "it is not DICOM, PNG or JPEG" if start else "it is empty")
+
+    def decoder(self, *, keep_depth: bool = False) -> Callable[[int], Pixels]:
+        if self.dicom is None:
+            self._file.seek(0)
+            data = self._file.read()
+            return lambda _index: decode_screenshot(data)
+        limits.check("bytes in the file", self._size, limits.FILE_BYTES)
+        if self.dicom.damage:
+            raise self.dicom.damage
+        if self.dicom.pixel_data is None:
+            raise RefusalError(Reason.TRUNCATED, "the file ends before its pixel data")
+        layout = Layout.of(self.dicom.attributes)
+        read = frame_reader(self.dicom, self.dicom.pixel_data, layout, self._size)
+        if keep_depth and layout.bits_stored > 8 and layout.photometric.startswith("MONOCHROME"):
+            mask = np.uint16((1 << layout.bits_stored) - 1)
+            return lambda index: cast(Pixels, read(index).samples & mask)
+        display = Display(self.dicom.attributes, layout, self.dicom.big_endian)
+        return lambda index: display(read(index))
+
+    def _content_hash(self) -> bytes:
+        limits.check("bytes in the file", self._size, limits.FILE_BYTES)
+        position = self._file.tell()  # An inflating stream goes on from here.
+        self._file.seek(0)
+        digest = hashlib.file_digest(cast(io.BufferedReader, self._file), "sha256").digest()
+        self._file.seek(position)
+        return digest

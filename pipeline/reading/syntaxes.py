@@ -1,0 +1,41 @@
+"""The transfer syntaxes that are decoded, and the reader of each."""
+
+from collections.abc import Callable
+
+from pydicom import uid
+
+from pipeline.errors import RefusalError
+from pipeline.outcomes import Reason
+from pipeline.reading import limits
+from pipeline.reading.codecs import CODECS
+from pipeline.reading.compressed import CompressedFrames
+from pipeline.reading.dicom import UNDEFINED_LENGTH, DicomFile, PixelData, standard_name
+from pipeline.reading.fragments import Fragments
+from pipeline.reading.layout import Decoded, Layout
+from pipeline.reading.native import NativeFrames
+from pipeline.reading.video import VideoFrames
+
+NATIVE_SYNTAXES = frozenset(uid.UncompressedTransferSyntaxes)
+VIDEO_SYNTAXES = frozenset(uid.MPEGTransferSyntaxes)
+TRANSFER_SYNTAXES = NATIVE_SYNTAXES | CODECS.keys() | VIDEO_SYNTAXES
+
+
+def frame_reader(
+    dicom: DicomFile, pixel_data: PixelData, layout: Layout, file_bytes: int
+) -> Callable[[int], Decoded]:
+    """Check that every frame is there, and return what decodes one."""
+    if dicom.syntax not in TRANSFER_SYNTAXES:
+        name = standard_name(dicom.syntax)
+        raise RefusalError(
+            Reason.UNSUPPORTED_ENCODING, f"its transfer syntax is {name}; send it uncompressed"
+        )
+    if (pixel_data.length == UNDEFINED_LENGTH) == (dicom.syntax in NATIVE_SYNTAXES):
+        raise RefusalError(Reason.CORRUPT, "its pixel data is not in the transfer syntax that it names")
+    if dicom.syntax in NATIVE_SYNTAXES:
+        if dicom.syntax == uid.DeflatedExplicitVRLittleEndian:
+            limits.check_inflation(file_bytes, pixel_data.length)
+        return NativeFrames(dicom, pixel_data, layout)
+    fragments = Fragments(dicom.stream, pixel_data.offset)
+    if dicom.syntax in VIDEO_SYNTAXES:
+        return VideoFrames(fragments, layout)
+    return CompressedFrames(fragments, CODECS[dicom.syntax], layout)
