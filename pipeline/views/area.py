@@ -1,0 +1,104 @@
+"""The scan areas of a screen: its large patches of echoes, cut to the pixel."""
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Pixels
+from pipeline.views.box import Box
+from pipeline.views.screen import Screen
+
+SMALLEST_PATCH = 0.004
+"""Of the screen."""
+SMALLEST_PANE = 0.3
+"""Of the largest pane; thumbnails and picture-in-picture insets are smaller."""
+EDGE_CONTRAST = 16
+"""Brightness counts up to this much, so that the edge of dark tissue weighs as much as a bright one."""
+
+
+def find_areas(screen: Screen) -> list[Box]:
+    """Rough boxes, largest first. Panes that abut are still one area."""
+    areas: list[Box] = []
+    for patch in _patches(screen):
+        above = next((i for i, area in enumerate(areas) if _continues(screen, area, patch)), None)
+        if above is None:
+            areas.append(patch)
+        else:
+            areas[above] |= patch
+    return [area for area in areas if area.area >= SMALLEST_PANE * areas[0].area]
+
+
+def _patches(screen: Screen) -> list[Box]:
+    _, _, stats, _ = cv2.connectedComponentsWithStats(screen.echoes, connectivity=4)
+    large = stats[1:][stats[1:, cv2.CC_STAT_AREA] >= SMALLEST_PATCH * screen.echoes.size]
+    patches = sorted(large.tolist(), key=lambda patch: -patch[cv2.CC_STAT_AREA])
+    boxes = [Box(x, y, x + width, y + height).scaled(screen.cell) for x, y, width, height, _ in patches]
+    return [box for box in boxes if not _is_bar(screen.grey[box.slices])]
+
+
+def _is_bar(pixels: Pixels) -> bool:
+    """A grey or colour bar is narrow, and the same all the way across."""
+    rows, columns = pixels.shape
+    if rows < 3 * columns:
+        return False
+    return bool(np.median(np.ptp(pixels[::4, columns // 3 : columns - columns // 3], axis=1)) <= 3)
+
+
+def _continues(screen: Screen, area: Box, patch: Box) -> bool:
+    """Whether only echo-free fluid or shadow parts a patch from an area, as under a large cyst."""
+    shared = area & patch
+    if shared.width < 0.7 * min(area.width, patch.width):
+        return False
+    if shared.height:
+        return True
+    upper, lower = sorted((area, patch), key=lambda box: box.top)
+    near = lower.top - upper.bottom < 0.7 * max(area.width, patch.width)
+    return near and not _starts_abruptly(screen, lower) and (upper is area or upper.width > 0.3 * area.width)
+
+
+def _starts_abruptly(screen: Screen, box: Box) -> bool:
+    """A picture of its own starts on one row; tissue under fluid fades in along a curve."""
+    reach = 2 * screen.cell
+    strip = screen.grey[max(0, box.top - reach) : box.top + reach, box.left : box.right]
+    lit = (strip > screen.background + EDGE_CONTRAST).mean(axis=1)
+    return bool((lit[2:] - lit[:-2]).max(initial=0) > 0.6)
+
+
+def fit(screen: Screen, within: Box) -> Box:
+    """The exact box of the echoes that lie within a rough one. It may be empty."""
+    cells = within.reduced(screen.cell)
+    echoes = screen.echoes[cells.slices] > 0
+    if not echoes.any():
+        return Box(within.left, within.top, within.left, within.top)
+    left, right = _extent(echoes.sum(axis=0))
+    top, bottom = _extent(echoes.sum(axis=1))
+    rough = Box(cells.left + left, cells.top + top, cells.left + right, cells.top + bottom)
+    return _snap(screen, rough.scaled(screen.cell))
+
+
+def _extent(counts: np.ndarray) -> tuple[int, int]:
+    """Leaves out what sticks out of a side, such as a logo or a label that touches the scan."""
+    inside = np.flatnonzero(counts >= 0.15 * counts.max())
+    return int(inside[0]), int(inside[-1]) + 1
+
+
+def _snap(screen: Screen, box: Box) -> Box:
+    inset = min(2 * screen.cell, box.width // 2, box.height // 2)
+    reach = inset + 3 * screen.cell
+    left, top, right, bottom = box.grown(-inset)
+    rows, columns = screen.grey[box.top : box.bottom : 2].T, screen.grey[:, box.left : box.right : 2]
+    return Box(
+        left - _lines_of_scan(rows[:left][::-1][:reach], screen.background, upright=True),
+        top - _lines_of_scan(columns[:top][::-1][:reach], screen.background, upright=False),
+        right + _lines_of_scan(rows[right:][:reach], screen.background, upright=True),
+        bottom + _lines_of_scan(columns[bottom:][:reach], screen.background, upright=False),
+    )
+
+
+def _lines_of_scan(lines: Pixels, background: int, *, upright: bool) -> int:
+    """Walks outwards until the brightness drops. It never looks past that line, so text there has no say."""
+    levels = lines.clip(background, background + EDGE_CONTRAST).mean(axis=1) - background
+    ended = levels < 0.5 * np.maximum(np.maximum.accumulate(levels), 1)
+    if upright:
+        # A ruler's spine or a frame: bright from top to bottom, as no column of tissue is.
+        ended |= (lines > background + 100).mean(axis=1) > 0.95
+    return int(ended.argmax()) if ended.any() else len(lines)

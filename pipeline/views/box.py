@@ -1,0 +1,50 @@
+"""A rectangle of pixels."""
+
+from typing import NamedTuple, Self
+
+from pipeline.reading.header import Region
+
+
+class Box(NamedTuple):
+    """Right and bottom are exclusive."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def of_region(cls, region: Region) -> Self:
+        return cls(region.left, region.top, region.right, region.bottom)
+
+    @property
+    def width(self) -> int:
+        return max(0, self.right - self.left)
+
+    @property
+    def height(self) -> int:
+        return max(0, self.bottom - self.top)
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+    def __and__(self, other: "Box") -> "Box":
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def __or__(self, other: "Box") -> "Box":
+        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def scaled(self, factor: int) -> "Box":
+        return Box(*(side * factor for side in self))
+
+    def reduced(self, factor: int) -> "Box":
+        """The box in cells of `factor` pixels, to the nearest cell."""
+        return Box(*((side + factor // 2) // factor for side in self))

@@ -1,0 +1,89 @@
+"""Scan areas to panes: by gaps, by the header's regions, and by the seam where two pictures abut."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Pixels
+from pipeline.reading.header import Region, RegionKind
+from pipeline.views.area import find_areas, fit
+from pipeline.views.box import Box
+from pipeline.views.screen import Screen
+
+NARROWEST_PANE = 48
+SEAM_REACH = 0.08
+"""How far a seam may lie from the middle of its area, as a share of the width."""
+SEAM_STRENGTH = 2.0
+BANDS = 8
+JPEG_BLOCK = 8
+
+
+def find_panes(screen: Screen, regions: Sequence[Region]) -> list[Box]:
+    """In reading order."""
+    tissue = [Box.of_region(region) for region in regions if region.kind is RegionKind.TISSUE]
+    panes = []
+    for area in find_areas(screen):
+        parts = _by_regions(screen, area, tissue)
+        panes += parts if len(parts) > 1 else _by_seam(screen, parts[0])
+    return _in_reading_order([pane for pane in panes if pane.area])
+
+
+def _by_regions(screen: Screen, area: Box, regions: Sequence[Box]) -> list[Box]:
+    """Regions count only if they explain the area: one that holds a corner of it is an inset, or stale."""
+    apart: list[Box] = []
+    for region in sorted(regions, key=lambda region: region.area):
+        large = (region & area).area > 0.15 * area.area
+        if large and all((region & other).area < 0.2 * other.area for other in apart):
+            apart.append(region)
+    if sum((region & area).area for region in apart) < 0.75 * area.area:
+        return [fit(screen, area)]
+    return [fit(screen, region & area) & region for region in apart]
+
+
+def _by_seam(screen: Screen, area: Box) -> list[Box]:
+    seam = find_seam(screen.grey[area.slices])
+    if seam is None:
+        return [area]
+    halves = area._replace(right=area.left + seam), area._replace(left=area.left + seam)
+    # The panes may be zoomed differently, and so start at different heights.
+    return [half._replace(top=max(half.top, fit(screen, half).top)) for half in halves]
+
+
+def find_seam(pixels: Pixels) -> int | None:
+    """The first column of the second pane.
+
+    The beam is wider than a pixel, so neighbouring columns of one picture are alike, even at the edge of a
+    shadow. At a seam they are unrelated, at every depth.
+    """
+    rows, columns = pixels.shape
+    if columns < max(2 * NARROWEST_PANE, 0.8 * rows) or rows < NARROWEST_PANE:
+        return None
+    first = int(columns * (0.5 - SEAM_REACH)) - JPEG_BLOCK
+    strength = seam_strength(pixels[:, first : columns - first])
+    best = int(strength.argmax())
+    return first + JPEG_BLOCK + best + 1 if strength[best] >= SEAM_STRENGTH else None
+
+
+def seam_strength(strip: Pixels) -> np.ndarray:
+    smooth = cv2.blur(strip.astype(np.float32), (1, 5))
+    steps = cv2.absdiff(smooth[:, 1:], smooth[:, :-1])
+    steps = cv2.resize(steps, (steps.shape[1], BANDS), interpolation=cv2.INTER_AREA) + 0.25
+
+    def beside(*offsets: int) -> np.ndarray:
+        end = steps.shape[1] - JPEG_BLOCK
+        return sum(steps[:, JPEG_BLOCK + offset : end + offset] for offset in offsets) / np.float32(
+            len(offsets)
+        )
+
+    usual = np.maximum.reduce([beside(-4, -3, -2), beside(2, 3, 4), beside(-JPEG_BLOCK, JPEG_BLOCK)])
+    ratios = np.sort(beside(0) / usual, axis=0)
+    # Most depths must agree: a caliper's line or the side of a box does not run all the way down.
+    return np.where(ratios[BANDS // 4] > 1.2, ratios[BANDS // 4 : -BANDS // 4].mean(axis=0), 0)
+
+
+def _in_reading_order(panes: list[Box]) -> list[Box]:
+    def row(pane: Box) -> int:
+        return int(any(other.bottom <= pane.top + pane.height // 4 for other in panes))
+
+    return sorted(panes, key=lambda pane: (row(pane), pane.left))

@@ -1,0 +1,68 @@
+"""A frame's background, and a coarse map of where it shows echoes."""
+
+from dataclasses import dataclass
+from typing import Self, cast
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Pixels
+from pipeline.views.box import Box
+
+CELLS_ACROSS = 150
+NOISE = 2
+"""Grey levels by which lossy compression disturbs a flat background."""
+LIGHTEST_BACKGROUND = 80
+FILLED = 0.8
+"""Echoes fill a cell; text, even with its JPEG ringing, leaves more of the background showing."""
+SQUARE = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Screen:
+    grey: Pixels
+    background: int
+    cell: int
+    """A cell's side in pixels."""
+    echoes: Pixels
+    """One value a cell: 255 where it is part of a solid, textured area."""
+
+    @classmethod
+    def of(cls, grey: Pixels) -> Self:
+        cell = min(max(3, round(max(grey.shape) / CELLS_ACROSS)), *grey.shape)
+        background = _background(grey, cell)
+        return cls(grey, background, cell, _echoes(grey, background, cell))
+
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, self.grey.shape[1], self.grey.shape[0])
+
+
+def _background(grey: Pixels, cell: int) -> int:
+    """The darkest level that lies flat over much of the upper half; deep tissue can be flat as well."""
+    sample = np.ascontiguousarray(grey[: (len(grey) + 1) // 2 : cell, ::cell])
+    flat = sample[cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, SQUARE) <= NOISE]
+    counts = np.bincount(flat, minlength=256)[: LIGHTEST_BACKGROUND + NOISE + 1]
+    common = np.flatnonzero(counts[: LIGHTEST_BACKGROUND + 1] >= 0.02 * sample.size)
+    if not common.size:
+        return 0
+    return int(common[0] + counts[common[0] : common[0] + NOISE + 1].argmax())
+
+
+def _echoes(grey: Pixels, background: int, cell: int) -> Pixels:
+    rows, columns = grey.shape[0] // cell, grey.shape[1] // cell
+    whole = grey[: rows * cell, : columns * cell]
+    lit = cv2.threshold(whole, background + NOISE, 255, cv2.THRESH_BINARY)[1]
+    filled = cv2.blur(lit, (cell, cell), anchor=(0, 0))[::cell, ::cell] >= 255 * FILLED
+    solid = (filled & ~_painted(whole, background, cell)).astype(np.uint8) * 255
+    opened = cv2.morphologyEx(solid, cv2.MORPH_OPEN, SQUARE, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    return cast(Pixels, opened)
+
+
+def _painted(grey: Pixels, background: int, cell: int) -> np.ndarray:
+    """Banners, buttons and panels, with the text on them. Speckle is never flat, unless black or white."""
+    sample = np.ascontiguousarray(grey[::cell, ::cell])
+    run = np.ones((1, 9), np.uint8)
+    spread = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, run)
+    flat = ((spread == 0) & (sample > background + 20) & (sample < 250)).astype(np.uint8)
+    return cv2.morphologyEx(cv2.dilate(flat, run), cv2.MORPH_CLOSE, np.ones((7, 25), np.uint8)) > 0

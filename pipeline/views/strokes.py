@@ -1,0 +1,83 @@
+"""Pixels that only the scanner's graphics can have drawn.
+
+The beam is several pixels wide, so every echo is smeared sideways. A stroke that is narrow from left to
+right and runs on upwards or aslant cannot be one. A bright focus is too short for a stroke, and an
+interface too flat.
+"""
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Mask, Pixels
+
+DIMMEST_INK = 140
+CONTRAST = 45
+SLANTS = np.array([(1, 0), (1, 0.4), (1, -0.4), (1, 1), (1, -1)])
+"""Steps down and across."""
+
+
+def stroke_width(pixels: Pixels) -> int:
+    """Wider than any stroke at this resolution, and odd."""
+    return max(5, round(max(pixels.shape) / 110)) | 1
+
+
+def ridges(pixels: Pixels, rows: int, columns: int) -> Pixels:
+    """By how much each pixel stands out of its surroundings, if it is part of something smaller than this."""
+    return np.asarray(
+        cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, np.ones((rows, columns), np.uint8)), np.uint8
+    )
+
+
+def spikes(pixels: Pixels) -> Pixels:
+    """By how much each pixel is brighter than both its left and its right neighbour."""
+    neighbours = cv2.dilate(pixels, np.array([[1, 0, 1]], np.uint8), borderType=cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.subtract(pixels, neighbours), np.uint8)
+
+
+def points(mask: Mask) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and columns; several times faster than `np.nonzero`."""
+    return np.divmod(np.flatnonzero(mask), mask.shape[1])
+
+
+def find_strokes(pixels: Pixels) -> Mask:
+    found = np.zeros(pixels.shape, np.bool_)
+    inked = pixels >= DIMMEST_INK
+    width = stroke_width(pixels)
+    found[_bold(pixels, inked, width)] = True
+    found[_hairlines(pixels, inked)] = True
+    return found
+
+
+def _standing_out(ridge: Pixels, times: float) -> Mask:
+    """The bar rises with the speckle's own sharpness, which is high in a picture that was shrunk."""
+    return ridge >= min(255, max(CONTRAST, round(times * cv2.mean(ridge)[0])))
+
+
+def _hairlines(pixels: Pixels, inked: Mask) -> tuple[np.ndarray, np.ndarray]:
+    """Strokes one pixel wide may be as short as a small cross's arms, if several pixels lie close together."""
+    sharp = _standing_out(spikes(pixels), 30) & inked
+    rows, columns = points(sharp)
+    if not rows.size:
+        return rows, columns
+    near = cv2.boxFilter(sharp.view(np.uint8), -1, (9, 17), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    crowded = near[rows, columns] >= 4
+    return rows[crowded], columns[crowded]
+
+
+def _bold(pixels: Pixels, inked: Mask, width: int) -> tuple[np.ndarray, np.ndarray]:
+    ridge = ridges(pixels, 1, width)
+    # A stroke drops to its surroundings at once; a steep interface has shoulders.
+    crisp = ridge >= cv2.convertScaleAbs(ridges(pixels, 1, 2 * width - 1), alpha=0.7)
+    narrow = _standing_out(ridge, 9) & crisp & inked
+    rows, columns = points(narrow)
+    steps = np.arange(-(width // 2 + 2), width // 2 + 3)
+    down, across = np.rint(SLANTS.T[:, :, None] * steps).astype(np.intp)
+    path = (
+        (rows[:, None, None] + down).clip(0, pixels.shape[0] - 1),
+        (columns[:, None, None] + across).clip(0, pixels.shape[1] - 1),
+    )
+    levels = pixels[path]
+    # Ink has one brightness, whereas a comet tail fades. Where a bar crosses, a stroke is not narrow.
+    even = np.ptp(levels, axis=2) <= 0.2 * levels.max(axis=2)
+    straight = (even & (narrow[path].sum(axis=2) >= 0.65 * len(steps)))[..., None] & narrow[path]
+    return path[0][straight], path[1][straight]
