@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import groupby
 from typing import NamedTuple
 
 from pipeline.tirads.description import DescriptionError
@@ -54,7 +55,7 @@ def advise(
     if size_mm is None or lower_bound:
         at_most = {advice_at(category, math.inf) for category in categories}
     if len(at_least | at_most) == 1:
-        return Recommendation(at_least.pop(), " ".join(map(thresholds_of, categories)))
+        return Recommendation(at_least.pop(), thresholds_of(*categories))
     if size_mm is None:
         reason = "The advice depends on the size, which is not known."
     elif len(at_least) > 1:
@@ -72,8 +73,14 @@ def advice_at(category: Category, size_mm: float) -> Advice:
     return Advice.NONE
 
 
-def thresholds_of(category: Category) -> str:
+def thresholds_of(*categories: Category) -> str:
     """Such as `TR4: biopsy from 15 mm, else follow-up from 10 mm.`"""
+    return " ".join(
+        f"{', '.join(category.name for category in alike)}: {steps}."
+        for steps, alike in groupby(categories, _steps)
+    )
+
+
+def _steps(category: Category) -> str:
     steps = {"biopsy": category.fna, "follow-up": category.follow_up}
-    text = ", else ".join(f"{step} {threshold}" for step, threshold in steps.items() if threshold)
-    return f"{category.name}: {text or Advice.NONE.label}."
+    return ", else ".join(f"{step} {size}" for step, size in steps.items() if size) or Advice.NONE.label

@@ -28,6 +28,11 @@ def not_assessed(beliefs: Beliefs) -> tuple[str, ...]:
     return tuple(names)
 
 
+def in_words(name: str) -> str:
+    """`rim foci` for `foci.rim`."""
+    return " ".join(reversed(name.replace("_", "-").split(".")))
+
+
 def category_probabilities(beliefs: Beliefs) -> dict[System, list[float]]:
     """An exact sum over every combination of descriptors, which are taken to be independent."""
     # The usual values are ACR's for a descriptor that cannot be determined; it names none for the shape.

@@ -1,0 +1,70 @@
+"""Findings made by hand, for tests of the fold and of what shows its result."""
+
+from dataclasses import replace
+
+from pipeline.bundle.manifest import LabelScale
+from pipeline.descriptors import Beliefs, Composition, Echogenicity, Focus, Margin, Shape, System
+from pipeline.findings import ImageFindings, Plane, ScaleSource, Sighting, Size
+from pipeline.outcomes import Outcome
+from pipeline.study.fold import fold_study
+
+KWAK = LabelScale(system=System.KWAK, classes=("2", "3", "4A", "4B", "4C", "5"), meaning="suspicion")
+HEALTHY = ImageFindings(Outcome.ANALYSED, frames_analysed=1)
+
+
+def certain(composition="solid", echogenicity="hypoechoic", shape="wider", margin="smooth", foci=()):
+    """Beliefs with every value assessed and no doubt."""
+    return Beliefs(
+        {value: float(value == composition) for value in Composition},
+        {value: float(value == echogenicity) for value in Echogenicity},
+        {value: float(value == shape) for value in Shape},
+        {value: float(value == margin) for value in Margin},
+        {value: float(value in foci) for value in Focus},
+    )
+
+
+def kwak_scores(shares):
+    return {name: shares.get(name, 0.0) for name in KWAK.classes}
+
+
+def size_of(largest_mm, height_mm=8.0, depth_mm=12.0):
+    return Size(largest_mm, largest_mm, height_mm, depth_mm, ScaleSource.REGION)
+
+
+def box(left, top, width, height):
+    return (left, top), (left + width, top), (left + width, top + height), (left, top + height)
+
+
+def sighting(**changes):
+    """A solid, hypoechoic nodule of 14 mm, which the model and the rules both grade Kwak 4B."""
+    usual = Sighting(
+        frame=1,
+        pane=0,
+        track=0,
+        outline=box(100, 80, 140, 80),
+        view_box=(0, 0, 400, 300),
+        confidence=0.9,
+        clipped=False,
+        plane=Plane.TRANSVERSE,
+        size=size_of(14.0),
+        scores=kwak_scores({"4B": 1.0}),
+        descriptors=certain(),
+        appearance=(),
+    )
+    return replace(usual, **changes)
+
+
+def image(*sightings):
+    return ImageFindings(Outcome.ANALYSED, frames_analysed=1, sightings=sightings)
+
+
+def fold(*images, labels=KWAK, system=None, age_years=50):
+    keyed = {f"1.2.{number}": findings for number, findings in enumerate(images)}
+    return fold_study(keyed, labels, system=system, age_years=age_years)
+
+
+def nodule_of(*sightings, labels=KWAK, system=None, age_years=50):
+    """The one nodule of a cine loop whose frames show these sightings."""
+    frames = (replace(each, frame=number) for number, each in enumerate(sightings, 1))
+    (nodule,) = fold(image(*frames), labels=labels, system=system, age_years=age_years).nodules
+    return nodule
