@@ -43,6 +43,8 @@ class FindSettings(Section):
     outline_threshold: float = Field(default=0.5, gt=0, lt=1)
     detection_threshold: float = Field(default=0.5, gt=0, lt=1)
     neck_threshold: float = Field(default=0.0, ge=0, lt=1)
+    shape_spread: float = Field(default=0.1, gt=0)
+    """The logistic scale of the outlines' error in log(height / width)."""
 
 
 class GradeSettings(Section):

@@ -14,3 +14,5 @@ class Candidate:
     pixel_aspect: float = 1.0
     """A pixel's height over its width."""
     confidence: float = 1.0
+    gland: Mask | None = None
+    """Where the network sees the gland, which may be nowhere."""

@@ -1,0 +1,99 @@
+"""One image's way through the chain: what has been learned of it so far."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pipeline.bundle.manifest import Manifest
+from pipeline.errors import RefusalError
+from pipeline.findings import ImageFindings, Plane, Sighting
+from pipeline.nodules.cine import Tracker, sampled_frames
+from pipeline.nodules.outlines import ViewMaps, find_candidates
+from pipeline.nodules.sightings import Measured
+from pipeline.outcomes import Outcome, Reason
+from pipeline.reading.image import open_image
+from pipeline.views.split import views_of
+from pipeline.views.view import View
+
+NOT_A_NECK = "the tissue does not look like a neck"
+
+
+class Analysis:
+    """Whatever goes wrong in here ends this image alone, with a reason."""
+
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.measured: list[Measured] = []
+        self._path = path
+        self._manifest = manifest
+        self._failure: RefusalError | None = None
+        self._skipped: dict[int, RefusalError] = {}
+        self._analysed: set[int] = set()
+        self._several_panes = False
+
+    def frames(self) -> Iterator[tuple[int, list[View]]]:
+        """Each sampled frame's number and views, decoded when asked for."""
+        with self._isolated(), open_image(self._path) as image:
+            self._header = image.header
+            numbers = sampled_frames(image.header.frames)
+            self._tracker = Tracker(numbers, self._manifest.find.detection_threshold)
+            for number, frame in zip(numbers, image.frames(numbers), strict=True):
+                try:
+                    views = views_of(frame, image.header)
+                except RefusalError as refusal:
+                    # A fresh exception, since the traceback would keep the frame alive.
+                    self._skipped[number], views = RefusalError(refusal.reason, refusal.detail), []
+                self._several_panes |= len(views) > 1
+                yield number, views
+
+    def outline(self, frame: int, view: View, maps: ViewMaps) -> None:
+        settings = self._manifest.find
+        if maps.neck < settings.neck_threshold:
+            self._skipped[frame] = RefusalError(Reason.NOT_A_NECK, NOT_A_NECK)
+            return
+        with self._isolated():
+            self._analysed.add(frame)
+            aspect = pixel_aspect(view, self._header.pixel_aspect)
+            self._tracker.add(frame, find_candidates(view, maps, settings, aspect))
+
+    def measure(self) -> None:
+        """Call once every view has been outlined."""
+        if self._refusal():
+            return
+        with self._isolated():
+            # The header names one plane, and two panes usually show two.
+            plane = Plane.UNKNOWN if self._several_panes else self._header.plane
+            self.measured = [
+                Measured.of(glimpse, number, plane, self._manifest)
+                for number, track in enumerate(self._tracker.finish())
+                for glimpse in track.best
+            ]
+        del self._tracker
+
+    def findings(self, sightings: tuple[Sighting, ...]) -> ImageFindings:
+        if refusal := self._refusal():
+            return ImageFindings.refused(refusal)
+        return ImageFindings(Outcome.ANALYSED, frames_analysed=len(self._analysed), sightings=sightings)
+
+    def _refusal(self) -> RefusalError | None:
+        """A loop may lift off the skin or switch Doppler on, but it does not change organ."""
+        if self._failure:
+            return self._failure
+        skipped = [refusal for frame, refusal in self._skipped.items() if frame not in self._analysed]
+        counts = Counter(refusal.reason for refusal in skipped)
+        if self._analysed and counts[Reason.NOT_A_NECK] <= len(self._analysed):
+            return None
+        return max(skipped, key=lambda refusal: counts[refusal.reason])
+
+    @contextmanager
+    def _isolated(self) -> Iterator[None]:
+        try:
+            yield
+        except RefusalError as refusal:
+            self._failure = self._failure or refusal
+        except Exception as error:  # noqa: BLE001 - the message may quote the file, so only the type is kept
+            self._failure = RefusalError(Reason.CRASHED, f"the analysis raised {type(error).__name__}")
+
+
+def pixel_aspect(view: View, from_header: float) -> float:
+    return view.scale.mm_down / view.scale.mm_across if view.scale else from_header

@@ -1,0 +1,80 @@
+"""A bundle's golden phantoms: pixels with the findings that any sound installation must reproduce."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import astuple
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import TypeAdapter
+
+from pipeline.bundle.bundle import Bundle
+from pipeline.errors import BundleError
+from pipeline.findings import ImageFindings, Sighting
+from pipeline.nodules.overlap import dice, filled
+
+FINDINGS = "golden/findings.json"
+GOLDEN = TypeAdapter(dict[str, ImageFindings])
+
+# Room for 16-bit arithmetic on another processor, and far less than any fault in the chain causes.
+LEAST_DICE = 0.97
+PROBABILITY_TOLERANCE = 0.05
+SIZE_TOLERANCE_MM = 0.5
+
+Analyse = Callable[[Sequence[Path]], list[ImageFindings]]
+
+
+def golden_files(phantoms: Sequence[bytes], analyse: Analyse) -> dict[str, bytes]:
+    """The files that a bundle carries for these DICOM phantoms."""
+    images = {f"golden/{number}.dcm": phantom for number, phantom in enumerate(phantoms, 1)}
+    return {**images, FINDINGS: GOLDEN.dump_json(_analyse_images(images, analyse)) + b"\n"}
+
+
+def check_golden(bundle: Bundle, analyse: Analyse, backend: str) -> None:
+    expected = GOLDEN.validate_json(bundle.files.get(FINDINGS, b"{}"))
+    if not any(findings.sightings for findings in expected.values()):
+        raise BundleError(f"Bundle {bundle.id} has no golden nodule to be checked by. Export it again.")
+    found = _analyse_images({name: bundle.files[name] for name in expected}, analyse)
+    for name in expected:
+        if difference := next(_differences(expected[name], found[name]), None):
+            raise BundleError(
+                f"Bundle {bundle.id} does not reproduce its golden findings on {backend}: in {name}, "
+                f"{difference}. Its results could not be trusted here. Reinstall thyrad with its pinned "
+                "versions, or try another backend."
+            )
+
+
+def _analyse_images(images: Mapping[str, bytes], analyse: Analyse) -> dict[str, ImageFindings]:
+    with TemporaryDirectory(prefix="thyrad-golden-") as folder:
+        paths = [Path(folder, str(number)) for number in range(len(images))]
+        for path, content in zip(paths, images.values(), strict=True):
+            path.write_bytes(content)
+        return dict(zip(images, analyse(paths), strict=True))
+
+
+def _differences(expected: ImageFindings, found: ImageFindings) -> Iterator[str]:
+    if found.reason != expected.reason:
+        yield f"the image was {found.outcome} ({found.detail or 'with no complaint'})"
+    if len(found.sightings) != len(expected.sightings):
+        yield f"{len(found.sightings)} nodules were found instead of {len(expected.sightings)}"
+        return
+    for golden, sighting in zip(expected.sightings, found.sightings, strict=True):
+        _, _, columns, rows = golden.view_box
+        agreement = dice(filled([golden.outline], rows, columns), filled([sighting.outline], rows, columns))
+        if agreement < LEAST_DICE:
+            yield f"an outline moved (Dice {agreement:.3f})"
+        if abs(_size_mm(golden) - _size_mm(sighting)) > SIZE_TOLERANCE_MM:
+            yield f"a nodule measures {_size_mm(sighting)} mm instead of {_size_mm(golden)}"
+        probabilities = _probabilities(sighting)
+        for name, probability in _probabilities(golden).items():
+            # Written so that a missing or NaN probability fails too.
+            if not abs(probabilities.get(name, -1) - probability) <= PROBABILITY_TOLERANCE:
+                yield f"the probability of {name} is {probabilities.get(name)} instead of {probability:.3f}"
+
+
+def _size_mm(sighting: Sighting) -> float:
+    return sighting.size.largest_mm if sighting.size else 0.0
+
+
+def _probabilities(sighting: Sighting) -> dict[str, float]:
+    groups = (sighting.scores, *astuple(sighting.descriptors))
+    return {str(name): probability for group in groups for name, probability in group.items()}

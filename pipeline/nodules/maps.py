@@ -1,0 +1,24 @@
+"""Runs the find graph on views."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.backends.backend import Backend, Graph
+from pipeline.bundle.manifest import Enhancement
+from pipeline.nodules.outlines import ViewMaps
+from pipeline.views.enhance import enhance
+from pipeline.views.view import View
+
+
+def map_views(backend: Backend, views: Sequence[View], settings: Enhancement) -> list[ViewMaps]:
+    if not views:
+        return []
+    batch = np.stack([enhance(view.pixels, settings) for view in views])[:, None]
+    found = backend.run(Graph.FIND, {"views": batch})
+    return [
+        ViewMaps(nodule, gland, presence.item(), neck.item())
+        for nodule, gland, presence, neck in zip(
+            found["nodule"], found["gland"], found["presence"], found["neck"], strict=True
+        )
+    ]

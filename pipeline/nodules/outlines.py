@@ -1,0 +1,63 @@
+"""From the find graph's coarse maps to outlines at the view's own resolution."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.arrays import Floats, Mask
+from pipeline.bundle.manifest import FindSettings
+from pipeline.nodules.candidate import Candidate
+from pipeline.views.view import View
+
+SMALLEST_SHARE = 0.002
+"""Of a view's area: a nodule of about 2 mm in a view 40 mm wide and deep."""
+
+
+@dataclass(frozen=True)
+class ViewMaps:
+    """The find graph's answer for one view."""
+
+    nodule: Floats
+    gland: Floats
+    presence: float
+    neck: float
+
+
+def find_candidates(
+    view: View, maps: ViewMaps, settings: FindSettings, pixel_aspect: float
+) -> list[Candidate]:
+    """The nodules in a view, left to right.
+
+    Confidence is the network's belief that the view holds a nodule, times its mean belief in this one.
+    """
+    if maps.presence * maps.nodule.max() < settings.detection_threshold:
+        return []
+    belief = _at_view_size(maps.nodule, view)
+    gland = _at_view_size(maps.gland, view) > 0.5
+    pieces = _contours(belief > settings.outline_threshold)
+    candidates = []
+    for piece in sorted(pieces, key=cv2.boundingRect):
+        if cv2.contourArea(piece) < SMALLEST_SHARE * belief.size:
+            continue
+        mask = cv2.drawContours(np.zeros(belief.shape, np.uint8), [piece], 0, (1,), cv2.FILLED)
+        confidence = maps.presence * cv2.mean(belief, mask)[0]
+        if confidence >= settings.detection_threshold:
+            candidates.append(Candidate(view, mask.view(np.bool_), pixel_aspect, confidence, gland))
+    return candidates
+
+
+def boundary(candidate: Candidate) -> NDArray[np.int32]:
+    """The x, y of the outermost pixels, in the view."""
+    return max(_contours(candidate.mask), key=len)[:, 0]
+
+
+def _contours(mask: Mask) -> tuple[NDArray[np.int32], ...]:
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cast(tuple[NDArray[np.int32], ...], contours)
+
+
+def _at_view_size(coarse: Floats, view: View) -> Floats:
+    return cast(Floats, cv2.resize(coarse, view.pixels.shape[::-1], interpolation=cv2.INTER_LINEAR))

@@ -1,0 +1,54 @@
+"""A sample as the worker would see it: cut into views by the same code, with its masks cut alike."""
+
+from dataclasses import dataclass
+
+from pipeline.analysis import pixel_aspect
+from pipeline.arrays import Mask
+from pipeline.errors import RefusalError
+from pipeline.reading.image import open_image
+from pipeline.views.split import views_of
+from pipeline.views.view import View
+from training.data.sample import Sample
+
+
+@dataclass(frozen=True)
+class LabelledView:
+    sample: Sample
+    view: View
+    pixel_aspect: float
+    nodules: tuple[Mask, ...]
+    """Those that lie mostly in this view."""
+    gland: Mask | None
+
+    @property
+    def is_outlined(self) -> bool:
+        """A pane with no outline, in an image that has a nodule, may show it all the same."""
+        return bool(self.nodules) or not self.sample.has_nodule
+
+
+def labelled_views(sample: Sample) -> list[LabelledView]:
+    """None where the worker would refuse the image."""
+    try:
+        with open_image(sample.image) as image:
+            header, frame = image.header, next(image.frames([0]))
+            views = views_of(frame, header)
+    except RefusalError:
+        return []
+    rows, columns = frame.shape[:2]
+    nodules = [drawing.mask(rows, columns) for drawing in sample.nodules]
+    gland = sample.gland.mask(rows, columns) if sample.gland else None
+    return [
+        LabelledView(
+            sample,
+            view,
+            pixel_aspect(view, header.pixel_aspect),
+            tuple(part for mask in nodules if (part := _cut(mask, view)).sum() > mask.sum() / 4),
+            None if gland is None else _cut(gland, view),
+        )
+        for view in views
+    ]
+
+
+def _cut(mask: Mask, view: View) -> Mask:
+    rows, columns = view.pixels.shape
+    return mask[view.top : view.top + rows, view.left : view.left + columns].copy()

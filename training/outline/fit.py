@@ -1,0 +1,115 @@
+"""The training loop of the teacher and of the U-Net."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from training.outline.networks import FEATURES, Logits
+from training.outline.pool import Batch, Examples
+from training.outline.settings import Schedule
+
+CHECKPOINT_SECONDS = 120
+WARM_UP = 0.06
+WEIGHT_DECAY = 0.05
+TEACHER_SHARE = 0.5
+
+
+class Lesson(nn.Module):
+    """A network with its loss: against the outlines, and against a teacher where there is one."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self.to_teacher = nn.Conv2d(FEATURES, FEATURES, 1)
+
+    def forward(self, batch: Batch, taught: Logits | None) -> Tensor:
+        logits: Logits = self.network(batch.views)
+        nodule, gland = logits.maps.float().unbind(1)
+        wanted = batch.maps[:, 0]
+        loss = 0.4 * cross_entropy(logits.triage.float(), batch.triage).mean()
+        loss = loss + 0.3 * (cross_entropy(gland, batch.maps[:, 1]).mean((1, 2)) * batch.knows_gland).mean()
+        if taught is not None:
+            wanted = torch.lerp(wanted, taught.maps[:, 0].float().sigmoid(), TEACHER_SHARE)
+            features = functional.interpolate(taught.features, logits.features.shape[2:], mode="bilinear")
+            copied = functional.cosine_similarity(self.to_teacher(logits.features).float(), features.float())
+            loss = loss + 2 * (1 - copied.mean())
+        overlap = (soft_dice_loss(nodule.sigmoid(), wanted) * batch.triage[:, 0]).mean()
+        return loss + 2 * cross_entropy(nodule, wanted).mean() + overlap
+
+
+def cross_entropy(logits: Tensor, wanted: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+
+
+def soft_dice_loss(found: Tensor, wanted: Tensor) -> Tensor:
+    """With squares below, so that its best answer to a soft target is that target."""
+    return (found - wanted).square().sum((1, 2)) / ((found.square() + wanted.square()).sum((1, 2)) + 1)
+
+
+def fit(
+    network: nn.Module,
+    examples: Examples,
+    schedule: Schedule,
+    *,
+    teacher: nn.Module | None,
+    seed: int,
+    device: torch.device,
+    checkpoint: Path,
+    advanced: Callable[[int], None],
+) -> None:
+    """Train in place, from the checkpoint if there is one. A step's batch depends on its number alone."""
+    lesson = Lesson(network).to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimiser = _optimiser(lesson, schedule)
+    done = 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, device)
+        lesson.load_state_dict(saved["lesson"])
+        optimiser.load_state_dict(saved["optimiser"])
+        advanced(done := saved["steps"])
+    saved_at = time.monotonic()
+    for step in range(done, schedule.steps):
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * _rate((step + 0.5) / schedule.steps)
+        batch = examples.batch(schedule.batch, np.random.default_rng([seed, step]), device)
+        with torch.autocast(device.type, torch.bfloat16):
+            with torch.no_grad():
+                taught = teacher(batch.views) if teacher else None
+            loss = lesson(batch, taught)
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(lesson.parameters(), 2.0)
+        optimiser.step()
+        advanced(1)
+        if step + 1 == schedule.steps or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            state = {"lesson": lesson.state_dict(), "optimiser": optimiser.state_dict(), "steps": step + 1}
+            torch.save(state, partial := checkpoint.with_suffix(".partial"))
+            partial.replace(checkpoint)
+            saved_at = time.monotonic()
+    network.eval()
+
+
+def _optimiser(lesson: Lesson, schedule: Schedule) -> torch.optim.Optimizer:
+    groups = [
+        {
+            "params": [
+                weights
+                for name, weights in lesson.named_parameters()
+                if name.startswith("network.trunk") == in_trunk and (weights.ndim > 1) == decays
+            ],
+            "peak": schedule.learning_rate * (schedule.trunk_share if in_trunk else 1),
+            "weight_decay": WEIGHT_DECAY * decays,
+        }
+        for in_trunk in (True, False)
+        for decays in (True, False)
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def _rate(elapsed: float) -> float:
+    return min(elapsed / WARM_UP, (1 + math.cos(math.pi * elapsed)) / 2)

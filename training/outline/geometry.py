@@ -1,0 +1,100 @@
+"""Other ways that the probe might have been held, and the screen zoomed."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Pixels
+from training.outline.scenes import Scene, smooth_noise
+
+GRID = 12
+NARROWEST_STRIP = 0.22
+
+
+def reframe(scene: Scene, shape: tuple[int, int], rng: np.random.Generator) -> Scene:
+    """Zoom, shift, tilt, flip and bend the scene into `shape`, keeping most of a nodule in sight."""
+    rows, columns = scene.pixels.shape
+    left, top, width, height = cv2.boundingRect(scene.nodule)
+    zoom = rng.uniform(0.88, 1.08) if rng.random() < 0.45 else rng.uniform(0.55, 1.2)
+    across = _window(columns, zoom * rng.uniform(0.85, 1.15), left, width, rng)
+    down = _window(rows, zoom * rng.uniform(0.85, 1.15), top, height, rng)
+    if rng.random() < 0.6 and top + height < down[1]:
+        down = (0.0, down[1])  # Most screens show the skin.
+
+    y, x = np.meshgrid(*[(np.arange(GRID, dtype=np.float32) + 0.5) / GRID - 0.5] * 2, indexing="ij")
+    bend = rng.uniform(0, 0.025)
+    x = x * rng.choice((-1, 1)) + bend * smooth_noise(rng, (4, 4), x.shape)
+    y = y + bend * smooth_noise(rng, (4, 4), y.shape) + rng.normal(0, 0.09) * x
+    x = x + rng.normal(0, 0.04) * y
+    maps = [
+        _stretch(start + (unit + 0.5) * length - 0.5, shape) for unit, (start, length) in ((x, across), (y, down))
+    ]
+    fixed, _ = cv2.convertMaps(maps[0], maps[1], cv2.CV_16SC2, nninterpolation=True)
+    border = cv2.BORDER_CONSTANT if rng.random() < 0.4 else cv2.BORDER_REFLECT
+    return scene.with_layers(
+        [
+            cast(Pixels, cv2.remap(scene.pixels, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=border)),
+            *(
+                cast(Pixels, cv2.remap(mask, fixed, np.empty(0), cv2.INTER_NEAREST, borderMode=border))
+                for mask in list(scene.layers)[1:]
+            ),
+        ]
+    )
+
+
+def _stretch(grid: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Interpolate between the cells' centres. Beyond them `resize` would repeat values, so extend first."""
+    rows, columns = shape
+    extended = np.pad(grid.astype(np.float32), 1, mode="reflect", reflect_type="odd")
+    down, across = round(rows / GRID), round(columns / GRID)
+    return cv2.resize(extended, (columns + 2 * across, rows + 2 * down))[down:-down, across:-across]
+
+
+def _window(
+    length: int, share: float, start: int, extent: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The start and length of a stretch of one axis that covers nearly all of start..start+extent."""
+    size = max(length * share, extent * 0.95)
+    low, high = sorted((0.0, length - size))
+    if extent:
+        low, high = max(low, start + 0.9 * extent - size), min(high, start + 0.1 * extent)
+    return rng.uniform(min(low, high), max(low, high)), size
+
+
+def strip_beside_nodule(scene: Scene) -> Scene | None:
+    """The widest nodule-free side of a view: healthy tissue from the scanner that gave the nodules."""
+    columns = scene.pixels.shape[1]
+    left, _, width, _ = cv2.boundingRect(scene.nodule)
+    gap = round(0.03 * columns)
+    strip = max(range(left - gap), range(left + width + gap, columns), key=len)
+    if len(strip) < NARROWEST_STRIP * columns:
+        return None
+    return scene.with_layers([layer[:, strip.start : strip.stop].copy() for layer in scene.layers])
+
+
+def side_by_side(first: Scene, second: Scene, rng: np.random.Generator) -> Scene:
+    """Join two strips with a soft seam into a view of the usual width."""
+    rows = first.pixels.shape[0]
+    other = cv2.resize(second.pixels, (second.pixels.shape[1], rows))[:, :: rng.choice((-1, 1))]
+    overlap = min(16, first.pixels.shape[1], other.shape[1]) - 1
+    ramp = np.linspace(0, 1, overlap, dtype=np.float32)
+    seam = first.pixels[:, -overlap:] * (1 - ramp) + other[:, :overlap] * ramp
+    pixels = np.hstack([first.pixels[:, :-overlap], seam.astype(np.uint8), other[:, overlap:]])
+    return Scene(pixels, np.zeros_like(pixels))
+
+
+def as_fan(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Tissue as a sector or convex probe would show it, which no thyroid scan does."""
+    rows, columns = scene.pixels.shape
+    half_angle, inner = rng.uniform(0.55, 0.85), rng.uniform(0, 0.3)
+    apex = inner * np.cos(half_angle)
+    y, x = np.meshgrid(
+        np.linspace(apex, 1, rows, dtype=np.float32),
+        np.linspace(-1, 1, columns, dtype=np.float32) * np.float32(np.sin(half_angle)),
+        indexing="ij",
+    )
+    across = (np.arctan2(x, y) / half_angle + 1) * columns / 2
+    down = (np.hypot(x, y) - inner) / (1 - inner) * rows
+    pixels = cv2.remap(scene.pixels, across.astype(np.float32), down.astype(np.float32), cv2.INTER_LINEAR)
+    return Scene(cast(Pixels, pixels), np.zeros_like(scene.nodule), is_neck=False)

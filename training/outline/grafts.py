@@ -1,0 +1,52 @@
+"""Nodules grafted into healthy glands, so that each scanner is seen both with and without one."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Floats, Pixels
+from training.outline.scenes import Scene
+
+CONTEXT = 1.5
+"""The patch's size over the nodule's."""
+
+
+def graft(host: Scene, donor: Scene, rng: np.random.Generator) -> Scene:
+    """Copy the donor's largest nodule, as echo relative to its surroundings, into the host's gland."""
+    if host.gland is None:
+        return host
+    room = cv2.distanceTransform(host.gland, cv2.DIST_L2, 3)
+    rows, columns = host.pixels.shape
+    if room.max() < 0.035 * columns:
+        return host
+    y, x = rng.choice(np.argwhere(room > 0.7 * room.max()))
+    ratio, inside, elongation = _lift_nodule(donor)
+    height = room.max() * rng.uniform(1.0, 2.4) * CONTEXT
+    size = round(height * np.clip(elongation, 0.8, 1.8)), round(height)
+    place = np.array([[1, 0, x - size[0] // 2], [0, 1, y - size[1] // 2]], np.float32)
+    ratio, inside = (
+        cv2.warpAffine(cv2.resize(patch, size, interpolation=cv2.INTER_AREA), place, (columns, rows))
+        for patch in (ratio, inside)
+    )
+    # Hardly more than the outline is blended: enough to carry a halo.
+    alpha = np.clip(1.8 * cv2.GaussianBlur(inside, (0, 0), 0.035 * height), 0, 1)
+    level = cv2.mean(host.pixels, host.gland)[0]
+    grain = host.pixels / (cv2.GaussianBlur(host.pixels.astype(np.float32), (0, 0), 2) + 1)
+    nodule = level * ratio ** rng.uniform(0.9, 1.5) * rng.uniform(0.6, 1.0) * grain
+    pixels = np.clip(host.pixels * (1 - alpha) + nodule * alpha, 0, 255).astype(np.uint8)
+    mask = cast(Pixels, (inside > 0.5) * np.uint8(255))
+    return Scene(pixels, mask, host.gland | mask)
+
+
+def _lift_nodule(donor: Scene) -> tuple[Floats, Floats, float]:
+    """The patch round a nodule over the echo beside it, its mask, and its width over its height."""
+    contours, _ = cv2.findContours(donor.nodule, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contour = max(contours, key=cv2.contourArea)
+    left, top, width, height = cv2.boundingRect(contour)
+    alone = cv2.drawContours(np.zeros_like(donor.nodule), [contour], 0, (1,), cv2.FILLED)
+    size, centre = (round(width * CONTEXT), round(height * CONTEXT)), (left + width / 2, top + height / 2)
+    patch = cv2.getRectSubPix(donor.pixels, size, centre).astype(np.float32)
+    inside = cv2.getRectSubPix(alone, size, centre).astype(np.float32)
+    surroundings = np.percentile(patch[inside == 0], 60) if (inside == 0).any() else patch.mean()
+    return patch / np.float32(surroundings + 1), inside, width / height

@@ -1,0 +1,55 @@
+"""Augmented examples, drawn once into files and shared by every fold's training.
+
+Augmenting costs more than a GPU's training step, so each example is made once and serves five networks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from training.outline.examples import Shelf, example_type
+from training.outline.settings import OutlineSettings
+
+
+@dataclass(frozen=True)
+class Batch:
+    views: Tensor
+    maps: Tensor
+    triage: Tensor
+    knows_gland: Tensor
+
+
+def write_examples(shelf: Shelf, path: Path, count: int, settings: OutlineSettings, seed: list[int]) -> None:
+    cv2.setNumThreads(0)
+    rng = np.random.default_rng(seed)
+    examples = np.empty(count, example_type(settings.view))
+    for index in range(count):
+        examples[index] = shelf.draw(settings.mix, settings.view, rng)
+    np.save(partial := path.with_suffix(".partial.npy"), examples)
+    partial.replace(path)
+
+
+class Examples:
+    def __init__(self, files: Sequence[Path]) -> None:
+        self._files = [np.asarray(np.load(path, mmap_mode="r")) for path in files]
+
+    def batch(self, size: int, rng: np.random.Generator, device: torch.device) -> Batch:
+        files = [self._files[index] for index in rng.integers(len(self._files), size=size)]
+        records = [file[row] for file, row in zip(files, rng.integers([len(f) for f in files]), strict=True)]
+        views, maps, triage, knows_gland = (
+            _to_device(np.stack([record[field] for record in records]), device)
+            for field in ("view", "maps", "triage", "knows_gland")
+        )
+        if rng.random() < 0.5:
+            views, maps = views.flip(3), maps.flip(3)
+        return Batch(views, maps / 255, triage.float(), knows_gland.float())
+
+
+def _to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor

@@ -1,0 +1,79 @@
+"""Other scanners and other settings.
+
+Healthy frames and nodules seldom come from the same machine. Every example, with or without a nodule,
+gets a random look from here, so that the look tells the network nothing.
+"""
+
+from typing import cast
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Floats, Pixels
+from training.outline.scenes import smooth_noise
+
+LEVELS = np.arange(256, dtype=np.float32) / 255
+
+
+def restyle(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    if rng.random() < 0.5:
+        pixels = _reduce_speckle(pixels, rng)
+    image = pixels.astype(np.float32)
+    if rng.random() < 0.45:
+        image *= _speckle(image.shape, rng)
+    if rng.random() < 0.25:
+        image += rng.uniform(0.3, 1.5) * (image - cv2.GaussianBlur(image, (0, 0), rng.uniform(1, 2.5)))
+    if rng.random() < 0.7:
+        image *= _gain(image.shape, rng)
+    pixels = cast(Pixels, cv2.LUT(np.clip(image, 0, 255).astype(np.uint8), _grey_map(pixels, rng)))
+    if rng.random() < 0.15:
+        _draw_stray_marks(pixels, rng)
+    return pixels
+
+
+def _reduce_speckle(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    if rng.random() < 0.35:
+        pixels = cast(Pixels, cv2.medianBlur(pixels, int(rng.choice((3, 5)))))
+    across = rng.uniform(0.5, 2.2)
+    return cast(Pixels, cv2.GaussianBlur(pixels, (0, 0), across, sigmaY=across * rng.uniform(0.4, 1)))
+
+
+def _speckle(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """Grains lie across the beam, wider than they are deep."""
+    depth = rng.uniform(1.3, 3)
+    cells = round(shape[0] / depth), round(shape[1] / (depth * rng.uniform(1.2, 3)))
+    return cast(Floats, 1 + rng.uniform(0.05, 0.26) * smooth_noise(rng, cells, shape))
+
+
+def _gain(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """Depth gain set otherwise, and now and then a shadow."""
+    by_depth = np.exp(0.17 * smooth_noise(rng, (4, 1), (shape[0], 1)))
+    by_side = np.exp(0.08 * smooth_noise(rng, (1, 5), (1, shape[1])))
+    gain = by_depth * by_side
+    if rng.random() < 0.2:
+        beam = np.exp(-(((np.linspace(0, 1, shape[1]) - rng.random()) / rng.uniform(0.02, 0.09)) ** 2))
+        below = np.clip((np.linspace(0, 1, shape[0]) - rng.uniform(-0.2, 0.6)) * 8, 0, 1)
+        gain *= 1 - np.outer(below, rng.uniform(0.3, 0.7) * beam).astype(np.float32)
+    return cast(Floats, gain)
+
+
+def _grey_map(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """A rising curve that forgets the source's black level and brightness, then picks others."""
+    curve = LEVELS
+    if rng.random() < 0.7:
+        dark, bright = np.percentile(pixels[::8, ::8], (3, 99)) / 255
+        curve = np.clip((LEVELS - dark) / max(bright - dark, 0.2) * 0.85, 0, 1)
+    curve = curve ** np.exp(rng.uniform(-0.4, 0.45))
+    curve = curve + rng.uniform(-0.3, 0.6) * (curve * curve * (3 - 2 * curve) - curve)
+    black = rng.uniform(-0.06, 0.14)
+    curve = black + curve * (rng.uniform(0.7, 1.15) - black)
+    return (np.clip(curve, 0, 1) * 255).astype(np.uint8)
+
+
+def _draw_stray_marks(pixels: Pixels, rng: np.random.Generator) -> None:
+    """Calipers that their removal missed; placed anywhere, so that they are no sign of a nodule."""
+    rows, columns = pixels.shape
+    for _ in range(rng.integers(1, 5)):
+        place = int(rng.integers(columns)), int(rng.integers(rows))
+        kind = (cv2.MARKER_CROSS, cv2.MARKER_TILTED_CROSS)[rng.integers(2)]
+        cv2.drawMarker(pixels, place, (int(rng.integers(170, 256)),), kind, int(rng.integers(5, 12)))

@@ -1,0 +1,46 @@
+"""Views with their masks: the raw material of training examples."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Pixels
+
+LONGEST_SIDE = 384
+
+
+@dataclass(frozen=True)
+class Scene:
+    pixels: Pixels
+    nodule: Pixels
+    """0 or 255, as is the gland."""
+    gland: Pixels | None = None
+    is_neck: bool = True
+
+    @property
+    def layers(self) -> Iterator[Pixels]:
+        yield self.pixels
+        yield self.nodule
+        if self.gland is not None:
+            yield self.gland
+
+    def with_layers(self, layers: list[Pixels]) -> "Scene":
+        return Scene(layers[0], layers[1], layers[2] if len(layers) > 2 else None, self.is_neck)
+
+    def shrunk(self, pixel_aspect: float = 1.0) -> "Scene":
+        """With square pixels, and no finer than the deepest zoom needs."""
+        rows, columns = self.pixels.shape[0] * pixel_aspect, self.pixels.shape[1]
+        factor = min(1.0, LONGEST_SIDE / max(rows, columns))
+        size = round(columns * factor), round(rows * factor)
+        return self.with_layers(
+            [cast(Pixels, cv2.resize(layer, size, interpolation=cv2.INTER_AREA)) for layer in self.layers]
+        )
+
+
+def smooth_noise(rng: np.random.Generator, cells: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:
+    """Unit noise that varies over a grid of `cells` (rows, columns)."""
+    coarse = rng.standard_normal(cells, np.float32)
+    return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)

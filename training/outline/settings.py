@@ -1,0 +1,39 @@
+"""How the outline network is trained."""
+
+from pydantic import Field
+
+from pipeline.bundle.manifest import Enhancement, Section
+
+STRIDE = 4
+"""Of the network's maps, in input pixels."""
+
+
+class Schedule(Section):
+    steps: int = Field(ge=0)
+    batch: int = Field(ge=2)
+    learning_rate: float = Field(gt=0)
+    trunk_share: float = 1.0
+    """The share of that rate at which pretrained weights learn."""
+
+
+class Mix(Section):
+    """How often each kind of example is drawn. A kind that the data cannot give is left out."""
+
+    nodule: float = 0.44
+    beside_nodule: float = 0.09
+    healthy: float = 0.17
+    grafted: float = 0.10
+    breast: float = 0.11
+    phantom: float = 0.07
+    fan: float = 0.02
+
+
+class OutlineSettings(Section):
+    view: Enhancement = Enhancement(rows=160, columns=192)
+    pretrained: bool = True
+    examples: int = Field(default=200_000, ge=8)
+    phantoms: int = Field(default=2_000, ge=0)
+    mix: Mix = Mix()
+    teacher: Schedule = Schedule(steps=1_200, batch=64, learning_rate=1e-3, trunk_share=0.06)
+    """With no steps, the U-Net learns from the outlines alone."""
+    student: Schedule = Schedule(steps=3_500, batch=128, learning_rate=2e-3, trunk_share=0.7)
