@@ -3,11 +3,10 @@
 import cv2
 import numpy as np
 
-from pipeline.arrays import Floats
 from pipeline.descriptors import Margin
 from pipeline.phantoms.neck import Ellipsoid, Neck, Vector
 from pipeline.phantoms.nodule import Side
-from pipeline.phantoms.section import STEP_MM, Section, band, blurred, distance_to, facing, inside
+from pipeline.phantoms.section import STEP_MM, Field, Section, band, blurred, distance_to, facing, inside
 
 FLUID_DB = -34.0
 FLUID_LOSS = -0.55
@@ -29,7 +28,7 @@ class Anatomy:
         self._fascia = self._build.fascia_db + 3 * self._patches + 2 * self._grit
         self._lobes = {side: neck.lobe(side) for side in Side}
 
-    def paint(self) -> Floats:
+    def paint(self) -> Field:
         """Returns the signed distance to the gland."""
         trachea = self._trachea()
         carotid, jugular = self._vessels()
@@ -41,21 +40,21 @@ class Anatomy:
         self._paint_trachea(trachea)
         return gland
 
-    def _distance(self, body: Ellipsoid) -> Floats:
+    def _distance(self, body: Ellipsoid) -> Field:
         return distance_to(body, self._x, self._y, self._section.z)
 
-    def _tubes(self, x: dict[Side, float], y: dict[Side, float], across: float, down: float) -> Floats:
+    def _tubes(self, x: dict[Side, float], y: dict[Side, float], across: float, down: float) -> Field:
         """A pair of organs that run the length of the neck."""
         radii = Vector(across, down, _ENDLESS_MM)
         right, left = (self._distance(Ellipsoid(Vector(x[side], y[side], 0), radii)) for side in Side)
         return np.minimum(right, left)
 
-    def _trachea(self) -> Floats:
+    def _trachea(self) -> Field:
         radius = self._build.trachea_radius_mm
         depth = self._build.gland_depth_mm + self._build.isthmus_mm + radius
         return self._distance(Ellipsoid(Vector(0, depth, 0), Vector(radius, radius, _ENDLESS_MM)))
 
-    def _vessels(self) -> tuple[Floats, Floats]:
+    def _vessels(self) -> tuple[Field, Field]:
         artery, vein = self._build.carotid_radius_mm, self._build.jugular_radius_mm
         x = {side: lobe.centre.x + side * (lobe.radii.x + 0.7 * artery) for side, lobe in self._lobes.items()}
         y = {side: lobe.centre.y + 0.15 * lobe.radii.y for side, lobe in self._lobes.items()}
@@ -63,7 +62,7 @@ class Anatomy:
         above = {side: y[side] - 0.9 * artery for side in Side}
         return self._tubes(x, y, artery, artery), self._tubes(beside, above, vein + 2.5, vein)
 
-    def _gland(self) -> Floats:
+    def _gland(self) -> Field:
         build = self._build
         half = build.isthmus_mm / 2 + 2.5
         isthmus = Ellipsoid(
@@ -80,7 +79,7 @@ class Anatomy:
                 )
         return gland
 
-    def _paint_surroundings(self, gland: Floats) -> None:
+    def _paint_surroundings(self, gland: Field) -> None:
         section, build, y = self._section, self._build, self._y
         fat_ends = build.skin_mm + build.fat_mm
         floor = self._muscle_floor(gland)
@@ -92,7 +91,7 @@ class Anatomy:
             build.muscle_db + 2.2 * grain + sheets * np.maximum(4 + 5 * self._patches + 2 * self._grit, 0)
         )
 
-        section.echo[:] = -3.5 + 1.5 * (grain + self._grit + self._patches) + 3 * section.noise(6, 4, 1.5)
+        section.echo[:] = -4.5 + 1.5 * (grain + self._grit + self._patches) + 3 * section.noise(6, 4, 1.5)
         self._paint_prevertebral(muscle)
         section.fill(y - floor, muscle, loss=-0.05)
         section.interface(y - floor, self._fascia - 3)
@@ -107,19 +106,19 @@ class Anatomy:
         section.interface(y - fat_ends, self._fascia)
         section.fill(y - build.skin_mm, build.fascia_db - 5 + 2.5 * grain)
 
-    def _muscle_floor(self, gland: Floats) -> Floats:
+    def _muscle_floor(self, gland: Field) -> Field:
         """How deep the muscles in front reach: to the gland, where there is one under them."""
         within = gland < 0
         limit = self._build.gland_depth_mm + 6
         front = np.where(within.any(axis=0), within.argmax(axis=0) * STEP_MM + 0.6, limit)
         return blurred(np.clip(front, 3, limit).astype(np.float32)[np.newaxis], 7, 0.1)
 
-    def _draped(self, field: Floats, depth: Floats) -> Floats:
+    def _draped(self, field: Field, depth: Field) -> Field:
         columns = np.broadcast_to(np.arange(depth.shape[1], dtype=np.float32), depth.shape).copy()
         bent = cv2.remap(field, columns, depth / STEP_MM, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return np.asarray(bent, np.float32)
 
-    def _paint_prevertebral(self, muscle: Floats) -> None:
+    def _paint_prevertebral(self, muscle: Field) -> None:
         """The long muscles of the neck behind the lobes, and the spine behind those."""
         section = self._section
         x = {side: lobe.centre.x for side, lobe in self._lobes.items()}
@@ -131,20 +130,20 @@ class Anatomy:
         section.fill(spine, -9 + 3 * self._patches, loss=1.2, soft_mm=1.5)
         section.interface(spine, self._fascia + 2 * self._patches, thick_mm=0.7)
 
-    def _paint_gland(self, gland: Floats) -> None:
+    def _paint_gland(self, gland: Field) -> None:
         section = self._section
         texture = self._build.mottle_db * (section.noise(8, 1.4, 0.9) + 0.6 * section.noise(9, 7, 6))
         venules = 9 * np.maximum(section.noise(10, 2.2, 1.3) - 2.3, 0)
         section.fill(gland, texture - venules, soft_mm=0.6)
         section.interface(gland, self._fascia - 3, thick_mm=0.35)
 
-    def _paint_vessel(self, vessel: Floats, wall_mm: float) -> None:
+    def _paint_vessel(self, vessel: Field, wall_mm: float) -> None:
         if vessel.min() < 2:
             self._section.fill(vessel, FLUID_DB, FLUID_LOSS, soft_mm=0.7)
             self._section.interface(vessel - wall_mm, self._fascia - 3, wall_mm)
-            refract(self._section, vessel, 1.6)
+            refract(self._section, vessel, 1.0)
 
-    def _paint_trachea(self, trachea: Floats) -> None:
+    def _paint_trachea(self, trachea: Field) -> None:
         """Dark cartilage, the bright edge of the air, and behind it only that edge's reverberations."""
         section = self._section
         if trachea.min() > 2:
@@ -161,12 +160,12 @@ class Anatomy:
         section.echo += front * band(air, 0.5) * facing(air) * (self._fascia + 2 - section.echo)
 
 
-def refract(section: Section, distance: Floats, loss: float) -> None:
+def refract(section: Section, distance: Field, loss: float) -> None:
     """A smooth round body bends the beam away at its sides, which leaves thin shadows."""
     section.loss += loss * band(distance, 0.5) * np.square(np.square(1 - facing(distance)))
 
 
-def _merged(first: Floats, second: Floats, fillet_mm: float = 2.5) -> Floats:
+def _merged(first: Field, second: Field, fillet_mm: float = 2.5) -> Field:
     """The union of two bodies, with the crease between them rounded."""
     overlap = np.maximum(fillet_mm - np.abs(first - second), 0)
     return np.minimum(first, second) - np.square(overlap) / (4 * fillet_mm)

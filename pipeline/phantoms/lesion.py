@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from pipeline.arrays import Floats
 from pipeline.descriptors import Composition, Echogenicity, Focus, Margin
 from pipeline.phantoms.anatomy import FLUID_DB, FLUID_LOSS, refract
 from pipeline.phantoms.neck import Ellipsoid, Vector
 from pipeline.phantoms.nodule import Nodule
-from pipeline.phantoms.section import Section, band, distance_to, facing, inside
+from pipeline.phantoms.section import Field, Section, band, distance_to, facing, inside
 
 _ECHO_DB = {
     Echogenicity.ANECHOIC: (FLUID_DB, FLUID_DB),
@@ -20,8 +19,8 @@ _ECHO_DB = {
 _WAVES = {
     Margin.SMOOTH: (0.04, 3.0),
     Margin.ILL_DEFINED: (0.06, 4.0),
-    Margin.LOBULATED: (0.1, 6.0),
-    Margin.IRREGULAR: (0.1, 12.0),
+    Margin.LOBULATED: (0.12, 6.0),
+    Margin.IRREGULAR: (0.14, 12.0),
     Margin.EXTRATHYROIDAL: (0.09, 8.0),
 }
 _SLICE_MM = 1.6
@@ -37,7 +36,7 @@ class Lesion:
         across = self._body.radii.z if self._section.transverse else self._body.radii.x
         return abs(self._section.locate(self._body.centre).z) < across
 
-    def paint(self) -> Floats:
+    def paint(self) -> Field:
         """Returns the signed distance to the nodule."""
         nodule, section, rng = self._nodule, self._section, self._rng(0)
         distance = self._outline()
@@ -67,7 +66,7 @@ class Lesion:
     def _rng(self, key: int) -> np.random.Generator:
         return np.random.default_rng([self._nodule.seed, 7, key])
 
-    def _outline(self) -> Floats:
+    def _outline(self) -> Field:
         """A wavy ellipsoid that touches its bounding box on each axis, so that its size is as stated."""
         section, (centre, radii) = self._section, self._body
         u, v, w = (
@@ -78,16 +77,16 @@ class Lesion:
         depth, frequency = _WAVES[self._nodule.margin]
         waves = _waves(self._rng(3), frequency, u / reach, v / reach, w / reach)
         off_axis = np.minimum(14 * (1 - box / reach), 1)
-        distance: Floats = (np.maximum(reach * (1 + depth * waves * off_axis), box) - 1) * min(radii)
+        distance: Field = (np.maximum(reach * (1 + depth * waves * off_axis), box) - 1) * min(radii)
         return distance
 
-    def _ripples(self, key: int, per_mm: float) -> Floats:
+    def _ripples(self, key: int, per_mm: float) -> Field:
         section, centre = self._section, self._body.centre
         return _waves(
             self._rng(key), per_mm, section.x - centre.x, 1.4 * (section.y - centre.y), section.z - centre.z
         )
 
-    def _paint_fluid(self, distance: Floats) -> None:
+    def _paint_fluid(self, distance: Field) -> None:
         section, radius = self._section, min(self._body.radii)
         match self._nodule.composition:
             case Composition.CYSTIC:
@@ -103,7 +102,7 @@ class Lesion:
             case Composition.SOLID:
                 pass
 
-    def _paint_calcium(self, distance: Floats) -> None:
+    def _paint_calcium(self, distance: Field) -> None:
         section, (centre, radii), foci = self._section, self._body, self._nodule.foci
         if Focus.MACRO in foci:
             size, down = self._rng(6).uniform((1.0, -0.3), (1.8, 0.4)).tolist()
@@ -119,7 +118,7 @@ class Lesion:
             along = section.x - section.x[0, 0] + section.z - section.z[0, 0]
             for spot in self.punctate_foci():
                 taper = np.clip(1 - (section.y - spot.y) / 3, 0, 1) * (section.y > spot.y)
-                section.echo += taper * band(along - spot.x, 0.4) * (12 - section.echo)
+                section.echo += taper * band(along - spot.x, 0.4) * (7 - section.echo)
 
     def _foci(self) -> list[Vector]:
         """A ring of them in each central plane, so that both standard views show some, well apart."""
@@ -137,7 +136,7 @@ class Lesion:
         return points
 
 
-def _waves(rng: np.random.Generator, frequency: float, x: Floats, y: Floats, z: Floats) -> Floats:
+def _waves(rng: np.random.Generator, frequency: float, x: Field, y: Field, z: Field) -> Field:
     """A random function of place with unit variance: plane waves in all directions."""
     count = 8
     directions = rng.standard_normal((count, 3))

@@ -75,6 +75,11 @@ class Neck:
             mottle_db=uniform(0.5, 1.4),
         )
 
+    @property
+    def nodules_reach_mm(self) -> float:
+        """No nodule extends further than this from the middle of the gland, towards head or feet."""
+        return max((abs(nodule.level_mm) + nodule.length_mm / 2 for nodule in self.nodules), default=0.0)
+
     def lobe(self, side: Side) -> Ellipsoid:
         """A lobe swells to hold its nodules."""
         uniform = np.random.default_rng([self.seed, 3, side + 1]).uniform
@@ -82,7 +87,7 @@ class Neck:
         radii = Vector(
             max([uniform(6.5, 10.5), *(nodule.width_mm / 2 + uniform(2, 4) for nodule in held)]),
             max([uniform(6.5, 10.5), *(nodule.height_mm / 2 + uniform(2, 4) for nodule in held)]),
-            max([uniform(20, 28), *(abs(nodule.level_mm) + nodule.length_mm / 2 + 9 for nodule in held)]),
+            max(uniform(20, 28), self.nodules_reach_mm + 9),
         )
         across = side * (0.85 * self.build.trachea_radius_mm + radii.x)
         return Ellipsoid(Vector(across, self.build.gland_depth_mm + radii.y, 0.0), radii)

@@ -49,9 +49,9 @@ class Nodule:
 
 
 def random_nodule(seed: int, *, largest_mm: float = 30.0) -> Nodule:
-    """Any nodule from 6 mm up. Its descriptors are drawn independently, so they imply no grade."""
+    """Any nodule of 8 mm or more. Its descriptors are drawn independently, so they imply no grade."""
     rng = np.random.default_rng([seed, 1])
-    length = float(np.exp(rng.uniform(np.log(min(8.0, largest_mm)), np.log(largest_mm))))
+    length = rng.uniform(min(8.0, largest_mm), largest_mm)
     major = length * rng.uniform(0.75, 1.0)
     minor = major * rng.uniform(0.6, 0.85)
     width, height = (minor, major) if rng.random() < 0.2 else (major, minor)

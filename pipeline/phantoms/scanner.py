@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pipeline.arrays import Floats, Pixels
+from pipeline.arrays import Pixels
 from pipeline.phantoms.neck import Vector
-from pipeline.phantoms.section import STEP_MM, Section, blurred, centres, resized
+from pipeline.phantoms.section import STEP_MM, Field, Section, blurred, centres, resized
 
 FOCUS_MM = 1.0
 """How wide a punctate focus looks."""
-_FOCUS_DB = 18.0
+_FOCUS_DB = 16.0
 _NEPER = float(np.log(10) / 20)
 
 
@@ -20,13 +20,13 @@ _NEPER = float(np.log(10) / 20)
 class Scanner:
     gland_grey: float = 100.0
     """The gain, as the grey level that it gives the gland."""
-    range_db: float = 45.0
+    range_db: float = 40.0
     fade_db_per_mm: float = 0.15
     """The attenuation that time-gain compensation leaves."""
     axial_mm: float = 0.08
     """Standard deviations of the point-spread function."""
     lateral_mm: float = 0.22
-    smoothing: float = 0.4
+    smoothing: float = 0.55
     """From 0, raw speckle, to 1, none: what compounding and speckle filters do."""
     noise_db: float = -27.0
 
@@ -35,12 +35,12 @@ def random_scanner(seed: int) -> Scanner:
     uniform = np.random.default_rng([seed, 8]).uniform
     sharpness = uniform(0.85, 1.5)
     return Scanner(
-        gland_grey=uniform(70, 130),
-        range_db=uniform(36, 54),
+        gland_grey=uniform(70, 125),
+        range_db=uniform(32, 48),
         fade_db_per_mm=uniform(0.05, 0.3),
         axial_mm=0.08 * sharpness,
         lateral_mm=uniform(0.17, 0.3) * sharpness,
-        smoothing=uniform(0.3, 0.75),
+        smoothing=uniform(0.38, 0.78),
         noise_db=uniform(-30, -19),
     )
 
@@ -64,19 +64,19 @@ def insonate(
     # Grey maps have a toe: weak echoes fade into black instead of being cut off.
     grey = scanner.gland_grey + above_gland
     grey = (grey + np.sqrt(grey * grey + 1800)) / 2
-    return np.clip(grey, 0, 255).astype(np.uint8)
+    return np.asarray(np.minimum(grey, 255), np.uint8)
 
 
-def _transmission(section: Section, scanner: Scanner) -> Floats:
+def _transmission(section: Section, scanner: Scanner) -> Field:
     """Decibels gained or lost on the way to each point: shadows, and enhancement behind fluid."""
     lost = np.minimum(np.cumsum(section.loss, axis=0) * STEP_MM, 24)
-    fade = scanner.fade_db_per_mm * (section.y - 15) + 0.012 * np.square(np.maximum(section.y - 24, 0))
+    fade = scanner.fade_db_per_mm * (section.y - 15) + 0.016 * np.square(np.maximum(section.y - 22, 0))
     contact = 0.8 * section.noise(13, 5, 200)
-    gain: Floats = contact - blurred(np.maximum(lost, -7), 1.6, 0.5) - fade
+    gain: Field = contact - blurred(np.maximum(lost, -6), 1.6, 0.5) - fade
     return gain
 
 
-def _envelope(amplitude: Floats, across: float, down: float, seed: int) -> Floats:
+def _envelope(amplitude: Field, across: float, down: float, seed: int) -> Field:
     """A scatterer of random phase in every pixel, summed under the point-spread function."""
     rng = np.random.default_rng([seed, 9])
     scatterers = rng.standard_normal((2, *amplitude.shape), np.float32) * amplitude
@@ -87,6 +87,7 @@ def _envelope(amplitude: Floats, across: float, down: float, seed: int) -> Float
     return np.asarray(np.sqrt(real * real + imaginary * imaginary) / rayleigh_mean, np.float32)
 
 
-def _spot(offset_mm: Floats) -> Floats:
+def _spot(offset_mm: Field) -> Field:
     """Narrow in amplitude, because log compression widens it to about `FOCUS_MM` on the screen."""
-    return np.exp(-np.minimum(np.square(offset_mm / (0.36 * FOCUS_MM)), 30))
+    spot: Field = np.exp(-np.minimum(np.square(offset_mm / (0.36 * FOCUS_MM)), 30))
+    return spot

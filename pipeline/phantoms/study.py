@@ -79,7 +79,7 @@ def _clear_of_nodules(neck: Neck, rng: np.random.Generator) -> Probe:
         return over_lobe(neck, side, Plane.LONGITUDINAL).slid(
             rng.uniform(-6, 6), through_mm=rng.uniform(-3, 3)
         )
-    reach = max((abs(nodule.level_mm) + nodule.length_mm / 2 for nodule in neck.nodules), default=0.0)
+    reach = neck.nodules_reach_mm
     level = (reach + rng.uniform(0.5, 4.0 if reach else 12.0)) * (1 if rng.random() < 0.5 else -1)
     return over_lobe(neck, side).slid(rng.uniform(-4, 4), through_mm=level)
 

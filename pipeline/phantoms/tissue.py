@@ -1,6 +1,7 @@
 """The bare scan, with no screen around it. Needs NumPy and OpenCV only."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Scan:
 
     @property
     def nodule_mask(self) -> Mask:
-        return np.any([np.zeros_like(self.gland), *self.nodules.values()], axis=0)
+        return reduce(np.logical_or, self.nodules.values(), np.zeros_like(self.gland))
 
 
 def scan(

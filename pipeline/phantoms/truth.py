@@ -1,0 +1,52 @@
+"""A study's truth as JSON, in the terms of thyrad's own results."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Mask
+from pipeline.phantoms.study import Study
+
+
+def truth_of(study: Study) -> dict[str, Any]:
+    return {
+        "study_uid": study.exam.study_uid,
+        "synthetic": True,
+        "nodules": [
+            {
+                "side": nodule.side.name.lower(),
+                "size_mm": nodule.largest_mm,
+                "composition": nodule.composition,
+                "echogenicity": nodule.echogenicity,
+                "shape": nodule.shape,
+                "margin": nodule.margin,
+                "foci": sorted(nodule.foci),
+                "views": _views(study, index),
+            }
+            for index, nodule in enumerate(study.neck.nodules)
+        ],
+    }
+
+
+def _views(study: Study, nodule: int) -> list[dict[str, Any]]:
+    return [
+        {
+            "sop_uid": study.exam.sop_uid(image_number),
+            "frame": frame_number,
+            "plane": cut.plane,
+            "width_mm": round(cut.width_mm, 1),
+            "height_mm": round(cut.height_mm, 1),
+            "outline": _outline(cut.mask),
+        }
+        for image_number, frames in enumerate(study.images, start=1)
+        for frame_number, frame in enumerate(frames, start=1)
+        for cut in frame.nodules
+        if cut.nodule == nodule
+    ]
+
+
+def _outline(mask: Mask) -> list[list[int]]:
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    points: list[list[int]] = max(contours, key=cv2.contourArea).reshape(-1, 2).astype(int).tolist()
+    return points
