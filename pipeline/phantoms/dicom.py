@@ -17,11 +17,13 @@ from pydicom.uid import (
 )
 
 from pipeline.arrays import Pixels
+from pipeline.findings import Plane
 from pipeline.reading.header import Patient, Region, RegionKind
 
 MANUFACTURER = "thyrad phantom"
 _NOBODY = Patient(id="SYNTHETIC", name="SYNTHETIC^PHANTOM")
 _CENTIMETRES = 3
+_VIEW_CODES = {Plane.TRANSVERSE: "62824007", Plane.LONGITUDINAL: "38717003"}
 # Region Spatial Format and Region Data Type (PS3.3 C.8.5.5.1).
 _REGION_CODES = {RegionKind.TISSUE: (1, 1), RegionKind.COLOUR_FLOW: (1, 2), RegionKind.TRACE: (3, 3)}
 
@@ -57,6 +59,7 @@ def wrap(
     *,
     regions: Sequence[Region] = (),
     pixel_aspect: float = 1.0,
+    plane: Plane = Plane.UNKNOWN,
 ) -> Dataset:
     """An array is one grey or RGB frame, and a list of them a cine loop."""
     frames = pixels[np.newaxis] if isinstance(pixels, np.ndarray) else np.stack(pixels)
@@ -79,6 +82,8 @@ def wrap(
         dataset.PixelAspectRatio = [round(1000 * pixel_aspect), 1000]
     if regions:
         dataset.SequenceOfUltrasoundRegions = [_calibration(region) for region in regions]
+    if plane is not Plane.UNKNOWN:
+        dataset.ViewCodeSequence = [_view_code(plane)]
     return dataset
 
 
@@ -119,6 +124,12 @@ def _identified(exam: Exam, number: int) -> Dataset:
     ):
         setattr(dataset, unknown, "")
     return dataset
+
+
+def _view_code(plane: Plane) -> Dataset:
+    item = Dataset()
+    item.CodeValue, item.CodingSchemeDesignator, item.CodeMeaning = _VIEW_CODES[plane], "SCT", plane.title()
+    return item
 
 
 def _calibration(region: Region) -> Dataset:

@@ -39,6 +39,7 @@ class Frame:
     tissue: Pixels
     """The grey scan before anything was drawn on it."""
     panes: tuple[Region, ...]
+    planes: tuple[Plane, ...]
     flow_boxes: tuple[Region, ...]
     nodules: tuple[NoduleTruth, ...]
     gland: Mask
@@ -74,7 +75,8 @@ def capture(
             nodules.append(NoduleTruth(nodule, index, probe.plane, mask, *_extents(cut, view.mm_per_pixel)))
     flow_boxes = tuple(_flow_box(pane) for pane in panes if screen.doppler)
     pixels, marks = _display(tissue, screen, panes, flow_boxes, nodules, seed)
-    return Frame(pixels, tissue, panes, flow_boxes, tuple(nodules), gland, marks, tuple(foci))
+    planes = tuple(probe.plane for probe in probes)
+    return Frame(pixels, tissue, panes, planes, flow_boxes, tuple(nodules), gland, marks, tuple(foci))
 
 
 def _scan_pane(neck: Neck, probe: Probe, pane: Region, seed: int, scanner: Scanner | None) -> Scan:

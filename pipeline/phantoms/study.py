@@ -27,6 +27,8 @@ class Study:
     """The frames of each image: one for a still, several for a cine loop."""
     calibrated: bool = True
     """Whether the headers give the scale, or leave it to the ruler."""
+    names_planes: bool = True
+    """Whether the header of a one-pane image names its plane, as few real ones do."""
 
     def datasets(self) -> list[Dataset]:
         return [self._dataset(frames, number) for number, frames in enumerate(self.images, start=1)]
@@ -39,7 +41,9 @@ class Study:
         regions = first.panes + first.flow_boxes if self.calibrated else ()
         across, down = first.panes[0].mm_per_pixel or (1.0, 1.0)
         pixels = [frame.pixels for frame in frames]
-        return wrap(pixels, self.exam, number, regions=regions, pixel_aspect=round(down / across, 3))
+        plane = first.planes[0] if self.names_planes and len(first.planes) == 1 else Plane.UNKNOWN
+        aspect = round(down / across, 3)
+        return wrap(pixels, self.exam, number, regions=regions, pixel_aspect=aspect, plane=plane)
 
 
 def cine(neck: Neck, probe: Probe, screen: Screen, frames: int, travel_mm: float = 30.0) -> list[Frame]:

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from pipeline.findings import Plane
 from pipeline.phantoms.dicom import Exam, save, wrap
 from pipeline.phantoms.screen import Screen
 from pipeline.phantoms.study import random_study
@@ -28,7 +30,10 @@ def run(*arguments):
 @pytest.mark.parametrize("frames", [1, 3])
 def test_any_pixels_become_valid_dicom_and_come_back_unchanged(tmp_path, shape, frames):
     pixels = np.random.default_rng(0).integers(256, size=(frames, *shape), dtype=np.uint8)
-    path = save(wrap(list(pixels), Exam(), regions=[REGION], pixel_aspect=1.25), tmp_path / "image.dcm")
+    path = save(
+        wrap(list(pixels), Exam(), regions=[REGION], pixel_aspect=1.25, plane=Plane.TRANSVERSE),
+        tmp_path / "image.dcm",
+    )
     assert np.array_equal(pydicom.dcmread(path).pixel_array, pixels.squeeze())
     report = subprocess.run(["dciodvfy", path], capture_output=True, text=True, check=False).stderr
     assert ("USMultiFrameImage" if frames > 1 else "USImage") in report
@@ -43,6 +48,16 @@ def test_the_header_reads_back(tmp_path):
     assert (header.patient, header.study_description) == (exam.patient, "US NECK")
     assert header.regions == (REGION,)
     assert header.synthetic
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_headers_give_scale_and_plane_unless_told_not_to(tmp_path, told):
+    study = replace(random_study(1, healthy=0), calibrated=told, names_planes=told)
+    headers = [read_header(path) for path in study.write(tmp_path)]
+    assert [header.plane for header in headers] == (
+        ["transverse", "longitudinal"] if told else ["unknown"] * 2
+    )
+    assert all(bool(header.regions) == told for header in headers)
 
 
 def test_real_pixels_are_not_called_synthetic(tmp_path):
