@@ -120,7 +120,8 @@ def _outlined(frame: Pixels, sightings: Sequence[Sighting], tag: str, colour: Co
         cv2.polylines(
             pixels, sixteenths, True, colour, max(1, round(1.5 * canvas.scale)), cv2.LINE_AA, shift=4
         )
-        _draw_tag(canvas, tag, *(points[points[:, 1].argmin()] / canvas.scale), colour=colour)
+        x, y = points[points[:, 1].argmin()] / canvas.scale
+        _draw_tag(canvas, tag, x, y, colour)
     return pixels
 
 

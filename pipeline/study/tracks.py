@@ -19,6 +19,10 @@ class Track:
         return max(self.sightings, key=_prominence)
 
     @property
+    def views(self) -> set[tuple[str, int, int]]:
+        return {(self.sop_uid, sighting.frame, sighting.pane) for sighting in self.sightings}
+
+    @property
     def prominence(self) -> tuple[float, int, float]:
         return _prominence(self.key)
 

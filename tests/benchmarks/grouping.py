@@ -1,0 +1,167 @@
+"""How often the views of one nodule are split, and how often two nodules are merged.
+
+    python -m tests.benchmarks.grouping DDTI_FOLDER [--tuning] [--chain [--bundle PATH]]
+
+The limits were chosen on DDTI's even cases and phantom seeds below 1000, which `--tuning` shows. The default
+is the odd cases and other seeds. Outlines are the radiologists' and the phantoms' true masks, or with
+`--chain` the bundle's own; pairs are then counted among the nodules that it finds.
+"""
+
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from itertools import combinations, permutations
+from pathlib import Path
+
+import cv2
+import numpy as np
+import typer
+
+from pipeline.backends.backend import BackendChoice
+from pipeline.findings import ImageFindings, Plane
+from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.frame import capture
+from pipeline.phantoms.neck import random_neck
+from pipeline.phantoms.probe import over_nodule
+from pipeline.phantoms.screen import WHITE, Screen
+from pipeline.study.grouping import group_tracks
+from pipeline.study.tracks import tracks_of
+from tests.support.outlined import outlined
+from tests.support.sightings import image
+from training.data.ddti import read_ddti
+from training.data.drawings import Polygon
+
+PLANES = Plane.TRANSVERSE, Plane.LONGITUDINAL
+FOUND_DICE = 0.5
+
+
+@dataclass(frozen=True)
+class Shot:
+    """An image's findings, and which true nodule each track shows."""
+
+    findings: ImageFindings
+    truth: dict[int, object]
+
+    def in_pane(self, pane):
+        return [each for each in self.findings.sightings if each.pane == pane and each.track in self.truth]
+
+    def without_plane(self):
+        sightings = (replace(each, plane=Plane.UNKNOWN) for each in self.findings.sightings)
+        return Shot(image(*sightings), self.truth)
+
+
+class KnownOutlines:
+    def __call__(self, frame, masks, names, regions=(), plane=Plane.UNKNOWN):
+        return Shot(outlined(frame, masks, regions=regions, plane=plane), dict(enumerate(names)))
+
+
+class ChainOutlines:
+    def __init__(self, bundle, folder):
+        from pipeline.chain import open_chain
+
+        self.chain = open_chain(bundle, BackendChoice.CPU, cache=folder, threads=1)
+        self.path = folder / "image.dcm"
+
+    def __call__(self, frame, masks, names, regions=(), plane=Plane.UNKNOWN):
+        (findings,) = self.chain.analyse([save(wrap(frame, Exam("grouping"), regions=regions), self.path)])
+        truth = {}
+        for each in findings.sightings:
+            found = Polygon(each.outline).mask(*frame.shape[:2])
+            dice = [2 * (found & mask).sum() / (found.sum() + mask.sum()) for mask in masks]
+            if max(dice) >= FOUND_DICE:
+                truth[each.track] = names[int(np.argmax(dice))]
+        return Shot(image(*(replace(each, plane=plane) for each in findings.sightings)), truth)
+
+
+class Tally:
+    """Counts pairs of views by protocol: those of one nodule kept apart, and those of two joined."""
+
+    def __init__(self):
+        self.errors = defaultdict(list)
+
+    def add(self, protocol, *shots):
+        groups = group_tracks(tracks_of({str(index): shot.findings for index, shot in enumerate(shots)}))
+        placed = [
+            (number, truth[track.key.track])
+            for number, group in enumerate(groups)
+            for track in group
+            if track.key.track in (truth := shots[int(track.sop_uid)].truth)
+        ]
+        for (group, nodule), (other_group, other_nodule) in combinations(placed, 2):
+            same = nodule == other_nodule
+            self.errors[protocol, "split" if same else "merged"].append(same != (group == other_group))
+
+    def show(self):
+        for (protocol, error), wrong in sorted(self.errors.items()):
+            typer.echo(f"{protocol:<50}{error:<7}{sum(wrong):>5} of {len(wrong):<6}{np.mean(wrong):7.1%}")
+
+
+def measure_ddti(tally, read, folder, tuning):
+    """Two outlines in two panes are taken for one nodule; outlines that share a pane are different ones."""
+    pairs, singles = [], []
+    for sample in read_ddti(folder):
+        if not sample.nodules or (int(sample.group.removeprefix("ddti/")) % 2 == 0) != tuning:
+            continue
+        frame = cv2.imread(sample.image, cv2.IMREAD_COLOR_RGB)
+        masks = [drawing.mask(*frame.shape[:2]) for drawing in sample.nodules]
+        panes = sorted(each.pane for each in outlined(frame, masks).sightings)
+        if panes == [0, 1]:
+            pairs.append(read(frame, masks, [sample.group] * 2))
+            tally.add("DDTI, two panes of one image", pairs[-1])
+        elif len(masks) > 1:
+            tally.add("DDTI, different nodules in one pane", read(frame, masks, range(len(masks))))
+        else:
+            singles.append(read(frame, masks, [sample.group]))
+    for first, second in permutations(pairs, 2):
+        if _different_cases(first, second) and first.in_pane(0) and second.in_pane(1):
+            left, right = replace(first.in_pane(0)[0], track=0), replace(second.in_pane(1)[0], track=1)
+            tally.add("DDTI, panes of different cases side by side", Shot(image(left, right), {0: 0, 1: 1}))
+    for first, second in combinations(singles, 2):
+        if _different_cases(first, second):
+            tally.add("DDTI, stills of different cases", first, second)
+
+
+def _different_cases(first, second):
+    return set(first.truth.values()).isdisjoint(second.truth.values())
+
+
+def measure_phantom(tally, read, seed):
+    """A neck with two to four nodules, scanned by four protocols. Every image has its own speckle."""
+    neck = random_neck(seed, 2 + seed % 3)
+    rng = np.random.default_rng(seed)
+
+    def shoot(*probes, calipers=None):
+        screen = Screen(columns=480 + 160 * len(probes), calipers=calipers)
+        frame = capture(neck, probes, screen, seed=int(rng.integers(2**31)))
+        masks, names = [truth.mask for truth in frame.nodules], [truth.nodule for truth in frame.nodules]
+        return read(
+            frame.pixels, masks, names, frame.panes, probes[0].plane if len(probes) == 1 else Plane.UNKNOWN
+        )
+
+    def nudged(probe):
+        return probe.slid(rng.uniform(-3, 3), through_mm=rng.uniform(-1, 1))
+
+    probes = [[over_nodule(neck, index, plane) for plane in PLANES] for index in range(len(neck.nodules))]
+    across = [shoot(nudged(transverse), calipers=WHITE) for transverse, _ in probes]
+    again = [shoot(nudged(transverse)) for transverse, _ in probes]
+    along = [shoot(nudged(longitudinal)) for _, longitudinal in probes]
+    tally.add("Phantoms, repeated stills", *across, *again)
+    tally.add("Phantoms, two stills with their planes named", *across, *along)
+    tally.add("Phantoms, two stills with no plane named", *(shot.without_plane() for shot in across + along))
+    tally.add("Phantoms, two panes", *(shoot(*map(nudged, pair)) for pair in probes))
+
+
+def main(
+    ddti: Path, tuning: bool = False, chain: bool = False, bundle: Path | None = None, studies: int = 60
+):
+    tally = Tally()
+    with tempfile.TemporaryDirectory() as folder:
+        read = ChainOutlines(bundle, Path(folder)) if chain else KnownOutlines()
+        measure_ddti(tally, read, ddti, tuning)
+        for seed in range(studies):
+            measure_phantom(tally, read, seed + (0 if tuning else 1000))
+    tally.show()
+
+
+if __name__ == "__main__":
+    typer.run(main)
