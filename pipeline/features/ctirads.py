@@ -65,7 +65,7 @@ def _edge(patch: Patch) -> dict[str, float]:
     rows, columns = (slice(max(side.start - EDGE_BAND, 0), side.stop + EDGE_BAND) for side in patch.box)
     pixels, square = patch.pixels[rows, columns], np.ones((2 * EDGE_BAND + 1,) * 2, np.uint8)
     band = cv2.morphologyEx(patch.mask[rows, columns].view(np.uint8), cv2.MORPH_GRADIENT, square)
-    band &= patch.clear[rows, columns]
+    band = band * patch.clear[rows, columns]
     if min(pixels.shape) < 2:
         return {"edge_sharpness": 0.0, "edge_intensity": 0.0}
     steps = (

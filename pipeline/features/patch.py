@@ -105,7 +105,7 @@ def _window(candidate: Candidate) -> tuple[tuple[slice, slice], tuple[int, int]]
 
 def _resized(mask: Mask, rows: int, columns: int, share: float) -> Mask:
     """True where more than `share` of a pixel was."""
-    return cast(Mask, cv2.resize(mask.view(np.uint8) * np.uint8(255), (columns, rows)) > int(255 * share))
+    return cv2.resize(mask.view(np.uint8) * np.uint8(255), (columns, rows)) > int(255 * share)
 
 
 def _core(mask: Mask, clear: Mask) -> Mask:

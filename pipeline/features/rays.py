@@ -29,7 +29,7 @@ class Rays:
     """False on marks and beyond the view."""
 
     def surroundings(self, black: int) -> Doubles:
-        """The histogram of the tissue outside, leaving room for a halo and for an outline that is too tight."""
+        """The histogram of the tissue outside, leaving room for a halo and for too tight an outline."""
         ring = span(8, OUTWARD)
         return histogram(self.pixels[:, ring], self.seen[:, ring] & (self.pixels[:, ring] > black))
 
@@ -56,4 +56,4 @@ def _evenly_spaced(contour: Floats) -> NDArray[np.complex128]:
     corners = contour.view(np.complex64).ravel()
     closed = np.concatenate([corners[-1:], corners])
     along = np.concatenate([[0], abs(closed[1:] - closed[:-1]).cumsum()])
-    return np.interp(np.arange(COUNT) * (along[-1] / COUNT), along, closed)
+    return np.asarray(np.interp(np.arange(COUNT) * (along[-1] / COUNT), along, closed), np.complex128)

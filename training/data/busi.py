@@ -9,6 +9,10 @@ from training.data.sample import Labels, Organ, Sample
 MALIGNANT = {"benign": False, "malignant": True, "normal": None}
 
 
+def is_busi(folder: Path) -> bool:
+    return all(any((folder / kind).glob(f"{kind} (*)_mask.png")) for kind in ("benign", "malignant"))
+
+
 def read_busi(folder: Path) -> list[Sample]:
     """The set has no patient ids, so each image is a group until its duplicates are joined to it."""
     return [

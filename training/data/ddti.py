@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from pipeline.descriptors import Composition, Echogenicity, Focus, Margin
-from training.data.drawings import Polygon
+from training.data.drawings import DataError, Polygon
 from training.data.sample import Labels, Sample
 
 SHARING_AN_IMAGE = ({150, 233, 323, 326, 349}, {353, 396})
@@ -39,13 +39,25 @@ FOCI: dict[str, frozenset[Focus]] = {
 }
 
 
+def is_ddti(folder: Path) -> bool:
+    return any(case.with_name(f"{case.stem}_1.jpg").is_file() for case in _cases(folder))
+
+
 def read_ddti(folder: Path) -> list[Sample]:
-    cases = sorted(folder.glob("*.xml"), key=lambda path: int(path.stem))
-    return [sample for case in cases for sample in _read_case(case)]
+    return [sample for case in _cases(folder) for sample in _read_case(case)]
+
+
+def _cases(folder: Path) -> list[Path]:
+    return sorted(
+        (path for path in folder.glob("*.xml") if path.stem.isdecimal()), key=lambda path: int(path.stem)
+    )
 
 
 def _read_case(path: Path) -> list[Sample]:
-    case = ElementTree.parse(path).getroot()
+    try:
+        case = ElementTree.parse(path).getroot()
+    except ElementTree.ParseError as error:
+        raise DataError(f"{path} is damaged ({error}). Copy it again, or remove it.") from error
     number = int(path.stem)
     group = min(next((cases for cases in SHARING_AN_IMAGE if number in cases), {number}))
     outlines = {_text(mark, "image"): _outlines(mark.findtext("svg") or "") for mark in case.iter("mark")}

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.arrays import Mask
 from pipeline.errors import ThyradError
@@ -17,6 +19,10 @@ class DataError(ThyradError):
 @dataclass(frozen=True)
 class Polygon:
     points: tuple[tuple[int, int], ...]
+
+    @classmethod
+    def through(cls, points: NDArray[Any]) -> Self:
+        return cls(tuple((round(x), round(y)) for x, y in points.tolist()))
 
     def mask(self, rows: int, columns: int) -> Mask:
         canvas = np.zeros((rows, columns), np.uint8)

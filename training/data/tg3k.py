@@ -27,9 +27,20 @@ class GlandPicture(MaskPicture):
         return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, SPECK).astype(bool)
 
 
+def is_tg3k(folder: Path) -> bool:
+    """By name alone, and strictly: nodule sets are laid out alike, and must never be read as healthy."""
+    images, masks = _folders(folder)
+    named = images.name.startswith("thyroid") or "tg3k" in folder.resolve().name.lower()
+    return named and images.is_dir() and masks.is_dir()
+
+
+def _folders(folder: Path) -> tuple[Path, Path]:
+    prefix = "thyroid-" if (folder / "thyroid-image").is_dir() else ""
+    return folder / f"{prefix}image", folder / f"{prefix}mask"
+
+
 def read_tg3k(folder: Path) -> list[Sample]:
-    """From a folder that holds one folder of images and one of masks, whatever their prefix."""
-    images, masks = next(folder.glob("*image")), next(folder.glob("*mask"))
+    images, masks = _folders(folder)
     return [
         Sample(
             id=f"tg3k/{image.stem}",
@@ -41,4 +52,5 @@ def read_tg3k(folder: Path) -> list[Sample]:
             scanner="TG3K (GE)",
         )
         for image in sorted(images.glob("*.jpg"))
+        if image.stem.isdecimal()
     ]

@@ -8,8 +8,8 @@ from pipeline.features.radiomics.texture import Texture
 
 NAMES = (
     "Autocorrelation", "ClusterProminence", "ClusterShade", "ClusterTendency", "Contrast", "Correlation",
-    "DifferenceAverage", "DifferenceEntropy", "DifferenceVariance", "Id", "Idm", "Idmn", "Idn", "Imc1", "Imc2",
-    "InverseVariance", "JointAverage", "JointEnergy", "JointEntropy", "MCC", "MaximumProbability",
+    "DifferenceAverage", "DifferenceEntropy", "DifferenceVariance", "Id", "Idm", "Idmn", "Idn", "Imc1",
+    "Imc2", "InverseVariance", "JointAverage", "JointEnergy", "JointEntropy", "MCC", "MaximumProbability",
     "SumAverage", "SumEntropy", "SumSquares",
 )  # fmt: skip
 
@@ -102,7 +102,7 @@ def _information(joint: Doubles) -> dict[str, Doubles]:
 
 
 def _maximal_correlation(joint: Doubles, marginal: Doubles) -> Doubles:
-    """Haralick's Q is similar to the square of this symmetric matrix, whose eigenvalues are cheaper to find."""
+    """Haralick's Q is similar to the square of this symmetric matrix, whose eigenvalues cost less."""
     if joint.shape[1] == 1:
         return np.ones(len(joint))
     roots = np.sqrt(np.maximum(marginal, _ROUNDING))

@@ -29,7 +29,7 @@ def _compiled(kernel: Kernel) -> Kernel:
 def count_neighbours(
     levels: Pixels, width: int, pairs: Counts, dependences: Counts, differences: Counts
 ) -> None:
-    """`differences` sums, by level and number of neighbours, how far a pixel is from their mean, times that number."""
+    """`differences` is by level and number of neighbours; the caller divides it by that number."""
     for at in range(width + 1, len(levels) - width - 1):
         level = np.int32(levels[at])
         if level == 0:

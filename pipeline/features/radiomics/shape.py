@@ -15,8 +15,10 @@ NAMES = (
 # A square of four pixels has a code: 1 and 2 for its upper pixels, 4 and 8 for the lower. Each row is what
 # the mesh has in such a square: eighths of area, cut corners, level edges and upright edges.
 _MESH = np.array([
-    (0, 0, 0, 0), (1, 1, 0, 0), (1, 1, 0, 0), (4, 0, 1, 0), (1, 1, 0, 0), (4, 0, 0, 1), (2, 2, 0, 0), (7, 1, 0, 0),
-    (1, 1, 0, 0), (2, 2, 0, 0), (4, 0, 0, 1), (7, 1, 0, 0), (4, 0, 1, 0), (7, 1, 0, 0), (7, 1, 0, 0), (8, 0, 0, 0),
+    (0, 0, 0, 0), (1, 1, 0, 0), (1, 1, 0, 0), (4, 0, 1, 0),
+    (1, 1, 0, 0), (4, 0, 0, 1), (2, 2, 0, 0), (7, 1, 0, 0),
+    (1, 1, 0, 0), (2, 2, 0, 0), (4, 0, 0, 1), (7, 1, 0, 0),
+    (4, 0, 1, 0), (7, 1, 0, 0), (7, 1, 0, 0), (8, 0, 0, 0),
 ], np.float64)  # fmt: skip
 
 

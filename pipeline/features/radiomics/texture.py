@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.arrays import Mask, Pixels
 from pipeline.features.histogram import Doubles
@@ -43,9 +44,9 @@ def count_texture(region: Region) -> Texture:
     pairs = np.zeros((len(_DIRECTIONS), _LEVELS, _LEVELS), np.int32)
     dependences, differences = np.zeros((2, _LEVELS, 9), np.int32)
     kernels.count_neighbours(levels, width, pairs, dependences, differences)
-    used = dependences.any(axis=1).nonzero()[0]
+    used = np.flatnonzero(dependences.any(axis=1))
     pairs = pairs[:, used[:, None], used]
-    paired = pairs.any(axis=(1, 2))
+    paired = pairs.sum(axis=(1, 2)) > 0
 
     runs = np.zeros((len(_DIRECTIONS), _LEVELS, max(image.shape)), np.int32)
     lengths = np.zeros(len(levels), np.int32)
@@ -69,9 +70,9 @@ def _in_line(tissue: Mask, down: int, across: int) -> bool:
     return len(np.unique(rows * across - columns * down)) < len(rows)
 
 
-def _by_size(counts: np.ndarray) -> SizeMatrix:
-    occurring = counts.any(axis=(0, 1)).nonzero()[0]
-    return SizeMatrix(counts[:, :, occurring].astype(np.float64), occurring + 1.0)
+def _by_size(counts: NDArray[np.int32]) -> SizeMatrix:
+    occurring = np.flatnonzero(counts.any(axis=(0, 1)))
+    return SizeMatrix(counts[:, :, occurring].astype(np.float64), (occurring + 1).astype(np.float64))
 
 
 def _zones(levels: Pixels, width: int, used: list[int]) -> SizeMatrix:

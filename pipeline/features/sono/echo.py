@@ -64,7 +64,7 @@ def _rank(nodule: Doubles, others: Doubles) -> float:
 
 
 def _gland_echo(patch: Patch) -> float:
-    """The gland's median near the nodule. The less gland there is, the more the surroundings stand in for it."""
+    """The gland's median near the nodule. The less gland there is, the more the surroundings count."""
     near = cv2.dilate(patch.mask.view(np.uint8), _GAP).view(np.bool_)
     counts = histogram(patch.pixels, patch.gland & patch.clear & ~near)
     counts[: BLACK + 1] = 0
@@ -80,13 +80,12 @@ def _muscle_echo(patch: Patch) -> float | None:
     left, top, width, _ = cv2.boundingRect(mask.view(np.uint8))
     columns = slice(left, left + width, math.ceil(width / DIAMETER))
     lit = (view.pixels[:top, columns] > BLACK) & ~view.marks[:top, columns]
-    rows = lit.any(axis=1).nonzero()[0]
-    if not len(rows):
+    if not lit.any():
         return None
     if patch.view_gland is not None:
         outside = lit & ~patch.view_gland[:top, columns]
         # A mask that leaves so little above the gland is wrong.
         lit = outside if 3 * np.count_nonzero(outside) > np.count_nonzero(lit) else lit
-    depths = lit.any(axis=1).nonzero()[0]
+    depths = np.flatnonzero(lit.any(axis=1))
     start = depths[0] + int(SKIN * (depths[-1] - depths[0]))
     return quantiles(histogram(view.pixels[start:top, columns], lit[start:]), [1 / 3])[0]

@@ -42,12 +42,12 @@ def smooth_outline(patch: Patch) -> Floats:
     """Without the pixels' staircase, which would lengthen a circle by 5%."""
     points = patch.rays.points
     wrapped = np.concatenate([points[-1:], points, points[:1]])
-    smooth = (wrapped[:-2] + 2 * points + wrapped[2:]) / 4
-    return smooth.astype(np.complex64).view(np.float32).reshape(-1, 2)
+    smooth = np.asarray((wrapped[:-2] + 2 * points + wrapped[2:]) / 4, np.complex64)
+    return smooth.view(np.float32).reshape(-1, 2)
 
 
 def _waves(outline: Floats, moments: dict[str, float]) -> list[float]:
-    """The amplitude of each harmonic of the radius, once the outline is stretched so that an oval is a circle."""
+    """The amplitude of each harmonic of the radius, with the outline stretched to make an oval round."""
     x = outline[:, 0] - moments["m10"] / moments["m00"]
     y = outline[:, 1] - moments["m01"] / moments["m00"]
     radii = np.sqrt(abs(moments["mu02"] * x**2 - 2 * moments["mu11"] * x * y + moments["mu20"] * y**2))

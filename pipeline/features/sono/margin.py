@@ -8,8 +8,8 @@ from pipeline.features.patch import Patch
 from pipeline.features.rays import Rays, span
 
 NAMES = (
-    "margin_contrast", "margin_sharpness", "margin_variation", "margin_indistinct", "halo_depth", "halo_share",
-    "rim_brightness",
+    "margin_contrast", "margin_sharpness", "margin_variation", "margin_indistinct", "halo_depth",
+    "halo_share", "rim_brightness",
 )  # fmt: skip
 
 SLACK = 6

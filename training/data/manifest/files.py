@@ -1,0 +1,48 @@
+"""Finds the files that a manifest names, though it was written on another computer."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+from training.data.drawings import DataError
+from training.data.manifest.columns import Column
+
+
+class Files:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._entries: dict[Path, dict[str, list[str]]] = {}
+
+    def find(self, column: Column, text: str) -> Path:
+        """An absolute path that is not here is looked for beside the manifest, by its longest ending."""
+        written = PureWindowsPath(text.strip('"'))
+        if os.path.isfile(path := self._folder / written.as_posix()):  # noqa: PTH113 - It bears overlong names.
+            return path
+        for start in range(1, len(written.parts)) if written.anchor else [0]:
+            matches = self._matching(written.parts[start:])
+            if len(matches) > 1:
+                raise DataError(f"{column} {text!r} fits {len(matches)} files. Write its exact name.")
+            if matches:
+                return matches[0]
+        raise DataError(f"{column} {text!r} was not found. Give its path from the manifest's folder.")
+
+    def _matching(self, parts: Sequence[str]) -> list[Path]:
+        """Whatever their letter case, and with or without the extension, which Windows hides."""
+        paths = [self._folder]
+        for part in parts:
+            paths = [path / name for path in paths for name in self._names(path).get(_folded(part), [])]
+        return [path for path in paths if path.is_file()]
+
+    def _names(self, folder: Path) -> dict[str, list[str]]:
+        if folder not in self._entries:
+            names = self._entries[folder] = defaultdict(list, {"..": [".."]})
+            for path in folder.glob("*"):
+                for spelling in {path.name, path.stem}:
+                    names[_folded(spelling)].append(path.name)
+        return self._entries[folder]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,170 @@
+"""A manifest's rows as samples."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.tirads.table import load_table
+from training.data.drawings import DataError, Polygon
+from training.data.listing import Listing
+from training.data.manifest import values
+from training.data.manifest.columns import Column, column_of
+from training.data.manifest.files import Files
+from training.data.manifest.masks import MaskFile
+from training.data.manifest.sheet import read_sheet
+from training.data.manifest.values import Cells
+from training.data.pictures import first_frame
+from training.data.sample import Labels, Sample
+
+LEAST_BOX = 4
+
+_CORNERS = (Column.LEFT, Column.TOP, Column.RIGHT, Column.BOTTOM)
+
+
+def read_manifest(path: Path, source: str) -> Listing:
+    """Samples are named by their rows, since file names often hold a patient's."""
+    sheet, files, found = read_sheet(path), Files(path.parent), Listing()
+    columns = _columns(path, sheet.headings)
+    found.notes += [
+        f"{path}: the column {heading!r} is not used."
+        for heading, column in zip(sheet.headings, columns, strict=True)
+        if heading and column is None
+    ]
+    by_image: dict[Path, Sample] = {}
+    for number, row in sheet.rows:
+        if _is_remark(row):
+            found.notes.append(f"{path}, row {number} names no image, and is taken for a remark.")
+            continue
+        try:
+            sample = _sample(_cells(row, columns), files, source, number)
+            earlier = by_image.get(sample.image)
+            by_image[sample.image] = _merged(earlier, sample) if earlier else sample
+        except (DataError, OSError) as error:
+            found.problems.append(f"{path}, row {number}: {error}")
+    found.samples = list(by_image.values())
+    found.problems += [f"{path}, {problem}" for problem in _off_scale(found.samples)]
+    if not found.samples and not found.problems:
+        raise DataError(f"{path} lists no images below its headings.")
+    return found
+
+
+def _columns(path: Path, headings: list[str]) -> list[Column | None]:
+    columns = list(map(column_of, headings))
+    meanings = [Column.GRADE if column is Column.ACR else column for column in columns]
+    for meaning, count in Counter(filter(None, meanings)).items():
+        if count > 1:
+            rivals = [heading for heading, other in zip(headings, meanings, strict=True) if other is meaning]
+            raise DataError(f"{path}: the columns {rivals} each give the {meaning}. Rename all but one.")
+    return columns
+
+
+def _is_remark(row: list[str]) -> bool:
+    """A subheading, comment or total: one cell that is no file's name, or a row that says that it is."""
+    first, *others = filter(None, row)
+    if first.startswith("# ") or first.casefold().rstrip(":") in ("total", "totals", "sum"):
+        return True
+    suffix = Path(first).suffix
+    return not others and not suffix[1:].isalnum() and "/" not in first and "\\" not in first
+
+
+def _cells(row: list[str], columns: list[Column | None]) -> Cells:
+    if extra := [cell for cell in row[len(columns) :] if cell]:
+        raise DataError(
+            f"{extra[0]!r} is under no heading. Put quotes round any cell that holds the separator."
+        )
+    pairs = zip(columns, row, strict=False)
+    return {column: text for column, text in pairs if column and not values.is_blank(column, text)}
+
+
+def _sample(cells: Cells, files: Files, source: str, number: int) -> Sample:
+    if Column.IMAGE not in cells:
+        raise DataError("image is empty. Name the file, or delete the row.")
+    group, labels, stated = values.group_of(cells), values.labels_of(cells), values.nodule_stated(cells)
+    image = files.find(Column.IMAGE, cells[Column.IMAGE]).resolve()
+    grey, frames = first_frame(image)
+    mask, gland = (
+        MaskFile(files.find(column, cells[column])) if column in cells else None
+        for column in (Column.MASK, Column.GLAND)
+    )
+    if gland:
+        gland.mask(*grey.shape)
+    nodules = mask.outlines(*grey.shape) if mask else _box(cells, *grey.shape)
+    if mask and not nodules and stated is not False:
+        raise DataError(
+            f"mask {cells[Column.MASK]!r} is empty. Draw the nodule, or write 'no' under 'nodule'."
+        )
+    if frames > 1 and (nodules or gland):
+        raise DataError(
+            f"image {cells[Column.IMAGE]!r} has {frames} frames. Save the outlined one as a still."
+        )
+    has_nodule = _has_nodule(stated, described=bool(nodules) or labels != Labels())
+    scanner = cells.get(Column.SCANNER, "")
+    return Sample(
+        f"{source}/row-{number}", source, image, group, has_nodule, nodules, gland, labels, scanner=scanner
+    )
+
+
+def _has_nodule(stated: bool | None, *, described: bool) -> bool:
+    """An empty row is never taken for a healthy gland: it may only be unfinished."""
+    if stated is None and not described:
+        raise DataError("nothing says whether there is a nodule. Write 'yes' or 'no' under 'nodule'.")
+    if stated is False and described:
+        raise DataError("nodule is 'no', but the row outlines or describes one. Clear one or the other.")
+    return stated is not False
+
+
+def _box(cells: Cells, rows: int, columns: int) -> tuple[Polygon, ...]:
+    """The oval that fits the box, which is nearer a nodule's outline than the box is."""
+    if not any(corner in cells for corner in _CORNERS):
+        if Column.BOX in cells:
+            raise DataError(
+                f"box {cells[Column.BOX]!r} may give two corners, or a corner and a size. "
+                "Split it into xmin, ymin, xmax and ymax, or x, y, width and height."
+            )
+        return ()
+    left, top = values.pixels_in(cells, Column.LEFT), values.pixels_in(cells, Column.TOP)
+    if Column.RIGHT in cells or Column.BOTTOM in cells:
+        right, bottom = values.pixels_in(cells, Column.RIGHT), values.pixels_in(cells, Column.BOTTOM)
+    else:
+        right, bottom = (
+            left + values.pixels_in(cells, Column.WIDTH),
+            top + values.pixels_in(cells, Column.HEIGHT),
+        )
+    if not (left + LEAST_BOX <= right <= columns and top + LEAST_BOX <= bottom <= rows):
+        raise DataError(
+            f"the box from ({left:g}, {top:g}) to ({right:g}, {bottom:g}) is tiny, or leaves the "
+            f"{columns}x{rows} image. Give it in the image's pixels, from the top left."
+        )
+    centre, radii = (
+        ((left + right - 1) / 2, (top + bottom - 1) / 2),
+        ((right - left - 1) / 2, (bottom - top - 1) / 2),
+    )
+    turns = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+    return (Polygon.through(np.stack([np.cos(turns), np.sin(turns)], axis=1) * radii + centre),)
+
+
+def _merged(earlier: Sample, later: Sample) -> Sample:
+    """Rows of one image are one sample, or each would teach that the other's nodule is not there."""
+    if replace(later, id=earlier.id, nodules=earlier.nodules) != earlier:
+        raise DataError(
+            f"{earlier.id} has this image with another patient or other labels. An image has one set of "
+            "labels; where its nodules differ, leave those cells empty."
+        )
+    return replace(earlier, nodules=tuple(dict.fromkeys(earlier.nodules + later.nodules)))
+
+
+def _off_scale(samples: list[Sample]) -> list[str]:
+    """The grades that do not belong to the system that most of them fit."""
+    graded = {sample.id: grade for sample in samples if (grade := sample.labels.grade)}
+    fits = Counter(system for grade in graded.values() for system in sorted(values.systems_with(grade)))
+    if not fits:
+        return []
+    system = fits.most_common(1)[0][0]
+    scale = ", ".join(level.name for level in load_table(system).categories)
+    return [
+        f"row {name.rpartition('-')[2]}: grade {grade!r} is not on the scale of the other rows. Use {scale}."
+        for name, grade in graded.items()
+        if system not in values.systems_with(grade)
+    ]

@@ -1,0 +1,175 @@
+"""What the text in a row's cells means."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import TypeAlias, TypeVar
+
+from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, System
+from pipeline.tirads.table import load_table
+from training.data import ddti
+from training.data.drawings import DataError
+from training.data.manifest.columns import Column, letters
+from training.data.sample import Labels
+
+Cells: TypeAlias = Mapping[Column, str]
+"""A row's cells, less the blank ones."""
+Meaning = TypeVar("Meaning")
+
+_BLANK = re.compile(
+    r"[-\u2013\u2014?./]*|#?n\.?/?a\.?|\\n|nan|null|unknown|not (assessed|recorded)", re.IGNORECASE
+)
+_YES_NO = {
+    "yes": True,
+    "no": False,
+    "y": True,
+    "n": False,
+    "true": True,
+    "false": False,
+    "1": True,
+    "0": False,
+}
+_PATHOLOGY = {"benign": False, "malignant": True, "b": False, "m": True}
+_COMPOSITION = {
+    **{value.value: value for value in Composition},
+    **ddti.COMPOSITION,
+    "mixed cystic and solid": Composition.MIXED,
+    "solid or almost completely solid": Composition.SOLID,
+    "cystic or almost completely cystic": Composition.CYSTIC,
+}
+_ECHOGENICITY = {
+    **{value.value: value for value in Echogenicity},
+    **ddti.ECHOGENICITY,
+    "markedly hypoechoic": Echogenicity.VERY_HYPOECHOIC,
+}
+_MARGIN = {
+    **{value.value: value for value in Margin},
+    **ddti.MARGIN,
+    "extrathyroidal extension": Margin.EXTRATHYROIDAL,
+}
+_FOCI: dict[str, frozenset[Focus]] = {
+    "none": frozenset(),
+    **{value.value: frozenset({value}) for value in Focus},
+    **ddti.FOCI,
+    **{f"{name}s": foci for name, foci in ddti.FOCI.items() if foci},
+    "no": frozenset(),
+    "micro": frozenset({Focus.PUNCTATE}),
+    "punctate echogenic foci": frozenset({Focus.PUNCTATE}),
+    "peripheral": frozenset({Focus.RIM}),
+}
+
+
+def is_blank(column: Column, text: str) -> bool:
+    """Among the foci "none" is a finding, and it answers whether there is a nodule."""
+    return bool(_BLANK.fullmatch(text)) or (
+        letters(text) == "none" and column not in (Column.FOCI, Column.NODULE)
+    )
+
+
+def group_of(cells: Cells) -> str:
+    """A hash, since groups are written into a run's records. 007, 7 and 7.0 are one patient."""
+    if Column.PATIENT not in cells:
+        raise DataError("patient is empty. Fill it in on every row, even where it is the same as above.")
+    patient = "".join(cells[Column.PATIENT].casefold().lstrip("'=").strip('"').split())
+    if re.fullmatch(r"\d[.,]\d+e\+\d+", patient):
+        raise DataError(
+            f"patient {cells[Column.PATIENT]!r} has lost digits. Enter it again, formatted as text."
+        )
+    patient = re.sub(r"(?<=\d)[.,]00?$", "", patient)
+    if re.fullmatch(r"\d+|\d{1,3}([.,'\u2019]\d{3})+", patient):
+        patient = letters(patient).lstrip("0")
+    return f"patient/{hashlib.sha256(patient.encode()).hexdigest()[:16]}"
+
+
+def nodule_stated(cells: Cells) -> bool | None:
+    return _meaning(
+        cells, Column.NODULE, _YES_NO | {"present": True, "absent": False, "none": False, "no nodule": False}
+    )
+
+
+def labels_of(cells: Cells) -> Labels:
+    return Labels(
+        grade=_grade(cells),
+        malignant=_malignant(cells),
+        composition=_meaning(cells, Column.COMPOSITION, _COMPOSITION),
+        echogenicity=_meaning(cells, Column.ECHOGENICITY, _ECHOGENICITY),
+        margin=_meaning(cells, Column.MARGIN, _MARGIN),
+        foci=_foci(cells),
+    )
+
+
+def systems_with(grade: str) -> set[System]:
+    return {
+        system for system in System if any(level.name == grade for level in load_table(system).categories)
+    }
+
+
+def pixels_in(cells: Cells, column: Column) -> float:
+    if column not in cells:
+        raise DataError(
+            f"the box has no {column}. Give xmin, ymin, xmax and ymax, or x, y, width and height."
+        )
+    text = cells[column]
+    if not re.fullmatch(r"\d{1,5}([.,]\d+)?", text):
+        raise DataError(f"{column} {text!r} is not a number of pixels. Write one, such as 120.")
+    if re.fullmatch(r"[1-9][.,]\d{3}", text):
+        raise DataError(f"{column} {text!r} may be thousands or decimals. Write a whole number of pixels.")
+    return float(text.replace(",", "."))
+
+
+def _word(text: str) -> str:
+    """Keeps what gives a number its meaning, so that -1 and 0.1 are not read as 1 and 01."""
+    whole = re.sub(r"(?<=\d)[.,]0+$", "", text)
+    return whole if re.fullmatch(r"[-+]?[\d.,]+", whole) else letters(whole)
+
+
+def _meaning(cells: Cells, column: Column, words: Mapping[str, Meaning]) -> Meaning | None:
+    if column not in cells:
+        return None
+    meanings = {letters(word): meaning for word, meaning in words.items()}
+    if "?" in cells[column] or _word(cells[column]) not in meanings:
+        first_words = {meaning: word for word, meaning in reversed([*words.items()])}
+        choices = ", ".join(word for word in words if word in first_words.values())
+        raise DataError(f"{column} {cells[column]!r} is not understood. Write one of: {choices}.")
+    return meanings[_word(cells[column])]
+
+
+def _grade(cells: Cells) -> str | None:
+    column = Column.ACR if Column.ACR in cells else Column.GRADE
+    if column not in cells:
+        return None
+    parts = re.fullmatch(r"(acr)?(?:(?:kwak|eu|c|k)?tirads|kwak)?(tr)?(\d[abc]?)", _word(cells[column]))
+    if parts and "?" not in cells[column]:
+        grade = ("TR" if column is Column.ACR or parts[1] or parts[2] else "") + parts[3].upper()
+        if systems_with(grade):
+            return grade
+    raise DataError(
+        f"{column} {cells[column]!r} is not a grade. Write TR1 to TR5, or 2, 3, 4, 4A, 4B, 4C or 5. "
+        "For a normal gland, leave it empty and write 'no' under 'nodule'."
+    )
+
+
+def _malignant(cells: Cells) -> bool | None:
+    if _word(cells.get(Column.PATHOLOGY, "")) in _YES_NO:
+        raise DataError(
+            f"pathology {cells[Column.PATHOLOGY]!r} could mean either. Write benign or malignant, "
+            "or head the column 'malignant' if 1 or yes means that."
+        )
+    said = {
+        _meaning(cells, Column.PATHOLOGY, _PATHOLOGY),
+        _meaning(cells, Column.MALIGNANT, _YES_NO | _PATHOLOGY),
+    }
+    if {True, False} <= said:
+        raise DataError(
+            f"pathology {cells[Column.PATHOLOGY]!r} contradicts the malignant column. Correct one."
+        )
+    return next(iter(said - {None}), None)
+
+
+def _foci(cells: Cells) -> frozenset[Focus] | None:
+    if Column.FOCI not in cells:
+        return None
+    words = filter(str.strip, re.split(r"[,;+/&|\n]|\band\b", cells[Column.FOCI], flags=re.IGNORECASE))
+    return frozenset(
+        focus for word in words for focus in _meaning({Column.FOCI: word}, Column.FOCI, _FOCI) or ()
+    )

@@ -1,0 +1,22 @@
+"""A sample's pixels, read as the worker reads them."""
+
+from pathlib import Path
+from typing import cast
+
+import cv2
+
+from pipeline.arrays import Pixels
+from pipeline.errors import RefusalError
+from pipeline.reading.image import open_image
+from training.data.drawings import DataError
+
+
+def first_frame(path: Path) -> tuple[Pixels, int]:
+    """The first frame in grey, and the number of frames."""
+    try:
+        with open_image(path) as image:
+            (frame,) = image.frames([0])
+    except RefusalError as refusal:
+        raise DataError(f"the image cannot be used, as {refusal.detail}") from refusal
+    grey = frame if frame.ndim == 2 else cast(Pixels, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))
+    return grey, image.header.frames
