@@ -98,6 +98,9 @@ def _lines_of_scan(lines: Pixels, background: int, *, upright: bool) -> int:
     """Walks outwards until the brightness drops. It never looks past that line, so text there has no say."""
     levels = lines.clip(background, background + EDGE_CONTRAST).mean(axis=1) - background
     ended = levels < 0.5 * np.maximum(np.maximum.accumulate(levels), 1)
+    # A banner or a panel that touches the scan.
+    flat = (lines[:, 1:] == lines[:, :-1]) & (lines[:, 1:] > background + 20) & (lines[:, 1:] < 250)
+    ended |= flat.sum(axis=1) > 0.8 * lines.shape[1]
     if upright:
         # A ruler's spine or a frame: bright from top to bottom, as no column of tissue is.
         ended |= (lines > background + 100).mean(axis=1) > 0.95

@@ -41,6 +41,10 @@ class Colours:
             return cls(grey, None, overlaid=False)
         return cls(grey, coloured, _is_overlay(pane, coloured))
 
+    @property
+    def coloured_share(self) -> float:
+        return 0.0 if self.coloured is None else float(self.coloured.mean())
+
 
 def _is_grey(pane: Pixels) -> bool:
     red, green, blue = cv2.split(pane)

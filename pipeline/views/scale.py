@@ -1,14 +1,28 @@
-"""Millimetres per pixel, from the header's regions."""
+"""Millimetres per pixel: from the header's regions, else from a ruler that can be read only one way."""
 
 from collections.abc import Sequence
+
+import numpy as np
 
 from pipeline.findings import ScaleSource
 from pipeline.reading.header import Region, RegionKind
 from pipeline.views.box import Box
+from pipeline.views.ruler import Ruler, find_ruler
+from pipeline.views.screen import Screen
 from pipeline.views.view import Scale
 
 HELD = 0.9
 """The share of a pane that a region must cover to speak for it."""
+TICK_CONTRAST = 90
+RULER_REACH = 0.25
+"""Of the screen's width."""
+
+UNITS_MM = {1: (5.0, 10.0), 2: (5.0,), 4: (2.5,), 5: (1.0, 2.0, 10.0), 10: (1.0, 5.0)}
+"""What a step may stand for, by the steps from one larger tick to the next (1: all ticks are alike)."""
+DEPTHS_MM = (15.0, 80.0)
+WIDTHS_MM = (15.0, 90.0)
+"""What a linear probe can show, from half a screen to a trapezoid's base."""
+SHALLOW_MM = 25.0
 
 
 def region_scale(pane: Box, regions: Sequence[Region]) -> Scale | None:
@@ -23,3 +37,44 @@ def region_scale(pane: Box, regions: Sequence[Region]) -> Scale | None:
     if not spacings or any(max(axis) > 1.02 * min(axis) for axis in zip(*spacings, strict=True)):
         return None
     return Scale(*spacings[0], ScaleSource.REGION)
+
+
+def ruler_scale(screen: Screen, pane: Box, panes: Sequence[Box], pixel_aspect: float) -> Scale | None:
+    """Panes can differ in depth, so a ruler speaks only for the pane that it stands next to."""
+    steps_mm = [
+        unit / ruler.step
+        for ruler in _rulers(screen, pane, panes)
+        if (unit := tick_unit(ruler.major, pane.height / ruler.step, pane.width / pixel_aspect / ruler.step))
+    ]
+    if not steps_mm or max(steps_mm) > 1.02 * min(steps_mm):
+        return None
+    return Scale(steps_mm[0] / pixel_aspect, steps_mm[0], ScaleSource.RULER)
+
+
+def tick_unit(major: Sequence[bool], depth: float, width: float) -> float | None:
+    """The millimetres in a step, if only one value fits the ticks' pattern and the pane's size in steps."""
+    units = {
+        unit
+        for period, units in UNITS_MM.items()
+        if list(major) == [period > 1 and tick % period == 0 for tick in range(len(major))]
+        for unit in units
+        if DEPTHS_MM[0] <= unit * depth <= DEPTHS_MM[1] and WIDTHS_MM[0] <= unit * width <= WIDTHS_MM[1]
+    }
+    if major[0] and 5 * depth < SHALLOW_MM and not any(major[1:]):
+        # A ruler with two kinds of tick that does not set off its centimetres, on a scan too shallow for a
+        # thyroid: either might happen, but hardly both.
+        units.discard(5.0)
+    return units.pop() if len(units) == 1 else None
+
+
+def _rulers(screen: Screen, pane: Box, panes: Sequence[Box]) -> list[Ruler]:
+    reach = round(RULER_REACH * screen.box.width)
+    beside = [other for other in panes if other != pane and (other & pane).height]
+    strips = []
+    if not any(other.left < pane.left for other in beside):
+        strips.append(screen.grey[:, max(0, pane.left - reach) : pane.left][:, ::-1])
+    if not any(other.left > pane.left for other in beside):
+        strips.append(screen.grey[:, pane.right : pane.right + reach])
+    inks = (np.ascontiguousarray(strip.T) > screen.background + TICK_CONTRAST for strip in strips)
+    found = (find_ruler(ink, pane.top, pane.bottom, 2 * screen.cell + 1) for ink in inks)
+    return [ruler for ruler in found if ruler]

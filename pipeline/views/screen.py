@@ -6,7 +6,7 @@ from typing import Self, cast
 import cv2
 import numpy as np
 
-from pipeline.arrays import Pixels
+from pipeline.arrays import Mask, Pixels
 from pipeline.views.box import Box
 
 CELLS_ACROSS = 150
@@ -21,6 +21,7 @@ SQUARE = np.ones((3, 3), np.uint8)
 @dataclass(frozen=True)
 class Screen:
     grey: Pixels
+    """With the banners at the top and bottom blanked."""
     background: int
     cell: int
     """A cell's side in pixels."""
@@ -31,6 +32,7 @@ class Screen:
     def of(cls, grey: Pixels) -> Self:
         cell = min(max(3, round(max(grey.shape) / CELLS_ACROSS)), *grey.shape)
         background = _background(grey, cell)
+        grey = _without_banners(grey, background, cell)
         return cls(grey, background, cell, _echoes(grey, background, cell))
 
     @property
@@ -49,6 +51,26 @@ def _background(grey: Pixels, cell: int) -> int:
     return int(common[0] + counts[common[0] : common[0] + NOISE + 1].argmax())
 
 
+def _without_banners(grey: Pixels, background: int, cell: int) -> Pixels:
+    """A banner may be shaded and may touch the scan, but it spans the screen, and the scan does not."""
+    lit = grey[:, :: 2 * cell] > background + NOISE
+    top, bottom = _banner_rows(lit), _banner_rows(lit[::-1])
+    if not top and not bottom:
+        return grey
+    blanked = np.full_like(grey, background)
+    blanked[top : len(grey) - bottom] = grey[top : len(grey) - bottom]
+    return blanked
+
+
+def _banner_rows(lit: Mask) -> int:
+    shares = lit[: len(lit) // 5].mean(axis=1)
+    ends = np.flatnonzero((shares[:-3] > 0.95) & (shares[3:] < 0.8))
+    if not ends.size or shares[: ends[0] + 1].mean() < 0.8:
+        return 0
+    rows = int(ends[0] + (shares[ends[0] :] < 0.8).argmax())
+    return rows if lit[rows : len(lit) // 2, [0, -1]].mean() < 0.25 else 0
+
+
 def _echoes(grey: Pixels, background: int, cell: int) -> Pixels:
     rows, columns = grey.shape[0] // cell, grey.shape[1] // cell
     whole = grey[: rows * cell, : columns * cell]
@@ -59,7 +81,7 @@ def _echoes(grey: Pixels, background: int, cell: int) -> Pixels:
     return cast(Pixels, opened)
 
 
-def _painted(grey: Pixels, background: int, cell: int) -> np.ndarray:
+def _painted(grey: Pixels, background: int, cell: int) -> Mask:
     """Banners, buttons and panels, with the text on them. Speckle is never flat, unless black or white."""
     sample = np.ascontiguousarray(grey[::cell, ::cell])
     run = np.ones((1, 9), np.uint8)

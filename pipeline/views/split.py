@@ -1,34 +1,48 @@
 """A frame to its views."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import cv2
 
 from pipeline.arrays import Pixels
 from pipeline.errors import RefusalError
-from pipeline.outcomes import Reason
 from pipeline.reading.header import Header
+from pipeline.views import triage
+from pipeline.views.box import Box
 from pipeline.views.colour import Colours
 from pipeline.views.marks import find_marks, paint_over
 from pipeline.views.panes import find_panes
-from pipeline.views.scale import region_scale
+from pipeline.views.scale import region_scale, ruler_scale
 from pipeline.views.screen import Screen
 from pipeline.views.view import View
 
 
 def views_of(frame: Pixels, header: Header) -> list[View]:
-    """The B-mode panes of a grey or RGB frame; raises `RefusalError` if it has none that may be graded."""
+    """The B-mode panes of a grey or RGB frame, in reading order. The frame is left as it is.
+
+    Raises `RefusalError` if none may be graded, with the reason of the largest.
+    """
     screen = Screen.of(frame if frame.ndim == 2 else cast(Pixels, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)))
-    views = []
-    refusal = RefusalError(Reason.NO_TISSUE, "no echoes")
-    for number, pane in enumerate(find_panes(screen, header.regions)):
-        colours = Colours.of(frame[pane.slices], screen.grey[pane.slices])
-        if colours.overlaid:
-            refusal = RefusalError(Reason.COLOUR_FLOW, "colour overlay")
-            continue
-        marks = find_marks(colours.grey, colours.coloured)
-        scale = region_scale(pane, header.regions)
-        views.append(View(paint_over(colours.grey, marks), marks, pane.left, pane.top, number, scale))
+    triage.check_screen(screen, header.regions)
+    panes = find_panes(screen, header.regions)
+    views, refusals = [], {}
+    for number, pane in enumerate(panes):
+        try:
+            views.append(_view(frame, header, screen, panes, number))
+        except RefusalError as refusal:
+            refusals[pane.area] = refusal
     if not views:
-        raise refusal
+        raise refusals[max(refusals)] if refusals else triage.without_panes(screen)
     return views
+
+
+def _view(frame: Pixels, header: Header, screen: Screen, panes: Sequence[Box], number: int) -> View:
+    pane = panes[number]
+    colours = Colours.of(frame[pane.slices], screen.grey[pane.slices])
+    triage.check_colour(screen, pane, colours, header.regions)
+    scale = region_scale(pane, header.regions)
+    triage.check_anatomy(screen, pane, scale)
+    scale = scale or ruler_scale(screen, pane, panes, header.pixel_aspect)
+    marks = find_marks(colours.grey, colours.coloured)
+    return View(paint_over(colours.grey, marks), marks, pane.left, pane.top, number, scale)

@@ -1,0 +1,81 @@
+"""The depth ruler beside a pane: where its ticks are, and which of them are the larger ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.arrays import Mask
+
+FEWEST_TICKS = 3
+CLOSEST_TICKS = 6
+JITTER = 1.3
+"""Pixels by which rounding may move a tick."""
+LARGER = 1.4
+
+
+@dataclass(frozen=True)
+class Ruler:
+    step: float
+    """Pixels from one tick to the next."""
+    major: tuple[bool, ...]
+    """For each tick from the skin down, whether it is of the larger kind."""
+
+
+def find_ruler(ink: Mask, top: int, bottom: int, thickest: int) -> Ruler | None:
+    """Searches a strip whose lines run along the pane's side, the nearest first.
+
+    A ruler starts at the pane's top and runs to its bottom, so a zoomed picture, whose depth tells nothing
+    about the unit, has none.
+    """
+    best: tuple[int, np.ndarray] | None = None
+    starts = ink[:, max(0, top - thickest // 2) : top + thickest // 2 + 1].any(axis=1)
+    runs = (ink[:, 1:] > ink[:, :-1]).sum(axis=1) + ink[:, 0]
+    for line in np.flatnonzero(starts & (runs >= FEWEST_TICKS)).tolist():
+        if best is not None and runs[line] <= len(best[1]):
+            continue
+        ticks = _evenly_spaced(_centres(ink[line], thickest), top, bottom, thickest)
+        if ticks is not None and (best is None or len(ticks) > len(best[1])):
+            best = line, ticks
+    if best is None:
+        return None
+    line, ticks = best
+    sizes = np.array([_size(ink, line, int(tick)) for tick in ticks])
+    step = float(np.polyfit(np.arange(len(ticks)), ticks, 1)[0])
+    return Ruler(step, tuple((sizes >= LARGER * sizes.min()).tolist()))
+
+
+def _runs(line: Mask) -> tuple[np.ndarray, np.ndarray]:
+    edges = np.flatnonzero(np.diff(line, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def _centres(line: Mask, thickest: int) -> np.ndarray:
+    starts, ends = _runs(line)
+    return np.asarray(((starts + ends - 1) / 2)[ends - starts <= thickest])
+
+
+def _evenly_spaced(centres: np.ndarray, top: int, bottom: int, thickest: int) -> np.ndarray | None:
+    """Every tick must be there. A few other things may share the line, such as the focus marker."""
+    centres = centres[(centres >= top - thickest / 2) & (centres <= bottom + thickest / 2)]
+    if len(centres) < FEWEST_TICKS or centres[0] > top + thickest / 2:
+        return None
+    for second in centres[1:4]:
+        ticks, step = [centres[0], second], second - centres[0]
+        while step >= CLOSEST_TICKS:
+            nearest = centres[np.abs(centres - ticks[-1] - step).argmin()]
+            if abs(nearest - ticks[-1] - step) > JITTER + 0.3:
+                break
+            ticks.append(nearest)
+            step = (nearest - ticks[0]) / (len(ticks) - 1)
+        reaches = ticks[-1] + step > bottom - thickest
+        even = np.abs(ticks[0] + step * np.arange(len(ticks)) - ticks).max() <= JITTER
+        if reaches and even and len(ticks) >= max(FEWEST_TICKS, 0.7 * len(centres)):
+            return np.array(ticks)
+    return None
+
+
+def _size(ink: Mask, line: int, position: int) -> int:
+    """A tick's length. Its thickness is no guide: rounding alone makes that one pixel or two."""
+    starts, ends = _runs(ink[:, position])
+    run = np.searchsorted(ends, line, side="right")
+    return int(ends[run] - starts[run])

@@ -1,0 +1,47 @@
+"""M-mode and spectral Doppler: pictures whose horizontal axis is time, and so repeat with the pulse."""
+
+import cv2
+import numpy as np
+
+from pipeline.views.screen import Screen
+
+REPEATS = 0.5
+REPEATS_IF_TALL = 0.7
+"""A trace is a wide band. In a picture of a scan's shape, anatomy may repeat by chance."""
+FEWEST_BEATS = 2.5
+"""More than two, since a two-pane screen may show the same picture twice."""
+MOST_BEATS = 14
+
+
+def shows_trace(screen: Screen) -> bool:
+    match = repetition(screen)
+    if match < REPEATS:
+        return False
+    stats = cv2.connectedComponentsWithStats(screen.echoes)[2][1:]
+    _, top, width, height, _ = stats[stats[:, cv2.CC_STAT_AREA].argmax()]
+    tall = width < 1.8 * height and top + height > 0.75 * len(screen.echoes)
+    return not tall or match >= REPEATS_IF_TALL
+
+
+def repetition(screen: Screen) -> float:
+    """How well the screen's lower half, where traces are drawn, matches itself one and two beats on."""
+    rows, columns = screen.echoes.shape
+    echoes = screen.echoes[rows // 2 :]
+    left, _, width, _ = cv2.boundingRect(echoes)
+    if width < max(0.55 * columns, 3 * MOST_BEATS):
+        return 0.0
+    lower = screen.grey[rows // 2 * screen.cell : rows * screen.cell, : columns * screen.cell]
+    cells = cv2.resize(lower, (columns, len(echoes)), interpolation=cv2.INTER_AREA) & echoes
+    band = cells[:, left : left + width].astype(np.float32)
+    band -= cv2.blur(band, (width // 2 | 1, 1), borderType=cv2.BORDER_REFLECT)
+    energy = np.square(band).mean(axis=1)
+    # A row of thumbnails repeats too, but is not as tall as a trace.
+    if np.count_nonzero(energy > max(25, 0.15 * energy.max())) < 0.15 * rows:
+        return 0.0
+    power = np.square(np.abs(np.fft.rfft(band, 256 if width <= 128 else 512))).sum(axis=0)
+    match = np.fft.irfft(power)[:width] / np.arange(width, 0, -1)
+    match /= match[0]
+    beats = np.arange(width // MOST_BEATS + 1, int(width / FEWEST_BEATS))
+    fell = np.minimum.accumulate(match)[beats] < 0
+    twice = np.maximum.reduce([match[2 * beats + slip] for slip in (-1, 0, 1)])
+    return float((np.minimum(match[beats], twice) * fell).max())

@@ -1,0 +1,73 @@
+"""The rules that refuse a screen or a pane. Where they are unsure they keep it: the network has its say."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pipeline.arrays import Pixels
+from pipeline.errors import RefusalError
+from pipeline.outcomes import Reason
+from pipeline.reading.header import Region, RegionKind
+from pipeline.views.box import Box
+from pipeline.views.colour import Colours
+from pipeline.views.fan import is_fan
+from pipeline.views.screen import SQUARE, Screen
+from pipeline.views.trace import shows_trace
+from pipeline.views.view import Scale
+
+SMALLEST_SIDE = 48
+PAPER = 200
+DEEPEST_NECK_MM = 90
+THINNEST_SCAN = 0.2
+"""Depth over width. A probe in air lights up no more than a strip."""
+LEAST_ANATOMY = 7.0
+"""Grey levels."""
+
+
+def check_screen(screen: Screen, regions: Sequence[Region]) -> None:
+    sample = np.ascontiguousarray(screen.grey[:: screen.cell, :: screen.cell])
+    if (sample >= PAPER).mean() > 0.55:
+        raise RefusalError(Reason.NOT_ULTRASOUND, "a page: most of it is white")
+    if ((cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, SQUARE) <= 1) & (sample > 80)).mean() > 0.45:
+        raise RefusalError(Reason.NOT_ULTRASOUND, "a graphic: most of it is flat colour")
+    # The B-mode picture beside a trace is small, and is there to show where the gate lies.
+    if any(region.kind is RegionKind.TRACE for region in regions) or shows_trace(screen):
+        raise RefusalError(Reason.TRACE, "an M-mode or spectral Doppler trace")
+
+
+def without_panes(screen: Screen) -> RefusalError:
+    middle = screen.box.grown(-min(screen.grey.shape) // 5)
+    if middle.area and (screen.grey[middle.slices] > screen.background + 60).mean() > 0.02:
+        return RefusalError(Reason.NOT_ULTRASOUND, "text or graphics, and no echoes")
+    return RefusalError(Reason.NO_TISSUE, "no echoes")
+
+
+def check_colour(screen: Screen, pane: Box, colours: Colours, regions: Sequence[Region]) -> None:
+    if colours.overlaid and colours.coloured_share > 0.6 and pane.area > 0.9 * screen.box.area:
+        raise RefusalError(Reason.NOT_ULTRASOUND, "a colour picture from edge to edge")
+    flows = (Box.of_region(region) for region in regions if region.kind is RegionKind.COLOUR_FLOW)
+    if colours.overlaid or any((flow & pane).area > 0.3 * min(flow.area, pane.area) for flow in flows):
+        raise RefusalError(Reason.COLOUR_FLOW, "a colour Doppler or elastography overlay")
+
+
+def check_anatomy(screen: Screen, pane: Box, scale: Scale | None) -> None:
+    if min(pane.width, pane.height) < SMALLEST_SIDE or pane.height < THINNEST_SCAN * pane.width:
+        raise RefusalError(Reason.NO_TISSUE, "no more than a strip of echoes")
+    if scale and pane.height * scale.mm_down > DEEPEST_NECK_MM:
+        raise RefusalError(Reason.NOT_A_NECK, f"the scan is over {DEEPEST_NECK_MM} mm deep")
+    if is_fan(screen, pane):
+        raise RefusalError(Reason.NOT_A_NECK, "the fan of a sector, convex or endocavity probe")
+    if anatomy(screen.grey[pane.slices]) < LEAST_ANATOMY:
+        raise RefusalError(Reason.NO_TISSUE, "every scan line is alike, as when the probe is in air")
+
+
+def anatomy(pixels: Pixels) -> float:
+    """The contrast of the strongest structures that depth and a scan line's gain do not explain."""
+    step = max(1, min(pixels.shape) // 128)
+    fine = cv2.resize(pixels[::step, ::step], (128, 128), interpolation=cv2.INTER_LINEAR)
+    coarse = cv2.resize(fine, (16, 16), interpolation=cv2.INTER_AREA)[:, 1:-1].astype(np.float32)
+    coarse -= coarse.mean(axis=1, keepdims=True)
+    coarse -= coarse.mean(axis=0)
+    # A label or a caliper may disturb a few cells.
+    return float(np.sort(np.abs(coarse), axis=None)[-8])
