@@ -55,7 +55,8 @@ def insonate(
     # Side lobes smear a faint haze into dark places.
     echo = blurred(echo, scanner.lateral_mm / STEP_MM, 0.3) + 0.07 * blurred(echo, 7, 1.5)
     amplitude = resized(echo, shape)
-    envelope = _envelope(amplitude, scanner.lateral_mm / across, scanner.axial_mm / down, seed)
+    rng = np.random.default_rng([seed, 9, section.seed])
+    envelope = _envelope(amplitude, scanner.lateral_mm / across, scanner.axial_mm / down, rng)
     envelope += scanner.smoothing * (amplitude - envelope)
     x, y = centres(shape[1], probe.width_mm), centres(shape[0], probe.depth_mm)
     for focus in foci:
@@ -76,9 +77,8 @@ def _transmission(section: Section, scanner: Scanner) -> Field:
     return gain
 
 
-def _envelope(amplitude: Field, across: float, down: float, seed: int) -> Field:
+def _envelope(amplitude: Field, across: float, down: float, rng: np.random.Generator) -> Field:
     """A scatterer of random phase in every pixel, summed under the point-spread function."""
-    rng = np.random.default_rng([seed, 9])
     scatterers = rng.standard_normal((2, *amplitude.shape), np.float32) * amplitude
     kernels = [cv2.getGaussianKernel(2 * int(3 * sigma + 1) + 1, sigma) for sigma in (across, down)]
     lateral, axial = (kernel / np.linalg.norm(kernel) for kernel in kernels)

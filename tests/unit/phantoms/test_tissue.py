@@ -12,7 +12,7 @@ from pipeline.descriptors import Composition, Echogenicity, Focus, Margin
 from pipeline.findings import Plane
 from pipeline.phantoms.neck import MOST_NODULES, Neck, random_neck
 from pipeline.phantoms.nodule import Nodule
-from pipeline.phantoms.probe import over_nodule
+from pipeline.phantoms.probe import over_lobe, over_nodule
 from pipeline.phantoms.scanner import FOCUS_MM, Scanner
 from pipeline.phantoms.tissue import random_scan, scan
 
@@ -39,6 +39,14 @@ def test_the_speckle_seed_leaves_the_anatomy_alone():
     assert np.array_equal(first.nodules[0], second.nodules[0])
     assert np.array_equal(first.gland, second.gland)
     assert (first.pixels != second.pixels).mean() > 0.8
+
+
+def test_two_necks_share_no_speckle():
+    def speckle(neck):
+        pixels = scan(neck, over_lobe(neck), 300, 300, scanner=Scanner()).pixels.astype(np.float32)
+        return (pixels - cv2.blur(pixels, (5, 5))).ravel()
+
+    assert abs(np.corrcoef(speckle(Neck(1)), speckle(Neck(2)))[0, 1]) < 0.1
 
 
 @given(seeds, st.integers(0, MOST_NODULES))
