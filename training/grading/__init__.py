@@ -1,0 +1,1 @@
+"""Outlined, labelled nodules to the `grade` graph."""

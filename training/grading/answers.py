@@ -1,0 +1,70 @@
+"""A table's labels as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.arrays import Floats
+from training.data.sample import Labels
+from training.grading.table import NoduleTable
+from training.grading.target import Classes
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Answers:
+    classes: NDArray[np.int64]
+    """UNKNOWN where there is none."""
+    class_count: int
+    descriptors: Floats
+    """Rows by descriptor columns: one, zero, or UNKNOWN."""
+    weights: Floats
+    """Each group weighs one, however many images and copies it has."""
+
+    def take(self, rows: NDArray[np.bool_]) -> Self:
+        return type(self)(self.classes[rows], self.class_count, self.descriptors[rows], self.weights[rows])
+
+    @property
+    def graded(self) -> NDArray[np.bool_]:
+        known: NDArray[np.bool_] = self.classes != UNKNOWN
+        return known
+
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        """Of each class, with half a group added to each so that none is zero."""
+        counts = np.bincount(self.classes[self.graded], self.weights[self.graded], self.class_count) + 0.5
+        return np.asarray(counts / counts.sum(), np.float64)
+
+    @property
+    def cuts(self) -> NDArray[np.float64]:
+        """The log odds of lying at or below each class but the last."""
+        below = self.shares.cumsum()[:-1]
+        return np.asarray(np.log(below / (1 - below)))
+
+
+def answers_of(table: NoduleTable, classes: Classes, descriptors: Sequence[str]) -> Answers:
+    indices = [classes.index(labels) for labels in table.labels]
+    _, group, sizes = np.unique(table.groups, return_inverse=True, return_counts=True)
+    return Answers(
+        classes=np.array([UNKNOWN if index is None else index for index in indices], np.int64),
+        class_count=len(classes.names),
+        descriptors=np.array([descriptor_truth(labels, descriptors) for labels in table.labels], np.float32),
+        weights=(1 / sizes[group]).astype(np.float32),
+    )
+
+
+def descriptor_truth(labels: Labels, columns: Sequence[str]) -> list[int]:
+    """A value with no column leaves its whole group unknown: the others are chosen among themselves."""
+    truth = []
+    for column in columns:
+        group, _, value = column.partition(".")
+        said = getattr(labels, group)
+        if group == "foci":
+            truth.append(UNKNOWN if said is None else int(value in said))
+        else:
+            truth.append(int(said == value) if f"{group}.{said}" in columns else UNKNOWN)
+    return truth

@@ -1,0 +1,104 @@
+"""Composition, echogenicity, margin and foci: logistic models, the same for every recipe."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import StrEnum
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from torch import Tensor, nn
+
+from pipeline.arrays import Floats
+from pipeline.descriptors import Composition, Echogenicity, Focus, Margin
+from training.grading.answers import UNKNOWN
+from training.grading.classifier import Examples
+from training.grading.inner import Rows, deal_folds, out_of_fold
+from training.grading.lowering.linear import Select, Standardise, affine, evaluate
+from training.grading.table import NoduleTable
+
+EXCLUSIVE: dict[str, type[StrEnum]] = {
+    "composition": Composition,
+    "echogenicity": Echogenicity,
+    "margin": Margin,
+}
+FEWEST_GROUPS = 8
+FOLDS = 4
+STRENGTHS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
+"""scikit-learn's C. The one with the best log loss out of fold is taken, which is what calibrates a model."""
+
+
+def assessable(table: NoduleTable) -> tuple[str, ...]:
+    """The values that enough patients show, where enough others show something else."""
+
+    def enough(rows: list[bool]) -> bool:
+        return len(set(table.groups[rows])) >= FEWEST_GROUPS
+
+    columns = []
+    for group, vocabulary in EXCLUSIVE.items():
+        values = [
+            value for value in vocabulary if enough([getattr(each, group) == value for each in table.labels])
+        ]
+        columns += [f"{group}.{value}" for value in values if len(values) > 1]
+    for focus in Focus:
+        seen = [None if each.foci is None else focus in each.foci for each in table.labels]
+        if all(enough([state is wanted for state in seen]) for wanted in (True, False)):
+            columns.append(f"foci.{focus}")
+    return tuple(columns)
+
+
+class DescriptorModel(nn.Module):
+    def __init__(self, standardise: nn.Module, questions: list[nn.Module]) -> None:
+        super().__init__()
+        self.standardise = standardise
+        self.questions = nn.ModuleList(questions)
+
+    def forward(self, columns: Tensor) -> Tensor:
+        scores: Tensor = self.standardise(columns)
+        return torch.cat([question(scores) for question in self.questions] or [scores[:, :0]], 1)
+
+
+def fit_descriptors(examples: Examples, descriptors: tuple[str, ...], seed: int) -> DescriptorModel:
+    standardise = Standardise(examples.columns)
+    examples = replace(examples, columns=evaluate(standardise, examples.columns))
+    questions: list[nn.Module] = []
+    for truth in _questions(examples.answers.descriptors, descriptors):
+        known = truth[:, 0] != UNKNOWN
+        single = truth.shape[1] == 1
+        values = truth[known, 0].astype(np.int64) if single else truth[known].argmax(axis=1)
+        layers = _fit_question(examples.take(known), values, seed)
+        questions.append(layers.append(Select([1])) if single else layers)
+    return DescriptorModel(standardise, questions)
+
+
+def _questions(truth: Floats, descriptors: tuple[str, ...]) -> Iterator[Floats]:
+    """The columns of each exclusive group together, and each focus alone."""
+    questions = [name if name.startswith("foci.") else name.partition(".")[0] for name in descriptors]
+    for question in dict.fromkeys(questions):
+        yield truth[:, [each == question for each in questions]]
+
+
+def _fit_question(examples: Examples, values: NDArray[np.int64], seed: int) -> nn.Sequential:
+    scores, weights = examples.columns.astype(np.float64), examples.answers.weights
+    folds = deal_folds(examples.groups, values, FOLDS, seed)
+
+    def fit(strength: float, rows: Rows) -> LogisticRegression:
+        return LogisticRegression(C=strength, max_iter=500).fit(scores[rows], values[rows], weights[rows])
+
+    def predict(strength: float, learn: Rows, held: Rows) -> Floats:
+        model = fit(strength, learn)
+        probabilities = np.zeros((held.sum(), values.max() + 1), np.float32)
+        probabilities[:, model.classes_] = model.predict_proba(scores[held])
+        return probabilities
+
+    def loss(strength: float) -> float:
+        return float(log_loss(values, out_of_fold(folds, partial(predict, strength)), sample_weight=weights))
+
+    model = fit(min(STRENGTHS, key=loss), np.ones(len(values), bool))
+    slopes, bias = model.coef_, model.intercept_
+    if len(bias) == 1:  # Of two values, scikit-learn scores only the second.
+        slopes, bias = np.pad(slopes, ((1, 0), (0, 0))), np.pad(bias, (1, 0))
+    return nn.Sequential(affine(slopes, bias), nn.Softmax(1))

@@ -1,0 +1,137 @@
+"""Fits a recipe. It is handed the training rows and no others, so nothing in it can learn from a test row."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from pipeline.arrays import Floats
+from training.data.drawings import DataError
+from training.grading.answers import Answers, answers_of
+from training.grading.boosting import fit_boosting
+from training.grading.bridge import starting_encoder
+from training.grading.calibration import fit_calibration
+from training.grading.classifier import Classifier, Examples
+from training.grading.deep import fit_deep_features
+from training.grading.descriptors import assessable, fit_descriptors
+from training.grading.forest import fit_forest
+from training.grading.grader import Grader
+from training.grading.graph import GradeGraph
+from training.grading.inner import Folds, Rows, deal_folds, out_of_fold
+from training.grading.lowering.linear import Select, evaluate
+from training.grading.svm import compare_classifiers, fit_svm
+from training.grading.table import NoduleTable
+from training.grading.target import Classes, Target
+from training.recipes.recipe import DESCRIPTOR_FAMILIES, Boosting, Forest, Recipe, Svm, features_of
+
+Fit = Callable[[Examples], Classifier]
+
+
+def fit_grader(
+    recipe: Recipe,
+    nodules: NoduleTable,
+    bridge: NoduleTable | None,
+    *,
+    target: Target,
+    seed: int,
+    device: torch.device | str,
+    workdir: Path,
+) -> Grader:
+    """`bridge` holds breast lesions with their pathology; without it, that stage is left out."""
+    device, classes = torch.device(device), Classes(target, recipe.suspicious_from)
+    descriptors = assessable(nodules)
+    answers = answers_of(nodules, classes, descriptors)
+    _check(recipe, nodules, bridge, answers)
+    workdir.mkdir(parents=True, exist_ok=True)
+    folds = deal_folds(nodules.groups, answers.classes, recipe.inner_folds, seed)
+
+    start = starting_encoder(recipe.network, bridge, seed=seed, device=device, workdir=workdir)
+    torch.manual_seed(seed)
+    deep = fit_deep_features(recipe, start, nodules.crops, answers, folds, device, workdir)
+    components = tuple(f"deep.{index}" for index in range(deep.components.shape[1]))
+    opinions = ("score",) if recipe.network.loss == "ordinal" else range(answers.class_count)
+    scores = tuple(f"network.{name}" for name in opinions)
+    auxiliary = tuple(f"network.{name}" for name in descriptors if recipe.network.descriptor_weight)
+    columns = np.column_stack([nodules.features, deep.components, deep.outputs])
+    if not np.isfinite(columns).all():
+        raise DataError(f"The network of {recipe.name} diverged. Lower the rates in the recipe.")
+    examples = Examples(columns, recipe.features + components + scores + auxiliary, answers, nodules.groups)
+
+    graded, folds = examples.take(answers.graded), folds[answers.graded]
+    inputs = (
+        recipe.inputs.features + components + (scores + auxiliary if recipe.inputs.network_outputs else ())
+    )
+    fit = _classifier_of(recipe, seed)
+    votes = [_vote(fit, graded, inputs, folds)] if fit else []
+    if fit is None or recipe.average_with_network:
+        votes.append(_vote(lambda _: Classifier(nn.Identity()), graded, scores, folds))
+    comparison = {}
+    if isinstance(recipe.classifier, Svm) and recipe.classifier.compare:
+        comparison = compare_classifiers(graded.only(inputs), folds, recipe.classifier, seed)
+
+    described_by = features_of(DESCRIPTOR_FAMILIES) + auxiliary
+    describe = nn.Sequential(
+        Select(examples.places(described_by)), fit_descriptors(examples.only(described_by), descriptors, seed)
+    )
+    return Grader(
+        graph=GradeGraph(deep.network, deep.projection, [vote.module for vote in votes], describe).eval(),
+        classes=classes,
+        labels=classes.scale(nodules.organs[answers.graded].tolist()),
+        settings=recipe.settings(descriptors),
+        columns=examples.names,
+        importances=_shares(votes[0].importances),
+        boosters=votes[0].boosters,
+        comparison=comparison,
+    )
+
+
+def _classifier_of(recipe: Recipe, seed: int) -> Fit | None:
+    match recipe.classifier:
+        case Boosting() as boosting:
+            return partial(fit_boosting, settings=boosting, seed=seed)
+        case Forest() as forest:
+            return partial(fit_forest, settings=forest, seed=seed)
+        case Svm() as svm:
+            return partial(fit_svm, settings=svm, seed=seed)
+        case _:
+            return None
+
+
+def _vote(fit: Fit, examples: Examples, inputs: tuple[str, ...], folds: Folds) -> Classifier:
+    """A classifier of all the rows, calibrated on what its twins said of the folds that they did not see."""
+    own = examples.only(inputs)
+
+    def predict(learn: Rows, held: Rows) -> Floats:
+        return evaluate(fit(own.take(learn)).module, own.columns[held])
+
+    calibration = fit_calibration(out_of_fold(folds, predict), own.answers)
+    classifier = fit(own)
+    module = nn.Sequential(Select(examples.places(inputs)), classifier.module, calibration)
+    return Classifier(module, classifier.importances, classifier.boosters)
+
+
+def _shares(importances: dict[str, float]) -> dict[str, float]:
+    total = sum(importances.values())
+    return {
+        name: size / total for name, size in sorted(importances.items(), key=lambda item: -item[1]) if size
+    }
+
+
+def _check(recipe: Recipe, nodules: NoduleTable, bridge: NoduleTable | None, answers: Answers) -> None:
+    size = recipe.crop.rows, recipe.crop.columns
+    tables = [nodules, bridge] if bridge and recipe.uses_bridge else [nodules]
+    if nodules.features.shape[1] != len(recipe.features) or any(
+        each.crops.shape[2:] != size for each in tables
+    ):
+        raise DataError(f"The nodules were cropped and measured for another recipe than {recipe.name}.")
+    if len(tables) > 1 and set(nodules.groups) & set(tables[1].groups):
+        raise DataError("The bridge shares patients with the nodules, so it would leak their labels.")
+    patients = [len(set(nodules.groups[answers.classes == index])) for index in range(answers.class_count)]
+    if sorted(patients)[-2] < recipe.inner_folds:
+        raise DataError(
+            f"Too few labels: {recipe.name} needs two classes with at least {recipe.inner_folds} patients "
+            f"each, and the classes have {', '.join(map(str, patients))}."
+        )

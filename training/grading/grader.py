@@ -1,0 +1,48 @@
+"""A fitted recipe: the graph to export, and what the manifest and the report say of it."""
+
+from dataclasses import dataclass
+
+import torch
+
+from pipeline.arrays import Floats
+from pipeline.bundle.manifest import GradeSettings, LabelScale
+from training.data.sample import Labels
+from training.grading.graph import GRADE_OUTPUTS, GradeGraph
+from training.grading.table import NoduleTable
+from training.grading.target import Classes
+from training.grading.tuning import batches
+from training.onnx_export import export_graph
+
+
+@dataclass(frozen=True)
+class Grader:
+    graph: GradeGraph
+    classes: Classes
+    labels: LabelScale
+    settings: GradeSettings
+    columns: tuple[str, ...]
+    """The names of what `graph.columns` gives. A booster names those that it reads."""
+    importances: dict[str, float]
+    """Shares by column, the greatest first. Empty where a network decides alone."""
+    boosters: tuple[str, ...]
+    """XGBoost's own JSON."""
+    comparison: dict[str, float]
+    """AUC over the inner folds, by classifier, where the recipe asks for it."""
+
+    def class_of(self, labels: Labels) -> int | None:
+        return self.classes.index(labels)
+
+    @torch.no_grad()
+    def predict(self, table: NoduleTable) -> tuple[Floats, Floats]:
+        """Scores and descriptors, in FP32 on the CPU."""
+        outputs = map(self.graph, batches(table.crops), batches(table.features))
+        scores, descriptors = zip(*outputs, strict=True)
+        return torch.cat(scores).numpy(), torch.cat(descriptors).numpy()
+
+    def export(self) -> bytes:
+        crop = self.settings.crop
+        inputs = {
+            "crops": torch.zeros(2, 2, crop.rows, crop.columns, dtype=torch.uint8),
+            "features": torch.zeros(2, len(self.settings.features)),
+        }
+        return export_graph(self.graph, inputs, GRADE_OUTPUTS)

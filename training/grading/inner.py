@@ -1,0 +1,27 @@
+"""Folds inside the training rows, for all that must be judged on rows that it did not learn from."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.arrays import Floats
+
+Rows = NDArray[np.bool_]
+Folds = NDArray[np.int64]
+
+
+def deal_folds(groups: NDArray[np.str_], classes: NDArray[np.int64], count: int, seed: int) -> Folds:
+    """Each row's fold. Groups are shuffled, sorted by their highest class, and dealt like cards."""
+    names, group = np.unique(groups, return_inverse=True)
+    highest = np.full(len(names), classes.min())
+    np.maximum.at(highest, group, classes)
+    order = np.lexsort((np.random.default_rng(seed).permutation(len(names)), highest))
+    return (np.argsort(order) % count)[group]
+
+
+def out_of_fold(folds: Folds, predict: Callable[[Rows, Rows], NDArray[Any]]) -> Floats:
+    """`predict(learn, held)` learns from the first rows, and answers for the second."""
+    parts = [predict(folds != fold, folds == fold) for fold in np.unique(folds)]
+    return np.concatenate(parts, dtype=np.float32)[np.argsort(np.argsort(folds, kind="stable"))]

@@ -1,0 +1,1 @@
+"""Fitted classifiers as FP32 tensor operations that TensorRT can build."""

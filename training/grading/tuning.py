@@ -1,0 +1,109 @@
+"""The training loop, and running a network over many crops."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
+
+from pipeline.arrays import Floats, Pixels
+from training.grading.answers import Answers
+from training.grading.augment import augment
+from training.grading.network import Encoder, NoduleNetwork
+from training.grading.objective import Objective
+from training.recipes.recipe import Network, Schedule
+
+WARM_UP = 0.1
+GRADIENT_LIMIT = 5.0
+SETTLING_BATCHES = 10
+BATCH = 32
+
+
+def tune_network(
+    start: Encoder,
+    crops: Pixels,
+    answers: Answers,
+    settings: Network,
+    schedule: Schedule,
+    device: torch.device,
+) -> NoduleNetwork:
+    """A copy of `start` under a new head, all of it trained."""
+    objective = Objective(answers, settings)
+    network = NoduleNetwork(copy.deepcopy(start), objective.scores, objective.auxiliary, settings.dropout)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    held = torch.tensor(crops, device=device)
+    _tune(network, lambda rows: augment(held[rows], settings.augmentation), objective, schedule, device)
+    # A short schedule leaves the running statistics behind the weights, and they describe augmented crops.
+    rows = torch.multinomial(objective.chances, SETTLING_BATCHES * schedule.batch, replacement=True)
+    update_bn((held[batch] for batch in rows.to(device).chunk(SETTLING_BATCHES)), network)
+    return network
+
+
+def tune_head(
+    encoder: Encoder, embeddings: Floats, answers: Answers, settings: Network, device: torch.device
+) -> NoduleNetwork:
+    """A new head on the embeddings that a frozen encoder gave."""
+    objective = Objective(answers, settings)
+    network = NoduleNetwork(encoder, objective.scores, objective.auxiliary, settings.dropout)
+    held = torch.tensor(embeddings, device=device)
+    _tune(network.head.to(device), lambda rows: held[rows], objective, settings.training, device)
+    return network
+
+
+def _tune(
+    model: nn.Module,
+    batch_of: Callable[[Tensor], Tensor],
+    objective: Objective,
+    schedule: Schedule,
+    device: torch.device,
+) -> None:
+    model.train()
+    objective.to(device)
+    optimiser = _optimiser(model.parameters(), schedule)
+    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, partial(_rate_share, steps=schedule.steps))
+    draws = torch.multinomial(objective.chances, schedule.steps * schedule.batch, replacement=True)
+    for rows in draws.view(schedule.steps, schedule.batch).to(device):
+        batch = batch_of(rows)
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+            outputs = model(batch)
+        optimiser.zero_grad()
+        objective(outputs.float(), rows).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), GRADIENT_LIMIT)
+        optimiser.step()
+        rates.step()
+    model.eval()
+
+
+@torch.no_grad()
+def apply(model: nn.Module, inputs: Pixels | Floats, device: torch.device) -> Floats:
+    """In FP32, as the exported graph computes it."""
+    model.to(device).eval()
+    outputs: Tensor = torch.cat([model(batch.to(device)) for batch in batches(inputs)])
+    return outputs.cpu().numpy()
+
+
+def batches(rows: Pixels | Floats) -> tuple[Tensor, ...]:
+    return torch.split(torch.tensor(rows), BATCH)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is many times slower than FP32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def _rate_share(step: int, steps: int) -> float:
+    return min(1, (step + 1) / (WARM_UP * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def _optimiser(parameters: Iterable[nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
+    rate, decay = schedule.rate, schedule.weight_decay
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(parameters, rate, momentum=0.9, weight_decay=decay)
+    if schedule.optimiser == "rmsprop":
+        return torch.optim.RMSprop(parameters, rate, alpha=0.9, eps=1e-7, weight_decay=decay)
+    return torch.optim.AdamW(parameters, rate, weight_decay=decay)

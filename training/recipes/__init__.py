@@ -1,0 +1,1 @@
+"""Grading methods as data: one TOML file each."""

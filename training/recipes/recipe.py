@@ -1,0 +1,214 @@
+"""What a recipe may say, and how its file is read."""
+
+import math
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, ValidationError, model_validator
+
+from pipeline.bundle.manifest import Enhancement, GradeSettings, Section
+from pipeline.errors import ThyradError
+from pipeline.features.measure import FEATURE_NAMES
+
+FOLDER = Path(__file__).parent
+RECIPES = ("default", "prior-fusion", "radiomics-fusion", "googlenet-forest", "se-inception", "nclsnet")
+DESCRIPTOR_FAMILIES = ("ctirads", "sono")
+
+Architecture = Literal["resnet18", "shufflenet", "inception-v3", "googlenet", "se-inception", "nclsnet"]
+PUBLISHED_WEIGHTS: dict[Architecture, str] = {
+    "resnet18": "timm/resnet18.a1_in1k",
+    "inception-v3": "timm/inception_v3.tv_in1k",
+}
+# Unpadded convolutions leave nothing of a smaller crop.
+SMALLEST_CROP: dict[Architecture, int] = {"inception-v3": 75, "se-inception": 75}
+OUTLINE_STRIDE = 16
+"""Of ResNet's last map, to which the outline is shrunk for pooling."""
+
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class RecipeError(ThyradError):
+    """A recipe is missing or is not valid."""
+
+
+class Augmentation(Section):
+    """The most that a training crop is changed by. Lengths are shares of its side."""
+
+    mirror: bool = True
+    upside_down: bool = False
+    rotation_degrees: float = Field(default=0, ge=0, le=180)
+    zoom: float = Field(default=0, ge=0, lt=1)
+    shift: float = Field(default=0, ge=0, le=0.5)
+    on_grid: bool = False
+    """Rotate by whole eighths of a turn, and shift to one of nine places."""
+    gain: float = Field(default=0, ge=0, le=1)
+    """The natural logarithm of the greatest change of brightness and of gamma."""
+    noise: float = Field(default=0, ge=0)
+    """Standard deviation, in grey levels."""
+
+
+class Schedule(Section):
+    steps: int = Field(ge=1)
+    batch: int = Field(default=32, ge=2)
+    optimiser: Literal["adam", "rmsprop", "sgd"] = "adam"
+    rate: float = Field(gt=0)
+    weight_decay: float = Field(default=0, ge=0)
+
+
+class Network(Section):
+    architecture: Architecture
+    imagenet: bool = False
+    pooling: Literal["whole", "outline"] = "whole"
+    """`outline` adds the average inside the outline to the average over the crop."""
+    loss: Literal["ordinal", "classes"] = "ordinal"
+    descriptor_weight: float = Field(default=0, ge=0)
+    """Of the descriptors as auxiliary targets."""
+    dropout: float = Field(default=0, ge=0, lt=1)
+    frozen: bool = False
+    """Only the head learns from the nodules."""
+    augmentation: Augmentation = Augmentation()
+    bridge: Schedule | None = None
+    """Training on breast pathology, before the nodules."""
+    training: Schedule
+
+    @model_validator(mode="after")
+    def _has_weights(self) -> Self:
+        if self.imagenet and self.architecture not in PUBLISHED_WEIGHTS:
+            raise ValueError(f"{self.architecture} has no published ImageNet weights")
+        return self
+
+
+class Inputs(Section):
+    """What the classifier reads."""
+
+    measured: tuple[str, ...] = ()
+    """Features, or families such as `sono` and `radiomics.glcm`."""
+    components: NonNegativeInt | Literal["all"] = 0
+    """Principal components of the network's embedding; `all` is the embedding itself."""
+    network_outputs: bool = False
+
+    @model_validator(mode="after")
+    def _is_known(self) -> Self:
+        if unknown := [name for name in self.measured if not features_of((name,))]:
+            raise ValueError(f"no feature or family of features is named {', '.join(unknown)}")
+        return self
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return features_of(self.measured)
+
+
+class Boosting(Section):
+    kind: Literal["xgboost"]
+    loss: Literal["ordinal", "classes"] = "ordinal"
+    rounds: int = Field(ge=1)
+    bag: int = Field(default=1, ge=1)
+    """Trees grown and averaged in each round."""
+    depth: int = Field(ge=1, le=12)
+    rate: Share
+    row_share: Share = 1
+    column_share: Share = 1
+    min_child_weight: float = Field(default=1, ge=0)
+    rising: tuple[str, ...] = ()
+    """Columns whose rise may never lower an ordinal score."""
+    falling: tuple[str, ...] = ()
+
+
+class Forest(Section):
+    kind: Literal["forest"]
+    trees: int = Field(ge=1)
+    depth: int = Field(default=12, ge=1, le=32)
+
+
+class Svm(Section):
+    kind: Literal["svm"]
+    correlation_limit: Share = 0.9
+    compare: bool = False
+    """Score eleven other classifiers on the same inner folds."""
+
+
+class NetworkAlone(Section):
+    kind: Literal["network"]
+
+
+class Recipe(Section):
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]{0,39}$")
+    suspicious_from: int | None = Field(default=None, ge=3, le=5)
+    """Makes a two-class recipe. Where the labels are grades, this level and those above it are positive."""
+    crop: Enhancement
+    crop_margin: float = Field(default=0.25, ge=0)
+    jittered_copies: int = Field(default=0, ge=0)
+    inner_folds: int = Field(default=3, ge=2)
+    network: Network
+    inputs: Inputs = Inputs()
+    classifier: Boosting | Forest | Svm | NetworkAlone = Field(discriminator="kind")
+    average_with_network: bool = False
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        smallest = SMALLEST_CROP.get(self.network.architecture, 32)
+        if self.crop.rows != self.crop.columns or self.crop.rows < smallest:
+            raise ValueError(f"the crop must be square, and at least {smallest} pixels wide")
+        if self.network.pooling == "outline" and (
+            self.network.architecture != "resnet18" or self.crop.rows % OUTLINE_STRIDE
+        ):
+            raise ValueError(
+                f"pooling by outline needs resnet18, and a crop in steps of {OUTLINE_STRIDE} pixels"
+            )
+        if isinstance(self.classifier, Boosting):
+            constrained = {*self.classifier.rising, *self.classifier.falling}
+            if strangers := constrained - {*self.inputs.features, "network.score"}:
+                raise ValueError(f"the classifier does not read {', '.join(sorted(strangers))}")
+        if isinstance(self.classifier, Forest | Svm) and self.suspicious_from is None:
+            raise ValueError(f"a {self.classifier.kind} tells two classes apart: set suspicious_from")
+        if isinstance(self.classifier, NetworkAlone) != (self.inputs == Inputs()):
+            raise ValueError("a classifier needs inputs, and a network alone takes none")
+        return self
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The graph's `features` input: the classifier's, and those that the descriptors are read from."""
+        return features_of(DESCRIPTOR_FAMILIES + self.inputs.measured)
+
+    @property
+    def uses_bridge(self) -> bool:
+        return self.network.bridge is not None
+
+    @property
+    def pretrained(self) -> str | None:
+        return PUBLISHED_WEIGHTS[self.network.architecture] if self.network.imagenet else None
+
+    def settings(self, descriptors: tuple[str, ...] = ()) -> GradeSettings:
+        return GradeSettings(
+            crop=self.crop, crop_margin=self.crop_margin, features=self.features, descriptors=descriptors
+        )
+
+    def scaled(self, share: float) -> Self:
+        """The same method with `share` of the network's training steps."""
+        schedules = {
+            name: schedule.model_copy(update={"steps": max(1, math.ceil(schedule.steps * share))})
+            for name, schedule in [("bridge", self.network.bridge), ("training", self.network.training)]
+            if schedule
+        }
+        return self.model_copy(update={"network": self.network.model_copy(update=schedules)})
+
+
+def features_of(families: tuple[str, ...]) -> tuple[str, ...]:
+    prefixes = tuple(f"{family}." for family in families)
+    return tuple(name for name in FEATURE_NAMES if f"{name}.".startswith(prefixes))
+
+
+def load_recipe(name_or_path: str | Path) -> Recipe:
+    path = FOLDER / f"{name_or_path}.toml" if name_or_path in RECIPES else Path(name_or_path)
+    try:
+        return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise RecipeError(f"{path} is neither a readable file nor one of {', '.join(RECIPES)}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise RecipeError(f"{path} is not TOML: {error}") from error
+    except ValidationError as error:
+        problems = (
+            f"{'.'.join(map(str, each['loc'])) or 'recipe'}: {each['msg']}" for each in error.errors()
+        )
+        raise RecipeError(f"{path} is not a valid recipe. {'; '.join(problems)}") from error
