@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -84,6 +85,7 @@ def _halve_convolution_weights(graph: onnx.GraphProto) -> None:
 def _strip_metadata(model: onnx.ModelProto) -> None:
     model.producer_name, model.producer_version = "thyrad", ""
     del model.graph.value_info[:]
-    for part in [model, model.graph, *model.graph.node]:
+    parts: list[Any] = [model, model.graph, *model.graph.node]
+    for part in parts:
         part.ClearField("doc_string")
         part.ClearField("metadata_props")

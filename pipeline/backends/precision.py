@@ -7,7 +7,7 @@ the last convolution (pooling, PCA, trees, kernels, calibration, the final sigmo
 from enum import StrEnum
 
 import onnx
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 CONVOLUTIONS = frozenset({"Conv", "ConvTranspose"})
 
@@ -37,21 +37,18 @@ def with_precision(model: ModelProto, precision: Precision) -> ModelProto:
     graph = model.graph
     floats = _float_tensors(graph)
     trunk = _trunk(graph, floats)
-    read_in_full = {output.name for output in graph.output}
-    read_in_full.update(*(node.input for node in graph.node if not _reads_halves(node, trunk)))
 
     nodes: list[NodeProto] = []
-    halved: set[str] = set()
+    halved = trunk | _halve_weights(graph, trunk, floats, _ONNX_TYPES[precision])
     for node in graph.node:
         if node.op_type == "Shape" and node.input[0] in trunk:
             node.input[0] = _half(node.input[0])
         if node.output[0] not in trunk:
             nodes.append(node)
             continue
-        # Resize's other operands are coordinates.
-        for position, name in enumerate(node.input[:1] if node.op_type == "Resize" else node.input):
+        for position, name in enumerate(_values_read(node)):
             if name in floats:
-                if name not in trunk and name not in halved:
+                if name not in halved:
                     nodes.append(helper.make_node("Cast", [name], [_half(name)], to=_ONNX_TYPES[precision]))
                     halved.add(name)
                 node.input[position] = _half(name)
@@ -61,19 +58,47 @@ def with_precision(model: ModelProto, precision: Precision) -> ModelProto:
         nodes.extend(
             helper.make_node("Cast", [_half(name)], [name], to=TensorProto.FLOAT)
             for name in results
-            if name in floats and name in read_in_full
+            if name in floats
         )
-    del graph.node[:], graph.value_info[:]
-    graph.node.extend(nodes)
+    _keep_what_is_read(graph, nodes)
     return model
+
+
+def _halve_weights(graph: GraphProto, trunk: set[str], floats: set[str], kind: int) -> set[str]:
+    """Store the trunk's weights in its own type, so that no runtime has to see through a cast."""
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "Cast" and node.input[0] in stored and node.output[0] in floats:
+            stored[node.output[0]] = stored[node.input[0]]
+    read = {name for node in graph.node if node.output[0] in trunk for name in _values_read(node)}
+    weights = read & floats & stored.keys()
+    for name in sorted(weights):
+        values = numpy_helper.to_array(stored[name]).astype(helper.tensor_dtype_to_np_dtype(kind))
+        graph.initializer.append(numpy_helper.from_array(values, _half(name)))
+    return weights
+
+
+def _keep_what_is_read(graph: GraphProto, nodes: list[NodeProto]) -> None:
+    read = {output.name for output in graph.output}
+    kept = []
+    for node in reversed(nodes):
+        if read.intersection(node.output):
+            kept.append(node)
+            read.update(node.input)
+    del graph.node[:], graph.value_info[:]
+    graph.node.extend(reversed(kept))
+    for index in reversed(range(len(graph.initializer))):
+        if graph.initializer[index].name not in read:
+            del graph.initializer[index]
+
+
+def _values_read(node: NodeProto) -> list[str]:
+    """Resize's other operands are coordinates, which stay as they are."""
+    return list(node.input[:1] if node.op_type == "Resize" else node.input)
 
 
 def _half(name: str) -> str:
     return f"{name}.half"
-
-
-def _reads_halves(node: NodeProto, trunk: set[str]) -> bool:
-    return node.output[0] in trunk or node.op_type == "Shape"
 
 
 def _float_tensors(graph: GraphProto) -> set[str]:

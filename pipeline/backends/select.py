@@ -1,6 +1,8 @@
 """Opens the backend that was asked for, or the best one present."""
 
+import ctypes
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 from pipeline.backends.backend import Backend, BackendChoice, Graph
@@ -10,8 +12,59 @@ from pipeline.errors import BackendError
 def open_backend(
     choice: BackendChoice, graphs: Mapping[Graph, bytes], *, cache: Path, threads: int
 ) -> Backend:
-    from pipeline.backends.cpu import CpuBackend
+    """Compile the graphs. A GPU backend that cannot start is an error: nothing falls back to the CPU.
 
-    if choice not in (BackendChoice.AUTO, BackendChoice.CPU):
-        raise BackendError(f"The {choice} backend is not available.")
-    return CpuBackend(graphs, threads=threads)
+    `cache` holds TensorRT's engines, and `threads` is the most that the `cpu` backend computes on.
+    """
+    if choice == BackendChoice.AUTO:
+        choice = best_present()
+    if choice == BackendChoice.CPU:
+        from pipeline.backends.cpu import CpuBackend
+
+        return CpuBackend(graphs, threads=threads)
+
+    require(choice)
+    from pipeline.backends.cuda import open_cuda
+    from pipeline.backends.tensorrt import engine_cache, open_tensorrt
+
+    try:
+        return (
+            open_cuda(graphs) if choice == BackendChoice.CUDA else open_tensorrt(graphs, engine_cache(cache))
+        )
+    except (ImportError, RuntimeError) as error:
+        raise BackendError(f"The {choice} backend could not start: {error}") from error
+
+
+def best_present() -> BackendChoice:
+    ranked = (BackendChoice.TENSORRT, BackendChoice.CUDA, BackendChoice.CPU)
+    return next(choice for choice in ranked if obstacle(choice) is None)
+
+
+def require(choice: BackendChoice) -> None:
+    if reason := obstacle(choice):
+        raise BackendError(f"The {choice} backend is not available: {reason}.")
+
+
+def obstacle(choice: BackendChoice) -> str | None:
+    """Why this node cannot run a backend, or None if it can."""
+    if choice in (BackendChoice.AUTO, BackendChoice.CPU):
+        return None
+    # Asked first, so that a node without a GPU never spends seconds importing PyTorch.
+    if not _has_driver():
+        return "this node has no NVIDIA driver"
+    for package in ("torch", "tensorrt") if choice == BackendChoice.TENSORRT else ("torch",):
+        if find_spec(package) is None:
+            return f"{package} is not installed; install thyrad[{choice}]"
+    import torch
+
+    if not torch.cuda.is_available():
+        return f"PyTorch {torch.__version__} sees no GPU; check its CUDA build and CUDA_VISIBLE_DEVICES"
+    return None
+
+
+def _has_driver() -> bool:
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True

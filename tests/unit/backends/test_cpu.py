@@ -1,0 +1,143 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import pytest
+
+from pipeline.backends import cpu, select
+from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.cpu import CpuBackend
+from pipeline.backends.select import open_backend
+from pipeline.bundle.bundle import load_bundle
+from pipeline.errors import BackendError
+from pipeline.phantoms.tissue import random_scan
+from tests.support.graphs import assert_close, batch_for, near_the_thresholds, rows_of, small_graphs
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return load_bundle()
+
+
+@pytest.fixture(scope="module")
+def fast(starter):
+    return CpuBackend(starter.graphs, threads=2)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return CpuBackend(small_graphs(), threads=2)
+
+
+@pytest.mark.parametrize("graph", Graph)
+def test_a_row_is_bit_identical_whatever_its_batch_and_the_threads(starter, fast, graph):
+    batch = batch_for(graph, starter.graph(graph), 7)
+    whole = fast.run(graph, batch)
+    assert not np.array_equal(*next(iter(whole.values()))[:2])
+    for rows in ([], [3], [6, 0, 0, 2]):
+        assert_close(fast.run(graph, rows_of(batch, rows)), rows_of(whole, rows), 0)
+    for threads in (1, 5):
+        assert_close(CpuBackend({graph: starter.graph(graph)}, threads=threads).run(graph, batch), whole, 0)
+
+
+def test_the_fast_path_outlines_as_fp32_does(starter, fast):
+    view = starter.manifest.find.view
+    scans = [random_scan(seed, view.rows, view.columns, nodules=1).pixels for seed in range(12)]
+    batch = {"views": np.stack(scans)[:, None]}
+    actual = fast.run(Graph.FIND, batch)
+    expected = CpuBackend({Graph.FIND: starter.graph(Graph.FIND)}, threads=1, exact=True).run(
+        Graph.FIND, batch
+    )
+    ours, theirs = actual.pop("nodule") > 0.5, expected.pop("nodule") > 0.5
+    assert theirs.any()
+    assert 2 * (ours & theirs).sum() / (ours.sum() + theirs.sum()) >= 0.99
+    del actual["gland"], expected["gland"]
+    assert_close(actual, expected, 0.02)
+
+
+def test_the_fast_path_grades_as_fp32_does(starter, fast):
+    content = starter.graph(Graph.GRADE)
+    batch = batch_for(Graph.GRADE, content, 24)
+    expected = CpuBackend({Graph.GRADE: content}, threads=1, exact=True).run(Graph.GRADE, batch)
+    assert_close(fast.run(Graph.GRADE, batch), expected, 0.02)
+
+
+def test_thresholds_stay_in_fp32(small):
+    batch, splits = near_the_thresholds(6)
+    np.testing.assert_array_equal(small.run(Graph.GRADE, batch)["splits"], splits)
+
+
+def test_the_description_tells_the_precision_that_is_used(small):
+    batch = batch_for(Graph.FIND, small_graphs()[Graph.FIND], 2)
+    exact = CpuBackend(small_graphs(), threads=1, exact=True)
+    assert exact.description.endswith(", float32 convolutions")
+    same = np.array_equal(small.run(Graph.FIND, batch)["nodule"], exact.run(Graph.FIND, batch)["nodule"])
+    assert same != ("bfloat16" in small.description)
+
+
+def test_concurrent_callers_get_their_own_results_from_no_more_threads_than_allowed(small, monkeypatch):
+    calls = [
+        (graph, batch_for(graph, content, 5, seed))
+        for seed in range(8)
+        for graph, content in small_graphs().items()
+    ]
+    alone = [small.run(*call) for call in calls]
+    workers, run_row = set(), cpu._CompiledGraph.run_row
+
+    def watched(*arguments):
+        workers.add(threading.get_ident())
+        run_row(*arguments)
+
+    monkeypatch.setattr(cpu._CompiledGraph, "run_row", watched)
+    with ThreadPoolExecutor(6) as pool:
+        for actual, expected in zip(
+            pool.map(lambda call: small.run(*call), calls * 5), alone * 5, strict=True
+        ):
+            assert_close(actual, expected, 0)
+    assert len(workers) <= 2
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda features: features.astype(float), r"takes .* float32 \[N, 8\], not .* float64 \[N, 8\]"),
+        (lambda features: features[:, :1], r"not .* float32 \[N, 1\]"),
+        (lambda features: features[:1], r"differ in length: \[1, 2\]"),
+    ],
+)
+def test_a_batch_that_does_not_fit_is_refused(small, change, complaint):
+    batch, _ = near_the_thresholds(2)
+    with pytest.raises(BackendError, match=complaint):
+        small.run(Graph.GRADE, {**batch, "features": change(batch["features"])})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "complaint"),
+    [
+        (lambda graph: setattr(graph.node[-1], "op_type", "Unheard"), r"(?s)could not compile.*Unheard"),
+        (lambda graph: graph.initializer[0].external_data.add(key="location", value="x"), "other files"),
+        (lambda graph: setattr(graph.input[0].type.tensor_type.shape.dim[0], "dim_value", 2), "first axis"),
+        (lambda graph: graph.Clear(), "must have inputs"),
+    ],
+)
+def test_an_unusable_graph_is_refused(spoil, complaint):
+    model = onnx.load_from_string(small_graphs()[Graph.FIND])
+    spoil(model.graph)
+    with pytest.raises(BackendError, match=complaint):
+        CpuBackend({Graph.FIND: model.SerializeToString()}, threads=1)
+
+
+def test_bytes_that_are_not_onnx_are_refused():
+    with pytest.raises(BackendError, match="find graph is not ONNX"):
+        CpuBackend({Graph.FIND: b"not a graph"}, threads=1)
+
+
+def test_without_a_gpu_auto_takes_the_cpu_and_a_named_gpu_backend_refuses(tmp_path, monkeypatch):
+    monkeypatch.setattr(select, "_has_driver", lambda: False)
+    assert (
+        open_backend(BackendChoice.AUTO, small_graphs(), cache=tmp_path, threads=1).name == BackendChoice.CPU
+    )
+    for choice in (BackendChoice.CUDA, BackendChoice.TENSORRT):
+        with pytest.raises(BackendError, match=f"{choice} backend is not available: .* no NVIDIA driver"):
+            open_backend(choice, small_graphs(), cache=tmp_path, threads=1)

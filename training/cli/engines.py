@@ -1,0 +1,31 @@
+"""`thyrad-train engines`: TensorRT engines built ahead of time."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from platformdirs import user_cache_path
+
+CACHE = user_cache_path("thyrad")
+
+
+def engines(
+    bundle: Annotated[
+        Path | None, typer.Argument(help="A bundle's folder or archive.", show_default="the starter")
+    ] = None,
+    cache: Annotated[Path, typer.Option(envvar="THYRAD_CACHE", help="The workers' cache folder.")] = CACHE,
+) -> None:
+    """Build a bundle's TensorRT engines for this node's GPU, so that workers start without building."""
+    from pipeline.backends.backend import BackendChoice
+    from pipeline.backends.select import require
+    from pipeline.bundle.bundle import load_bundle
+
+    graphs = load_bundle(bundle).graphs
+    require(BackendChoice.TENSORRT)
+
+    from pipeline.backends.tensorrt import engine_cache
+
+    store = engine_cache(cache)
+    for graph, content in graphs.items():
+        store.engine(graph, content)
+        typer.echo(store.path(graph, content))
