@@ -73,6 +73,7 @@ def assemble_bundle(manifest: Manifest, files: dict[str, bytes]) -> Bundle:
 
 
 def save_bundle(bundle: Bundle, folder: Path) -> None:
+    """The manifest is written last, so a folder that has one is whole."""
     manifest = bundle.manifest.model_dump_json(indent=2) + "\n"
     for name, content in {**bundle.files, MANIFEST: manifest.encode()}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -23,17 +23,11 @@ SIZE_TOLERANCE_MM = 0.5
 Analyse = Callable[[Sequence[Path]], list[ImageFindings]]
 
 
-def golden_files(phantoms: Sequence[bytes], analyse: Analyse) -> dict[str, bytes]:
-    """The files that a bundle carries for these DICOM phantoms."""
-    images = {f"golden/{number}.dcm": phantom for number, phantom in enumerate(phantoms, 1)}
-    return {**images, FINDINGS: GOLDEN.dump_json(_analyse_images(images, analyse)) + b"\n"}
-
-
 def check_golden(bundle: Bundle, analyse: Analyse, backend: str) -> None:
     expected = GOLDEN.validate_json(bundle.files.get(FINDINGS, b"{}"))
     if not any(findings.sightings for findings in expected.values()):
         raise BundleError(f"Bundle {bundle.id} has no golden nodule to be checked by. Export it again.")
-    found = _analyse_images({name: bundle.files[name] for name in expected}, analyse)
+    found = analyse_images({name: bundle.files[name] for name in expected}, analyse)
     for name in expected:
         if difference := next(_differences(expected[name], found[name]), None):
             raise BundleError(
@@ -43,7 +37,7 @@ def check_golden(bundle: Bundle, analyse: Analyse, backend: str) -> None:
             )
 
 
-def _analyse_images(images: Mapping[str, bytes], analyse: Analyse) -> dict[str, ImageFindings]:
+def analyse_images(images: Mapping[str, bytes], analyse: Analyse) -> dict[str, ImageFindings]:
     with TemporaryDirectory(prefix="thyrad-golden-") as folder:
         paths = [Path(folder, str(number)) for number in range(len(images))]
         for path, content in zip(paths, images.values(), strict=True):

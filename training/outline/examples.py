@@ -41,7 +41,7 @@ class Shelf:
     scenes: dict[str, Sequence[Scene]]
 
     @classmethod
-    def of(cls, views: Iterable[LabelledView], phantoms: Sequence[Scene]) -> Self:
+    def of(cls, views: Iterable[LabelledView]) -> Self:
         scenes = [_scene(view) for view in views if view.is_outlined]
         nodules = [scene for scene in scenes if scene.is_neck and scene.nodule.any()]
         healthy = [scene for scene in scenes if scene.is_neck and not scene.nodule.any()]
@@ -52,14 +52,13 @@ class Shelf:
                 "healthy": healthy,
                 "grafted": [scene for scene in healthy if nodules and scene.gland is not None],
                 "breast": [scene for scene in scenes if not scene.is_neck],
-                "phantom": phantoms,
                 "fan": scenes,
             }
         )
 
     def draw(self, mix: Mix, view: Enhancement, rng: np.random.Generator) -> tuple[Any, ...]:
         """One record of `example_type`."""
-        shares = {kind: share for kind, share in mix if self.scenes[kind]}
+        shares = {kind: share for kind, share in mix if self.scenes.get(kind)}
         kind = str(rng.choice(list(shares), p=np.divide(list(shares.values()), sum(shares.values()))))
         scene = self._pick(kind, rng)
         if kind == "beside_nodule":

@@ -61,7 +61,7 @@ def fit(
     seed: int,
     device: torch.device,
     checkpoint: Path,
-    advanced: Callable[[int], None],
+    advanced: Callable[[int], object],
 ) -> None:
     """Train in place, from the checkpoint if there is one. A step's batch depends on its number alone."""
     lesson = Lesson(network).to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]

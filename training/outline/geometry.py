@@ -28,7 +28,8 @@ def reframe(scene: Scene, shape: tuple[int, int], rng: np.random.Generator) -> S
     y = y + bend * smooth_noise(rng, (4, 4), y.shape) + rng.normal(0, 0.09) * x
     x = x + rng.normal(0, 0.04) * y
     maps = [
-        _stretch(start + (unit + 0.5) * length - 0.5, shape) for unit, (start, length) in ((x, across), (y, down))
+        _stretch(start + (unit + 0.5) * length - 0.5, shape)
+        for unit, (start, length) in ((x, across), (y, down))
     ]
     fixed, _ = cv2.convertMaps(maps[0], maps[1], cv2.CV_16SC2, nninterpolation=True)
     border = cv2.BORDER_CONSTANT if rng.random() < 0.4 else cv2.BORDER_REFLECT

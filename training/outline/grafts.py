@@ -32,6 +32,8 @@ def graft(host: Scene, donor: Scene, rng: np.random.Generator) -> Scene:
     # Hardly more than the outline is blended: enough to carry a halo.
     alpha = np.clip(1.8 * cv2.GaussianBlur(inside, (0, 0), 0.035 * height), 0, 1)
     level = cv2.mean(host.pixels, host.gland)[0]
+    # The graft takes the host's grain, or the donor's would give it away.
+    ratio = cv2.GaussianBlur(ratio, (0, 0), rng.uniform(0.5, 1.4))
     grain = host.pixels / (cv2.GaussianBlur(host.pixels.astype(np.float32), (0, 0), 2) + 1)
     nodule = level * ratio ** rng.uniform(0.9, 1.5) * rng.uniform(0.6, 1.0) * grain
     pixels = np.clip(host.pixels * (1 - alpha) + nodule * alpha, 0, 255).astype(np.uint8)

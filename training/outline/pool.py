@@ -27,11 +27,11 @@ class Batch:
 def write_examples(shelf: Shelf, path: Path, count: int, settings: OutlineSettings, seed: list[int]) -> None:
     cv2.setNumThreads(0)
     rng = np.random.default_rng(seed)
-    examples = np.empty(count, example_type(settings.view))
+    unfinished = path.with_suffix(".partial")
+    examples = np.lib.format.open_memmap(unfinished, "w+", example_type(settings.view), (count,))
     for index in range(count):
         examples[index] = shelf.draw(settings.mix, settings.view, rng)
-    np.save(partial := path.with_suffix(".partial.npy"), examples)
-    partial.replace(path)
+    unfinished.replace(path)
 
 
 class Examples:

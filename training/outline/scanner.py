@@ -16,13 +16,15 @@ LEVELS = np.arange(256, dtype=np.float32) / 255
 
 
 def restyle(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    if rng.random() < 0.12:
+        return pixels
     if rng.random() < 0.5:
         pixels = _reduce_speckle(pixels, rng)
     image = pixels.astype(np.float32)
-    if rng.random() < 0.45:
-        image *= _speckle(image.shape, rng)
-    if rng.random() < 0.25:
-        image += rng.uniform(0.3, 1.5) * (image - cv2.GaussianBlur(image, (0, 0), rng.uniform(1, 2.5)))
+    if rng.random() < 0.6:
+        image *= _speckle(image, rng)
+    if rng.random() < 0.2:
+        image += rng.uniform(0.2, 1.0) * (image - cv2.GaussianBlur(image, (0, 0), rng.uniform(1, 2.5)))
     if rng.random() < 0.7:
         image *= _gain(image.shape, rng)
     pixels = cast(Pixels, cv2.LUT(np.clip(image, 0, 255).astype(np.uint8), _grey_map(pixels, rng)))
@@ -38,11 +40,13 @@ def _reduce_speckle(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     return cast(Pixels, cv2.GaussianBlur(pixels, (0, 0), across, sigmaY=across * rng.uniform(0.4, 1)))
 
 
-def _speckle(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
-    """Grains lie across the beam, wider than they are deep."""
+def _speckle(image: Floats, rng: np.random.Generator) -> Floats:
+    """Tops the grain up to a random strength. Grains lie across the beam, wider than they are deep."""
+    present = np.abs(image - cv2.blur(image, (9, 9))).mean() / (image.mean() + 1)
+    strength = np.sqrt(max(rng.uniform(0.05, 0.25) ** 2 - present**2, 0.001))
     depth = rng.uniform(1.3, 3)
-    cells = round(shape[0] / depth), round(shape[1] / (depth * rng.uniform(1.2, 3)))
-    return cast(Floats, 1 + rng.uniform(0.05, 0.26) * smooth_noise(rng, cells, shape))
+    cells = round(image.shape[0] / depth), round(image.shape[1] / (depth * rng.uniform(1.2, 3)))
+    return cast(Floats, 1 + np.float32(strength) * smooth_noise(rng, cells, image.shape))
 
 
 def _gain(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:

@@ -1,5 +1,8 @@
 """How the outline network is trained."""
 
+import math
+from typing import Self
+
 from pydantic import Field
 
 from pipeline.bundle.manifest import Enhancement, Section
@@ -32,8 +35,17 @@ class OutlineSettings(Section):
     view: Enhancement = Enhancement(rows=160, columns=192)
     pretrained: bool = True
     examples: int = Field(default=200_000, ge=8)
-    phantoms: int = Field(default=2_000, ge=0)
+    phantoms: int = Field(default=6_000, ge=0)
     mix: Mix = Mix()
     teacher: Schedule = Schedule(steps=1_200, batch=64, learning_rate=1e-3, trunk_share=0.06)
     """With no steps, the U-Net learns from the outlines alone."""
     student: Schedule = Schedule(steps=3_500, batch=128, learning_rate=2e-3, trunk_share=0.7)
+
+    def scaled(self, share: float) -> Self:
+        """The same training on `share` of the budget."""
+        changes: dict[str, object] = {
+            name: math.ceil(getattr(self, name) * share) for name in ("examples", "phantoms")
+        }
+        for name, schedule in (("teacher", self.teacher), ("student", self.student)):
+            changes[name] = schedule.model_copy(update={"steps": math.ceil(schedule.steps * share)})
+        return self.model_copy(update=changes)

@@ -79,7 +79,9 @@ class Teacher(nn.Module):
         self.trunk = Dino((rows // PIXELS_A_TOKEN, columns // PIXELS_A_TOKEN))
         if pretrained:
             self.trunk.load_published()
-        self.coarse = nn.Sequential(convolution(len(TAPPED_LAYERS) * WIDTH, 256, 1), convolution(256, FEATURES))
+        self.coarse = nn.Sequential(
+            convolution(len(TAPPED_LAYERS) * WIDTH, 256, 1), convolution(256, FEATURES)
+        )
         self.fine = nn.Sequential(convolution(FEATURES, 64), nn.Conv2d(64, 2, 3, padding=1))
         self.triage = nn.Linear(2 * WIDTH, 2)
 

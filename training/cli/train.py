@@ -1,0 +1,68 @@
+"""`thyrad-train train`: from data folders to a bundle."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.descriptors import System
+from training.controls import Control
+
+STARTER = Path("starter")
+
+
+class TargetName(StrEnum):
+    ACR = System.ACR
+    CTIRADS = System.CTIRADS
+    EU = System.EU
+    KWAK = System.KWAK
+    KTIRADS = System.KTIRADS
+    PATHOLOGY = "pathology"
+
+
+def train(
+    data: Annotated[
+        list[Path], typer.Argument(help="Manifests, DDTI, BUSI or TG3K folders, or folders of those.")
+    ],
+    out: Annotated[Path, typer.Option(help="The run's folder. Give it again to resume, or to add a recipe.")],
+    recipe: Annotated[
+        list[str] | None, typer.Option(help="A recipe's name or file; repeatable.", show_default="default")
+    ] = None,
+    target: Annotated[
+        TargetName, typer.Option(help="The scale that the grades are on, or pathology.")
+    ] = TargetName.KWAK,
+    outline_from: Annotated[
+        Path | None, typer.Option(help="Borrow the outline network of this bundle, or of `starter`.")
+    ] = None,
+    outline_budget: Annotated[
+        float, typer.Option(min=1e-5, help="The share of the outline network's training steps.")
+    ] = 1.0,
+    budget: Annotated[float, typer.Option(min=1e-5, help="The share of the recipe's training steps.")] = 1.0,
+    control: Annotated[Control | None, typer.Option(help="Train wrongly on purpose, as a check.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Moves the weights and never the folds.")] = 0,
+) -> None:
+    """Train a bundle, and five more that each leave a fold out, to judge it by."""
+    from pipeline.bundle.bundle import load_bundle
+    from training.bundles import train_bundles
+    from training.experiment import Experiment
+    from training.outline.outlines import Outlines
+    from training.outline.settings import OutlineSettings
+    from training.recipes.recipe import load_recipe
+    from training.run import ALL, Run
+
+    system = None if target is TargetName.PATHOLOGY else System(target)
+    experiments = [
+        Experiment(recipe=load_recipe(name).scaled(budget), system=system, control=control)
+        for name in recipe or ["default"]
+    ]
+    lender = load_bundle(None if outline_from == STARTER else outline_from) if outline_from else None
+    settings = OutlineSettings().scaled(outline_budget)
+    run = Run.start(out, data, seed, lender.id if lender else settings)
+    for experiment in experiments:
+        experiment.enter(run)
+    outlines = Outlines.borrowed_from(run, lender) if lender else Outlines.trained(run, settings)
+    for experiment in experiments:
+        train_bundles(run, outlines, experiment)
+        if not control:
+            typer.echo(experiment.bundle_folder(out, ALL))

@@ -1,0 +1,67 @@
+"""An experiment: one recipe and one target, trained in a run."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.bundle.manifest import Section
+from pipeline.descriptors import System
+from training.controls import Control
+from training.data.drawings import DataError
+from training.data.sample import Labels, Organ, Sample
+from training.grading.target import Classes, Target
+from training.recipes.recipe import Recipe
+from training.run import ALL, HOLD_OUTS, Run, hold_out_name, keep_record
+
+EXPERIMENT_RECORD = "experiment.json"
+
+
+class Experiment(Section):
+    recipe: Recipe
+    system: System | None
+    """The scale of the grades to learn; None to learn pathology."""
+    control: Control | None = None
+
+    @property
+    def name(self) -> str:
+        return "-".join(filter(None, (self.recipe.name, None if self.system else "pathology", self.control)))
+
+    @property
+    def hold_outs(self) -> list[int | None]:
+        return [each for each in HOLD_OUTS if each is not ALL or not self.control]
+
+    def bundle_folder(self, run_folder: Path, hold_out: int | None) -> Path:
+        return run_folder / self.name / ("bundle" if hold_out is ALL else hold_out_name(hold_out))
+
+    @property
+    def classes(self) -> Classes:
+        return Classes(Target(self.system), self.recipe.suspicious_from)
+
+    def enter(self, run: Run) -> None:
+        """Record the experiment in the run. A label that it cannot learn is refused now, not in an hour."""
+        for sample in self.samples(run):
+            self.classes.index(sample.labels)
+        keep_record(run.folder / self.name / EXPERIMENT_RECORD, self)
+
+    def organ(self, run: Run) -> Organ:
+        """The thyroid, unless only breast images have the labels to be learned."""
+        labelled = {sample.organ for sample in run.samples if self._is_labelled(sample.labels)}
+        if not labelled:
+            wanted = "a grade" if self.system else "a pathology result"
+            raise DataError(f"No image has {wanted}. Add those labels, or choose another --target.")
+        return Organ.THYROID if Organ.THYROID in labelled else Organ.BREAST
+
+    def samples(self, run: Run) -> list[Sample]:
+        """Those of its organ, with the labels that it learns from and is judged by."""
+        organ = self.organ(run)
+        samples = [sample for sample in run.samples if sample.organ is organ]
+        if self.control is not Control.SHUFFLED:
+            return samples
+        own = {sample.group: sample.labels for sample in samples if self._is_labelled(sample.labels)}
+        order = np.random.default_rng(run.record.seed).permutation(len(own))
+        swapped = dict(zip(own, np.array(list(own.values()))[order], strict=True))
+        return [replace(sample, labels=swapped.get(sample.group, Labels())) for sample in samples]
+
+    def _is_labelled(self, labels: Labels) -> bool:
+        return (labels.grade if self.system else labels.malignant) is not None

@@ -1,0 +1,90 @@
+"""What the outline networks make of the views that they never saw, and the thresholds that follow."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.select import open_backend
+from pipeline.bundle.manifest import Enhancement, FindSettings
+from pipeline.chain import VIEWS_A_RUN
+from pipeline.nodules.candidate import Candidate
+from pipeline.nodules.geometry import Geometry
+from pipeline.nodules.maps import map_views
+from pipeline.nodules.outlines import find_candidates
+from pipeline.nodules.overlap import dice
+from training.data.sample import Organ
+from training.data.views import LabelledView
+
+ANY_CONFIDENCE = 1e-6
+SAME_NODULE_DICE = 0.4
+HEALTHY_VIEWS_MARKED = 0.005
+"""A study holds dozens of healthy frames, and one false nodule spoils it."""
+DETECTION_LIMITS = (0.3, 0.8)
+HIGHEST_NECK_THRESHOLD = 0.05
+
+
+@dataclass(frozen=True)
+class HeldOutView:
+    labelled: LabelledView
+    candidates: list[Candidate]
+    """All of them, however doubtful."""
+    neck: float
+
+    def matches(self) -> list[tuple[Candidate, Candidate]]:
+        """Each of the reader's nodules that the network found: its outline, then the reader's."""
+        pairs = []
+        for drawn in self.labelled.nodules:
+            best = max(self.candidates, key=lambda candidate: dice(candidate.mask, drawn), default=None)
+            if best and dice(best.mask, drawn) >= SAME_NODULE_DICE:
+                pairs.append((best, Candidate(best.view, drawn, best.pixel_aspect)))
+        return pairs
+
+    def labelled_nodules(self) -> list[Candidate]:
+        """The predicted outlines that the sample's labels speak of: with no mask to go by, the surest."""
+        sample = self.labelled.sample
+        if sample.nodules or not sample.has_nodule:
+            return [predicted for predicted, _ in self.matches()]
+        return sorted(self.candidates, key=lambda candidate: candidate.confidence)[-1:]
+
+
+def outline_views(
+    graph: bytes, views: Sequence[LabelledView], view: Enhancement, *, cache: Path, threads: int
+) -> list[HeldOutView]:
+    backend = open_backend(BackendChoice.AUTO, {Graph.FIND: graph}, cache=cache, threads=threads)
+    settings = FindSettings(view=view, detection_threshold=ANY_CONFIDENCE)
+    outlined = []
+    for start in range(0, len(views), VIEWS_A_RUN):
+        batch = views[start : start + VIEWS_A_RUN]
+        for labelled, maps in zip(
+            batch, map_views(backend, [each.view for each in batch], view), strict=True
+        ):
+            candidates = find_candidates(labelled.view, maps, settings, labelled.pixel_aspect)
+            outlined.append(HeldOutView(labelled, candidates, maps.neck))
+    return outlined
+
+
+def fit_find_settings(views: Sequence[HeldOutView], view: Enhancement) -> FindSettings:
+    necks = [each for each in views if each.labelled.sample.organ is Organ.THYROID]
+    healthy = [
+        max((candidate.confidence for candidate in each.candidates), default=0.0)
+        for each in necks
+        if not each.labelled.sample.has_nodule
+    ]
+    detection = np.quantile(healthy, 1 - HEALTHY_VIEWS_MARKED) if healthy else 0.5
+    errors = [
+        Geometry.of(predicted).tallness - Geometry.of(drawn).tallness
+        for each in necks
+        for predicted, drawn in each.matches()
+    ]
+    return FindSettings(
+        view=view,
+        detection_threshold=round(float(np.clip(detection, *DETECTION_LIMITS)), 3),
+        # Skipping a thyroid costs far more than grading something else, so stay well below any neck seen.
+        neck_threshold=round(min([HIGHEST_NECK_THRESHOLD, *(each.neck / 4 for each in necks)]), 5),
+        # A logistic distribution's mean distance from its centre is 2 ln 2 times its scale.
+        shape_spread=round(max(0.02, float(np.abs(errors or [0.15]).mean()) / (2 * math.log(2))), 3),
+    )

@@ -1,0 +1,60 @@
+"""A run's outline networks, trained or borrowed, with what they made of the views that they never saw."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from joblib import cpu_count
+from tqdm import tqdm
+
+from pipeline.backends.backend import Graph
+from pipeline.bundle.bundle import Bundle
+from pipeline.bundle.manifest import FindSettings
+from training.data.folds import FOLDS
+from training.outline.held_out import HeldOutView, fit_find_settings, outline_views
+from training.outline.settings import OutlineSettings
+from training.outline.stage import find_graph_path, train_outlines
+from training.run import HOLD_OUTS, Run
+
+
+@dataclass(frozen=True)
+class Outlines:
+    run: Run
+    graphs: dict[int | None, bytes]
+    """By the fold that each was trained without."""
+    starting_settings: FindSettings
+    borrowed: bool
+
+    @classmethod
+    def trained(cls, run: Run, settings: OutlineSettings) -> Self:
+        train_outlines(run, settings)
+        graphs = {each: find_graph_path(run.folder, each).read_bytes() for each in HOLD_OUTS}
+        return cls(run, graphs, FindSettings(view=settings.view), borrowed=False)
+
+    @classmethod
+    def borrowed_from(cls, run: Run, bundle: Bundle) -> Self:
+        return cls(run, dict.fromkeys(HOLD_OUTS, bundle.graph(Graph.FIND)), bundle.manifest.find, True)
+
+    @property
+    def cache(self) -> Path:
+        return self.run.folder / "cache"
+
+    @cached_property
+    def held_out(self) -> list[HeldOutView]:
+        run, view = self.run, self.starting_settings.view
+        views = [[each for each in run.views if run.fold_of(each.sample) == fold] for fold in range(FOLDS)]
+        return [
+            outlined
+            for fold in tqdm(range(FOLDS), "Outlining held-out views")
+            for outlined in outline_views(
+                self.graphs[fold], views[fold], view, cache=self.cache, threads=cpu_count()
+            )
+        ]
+
+    def settings(self, hold_out: int | None) -> FindSettings:
+        """Thresholds fitted without that fold. A borrowed network keeps its own."""
+        if self.borrowed:
+            return self.starting_settings
+        others = [each for each in self.held_out if self.run.fold_of(each.labelled.sample) != hold_out]
+        return fit_find_settings(others, self.starting_settings.view)
