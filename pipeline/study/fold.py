@@ -58,7 +58,7 @@ def _summary(status: Status, counts: Counter[Outcome], nodules: int) -> str:
     return {
         Status.PENDING: f"Waiting for the analysis of {share(Outcome.PENDING)}.",
         Status.HELD: f"An operator must resolve {share(Outcome.HELD)}.",
-        Status.GRADED: f"Nodules: {nodules} detected in {share(Outcome.ANALYSED)}.",
+        Status.GRADED: f"Nodules: {nodules} detected; {share(Outcome.ANALYSED)} analysed.",
         Status.FAILED: f"No result: {share(Outcome.FAILED)} failed, so a nodule cannot be ruled out.",
         Status.NO_NODULE: f"Nodules: none detected in {share(Outcome.ANALYSED)}.",
         Status.NOT_GRADABLE: "Not gradable: no image shows the neck in B-mode ultrasound.",

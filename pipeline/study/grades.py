@@ -87,6 +87,8 @@ class _Adviser:
             return Recommendation(
                 Advice.UNDETERMINED, "A descriptor that was not assessed may raise the grade."
             )
+        if recommendation.advice is Advice.FOLLOW_UP and (rescan := categories[-1].rescan):
+            return Recommendation(Advice.FOLLOW_UP, f"{recommendation.reason} Rescan {rescan}.")
         return recommendation
 
     def _by_table(self, table: Table, categories: Sequence[Category]) -> Recommendation:

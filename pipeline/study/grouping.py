@@ -20,7 +20,7 @@ REPEAT_CORRELATION = 0.85
 PANE_DISTANCE = 1.6
 """Lenient, since two panes are nearly always saved together to show one nodule."""
 PLANE_DISTANCE = 1.0
-RIVAL_MARGIN = 0.5
+RIVAL_MARGIN = 0.25
 
 
 def group_tracks(tracks: Sequence[Track]) -> list[list[Track]]:
@@ -71,12 +71,13 @@ class _Grouping:
                     self._join(*pair)
 
     def join_planes(self) -> None:
-        """A transverse and a longitudinal image. Zoom may differ between them, so both need millimetres."""
+        """A transverse and a longitudinal image. Only likeness ties them, so both must be measured whole."""
         seen_only_in: dict[Plane, list[int]] = defaultdict(list)
         for group in self.groups():
             planes = {self._tracks[index].key.plane for index in group} - {Plane.UNKNOWN}
             largest = max(group, key=lambda index: self._tracks[index].prominence)
-            if len(planes) == 1 and self._tracks[largest].key.size:
+            key = self._tracks[largest].key
+            if len(planes) == 1 and key.size and not key.clipped:
                 seen_only_in[planes.pop()].append(largest)
         transverse, longitudinal = seen_only_in[Plane.TRANSVERSE], seen_only_in[Plane.LONGITUDINAL]
         for pair in self._clear_matches(transverse, longitudinal, PLANE_DISTANCE):

@@ -10,10 +10,11 @@ from pipeline.findings import Sighting
 from pipeline.study.appearance import ECHOES, LENGTH
 
 Indices: TypeAlias = Sequence[int] | NDArray[np.intp]
+Geometry: TypeAlias = tuple[float, float, float]
 
 TRAITS = {
     "height": (0.0, 0.10),
-    "width": (0.0, 0.25),
+    "width": (0.0, 0.35),
     "depth": (0.0, 0.11),
     "echo": (15.0, 0.11),
     "echo spread": (2.0, 0.13),
@@ -21,28 +22,31 @@ TRAITS = {
     "echo below": (15.0, 0.15),
 }
 """An offset that steadies the logarithm near black, and how far that logarithm usually differs between two
-planes of one nodule: the root mean square over the two-pane images of DDTI's even cases."""
+planes of one nodule: the root mean square over the two-pane images of DDTI's even cases. Width gets more
+room, or the nodules that are taller than wide would be the ones split."""
 
 CONTRADICTION = 0.5
 """Views are kept apart if their chances of reaching some grade differ by more. Pooling would hide that."""
 
 
 class Likeness:
-    """Compares one sighting with many at once. Lengths in pixels never come near lengths in millimetres."""
+    """Compares one sighting with many at once: in millimetres where both have them, else in pixels."""
 
     def __init__(self, sightings: Sequence[Sighting]) -> None:
         appearances = np.array([sighting.appearance for sighting in sightings]).reshape(-1, LENGTH)
-        geometry = np.array([_geometry(sighting) for sighting in sightings]).reshape(-1, 3)
-        offsets, spreads = np.array(list(TRAITS.values())).T
-        traits = np.hstack([geometry, appearances[:, :ECHOES]]) + offsets
-        self._traits = np.log(np.maximum(traits, 0.1)) / spreads / np.sqrt(len(TRAITS))
+        echoes = appearances[:, :ECHOES]
+        self._in_pixels = _traits([_in_pixels(sighting) for sighting in sightings], echoes)
+        self._in_mm = _traits([_in_mm(sighting) for sighting in sightings], echoes)
         scenes = appearances[:, ECHOES:] - appearances[:, ECHOES:].mean(axis=1, keepdims=True)
         self._scenes = scenes / np.maximum(np.linalg.norm(scenes, axis=1, keepdims=True), 1.0)
         self._grades = np.array([list(sighting.scores.values()) for sighting in sightings]).cumsum(axis=-1)
 
     def distance(self, one: int, others: Indices) -> NDArray[np.float64]:
         """About 1 between two planes of one nodule, and 4 between unrelated nodules."""
-        distances: NDArray[np.float64] = np.linalg.norm(self._traits[others] - self._traits[one], axis=1)
+        in_mm, in_pixels = (
+            np.linalg.norm(traits[others] - traits[one], axis=1) for traits in (self._in_mm, self._in_pixels)
+        )
+        distances: NDArray[np.float64] = np.where(np.isnan(in_mm), in_pixels, in_mm)
         return distances
 
     def correlation(self, one: int, others: Indices) -> NDArray[np.float64]:
@@ -58,8 +62,18 @@ def is_comparable(sighting: Sighting) -> bool:
     return len(sighting.appearance) == LENGTH
 
 
-def _geometry(sighting: Sighting) -> tuple[float, float, float]:
-    if size := sighting.size:
-        return size.height_mm, size.width_mm, size.depth_mm
+def _traits(geometry: Sequence[Geometry], echoes: NDArray[np.float64]) -> NDArray[np.float64]:
+    offsets, spreads = np.array(list(TRAITS.values())).T
+    traits = np.hstack([np.reshape(geometry, (-1, 3)), echoes]) + offsets
+    scaled: NDArray[np.float64] = np.log(np.maximum(traits, 0.1)) / spreads / np.sqrt(len(TRAITS))
+    return scaled
+
+
+def _in_mm(sighting: Sighting) -> Geometry:
+    size = sighting.size
+    return (size.height_mm, size.width_mm, size.depth_mm) if size else (np.nan, np.nan, np.nan)
+
+
+def _in_pixels(sighting: Sighting) -> Geometry:
     xs, ys = zip(*sighting.outline, strict=True)
     return max(ys) - min(ys), max(xs) - min(xs), (max(ys) + min(ys)) / 2 - sighting.view_box[1]

@@ -38,7 +38,7 @@ class Grade:
     advice: Advice | None
     """None, which is not `Advice.NONE`, for a patient under 18."""
     advice_reason: str
-    """One sentence: the threshold that decided the advice, or what leaves it open."""
+    """The thresholds that decided the advice, with any rescan schedule, or what leaves it open."""
 
 
 class NoduleView(NamedTuple):

@@ -10,7 +10,7 @@ is the odd cases and other seeds. Outlines are the radiologists' and the phantom
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import combinations, permutations
+from itertools import combinations, product
 from pathlib import Path
 
 import cv2
@@ -41,13 +41,15 @@ class Shot:
 
     findings: ImageFindings
     truth: dict[int, object]
+    aimed_at: object = None
+    """Other nodules in view are cut wherever the plane happens to meet them."""
 
     def in_pane(self, pane):
         return [each for each in self.findings.sightings if each.pane == pane and each.track in self.truth]
 
     def without_plane(self):
         sightings = (replace(each, plane=Plane.UNKNOWN) for each in self.findings.sightings)
-        return Shot(image(*sightings), self.truth)
+        return replace(self, findings=image(*sightings))
 
 
 class KnownOutlines:
@@ -82,18 +84,21 @@ class Tally:
     def add(self, protocol, *shots):
         groups = group_tracks(tracks_of({str(index): shot.findings for index, shot in enumerate(shots)}))
         placed = [
-            (number, truth[track.key.track])
+            (number, shot.truth[track.key.track], shot.aimed_at in (None, shot.truth[track.key.track]))
             for number, group in enumerate(groups)
             for track in group
-            if track.key.track in (truth := shots[int(track.sop_uid)].truth)
+            if track.key.track in (shot := shots[int(track.sop_uid)]).truth
         ]
-        for (group, nodule), (other_group, other_nodule) in combinations(placed, 2):
-            same = nodule == other_nodule
-            self.errors[protocol, "split" if same else "merged"].append(same != (group == other_group))
+        for (group, nodule, aimed), (other_group, other_nodule, other_aimed) in combinations(placed, 2):
+            if nodule != other_nodule:
+                self.errors[protocol, "merged"].append(group == other_group)
+            else:
+                error = "split" if aimed and other_aimed else "split, chance view"
+                self.errors[protocol, error].append(group != other_group)
 
     def show(self):
         for (protocol, error), wrong in sorted(self.errors.items()):
-            typer.echo(f"{protocol:<50}{error:<7}{sum(wrong):>5} of {len(wrong):<6}{np.mean(wrong):7.1%}")
+            typer.echo(f"{protocol:<47}{error:<19}{sum(wrong):>5} of {len(wrong):<6}{np.mean(wrong):7.1%}")
 
 
 def measure_ddti(tally, read, folder, tuning):
@@ -112,13 +117,23 @@ def measure_ddti(tally, read, folder, tuning):
             tally.add("DDTI, different nodules in one pane", read(frame, masks, range(len(masks))))
         else:
             singles.append(read(frame, masks, [sample.group]))
-    for first, second in permutations(pairs, 2):
-        if _different_cases(first, second) and first.in_pane(0) and second.in_pane(1):
-            left, right = replace(first.in_pane(0)[0], track=0), replace(second.in_pane(1)[0], track=1)
-            tally.add("DDTI, panes of different cases side by side", Shot(image(left, right), {0: 0, 1: 1}))
+    for first, second in product(pairs, repeat=2):
+        if first.in_pane(0) and second.in_pane(1) and (first is second or _different_cases(first, second)):
+            left, right = first.in_pane(0)[0], second.in_pane(1)[0]
+            names = first.truth[left.track], second.truth[right.track]
+            if first is not second:
+                both = image(replace(left, track=0), replace(right, track=1))
+                tally.add("DDTI, panes of different cases side by side", Shot(both, dict(enumerate(names))))
+            if left.size and right.size:
+                stills = map(_as_still, (left, right), PLANES, names)
+                tally.add("DDTI, panes as stills with their planes named", *stills)
     for first, second in combinations(singles, 2):
         if _different_cases(first, second):
             tally.add("DDTI, stills of different cases", first, second)
+
+
+def _as_still(sighting, plane, name):
+    return Shot(image(replace(sighting, plane=plane)), {sighting.track: name})
 
 
 def _different_cases(first, second):
@@ -130,25 +145,25 @@ def measure_phantom(tally, read, seed):
     neck = random_neck(seed, 2 + seed % 3)
     rng = np.random.default_rng(seed)
 
-    def shoot(*probes, calipers=None):
-        screen = Screen(columns=480 + 160 * len(probes), calipers=calipers)
+    def shoot(index, *planes, calipers=None):
+        probes = [
+            over_nodule(neck, index, plane).slid(rng.uniform(-3, 3), through_mm=rng.uniform(-1, 1))
+            for plane in planes
+        ]
+        screen = Screen(columns=480 + 160 * len(planes), calipers=calipers)
         frame = capture(neck, probes, screen, seed=int(rng.integers(2**31)))
         masks, names = [truth.mask for truth in frame.nodules], [truth.nodule for truth in frame.nodules]
-        return read(
-            frame.pixels, masks, names, frame.panes, probes[0].plane if len(probes) == 1 else Plane.UNKNOWN
-        )
+        plane = planes[0] if len(planes) == 1 else Plane.UNKNOWN
+        return replace(read(frame.pixels, masks, names, frame.panes, plane), aimed_at=index)
 
-    def nudged(probe):
-        return probe.slid(rng.uniform(-3, 3), through_mm=rng.uniform(-1, 1))
-
-    probes = [[over_nodule(neck, index, plane) for plane in PLANES] for index in range(len(neck.nodules))]
-    across = [shoot(nudged(transverse), calipers=WHITE) for transverse, _ in probes]
-    again = [shoot(nudged(transverse)) for transverse, _ in probes]
-    along = [shoot(nudged(longitudinal)) for _, longitudinal in probes]
+    nodules = range(len(neck.nodules))
+    across = [shoot(index, Plane.TRANSVERSE, calipers=WHITE) for index in nodules]
+    again = [shoot(index, Plane.TRANSVERSE) for index in nodules]
+    along = [shoot(index, Plane.LONGITUDINAL) for index in nodules]
     tally.add("Phantoms, repeated stills", *across, *again)
     tally.add("Phantoms, two stills with their planes named", *across, *along)
     tally.add("Phantoms, two stills with no plane named", *(shot.without_plane() for shot in across + along))
-    tally.add("Phantoms, two panes", *(shoot(*map(nudged, pair)) for pair in probes))
+    tally.add("Phantoms, two panes", *(shoot(index, *PLANES) for index in nodules))
 
 
 def main(
