@@ -81,7 +81,7 @@ class Attributes:
             sequence = element.value
         elif element is not None and (value := self.raw(keyword)):
             unknown = element.VR == "UN"  # Its content is implicit little endian, whatever the file's syntax.
-            stream = cast(BinaryIO, Metered(io.BytesIO(value)))
+            stream = cast(BinaryIO, Metered(io.BytesIO(value), len(value)))
             implicit, little = element.is_implicit_VR or unknown, element.is_little_endian or unknown
             try:
                 sequence = read_sequence(stream, implicit, little, len(value), "latin-1")

@@ -17,6 +17,8 @@ from pipeline.reading import codestreams
 from pipeline.reading.colour import looks_like_rgb
 from pipeline.reading.layout import Decoded, Layout, Samples
 
+_MID_GREYS = {1 << bits - 1 for bits in range(8, 17)}
+
 
 @dataclass(frozen=True)
 class Codec:
@@ -28,11 +30,11 @@ class Codec:
 def decode_whole_jpeg(data: bytes, end: int, decode: Callable[[bytes], Samples]) -> Samples:
     """libjpeg paints mid-grey where a scan runs out early, and says nothing that we can catch.
 
-    So when the last pixel is mid-grey, more data is offered: a decoder that takes it had too little.
+    So when a corner is mid-grey, more data is offered: a decoder that takes it had too little.
     """
     samples = decode(data)
-    corner = int(samples.flat[-1])
-    if corner >= 128 and corner.bit_count() == 1 and (samples[-1, -1] == corner).all():
+    corners = samples[[0, 0, -1, -1], [0, -1, 0, -1]].reshape(4, -1)  # EXIF may have turned the picture.
+    if any(len(set(corner)) == 1 and corner[0] in _MID_GREYS for corner in corners.tolist()):
         offered = decode(data[:end] + bytes(range(1, 255)) + codestreams.END_MARKER)
         if not np.array_equal(samples, offered):
             raise codestreams.cut_short()
@@ -43,16 +45,16 @@ def _rle(data: bytes, layout: Layout) -> Decoded:
     count, *offsets = struct.unpack_from("<16L", data)
     if count != layout.samples * layout.sample_bytes:
         raise RefusalError(Reason.CORRUPT, "an RLE frame has the wrong number of segments")
-    view = memoryview(data)
-    planes = [_rle_segment(view[start:end], layout) for start, end in pairwise([*offsets[:count], len(data)])]
+    planes = [_rle_segment(data[start:end], layout) for start, end in pairwise([*offsets[:count], len(data)])]
     if layout.sample_bytes == 2:
         planes = [
-            high.astype(np.uint16) << 8 | low for high, low in zip(planes[::2], planes[1::2], strict=True)
+            np.dstack([low, high]).view("<u2")[..., 0]
+            for high, low in zip(planes[::2], planes[1::2], strict=True)
         ]
     return Decoded(cast(Samples, cv2.merge(planes)) if layout.samples == 3 else planes[0])
 
 
-def _rle_segment(segment: memoryview, layout: Layout) -> Samples:
+def _rle_segment(segment: bytes, layout: Layout) -> Samples:
     size = layout.rows * layout.columns
     plane = np.empty(size + 128, np.uint8)  # Some encoders pad with one more run.
     if len(imagecodecs.packbits_decode(segment, out=plane.data)) < size:
@@ -94,7 +96,7 @@ def _jpeg_xl(data: bytes, layout: Layout) -> Decoded:
     boxes = codestreams.jxl_boxes(data)
     _check_size((*codestreams.jxl_size(boxes), layout.samples), layout)
     if b"jbrd" in boxes:  # A repacked JPEG. Unpacking it gives the very pixels of the original.
-        return _jpeg(bytes(imagecodecs.jpegxl_decode_jpeg(data, 1)), layout)
+        return _jpeg(bytes(imagecodecs.jpegxl_decode_jpeg(data, numthreads=1)), layout)
     return Decoded(imagecodecs.jpegxl_decode(data, 0, keeporientation=True, numthreads=1))
 
 

@@ -15,7 +15,8 @@ END_MARKER = b"\xff\xd9"
 """Ends a JPEG, JPEG-LS or JPEG 2000 stream, and cannot occur in their coded data."""
 
 _JPEG_LOSSY, _JPEG_LOSSLESS, _JPEG_LS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA), 0xC3, 0xF7
-_START_OF_SCAN = 0xDA
+_START_OF_SCAN = b"\xff\xda"
+_MOST_SEGMENTS = 65_536
 _MOST_SCANS = 100
 _MOST_TILES = 4096
 _JXL_RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
@@ -38,7 +39,9 @@ def jpeg_frame(data: bytes) -> JpegFrame:
     if not data.startswith(JPEG_START):
         raise RefusalError(Reason.CORRUPT, "a frame is not a JPEG stream")
     position, process, header = 2, 0, b""
-    while position + 4 <= len(data) and data[position : position + 2] != bytes((0xFF, _START_OF_SCAN)):
+    for _ in range(_MOST_SEGMENTS):
+        if position + 4 > len(data) or data.startswith(_START_OF_SCAN, position):
+            break
         marker, length = struct.unpack_from(">xBH", data, position)
         if data[position] != 0xFF or marker == 0xFF:  # Padding between segments.
             position += 1
@@ -52,7 +55,7 @@ def jpeg_frame(data: bytes) -> JpegFrame:
     if not process:
         raise RefusalError(Reason.UNSUPPORTED_ENCODING, "a frame uses an unknown JPEG process")
     # Each scan of a progressive JPEG is a pass over the whole picture, and may take only a few bytes.
-    if data.count(bytes((0xFF, _START_OF_SCAN)), position, end) > _MOST_SCANS:
+    if data.count(_START_OF_SCAN, position, end) > _MOST_SCANS:
         raise RefusalError(Reason.TOO_LARGE, f"a JPEG frame has over {_MOST_SCANS} scans")
     rows, columns, samples = struct.unpack_from(">xHHB", header)
     subsampled = len(set(header[7::3])) > 1
@@ -81,7 +84,9 @@ def jxl_boxes(data: bytes) -> dict[bytes, bytes]:
         return {b"jxlc": data[:16]}
     boxes: dict[bytes, bytes] = {}
     position = 0
-    while position + 8 <= len(data):
+    for _ in range(_MOST_SEGMENTS):
+        if position + 8 > len(data):
+            break
         size, name = struct.unpack_from(">L4s", data, position)
         content = position + (16 if size == 1 else 8)
         if size == 1:

@@ -30,6 +30,7 @@ class Display:
 
     def __init__(self, attributes: Attributes, layout: Layout, big_endian: bool) -> None:
         self._photometric = layout.photometric
+        self._samples = layout.samples
         self._table: Pixels | None = None
         if layout.photometric == "PALETTE COLOR":
             self._table = palette_of(attributes, big_endian, _stored_values(layout))
@@ -42,16 +43,13 @@ class Display:
         pixels = (
             cast(Pixels, decoded.samples) if self._table is None else _look_up(decoded.samples, self._table)
         )
-        if (
-            pixels.ndim == 2
-            or decoded.is_rgb
-            or self._photometric == "PALETTE COLOR"
-            or not self._is_ybr(pixels)
-        ):
+        if self._samples == 1 or decoded.is_rgb or not self._is_ybr(pixels):
             return pixels
-        return cast(
-            Pixels, cv2.transform(pixels, _YBR_PARTIAL if "PARTIAL" in self._photometric else _YBR_FULL)
+        # In floats, since OpenCV's 8-bit arithmetic rounds one value in 25 the wrong way.
+        rgb = cv2.transform(
+            pixels.astype(np.float32), _YBR_PARTIAL if "PARTIAL" in self._photometric else _YBR_FULL
         )
+        return cast(Pixels, cv2.convertScaleAbs(np.maximum(rgb, 0, out=rgb)))
 
     def _is_ybr(self, pixels: Pixels) -> bool:
         """Transcoders leave wrong labels. A scan is mostly grey, so its pixels can overrule the label."""

@@ -1,6 +1,8 @@
 """A DICOM file, parsed as far as its pixels."""
 
 import io
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import BinaryIO, cast
 
@@ -18,6 +20,8 @@ PREAMBLE_BYTES = 132
 UNDEFINED_LENGTH = 0xFFFFFFFF
 
 _PIXEL_DATA = 0x7FE00010
+_MOST_INFLATION = 1032
+"""Deflate cannot do better."""
 _LARGEST_VALUE = 32 << 20
 """Larger ones, all of them private, are stepped over."""
 
@@ -66,13 +70,21 @@ def is_bare_data_set(start: bytes) -> bool:
 
 
 def parse(file: BinaryIO) -> DicomFile:
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
     if not has_preamble(file.read(PREAMBLE_BYTES)):
         file.seek(0)
     parser = _Parser()
-    parser.read_meta(file)
-    syntax = Attributes(parser.elements).code("TransferSyntaxUID")
-    stream = io.BufferedReader(Inflated(file)) if syntax == uid.DeflatedExplicitVRLittleEndian else file
-    syntax = parser.read_data_set(stream, syntax)
+    parser.read_meta(file, size)
+    syntax = Attributes(parser.elements).code("TransferSyntaxUID") or _native_syntax(_peek(file))
+    stream = file
+    if syntax == uid.DeflatedExplicitVRLittleEndian:
+        inflated = Inflated(file)
+        stream = io.BufferedReader(inflated)
+        parser.read_data_set(stream, size * _MOST_INFLATION, syntax)
+        inflated.allowance = math.inf  # The pixels have limits of their own.
+    else:
+        parser.read_data_set(file, size, syntax)
     return DicomFile(Attributes(parser.elements), syntax, stream, parser.pixel_data, parser.damage)
 
 
@@ -82,31 +94,30 @@ class _Parser:
         self.pixel_data: PixelData | None = None
         self.damage: RefusalError | None = None
 
-    def read_meta(self, file: BinaryIO) -> None:
-        start = _peek(file)
-        if start[:2] == b"\x02\0":
-            stream = cast(BinaryIO, Metered(file))
-            self.elements += data_element_generator(
-                stream, not _is_explicit(start), True, lambda tag, _vr, _length: tag >> 16 != 2
-            )
+    def read_meta(self, file: BinaryIO, size: int) -> None:
+        if _peek(file)[:2] == b"\x02\0":
+            self._read(file, size, True, lambda tag, _vr, _length: tag >> 16 != 2)
+        if self.damage:
+            raise self.damage
 
-    def read_data_set(self, stream: BinaryIO, syntax: str) -> str:
-        """Return the transfer syntax, which is inferred when the file names none."""
-        start = _peek(stream)
-        if not syntax:
-            syntax = uid.ExplicitVRBigEndian if start[:2] == b"\0\x08" else uid.ExplicitVRLittleEndian
-
+    def read_data_set(self, stream: BinaryIO, most_bytes: int, syntax: str) -> None:
         def at_pixels(tag: int, vr: str | None, length: int) -> bool:
             if int(tag) == _PIXEL_DATA:
                 self.pixel_data = PixelData(stream.tell(), length, vr)
-            return self.pixel_data is not None
+            is_blank = int(tag) == length == 0  # An interrupted copy may leave the rest of a file as zeros.
+            return is_blank or self.pixel_data is not None
 
-        metered = Metered(stream)
+        self._read(stream, most_bytes, syntax != uid.ExplicitVRBigEndian, at_pixels)
+
+    def _read(
+        self, stream: BinaryIO, most_bytes: int, little: bool, stop: Callable[[int, str | None, int], bool]
+    ) -> None:
         # Some writers name an explicit syntax and write an implicit one, so the bytes decide.
-        implicit, little = not _is_explicit(start), syntax != uid.ExplicitVRBigEndian
+        implicit = not _is_explicit(_peek(stream))
+        metered = Metered(stream, most_bytes)
         try:
             for element in data_element_generator(
-                cast(BinaryIO, metered), implicit, little, at_pixels, _LARGEST_VALUE
+                cast(BinaryIO, metered), implicit, little, stop, _LARGEST_VALUE
             ):
                 self.elements.append(element)
         except Exception as error:  # noqa: BLE001
@@ -114,7 +125,10 @@ class _Parser:
             self.damage = metered.refusal or (
                 cut_short if metered.ended else refusal_for(error, "the header")
             )
-        return syntax
+
+
+def _native_syntax(start: bytes) -> str:
+    return uid.ExplicitVRBigEndian if start[:2] == b"\0\x08" else uid.ExplicitVRLittleEndian
 
 
 def _is_explicit(start: bytes) -> bool:

@@ -17,7 +17,7 @@ def listed_files(dicomdir: Path) -> list[Path | None]:
     with refusing("the DICOMDIR"), dicomdir.open("rb") as file:
         records = parse(file).attributes.items("DirectoryRecordSequence")
         if not records:
-            raise RefusalError(Reason.CORRUPT, "the DICOMDIR is damaged or empty")
+            raise RefusalError(Reason.CORRUPT, "the DICOMDIR is damaged, empty or too long")
         entries = cache(_entries)
         names = filter(None, (record.codes("ReferencedFileID") for record in records))
         return [_find(dicomdir.parent, parts, entries) for parts in names]

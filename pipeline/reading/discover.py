@@ -47,7 +47,7 @@ def _look_into(path: Path, mode: int) -> tuple[list[InputFile], list[Path]]:
         return files_in_zip(path), []
     if is_dicomdir(path.name):
         listed = listed_files(path)
-        present = [file for file in listed if file]
+        present = sorted(file for file in listed if file)
         detail = f"{len(listed) - len(present)} of the {len(listed)} files that it lists are missing"
         missing = InputFile.refused(str(path), RefusalError(Reason.UNREADABLE, detail))
         return [missing] if len(present) < len(listed) else [], present

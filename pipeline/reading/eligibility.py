@@ -48,7 +48,8 @@ def _is_ultrasound(dicom: DicomFile) -> bool:
     if dicom.sop_class in ULTRASOUND_CLASSES:
         return True
     # Measurement reports may say US too. A capture that lost its pixels must fail, not be skipped.
-    is_image = dicom.pixel_data is not None or dicom.sop_class.startswith(uid.SecondaryCaptureImageStorage)
+    is_capture = dicom.sop_class.startswith(uid.SecondaryCaptureImageStorage)
+    is_image = is_capture or dicom.pixel_data is not None or dicom.attributes.integer("Rows") > 0
     return is_image and dicom.attributes.code("Modality").upper() == "US"
 
 

@@ -11,9 +11,9 @@ import unicodedata
 
 # Patterns over lower-case text without accents.
 _THYROID_OR_NECK = (
-    r"th?[iy]r[eo]+[iy]?d|thyro|thyreo|\bthyr?\b|\bsd\b|ti ?rads|schilddr|schildklier|sk[oj]+ldk|skjoldbrusk"
-    r"|kilpirauha|tarczyc|stitn|pajzsmirigy|goit|struma|bocio|gozzo|guatr|щитовид|щитоподіб|θυρεοειδ"
-    r"|甲状腺|甲狀腺|갑상|درقي|התריס|tuyen giap"
+    r"th?[iy]r[eo]+[iy]?[dt]|thyro|thyreo|\bthyr?\b|\bsd\b|ti ?rads|schilddr|schildklier|sk[oj]+ldk"
+    r"|skjoldbrusk|kilpirauha|tarczyc|stitn|pajzsmirigy|goit|struma|bocio|gozzo|guatr|щитовид|щитоподіб"
+    r"|θυρεοειδ|甲状腺|甲狀腺|갑상|درقي|התריס|tuyen giap"
     r"|neck|hals(?!schlag|gef|arter|lymph|slagader|kar)|\bcou\b|cuello|\bcollo\b|pescoco|cervical|boyun"
     r"|\bszy[ij]\b|\bше[ияю]\b|[颈頸頚]部|경부"
 )

@@ -15,12 +15,11 @@ _ITEM = 0xE000FFFE
 _DELIMITER = 0xE0DDFFFE
 
 
-class Fragments(io.BufferedIOBase):
-    """The fragments, end to end, as one stream. The offset table is often empty or wrong, so it is unused."""
+class Fragments:
+    """The fragments, end to end, as one run of bytes. The offset table is often wrong, and is not used."""
 
     def __init__(self, file: BinaryIO, offset: int) -> None:
         self._file = file
-        self._position = 0
         self._offsets = array("q")
         self._starts = array("q", [0])
         self._index(offset)
@@ -54,16 +53,6 @@ class Fragments(io.BufferedIOBase):
             parts.append(self._file.read(stop - start))
             start = stop
         return b"".join(parts)
-
-    def read(self, size: int | None = -1) -> bytes:
-        data = self.between(self._position, self.size if size is None or size < 0 else self._position + size)
-        self._position += len(data)
-        return data
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        origin = {io.SEEK_CUR: self._position, io.SEEK_END: self.size}.get(whence, 0)
-        self._position = max(origin + offset, 0)
-        return self._position
 
     def _index(self, offset: int) -> None:
         file_size = self._file.seek(0, io.SEEK_END)

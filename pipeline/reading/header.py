@@ -51,6 +51,7 @@ class Header:
     study_date: date | None = None
     study_description: str = ""
     frames: int = 1
+    """At most one more than the limit, whatever the file claims."""
     regions: tuple[Region, ...] = ()
     """Stale ones, which no longer fit the pixels, are left out."""
     pixel_aspect: float = 1.0

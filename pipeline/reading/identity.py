@@ -52,7 +52,7 @@ def patient_of(attributes: Attributes, study_date: date | None) -> Patient:
     return Patient(
         id=identifier_of(attributes, "PatientID"),
         issuer=_issuer(attributes),
-        name=text_of(attributes, "PatientName"),
+        name=text_of(attributes, "PatientName").rstrip("="),
         # Where they disagree the lower counts, since a child must get no advice.
         age_years=min((age for age in ages if age is not None and 0 <= age <= _OLDEST), default=None),
     )

@@ -47,9 +47,10 @@ class NativeFrames:
             raise RefusalError(
                 Reason.CORRUPT, f"the header describes {needed:,} bytes of pixels, and there are {length:,}"
             )
-        self._stream.seek(self._offset + needed - 1)
-        if not self._stream.read(1):
-            raise _cut_short()
+        if self._layout.frames > 1:  # A lone frame is read whole anyway, and a deflated one only once.
+            self._stream.seek(self._offset + needed - 1)
+            if not self._stream.read(1):
+                raise _cut_short()
 
     def _read(self, start: int) -> Samples:
         lead = start % 2 if self._swapped else 0

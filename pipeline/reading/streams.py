@@ -17,8 +17,9 @@ _CHUNK = 1 << 18
 class Metered:
     """What pydicom parses. It believes every length in a file, so its reading is rationed."""
 
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, most_bytes: int) -> None:
         self._stream = stream
+        self._most_bytes = most_bytes
         self._reads_left = limits.HEADER_READS
         self.tell = stream.tell
         self.ended = False
@@ -27,24 +28,25 @@ class Metered:
 
     def read(self, size: int) -> bytes:
         self._reads_left -= 1
-        if self._reads_left < 0 or size > limits.HEADER_BYTES:
+        if self._reads_left < 0 or (size > 256 and self._is_too_far(self.tell() + size)):
             raise self._refuse()
-        data = self._stream.read(size)
+        data = self._stream.read(min(size, self._most_bytes))
         if len(data) < size:
             self.ended = True
-        elif size > 256 and self.tell() > limits.HEADER_BYTES:
-            raise self._refuse()
         return data
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if offset > limits.HEADER_BYTES:
+        if self._is_too_far(offset):
             raise self._refuse()
         return self._stream.seek(offset, whence)
+
+    def _is_too_far(self, offset: int) -> bool:
+        return min(offset, self._most_bytes) > limits.HEADER_BYTES
 
     def _refuse(self) -> RefusalError:
         self.refusal = RefusalError(
             Reason.TOO_LARGE,
-            f"the header claims more than {limits.HEADER_BYTES >> 20} MiB, or has too many attributes",
+            f"the header is over {limits.HEADER_BYTES >> 20} MiB, or has too many attributes",
         )
         return self.refusal
 
@@ -56,6 +58,8 @@ class Inflated(io.RawIOBase):
         self._file = file
         self._start = file.tell()
         self._position = 0
+        self.allowance: float = 2 * limits.HEADER_BYTES
+        """How much more may be inflated. It stops a header that keeps sending the parser back."""
         self._restart()
 
     def readable(self) -> bool:
@@ -93,4 +97,7 @@ class Inflated(io.RawIOBase):
             if not packed:
                 break
         self._inflated += len(data)
+        self.allowance -= len(data)
+        if self.allowance < 0:
+            raise RefusalError(Reason.TOO_LARGE, "the header takes too long to inflate")
         return data

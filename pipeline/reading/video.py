@@ -1,5 +1,6 @@
 """MPEG-2, H.264 and HEVC clips, through the FFmpeg in OpenCV's wheel."""
 
+import io
 import os
 from typing import cast
 
@@ -10,19 +11,45 @@ from pipeline.outcomes import Reason
 from pipeline.reading.fragments import Fragments
 from pipeline.reading.layout import Decoded, Layout, Samples
 
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Else FFmpeg writes past the logger, to stderr.
+# Else both write to stderr, past the logger, what a refusal already says.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+# FFmpeg also reads playlists, which would have a file open other files and addresses.
+os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "format_whitelist;mov,mpegts,mpeg,mpegvideo,h264,hevc"
 
-_TRANSPORT_SYNC = 0x47
-_TRANSPORT_PACKET = 188
+
+class _Feed(io.BufferedIOBase):
+    """What FFmpeg reads. An exception thrown through OpenCV kills the process, so it is kept for later."""
+
+    def __init__(self, fragments: Fragments) -> None:
+        self._fragments = fragments
+        self._position = 0
+        self._error: OSError | ValueError | None = None
+
+    def read(self, size: int | None = -1) -> bytes:
+        try:
+            data = self._fragments.between(self._position, self._position + (size or 0))
+        except (OSError, ValueError) as error:
+            self._error, data = error, b""
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origin = {io.SEEK_CUR: self._position, io.SEEK_END: self._fragments.size}.get(whence, 0)
+        self._position = min(max(origin + offset, 0), self._fragments.size)
+        return self._position
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
 
 
 class VideoFrames:
     """Frames depend on earlier ones, so the clip is played forwards, and restarted to go back."""
 
     def __init__(self, fragments: Fragments, layout: Layout) -> None:
-        self._fragments = fragments
+        self._feed = _Feed(fragments)
         self._layout = layout
-        self._check_container()
         self._check_length()
         self._capture: cv2.VideoCapture | None = None
         self._next = 0
@@ -32,19 +59,12 @@ class VideoFrames:
             self._capture, self._next = self._open(cv2.CAP_PROP_N_THREADS, 1), 0
         while self._next <= index and self._capture.grab():
             self._next += 1
+        self._feed.check()
         if self._next <= index:
             raise RefusalError(Reason.TRUNCATED, f"the clip ends after {self._next:,} frames")
         picture = self._capture.retrieve()[1][: self._layout.rows, : self._layout.columns]
         code = cv2.COLOR_BGR2RGB if self._layout.samples == 3 else cv2.COLOR_BGR2GRAY
         return Decoded(cast(Samples, cv2.cvtColor(picture, code)), is_rgb=True)
-
-    def _check_container(self) -> None:
-        """FFmpeg also reads playlists, which would have it open other files and addresses."""
-        start = self._fragments.between(0, 2 * _TRANSPORT_PACKET)
-        is_mp4 = start[:2] == b"\0\0" and start[4:8] == b"ftyp"
-        is_transport = start[::_TRANSPORT_PACKET] == bytes([_TRANSPORT_SYNC] * 2)
-        if not (is_mp4 or is_transport or start.startswith((b"\0\0\1", b"\0\0\0\1"))):
-            raise RefusalError(Reason.CORRUPT, "the clip is neither MP4 nor an MPEG stream")
 
     def _check_length(self) -> None:
         packets = self._open(cv2.CAP_PROP_FORMAT, -1)  # Counted without being decoded.
@@ -53,16 +73,18 @@ class VideoFrames:
         count = 0
         while count <= most and packets.grab():
             count += 1
+        self._feed.check()
         if count < frames:
             raise RefusalError(Reason.TRUNCATED, f"the header counts {frames:,} frames, the clip {count:,}")
         if count > most:
             raise RefusalError(Reason.CORRUPT, f"the clip has more than the header's {frames:,} frames")
 
     def _open(self, setting: int, value: int) -> cv2.VideoCapture:
-        self._fragments.seek(0)
-        capture = cv2.VideoCapture(cast(cv2.IStreamReader, self._fragments), cv2.CAP_FFMPEG, [setting, value])
+        self._feed.seek(0)
+        capture = cv2.VideoCapture(cast(cv2.IStreamReader, self._feed), cv2.CAP_FFMPEG, [setting, value])
+        self._feed.check()
         if not capture.isOpened():
-            raise RefusalError(Reason.CORRUPT, "the clip is damaged or cut short")
+            raise RefusalError(Reason.CORRUPT, "the clip is damaged, or neither MP4 nor an MPEG stream")
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
         spare_rows = capture.get(cv2.CAP_PROP_FRAME_HEIGHT) - self._layout.rows
         spare_columns = capture.get(cv2.CAP_PROP_FRAME_WIDTH) - self._layout.columns

@@ -1,0 +1,82 @@
+import pytest
+from pydicom import uid
+
+from pipeline.outcomes import Reason
+from pipeline.reading.examination import other_examination
+from pipeline.reading.header import RESULT_MANUFACTURER, Region, RegionKind
+from pipeline.reading.image import read_header
+from tests.support.scans import all_frames, refusal_of
+
+TISSUE, COLOUR, TRACE = (Region(kind, 4, 4, 60, 44, None) for kind in RegionKind)
+
+KEPT = """
+US THYROID; Thyroid and carotid; CAROTID/THYR; US neck; Neck lymph nodes; Soft tissue head/neck; Parathyroid
+Small parts; Ultrasound; Echo; Doppler; US guided FNA; Sono Abdomen + SD; Schilddrüse und Lymphknoten
+Halsweichteile, Abdomen; Échographie thyroïdienne et mammaire; Écho cervicale et ganglions; Tiroides y mama
+Ecografia tireoide e carótidas; Ecografia collo e linfonodi; Schildklier en lymfeklieren; Tiroit ve meme
+USG tarczycy i piersi; Sköldkörtel och lymfkörtlar; УЗИ щитовидной железы и лимфоузлов; 甲状腺及颈部淋巴结
+갑상선 및 경동맥; Thyreoidea, Parotis; Struma/Carotis; US_THYROID_BREAST; Thryoid
+"""
+SKIPPED = """
+US CAROTID BILATERAL; Carotis-Duplex; Halsschlagader; Doppler des troncs supra-aortiques; Carótidas
+颈动脉超声; 頸動脈エコー; 경동맥 초음파; УЗИ сонных артерий; Salivary glands; Parotid; Speicheldrüsen
+Lymph node; Linfonodi; Axilla; US BREAST LEFT
+Mammasonographie; Echocardiogram; US_ABD_COMPLETE; Écho abdominale
+Renal; OB 20 weeks
+Scrotum; Knee; УЗИ брюшной полости; 乳腺
+"""
+
+
+def descriptions(text):
+    return [part for line in text.strip().splitlines() for part in line.split("; ")]
+
+
+def test_descriptions_that_keep_a_study():
+    assert [text for text in ["", *descriptions(KEPT)] if other_examination(text)] == []
+
+
+def test_descriptions_that_name_only_another_examination():
+    assert [text for text in descriptions(SKIPPED) if not other_examination(text)] == []
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"SOPClassUID": uid.SecondaryCaptureImageStorage},
+        {"SOPClassUID": "1.2.840.10008.5.1.4.1.1.6", "Modality": None},
+        {"ImageType": ["DERIVED", "SECONDARY"]},
+        {"ImageType": ["ORIGINAL", "PRIMARY", "ABDOMINAL"]},
+        {"StudyDescription": "Carotid", "SeriesDescription": "Thyroid"},
+        {"StudyDescription": "Carotid", "ImageType": ["ORIGINAL", "PRIMARY", "THYROID"]},
+        {"UltrasoundColorDataPresent": 1},
+        {"ImageType": ["ORIGINAL", "PRIMARY", "", "0011"]},
+        {"ImageType": ["ORIGINAL", "PRIMARY", "", "0011"], "regions": [TISSUE, COLOUR]},
+        {"regions": [COLOUR]},
+        {"ImageType": ["ORIGINAL", "PRIMARY", "", "0008"], "regions": [TISSUE, TRACE]},
+    ],
+)
+def test_what_the_header_leaves_to_the_pixels(saved, attributes):
+    assert len(all_frames(saved(**attributes))) == 1
+
+
+@pytest.mark.parametrize(
+    ("attributes", "reason"),
+    [
+        ({"SOPClassUID": uid.CTImageStorage, "Modality": "CT"}, Reason.NOT_ULTRASOUND),
+        ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OT"}, Reason.NOT_ULTRASOUND),
+        ({"SOPClassUID": uid.ComprehensiveSRStorage, "PixelData": None, "Rows": None}, Reason.NOT_ULTRASOUND),
+        ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "PixelData": None}, Reason.TRUNCATED),
+        ({"StudyDescription": "US carotid"}, Reason.OTHER_EXAMINATION),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "", "0002"]}, Reason.TRACE),
+        ({"ImageType": ["ORIGINAL", "PRIMARY"], "regions": [TRACE]}, Reason.TRACE),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "", "0101"], "regions": [COLOUR]}, Reason.COLOUR_FLOW),
+    ],
+)
+def test_what_the_header_rules_out(saved, attributes, reason):
+    assert refusal_of(saved(**attributes)).reason is reason
+
+
+def test_our_own_key_image_is_never_analysed(saved):
+    path = saved(SOPClassUID=uid.SecondaryCaptureImageStorage, Manufacturer=RESULT_MANUFACTURER)
+    assert read_header(path).own_result
+    assert refusal_of(path).reason is Reason.OWN_RESULT
