@@ -8,13 +8,15 @@ import numpy as np
 
 from pipeline.arrays import Mask, Pixels
 
+NEUTRAL = 128
 VIVID = 24
 """Distance in Cb and Cr from the pane's own tint at which a pixel counts as coloured."""
 FAINTEST_TINT = 3
 LEVEL_STEP = 16
 OVERLAY_SHARE = 0.004
 FLOW_SHARE = 0.0005
-"""Red and blue are seldom used for marks, so much less of them is enough."""
+FEWEST_VESSELS = 3
+"""Much less colour is enough if it is red or blue and scattered, as an arrow or a logo is not."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,8 @@ class Colours:
             return cls(luma, None, overlaid=False)
         _, red, blue = cv2.split(cv2.cvtColor(pane, cv2.COLOR_RGB2YCrCb))
         tints = _tint(luma, red), _tint(luma, blue)
-        departure = cv2.add(
-            cv2.absdiff(red, cv2.LUT(luma, tints[0])), cv2.absdiff(blue, cv2.LUT(luma, tints[1]))
-        )
-        coloured = departure > VIVID
-        tinted = any(np.ptp(tint) for tint in tints)
+        coloured = cv2.add(_departure(luma, red, tints[0]), _departure(luma, blue, tints[1])) > VIVID
+        tinted = any(tint is not None for tint in tints)
         # A tint dims two channels and leaves the echo's level in the third.
         grey = cast(Pixels, np.maximum.reduce(cv2.split(pane))) if tinted else luma
         if not coloured.any():
@@ -51,19 +50,29 @@ def _is_grey(pane: Pixels) -> bool:
     return max(cv2.norm(red, green, cv2.NORM_INF), cv2.norm(blue, green, cv2.NORM_INF)) <= FAINTEST_TINT
 
 
-def _tint(luma: Pixels, chroma: Pixels) -> Pixels:
-    """A look-up table from brightness to chroma. A tint is a function of brightness; an overlay is not."""
+def _tint(luma: Pixels, chroma: Pixels) -> Pixels | None:
+    """The least and the greatest chroma at each brightness. A tint follows brightness; an overlay does not."""
     step = max(1, max(luma.shape) // 64)
-    levels, values = luma[::step, ::step].ravel(), chroma[::step, ::step].ravel().astype(np.int16) - 128
+    levels, values = luma[::step, ::step].ravel(), chroma[::step, ::step].ravel().astype(np.int16) - NEUTRAL
     visible = values[levels >= 2 * LEVEL_STEP]
     # Nearly all of a tinted picture leans the same way; round an overlay there is plain grey.
     if not visible.size or max((visible >= 2).mean(), (visible <= -2).mean()) < 0.85:
-        return np.full(256, 128, np.uint8)
+        return None
     bins = levels // LEVEL_STEP
-    filled = np.flatnonzero(np.bincount(bins) >= min(8, np.bincount(bins).max()))
-    centres = [levels[bins == index].mean() for index in filled]
-    medians = [np.median(values[bins == index]) for index in filled]
-    return cast(Pixels, (np.interp(np.arange(256), centres, medians).round() + 128).astype(np.uint8))
+    common = np.flatnonzero(np.bincount(bins) >= 0.02 * bins.size)
+    centres = [0, *(levels[bins == index].mean() + 0.5 for index in common)]
+    medians = [0, *(np.median(values[bins == index]) for index in common)]
+    # The brightest echoes are too few to measure: their tint may keep growing, or fade to white.
+    growing = np.interp(np.arange(256), [*centres, 256], [*medians, medians[-1] * 256 / centres[-1]])
+    fading = np.interp(np.arange(256), [*centres, 256], [*medians, 0])
+    return cast(Pixels, (np.sort([growing, fading], axis=0).round() + NEUTRAL).clip(0, 255).astype(np.uint8))
+
+
+def _departure(luma: Pixels, chroma: Pixels, tint: Pixels | None) -> Pixels:
+    if tint is None:
+        return cast(Pixels, cv2.absdiff(chroma, np.full_like(chroma, NEUTRAL)))
+    least, greatest = (cv2.LUT(luma, bound) for bound in tint)
+    return cast(Pixels, cv2.add(cv2.subtract(least, chroma), cv2.subtract(chroma, greatest)))
 
 
 def _is_overlay(pane: Pixels, coloured: Mask) -> bool:
@@ -72,4 +81,7 @@ def _is_overlay(pane: Pixels, coloured: Mask) -> bool:
     patches = cv2.morphologyEx(coloured.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8)) > 0
     red, green, blue = pane[patches].T.astype(np.int16)
     flow = (red > 1.6 * green) | (blue > 1.6 * green)
-    return bool(flow.size > OVERLAY_SHARE * coloured.size or flow.sum() > FLOW_SHARE * coloured.size)
+    if flow.size > OVERLAY_SHARE * coloured.size:
+        return True
+    vessels = cv2.connectedComponents(patches.view(np.uint8))[0] - 1
+    return bool(flow.sum() > FLOW_SHARE * coloured.size and vessels >= FEWEST_VESSELS)

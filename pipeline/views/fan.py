@@ -52,10 +52,10 @@ def _is_arched(screen: Screen, pane: Box) -> bool:
     # Echoes go on downwards; text and markers inside the arc do not.
     solid = np.logical_and.reduce([lit[row : len(lit) - screen.cell + row] for row in range(screen.cell)])
     tops = solid.argmax(axis=0)
-    for share in (0.06, 0.1, 0.15, 0.22, 0.33, 0.45):
+    for share in (0.025, 0.04, 0.06, 0.1, 0.15, 0.22, 0.33, 0.45):
         half = round(share * pane.width)
         arc = tops[pane.width // 2 - half : pane.width // 2 + half]
-        if half >= 12 and _is_arc(arc):
+        if half >= 10 and _is_arc(arc):
             return True
     return False
 

@@ -66,7 +66,9 @@ def find_seam(pixels: Pixels) -> int | None:
 
 
 def seam_strength(strip: Pixels) -> np.ndarray:
-    smooth = cv2.blur(strip.astype(np.float32), (1, 5))
+    # Without its thin bright lines, so that a caliper through the middle of a nodule is not a seam.
+    plain = cv2.morphologyEx(strip, cv2.MORPH_OPEN, np.ones((1, 5), np.uint8))
+    smooth = cv2.blur(plain.astype(np.float32), (1, 5))
     steps = cv2.absdiff(smooth[:, 1:], smooth[:, :-1])
     steps = cv2.resize(steps, (steps.shape[1], BANDS), interpolation=cv2.INTER_AREA) + 0.25
 

@@ -29,10 +29,8 @@ def find_ruler(ink: Mask, top: int, bottom: int, thickest: int) -> Ruler | None:
     """
     best: tuple[int, np.ndarray] | None = None
     starts = ink[:, max(0, top - thickest // 2) : top + thickest // 2 + 1].any(axis=1)
-    runs = (ink[:, 1:] > ink[:, :-1]).sum(axis=1) + ink[:, 0]
-    for line in np.flatnonzero(starts & (runs >= FEWEST_TICKS)).tolist():
-        if best is not None and runs[line] <= len(best[1]):
-            continue
+    ends = ink[:, bottom - 2 * (bottom - top) // 5 : bottom + thickest // 2].any(axis=1)
+    for line in np.flatnonzero(starts & ends).tolist():
         ticks = _evenly_spaced(_centres(ink[line], thickest), top, bottom, thickest)
         if ticks is not None and (best is None or len(ticks) > len(best[1])):
             best = line, ticks
@@ -45,7 +43,8 @@ def find_ruler(ink: Mask, top: int, bottom: int, thickest: int) -> Ruler | None:
 
 
 def _runs(line: Mask) -> tuple[np.ndarray, np.ndarray]:
-    edges = np.flatnonzero(np.diff(line, prepend=False, append=False))
+    padded = np.concatenate(([False], line, [False]))
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
     return edges[::2], edges[1::2]
 
 

@@ -74,8 +74,8 @@ def _banner_rows(lit: Mask) -> int:
 def _echoes(grey: Pixels, background: int, cell: int) -> Pixels:
     rows, columns = grey.shape[0] // cell, grey.shape[1] // cell
     whole = grey[: rows * cell, : columns * cell]
-    lit = cv2.threshold(whole, background + NOISE, 255, cv2.THRESH_BINARY)[1]
-    filled = cv2.blur(lit, (cell, cell), anchor=(0, 0))[::cell, ::cell] >= 255 * FILLED
+    lit = (whole > background + NOISE).view(np.uint8).reshape(rows, cell, -1).sum(axis=1, dtype=np.uint16)
+    filled = sum(lit[:, column::cell] for column in range(cell)) >= FILLED * cell * cell
     solid = (filled & ~_painted(whole, background, cell)).astype(np.uint8) * 255
     opened = cv2.morphologyEx(solid, cv2.MORPH_OPEN, SQUARE, borderType=cv2.BORDER_CONSTANT, borderValue=0)
     return cast(Pixels, opened)

@@ -11,6 +11,7 @@ import numpy as np
 from pipeline.arrays import Mask, Pixels
 
 DIMMEST_INK = 140
+WHITE = 230
 CONTRAST = 45
 SLANTS = np.array([(1, 0), (1, 0.4), (1, -0.4), (1, 1), (1, -1)])
 """Steps down and across."""
@@ -34,6 +35,10 @@ def spikes(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.subtract(pixels, neighbours), np.uint8)
 
 
+def grown(mask: Mask, rows: int, columns: int) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), np.ones((rows, columns), np.uint8)).view(np.bool_)
+
+
 def points(mask: Mask) -> tuple[np.ndarray, np.ndarray]:
     """Rows and columns; several times faster than `np.nonzero`."""
     return np.divmod(np.flatnonzero(mask), mask.shape[1])
@@ -45,6 +50,9 @@ def find_strokes(pixels: Pixels) -> Mask:
     width = stroke_width(pixels)
     found[_bold(pixels, inked, width)] = True
     found[_hairlines(pixels, inked)] = True
+    if solids := _solids(pixels, width):
+        filled = cv2.drawContours(np.zeros(pixels.shape, np.uint8), solids, -1, 1, cv2.FILLED)
+        found |= (filled > 0) & (pixels >= WHITE)
     return found
 
 
@@ -81,3 +89,18 @@ def _bold(pixels: Pixels, inked: Mask, width: int) -> tuple[np.ndarray, np.ndarr
     even = np.ptp(levels, axis=2) <= 0.2 * levels.max(axis=2)
     straight = (even & (narrow[path].sum(axis=2) >= 0.65 * len(steps)))[..., None] & narrow[path]
     return path[0][straight], path[1][straight]
+
+
+def _solids(pixels: Pixels, width: int) -> list[np.ndarray]:
+    """Outlines of arrows: long white shapes with a cliff all round, where a saturated echo has a slope."""
+    outlines = cv2.findContours((pixels >= WHITE).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    solids = []
+    for outline in (outline for outline in outlines if len(outline) >= 8 * width):
+        columns, rows = outline[:, 0].T
+        left, right = (pixels[rows, (columns + side).clip(0, pixels.shape[1] - 1)] for side in (-1, 1))
+        beside = np.minimum(left, right)
+        cliffs = np.count_nonzero(beside < WHITE - 1.5 * CONTRAST)
+        sheer = cliffs >= max(2 * width, 0.6 * np.count_nonzero(beside < WHITE))
+        if sheer and cv2.contourArea(outline) < 0.75 * cv2.contourArea(cv2.convexHull(outline)):
+            solids.append(outline)
+    return solids

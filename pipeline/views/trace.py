@@ -14,6 +14,8 @@ MOST_BEATS = 14
 
 
 def shows_trace(screen: Screen) -> bool:
+    if _is_duplex(screen):
+        return True
     match = repetition(screen)
     if match < REPEATS:
         return False
@@ -21,6 +23,22 @@ def shows_trace(screen: Screen) -> bool:
     _, top, width, height, _ = stats[stats[:, cv2.CC_STAT_AREA].argmax()]
     tall = width < 1.8 * height and top + height > 0.75 * len(screen.echoes)
     return not tall or match >= REPEATS_IF_TALL
+
+
+def _is_duplex(screen: Screen) -> bool:
+    """A small picture above a band that crosses the screen: the layout tells even where there is no pulse."""
+    rows, columns = screen.echoes.shape
+    counts = np.count_nonzero(screen.echoes, axis=1)
+    gaps = np.flatnonzero(counts[rows // 4 : 2 * rows // 3] < 0.06 * columns)
+    if not gaps.size:
+        return False
+    gap = rows // 4 + gaps[0]
+    picture = np.count_nonzero(screen.echoes[:gap].any(axis=0))
+    band = counts[gap:] >= 0.15 * columns
+    width = np.count_nonzero(screen.echoes[gap:].any(axis=0))
+    above = np.count_nonzero(counts[:gap] >= 0.1 * columns) >= 0.15 * rows
+    wide = width >= max(0.6 * columns, 1.5 * picture, 2.2 * band.sum())
+    return bool(above and wide and band.sum() >= 0.15 * rows)
 
 
 def repetition(screen: Screen) -> float:

@@ -12,7 +12,7 @@ from pipeline.reading.header import Region, RegionKind
 from pipeline.views.box import Box
 from pipeline.views.colour import Colours
 from pipeline.views.fan import is_fan
-from pipeline.views.screen import SQUARE, Screen
+from pipeline.views.screen import LIGHTEST_BACKGROUND, NOISE, SQUARE, Screen
 from pipeline.views.trace import shows_trace
 from pipeline.views.view import Scale
 
@@ -29,7 +29,10 @@ def check_screen(screen: Screen, regions: Sequence[Region]) -> None:
     sample = np.ascontiguousarray(screen.grey[:: screen.cell, :: screen.cell])
     if (sample >= PAPER).mean() > 0.55:
         raise RefusalError(Reason.NOT_ULTRASOUND, "a page: most of it is white")
-    if ((cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, SQUARE) <= 1) & (sample > 80)).mean() > 0.45:
+    light = sample > LIGHTEST_BACKGROUND
+    flat = light & (cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, SQUARE) <= 1)
+    commonest = np.convolve(np.bincount(sample[light], minlength=256), np.ones(2 * NOISE + 1)).max()
+    if max(np.count_nonzero(flat), commonest) > 0.45 * sample.size:
         raise RefusalError(Reason.NOT_ULTRASOUND, "a graphic: most of it is flat colour")
     # The B-mode picture beside a trace is small, and is there to show where the gate lies.
     if any(region.kind is RegionKind.TRACE for region in regions) or shows_trace(screen):
