@@ -72,7 +72,8 @@ def _edge(patch: Patch) -> dict[str, float]:
         cv2.norm(pixels[here], pixels[there], cv2.NORM_L1, band[here]) / distance
         for here, there, distance in _NEIGHBOURS
     )
-    slopes = cv2.magnitude(cv2.Sobel(pixels, cv2.CV_32F, 1, 0), cv2.Sobel(pixels, cv2.CV_32F, 0, 1))
+    # Not cv2.magnitude, whose last bit depends on where the arrays lie in memory.
+    slopes = np.sqrt(cv2.Sobel(pixels, cv2.CV_32F, 1, 0) ** 2 + cv2.Sobel(pixels, cv2.CV_32F, 0, 1) ** 2)
     return {
         "edge_sharpness": 2 * sum(steps) / max(cv2.countNonZero(band), 1),  # (3)
         "edge_intensity": cv2.mean(slopes, band)[0],  # (4)

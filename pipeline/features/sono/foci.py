@@ -1,9 +1,11 @@
 """Echogenic foci: spots that stand out from the nodule's own speckle."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from pipeline.arrays import Floats, Mask
 from pipeline.features.patch import Patch, blur
@@ -24,7 +26,7 @@ _BAR = np.ones((1, 11), np.uint8)
 @dataclass(frozen=True)
 class Foci:
     small_areas: list[float]
-    large_areas: list[float]
+    large: int
     small_contrast: float
     large_contrast: float
     bright_fraction: float
@@ -35,7 +37,7 @@ def features(patch: Patch) -> dict[str, float]:
     return {
         "small_foci": len(foci.small_areas),
         "small_foci_contrast": foci.small_contrast,
-        "large_foci": len(foci.large_areas),
+        "large_foci": foci.large,
         "large_foci_contrast": foci.large_contrast,
         "bright_fraction": foci.bright_fraction,
     }
@@ -52,9 +54,11 @@ def find_foci(patch: Patch) -> Foci:
     spots = (rise > int(threshold)) & (pixels > int((1 + LEAST_RISE) * tissue)) & core
     broad = blur(pixels.astype(np.float32), 1.5)
     bright = (broad > min(BRIGHT * tissue, (tissue + 255) / 2)) & core
+    large = [contour for contour in _contours(bright) if _area(contour) >= LARGE_AREA]
+    cv2.drawContours(spots.view(np.uint8), large, -1, 0, cv2.FILLED)
     return Foci(
-        small_areas=[area for area in _areas(spots) if area < LARGE_AREA],
-        large_areas=[area for area in _areas(bright) if area >= LARGE_AREA],
+        small_areas=[area for area in map(_area, _contours(spots)) if area < LARGE_AREA],
+        large=len(large),
         small_contrast=(_highest(rise.astype(np.float32), core) - mean) / tissue,
         large_contrast=(_highest(broad, core) - patch.echo) / tissue,
         bright_fraction=np.count_nonzero(bright) / np.count_nonzero(core),
@@ -65,7 +69,10 @@ def _highest(values: Floats, where: Mask) -> float:
     return cv2.minMaxLoc(values, where.view(np.uint8))[1]
 
 
-def _areas(spots: Mask) -> list[float]:
+def _contours(spots: Mask) -> Sequence[MatLike]:
+    return cv2.findContours(spots.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+
+
+def _area(contour: MatLike) -> float:
     """In pixels, by Pick's theorem: a contour runs through the centres of the outermost ones."""
-    contours, _ = cv2.findContours(spots.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return [cv2.contourArea(contour) + len(contour) // 2 + 1 for contour in contours]
+    return cv2.contourArea(contour) + len(contour) // 2 + 1

@@ -20,17 +20,22 @@ class Files:
         written = PureWindowsPath(text.strip('"'))
         if os.path.isfile(path := self._folder / written.as_posix()):  # noqa: PTH113 - It bears overlong names.
             return path
-        for start in range(1, len(written.parts)) if written.anchor else [0]:
-            matches = self._matching(written.parts[start:])
+        if written.anchor:
+            parts = written.parts[1:]
+            tries = [(Path("/"), parts), *((self._folder, parts[start:]) for start in range(len(parts)))]
+        else:
+            tries = [(self._folder, written.parts)]
+        for folder, ending in tries:
+            matches = self._matching(folder, ending)
             if len(matches) > 1:
                 raise DataError(f"{column} {text!r} fits {len(matches)} files. Write its exact name.")
             if matches:
                 return matches[0]
         raise DataError(f"{column} {text!r} was not found. Give its path from the manifest's folder.")
 
-    def _matching(self, parts: Sequence[str]) -> list[Path]:
+    def _matching(self, folder: Path, parts: Sequence[str]) -> list[Path]:
         """Whatever their letter case, and with or without the extension, which Windows hides."""
-        paths = [self._folder]
+        paths = [folder]
         for part in parts:
             paths = [path / name for path in paths for name in self._names(path).get(_folded(part), [])]
         return [path for path in paths if path.is_file()]

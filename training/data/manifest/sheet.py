@@ -58,9 +58,9 @@ def _table(rows: Iterable[list[str]]) -> Sheet | None:
 
 
 def _splittings(path: Path) -> dict[str, Rows]:
-    from charset_normalizer import from_path
+    from ftfy import guess_bytes
 
-    text = str(from_path(path).best() or "")
+    text, _ = guess_bytes(path.read_bytes())
     return {
         separator: csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         for separator in SEPARATORS

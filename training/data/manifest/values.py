@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import TypeAlias, TypeVar
 
@@ -109,8 +110,8 @@ def pixels_in(cells: Cells, column: Column) -> float:
         raise DataError(
             f"the box has no {column}. Give xmin, ymin, xmax and ymax, or x, y, width and height."
         )
-    text = cells[column]
-    if not re.fullmatch(r"\d{1,5}([.,]\d+)?", text):
+    text = unicodedata.normalize("NFKC", cells[column]).removesuffix("px").strip()
+    if not re.fullmatch(r"\d+([.,]\d+)?([eE][-+]?\d\d?)?", text):
         raise DataError(f"{column} {text!r} is not a number of pixels. Write one, such as 120.")
     if re.fullmatch(r"[1-9][.,]\d{3}", text):
         raise DataError(f"{column} {text!r} may be thousands or decimals. Write a whole number of pixels.")
