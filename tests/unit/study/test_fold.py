@@ -52,7 +52,8 @@ def test_rule_2_the_summary_counts_the_images():
 def test_rule_3_healthy_images_change_no_nodule():
     alone = fold(NODULE).nodules
     assert len(alone) == 1
-    assert fold(NODULE, *[HEALTHY] * 200).nodules == alone
+    padded = fold(NODULE, *[HEALTHY] * 200)
+    assert (padded.status, padded.nodules) == ("graded", alone)
 
 
 def test_rule_4_no_scale_gives_no_size_and_no_advice_by_size():
@@ -142,9 +143,10 @@ def test_rule_6_advice_is_never_none_while_a_descriptor_is_not_assessed():
     assert "none" not in {grade.advice for grade in nodule.grades}
 
 
+@pytest.mark.parametrize("others", [0, 9])
 @pytest.mark.parametrize("plane", Plane)
-def test_rule_6_taller_in_any_view_counts(plane):
-    nodule = nodule_of(*[sighting()] * 9, sighting(plane=plane, descriptors=certain(shape="taller")))
+def test_rule_6_taller_in_any_view_counts(plane, others):
+    nodule = nodule_of(*[sighting()] * others, sighting(plane=plane, descriptors=certain(shape="taller")))
     assert nodule.descriptors.shape[Shape.TALLER] == 1
 
 
