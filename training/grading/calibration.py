@@ -36,7 +36,7 @@ def fit_calibration(evidence: Floats, answers: Answers) -> nn.Module:
         bias, slopes = parameters[:count], parameters[count:]
         logs = log_softmax(standard @ weights_of(slopes).T + bias, axis=1)
         fit = answers.weights @ logs[np.arange(len(logs)), answers.classes]
-        prior = PSEUDO_COUNT * log_softmax(bias).sum() - SHRINKAGE * slopes @ slopes
+        prior = PSEUDO_COUNT * logs.mean(axis=0).sum() - SHRINKAGE * slopes @ slopes
         return float(EVENNESS * len(slopes) * slopes.var() - fit - prior)
 
     start = np.concatenate([np.log(answers.shares), np.zeros(count - 1 if ordinal else 1)])

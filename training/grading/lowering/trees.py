@@ -99,4 +99,6 @@ def lower_forest(forest: RandomForestClassifier) -> Ensemble:
 def _least_above(thresholds: NDArray[np.float64]) -> Floats:
     """scikit-learn asks whether a float32 is at most a float64: that is, below the next float32 up."""
     nearest = thresholds.astype(np.float32)
-    return np.where(nearest > thresholds, nearest, np.nextafter(nearest, np.float32(np.inf)))
+    above = np.where(nearest > thresholds, nearest, np.nextafter(nearest, np.float32(np.inf)))
+    # The next float up from zero is subnormal, and runtimes flush those back to zero.
+    return np.where(thresholds == 0, np.finfo(np.float32).smallest_normal, above)
