@@ -15,7 +15,7 @@ NAMES = (
 SLACK = 6
 """How far from the outline the true margin is looked for."""
 DISTINCT = 3.0
-"""A margin is distinct where it is this many times as steep as the tissue on both sides. Speckle reaches 2."""
+"""A margin is distinct where it is this many times as steep as the tissue beside it. Speckle reaches 2."""
 HALO = 0.15
 """A halo is darker than both its sides by this share of the surroundings' echo."""
 
