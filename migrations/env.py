@@ -1,0 +1,10 @@
+"""Runs the migrations in the transaction that `worker.store.schema` has opened."""
+
+from alembic import context
+
+from worker.store.tables import metadata
+
+context.configure(
+    connection=context.config.attributes["connection"], target_metadata=metadata, render_as_batch=True
+)
+context.run_migrations()

@@ -1,0 +1,142 @@
+"""Real Redis and PostgreSQL servers on free loopback ports, and the fixtures that give them to tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+import redis
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, seconds=90, *, what="the condition"):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            pytest.fail(f"waited {seconds} s for {what}")
+        time.sleep(0.05)
+    return result
+
+
+def program(*names):
+    """Debian keeps PostgreSQL's programs off the path."""
+    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
+    for name in names:
+        if found := shutil.which(name, path=os.pathsep.join(folders)):
+            return found
+    pytest.fail(f"{names[0]} is not installed; `make test` installs it")
+
+
+class Redis:
+    """Keeps nothing on disk, so a restart loses every message."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis("127.0.0.1", self.port, retry=None)
+
+    def start(self):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--dir", self.folder]
+        server = program("redis-server", "valkey-server")
+        self.process = subprocess.Popen([server, *options], stdout=subprocess.DEVNULL)
+        wait_until(self._answers, what="Redis")
+
+    def stop(self):
+        self.client.close()
+        self.process.kill()
+        self.process.wait()
+
+    def _answers(self):
+        try:
+            return self.client.ping()
+        except redis.ConnectionError:
+            return False
+
+
+class PostgreSQL:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.port = free_port()
+        # PostgreSQL refuses to run as root.
+        self.user = "nobody" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(folder, self.user)
+        self._run(
+            "initdb", "--username=thyrad", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"
+        )
+
+    def url(self, database):
+        return f"postgresql://thyrad@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def start(self):
+        # Syncing guards against the loss of the host, not of the server, and would take most of the time.
+        options = f"-F -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c autovacuum=off"
+        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", options)
+
+    def stop(self):
+        """As in a crash: every connection is cut, and the next start recovers from the log."""
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def _run(self, name, *arguments):
+        command = [program(name), *arguments, "-D", self.folder / "data"]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def running(kind):
+    # Not under pytest's own folder, which no other user may enter.
+    with tempfile.TemporaryDirectory(prefix="thyrad-test-") as folder:
+        server = kind(folder)
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@contextmanager
+def outage(server):
+    server.stop()
+    try:
+        yield
+    finally:
+        server.start()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with running(PostgreSQL) as server:
+        yield server
+
+
+@pytest.fixture
+def broker():
+    with running(Redis) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'thyrad.db'}"
+    return request.getfixturevalue("postgresql").new_database()

@@ -1,0 +1,144 @@
+"""The service in one process, on a real database, with findings that follow from an image's first pixel."""
+
+import itertools
+import json
+
+import numpy as np
+import pytest
+from sqlalchemy import func, select, text, update
+
+from pipeline.bundle.manifest import Enhancement, FindSettings, GradeSettings, Manifest
+from pipeline.errors import RefusalError
+from pipeline.findings import ImageFindings
+from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.reading.discover import discover
+from pipeline.reading.image import open_image
+from tests.support.sightings import HEALTHY, KWAK, image, kwak_scores, sighting
+from worker.intake.admission import Terms
+from worker.intake.intake import Intake
+from worker.jobs import leases, roster
+from worker.jobs.analyst import Analyst
+from worker.jobs.identity import Model, Worker
+from worker.jobs.sweep import Sweep
+from worker.results.as_json import json_line
+from worker.results.reports import Filter, find_studies, read_reports
+from worker.settings import Settings
+from worker.store.columns import Now
+from worker.store.database import Database
+from worker.store.schema import upgrade
+from worker.store.states import Priority
+from worker.store.tables import jobs
+
+CLEAR, MILD, SUSPICIOUS = 10, 20, 30
+FINDINGS = {
+    MILD: image(sighting(scores=kwak_scores({"3": 1.0}))),
+    SUSPICIOUS: image(sighting(scores=kwak_scores({"5": 1.0}))),
+}
+
+_SIZE = Enhancement(rows=32, columns=32)
+MANIFEST = Manifest(
+    name="test",
+    labels=KWAK,
+    find=FindSettings(view=_SIZE),
+    grade=GradeSettings(crop=_SIZE, features=(), descriptors=()),
+)
+
+
+def analyse_by_first_pixel(paths, advanced):
+    def findings(path):
+        advanced()
+        try:
+            with open_image(path) as opened:
+                (frame,) = opened.frames([0])
+        except RefusalError as refusal:
+            return ImageFindings.refused(refusal)
+        return FINDINGS.get(int(frame.flat[0]), HEALTHY)
+
+    return [findings(path) for path in paths]
+
+
+def scan(exam="a", number=1, shade=CLEAR):
+    return wrap(np.full((64, 64), shade, np.uint8), Exam(exam) if isinstance(exam, str) else exam, number)
+
+
+def cut_short(path):
+    cut = path.with_suffix(".cut")
+    cut.write_bytes(path.read_bytes()[:-1000])
+    return cut
+
+
+class Site:
+    def __init__(self, folder, database_url):
+        self.folder = folder
+        self.settings = Settings(home=folder / "home", database_url=database_url, flush_seconds=0)
+        self.database = Database(self.settings)
+        upgrade(self.database)
+        self._names = itertools.count()
+        self.worker = self.new_worker()
+
+    def configure(self, **changes):
+        self.settings = self.settings.model_copy(update=changes)
+
+    def new_worker(self, bundle="first", processes=4):
+        worker = Worker(Model(bundle, MANIFEST, "cpu"), processes)
+        with self.database.writing() as connection:
+            roster.check_in(connection, worker)
+        return worker
+
+    def save(self, dataset):
+        return save(dataset, self.folder / "sent" / f"{next(self._names)}.dcm")
+
+    def send(self, *items, priority=Priority.ROUTINE):
+        """Data sets or paths, as complete studies."""
+        paths = [item if hasattr(item, "read_bytes") else self.save(item) for item in items]
+        return Intake(self.settings, self.database, Terms(priority)).take_studies(discover(paths))
+
+    def drain(self, analyse=analyse_by_first_pixel, worker=None):
+        Analyst(self.settings, self.database, worker or self.worker, analyse).drain()
+
+    def step(self):
+        Analyst(self.settings, self.database, self.worker, analyse_by_first_pixel).step()
+
+    def claim(self, worker=None, process=1):
+        with self.database.writing() as connection:
+            return leases.claim(connection, worker or self.worker, process, self.settings)
+
+    def finish(self, lease, findings=HEALTHY, worker=None):
+        with self.database.writing() as connection:
+            return leases.finish(connection, lease, worker or self.worker, [findings] * len(lease.jobs))
+
+    def sweep(self, worker=None, living=(1,)):
+        return Sweep(self.settings, self.database, worker or self.worker).run(living)
+
+    def run_out_leases(self):
+        self.execute(update(jobs).where(jobs.c.lease_token.is_not(None)).values(lease_expires_at=Now(-1)))
+
+    def execute(self, statement):
+        with self.database.writing() as connection:
+            connection.execute(statement)
+
+    def rows(self, sql):
+        with self.database.reading() as connection:
+            return [dict(row) for row in connection.execute(text(sql)).mappings()]
+
+    def count(self, table, *conditions):
+        with self.database.reading() as connection:
+            return connection.scalar(select(func.count()).select_from(table).where(*conditions))
+
+    def reports(self, wanted=None):
+        return list(read_reports(self.database, find_studies(self.database, wanted or Filter(), None)))
+
+    def result(self, key="a"):
+        (report,) = self.reports(Filter([Exam(key).study_uid]))
+        return json.loads(json_line(report))
+
+
+def outcomes(result):
+    return [(each["outcome"], each["reason"]) for each in result["images"]]
+
+
+@pytest.fixture
+def site(tmp_path, database_url):
+    site = Site(tmp_path, database_url)
+    with site.database:
+        yield site

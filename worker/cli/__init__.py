@@ -1,0 +1,20 @@
+"""The `thyrad` command. Each command imports what it needs as it runs, so that `--help` is quick."""
+
+import os
+import sys
+
+
+def main() -> None:
+    # Work is spread over processes. A thread pool in each of them would fight for the same cores.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+    from pipeline.errors import ThyradError
+    from worker.cli.app import app
+    from worker.cli.exits import Exit
+
+    try:
+        app(prog_name="thyrad")
+    except ThyradError as error:
+        sys.stderr.write(f"Error: {' '.join(str(error).split())}\n")
+        sys.exit(Exit.ERROR)

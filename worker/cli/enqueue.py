@@ -1,0 +1,80 @@
+"""`thyrad enqueue`: files into the queue."""
+
+import math
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from worker.cli.options import AsJson, Paths, start
+from worker.errors import BrokerError
+from worker.store.states import Priority
+
+if TYPE_CHECKING:
+    from worker.intake.admission import Receipt
+    from worker.settings import Settings
+    from worker.store.database import Database
+
+NO_BROKER = (
+    "THYRAD_BROKER_URL is not set, so no worker was woken. `thyrad worker` takes the work from the database."
+)
+
+
+def enqueue(
+    paths: Paths,
+    priority: Annotated[Priority, typer.Option(help="Urgent work overtakes the rest.")] = Priority.ROUTINE,
+    as_json: AsJson = False,
+) -> None:
+    """Queue files as complete studies, and return at once."""
+    settings = start()
+    from worker.cli.files import exit_code, take_files
+    from worker.cli.terminal import remark, show_strays
+    from worker.intake.admission import Terms
+    from worker.store.schema import open_database
+
+    waker = _Waker(settings)
+    with open_database(settings) as database:
+        receipt = take_files(paths, settings, database, Terms(priority), waker.wake)
+        waker.wake(receipt)  # The studies have closed only now, and can be folded.
+        show_strays(receipt.strays, as_json=as_json)
+        if receipt.study_ids:
+            _print_lines(receipt, database) if as_json else _print_summary(receipt)
+    if receipt.queued and waker.obstacle:
+        remark(waker.obstacle, event="no_worker_woken", as_json=as_json)
+    raise typer.Exit(exit_code(receipt, as_json=as_json))
+
+
+class _Waker:
+    """The work is safe in SQL, so a broker that is away is worth a remark and no more."""
+
+    def __init__(self, settings: "Settings") -> None:
+        self._settings = settings
+        self.obstacle = None if settings.broker_url else NO_BROKER
+
+    def wake(self, receipt: "Receipt") -> None:
+        if self.obstacle:
+            return
+        from worker.jobs.broker import Broker
+
+        try:
+            Broker(self._settings).wake(math.ceil(receipt.queued / self._settings.batch_size))
+        except BrokerError as error:
+            self.obstacle = f"{error} The studies are stored, and workers will take them when it is back."
+
+
+def _print_lines(receipt: "Receipt", database: "Database") -> None:
+    from worker.cli.output import print_reports
+    from worker.results.reports import read_reports
+
+    print_reports(read_reports(database, receipt.study_ids), as_json=True)
+
+
+def _print_summary(receipt: "Receipt") -> None:
+    from worker.cli.terminal import counted
+
+    studies = counted(len(receipt.study_ids), "study", "studies")
+    sentences = [f"Queued {counted(receipt.queued, 'image')} of {studies}."]
+    if receipt.known:
+        sentences.append(f"{counted(receipt.known, 'file')} had been received before.")
+    if receipt.held:
+        sentences.append(f"Held {counted(receipt.held, 'image')}: see `thyrad results --status held`.")
+    typer.echo(" ".join(sentences))

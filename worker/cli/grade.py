@@ -1,0 +1,98 @@
+"""`thyrad grade`: files through the whole job, with no server."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline.descriptors import System
+from worker.cli.exits import Exit
+from worker.cli.options import AsJson, Paths, start
+
+if TYPE_CHECKING:
+    from worker.intake.admission import Receipt
+    from worker.jobs.crew import Crew
+    from worker.results.reports import Report
+    from worker.settings import Settings
+    from worker.store.database import Database
+
+
+def grade(
+    paths: Paths,
+    as_json: AsJson = False,
+    overlays: Annotated[
+        Path | None, typer.Option(file_okay=False, metavar="DIR", help="Write each nodule's key image here.")
+    ] = None,
+    system: Annotated[
+        System | None, typer.Option(help="The primary system.", show_default="THYRAD_SYSTEM, or the bundle's")
+    ] = None,
+) -> None:
+    """Grade studies here and now; store and print the results."""
+    settings = start()
+    settings = settings.model_copy(update={"system": system or settings.system, "flush_seconds": 0})
+    if overlays:
+        _make_folder(overlays)
+    from worker.jobs.crew import Crew
+
+    # The first process loads the bundle while this one imports the rest and takes the files in.
+    with Crew(settings) as crew:
+        from worker.cli.files import exit_code, take_files
+        from worker.cli.output import print_reports
+        from worker.cli.terminal import show_strays
+        from worker.intake.admission import Terms
+        from worker.store.schema import open_database
+        from worker.store.states import Priority
+
+        with open_database(settings) as database:
+            receipt = take_files(paths, settings, database, Terms(Priority.URGENT, deliverable=False))
+            if receipt.study_ids:
+                _analyse(receipt, crew, settings, database, as_json)
+            complete = print_reports(_reports(receipt, settings, database, overlays), as_json=as_json)
+    show_strays(receipt.strays, as_json=as_json)
+    raise typer.Exit(exit_code(receipt, as_json=as_json) or (Exit.OK if complete else Exit.ATTENTION))
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise typer.BadParameter(f"cannot create it: {error.strerror}", param_hint="--overlays") from None
+
+
+def _analyse(
+    receipt: "Receipt", crew: "Crew", settings: "Settings", database: "Database", as_json: bool
+) -> None:
+    from worker.cli.terminal import progress, remark
+    from worker.jobs.embedded import work_until
+    from worker.jobs.errand import Errand
+
+    with progress() as bar:
+        bar.add_task("Loading the bundle", total=None)
+        worker = crew.worker()
+    remark(str(worker.model), event="backend_chosen", as_json=as_json)
+    errand = Errand(database, receipt.study_ids)
+    errand.ask_for(worker, settings.system)
+    total = errand.images_left()
+    with progress() as bar:
+        task = bar.add_task("Analysing images", total=total)
+
+        def finished() -> bool:
+            bar.update(task, completed=total - errand.images_left())
+            return errand.finished
+
+        work_until(finished, crew, settings, database)
+
+
+def _reports(
+    receipt: "Receipt", settings: "Settings", database: "Database", overlays: Path | None
+) -> Iterator["Report"]:
+    from worker.results.reports import read_reports
+    from worker.spool import Spool
+
+    for report in read_reports(database, receipt.study_ids):
+        if overlays:
+            from worker.results.overlays import write_overlays
+
+            write_overlays(report, Spool(settings.spool), overlays)
+        yield report

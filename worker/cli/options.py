@@ -1,0 +1,31 @@
+"""What several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from worker.settings import Settings
+
+Paths = Annotated[
+    list[Path],
+    typer.Argument(
+        exists=True,
+        readable=False,
+        metavar="PATH...",
+        help="DICOM, PNG or JPEG files; folders, zip files or DICOMDIRs.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+
+def start(usual_log_level: str = "warning") -> "Settings":
+    """Read the settings and set up the log."""
+    from worker.logs import configure_logging
+    from worker.settings import load_settings
+
+    settings = load_settings()
+    level = settings.log_level or usual_log_level
+    configure_logging(level)
+    return settings.model_copy(update={"log_level": level})

@@ -1,0 +1,40 @@
+"""`thyrad resolve`: settles a held study."""
+
+import getpass
+from typing import Annotated
+
+import typer
+
+from worker.cli.options import start
+from worker.store.states import Keep
+
+
+def resolve(
+    study_uid: Annotated[str, typer.Argument(help="A held study.")],
+    keep: Annotated[
+        Keep,
+        typer.Option(
+            help="first: set the held images aside. "
+            "last: believe the newest arrival, and set aside the images and any patient that it contradicts."
+        ),
+    ],
+) -> None:
+    """Settle a study that is held for a conflict."""
+    settings = start()
+    from worker.cli.terminal import counted
+    from worker.intake.resolution import resolve_study
+    from worker.store.schema import open_database
+
+    with open_database(settings) as database, database.writing() as connection:
+        ruling = resolve_study(connection, study_uid, keep, _operator())
+    typer.echo(
+        f"Kept {counted(ruling.kept, 'image')} and set {ruling.discarded:,} aside. "
+        "The next `thyrad worker` or `thyrad grade` to run brings the result up to date."
+    )
+
+
+def _operator() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"

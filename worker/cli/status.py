@@ -1,0 +1,83 @@
+"""`thyrad status`: the queue, the workers and the failures."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from worker.cli.options import AsJson, start
+from worker.errors import BrokerError
+
+if TYPE_CHECKING:
+    from worker.results.overview import Overview
+    from worker.settings import Settings
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show the queue, the workers, failures and held studies."""
+    settings = start()
+    from worker.results.overview import read_overview
+    from worker.store.schema import open_database
+
+    with open_database(settings) as database, database.reading() as connection:
+        overview = read_overview(connection, settings.lease_seconds)
+    broker, problem = _broker(settings)
+    if as_json:
+        servers = {"database": str(database), "broker": broker, "broker_problem": problem}
+        typer.echo(json.dumps(servers | asdict(overview)))
+    else:
+        _show(overview, str(database), problem or broker or "none: workers watch the database")
+
+
+def _broker(settings: "Settings") -> tuple[str | None, str | None]:
+    if not settings.broker_url:
+        return None, None
+    from worker.jobs.broker import Broker
+
+    broker = Broker(settings)
+    try:
+        broker.check()
+    except BrokerError as error:
+        return str(broker), str(error)
+    return str(broker), None
+
+
+def _show(overview: "Overview", database: str, broker: str) -> None:
+    from rich.table import Column, Table
+
+    from worker.cli.terminal import console, counted, table
+
+    queue = overview.queue
+    backlog = f"{counted(queue.waiting, 'image')} waiting, {queue.in_progress:,} in progress"
+    if queue.retrying:
+        backlog += f", {queue.retrying:,} retrying after a crash"
+    if queue.oldest_seconds is not None:
+        backlog += f"; the oldest came {queue.oldest_seconds:,} s ago"
+    facts = Table.grid(Column(style="bold"), Column(overflow="fold"), padding=(0, 2))
+    facts.add_row("Database", database)
+    facts.add_row("Broker", broker)
+    facts.add_row("Workers", str(len(overview.workers) or "none; start one with `thyrad worker`"))
+    facts.add_row("Queue", backlog)
+    facts.add_row("Studies", _tally(overview.studies))
+    facts.add_row("Failed images", _tally(overview.failed_images))
+    out = console()
+    out.print(facts)
+    if overview.workers:
+        workers = table("Worker", "Bundle", "Backend", "Processes", "Seen")
+        for each in overview.workers:
+            workers.add_row(
+                each.id, each.bundle, each.backend, str(each.processes), f"{each.seen_seconds_ago} s ago"
+            )
+        out.print("", workers)
+    if overview.held:
+        held = table("Held study", "Reasons")
+        for study_uid, reasons in overview.held.items():
+            held.add_row(study_uid, ", ".join(reasons))
+        out.print(
+            "", held, "See them with `thyrad results --status held`; settle each with `thyrad resolve`."
+        )
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"

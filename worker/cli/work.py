@@ -1,0 +1,81 @@
+"""`thyrad worker`."""
+
+import signal
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from worker.cli.options import start
+
+if TYPE_CHECKING:
+    from worker.jobs.identity import Worker
+    from worker.settings import Settings
+
+
+def work(
+    processes: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=1024, help="How many analyse at once.", show_default="THYRAD_PROCESSES, or one a core"
+        ),
+    ] = None,
+) -> None:
+    """Analyse queued studies until stopped.
+
+    With THYRAD_BROKER_URL it is a Celery worker; without, it watches the database.
+    On SIGTERM or Ctrl-C it finishes the batches that it holds.
+    """
+    import structlog
+
+    settings = start("info")
+    settings = settings.model_copy(update={"processes": processes or settings.processes})
+    (_work_under_celery if settings.broker_url else _work_embedded)(settings)
+    structlog.get_logger().info("worker_stopped")
+
+
+def _work_under_celery(settings: "Settings") -> None:
+    from worker.isolation import Sidecar
+    from worker.jobs.broker import Broker
+    from worker.jobs.celery_worker import CeleryWorker
+    from worker.jobs.identity import Worker, process_count, try_model
+    from worker.store.schema import open_database
+
+    database = open_database(settings, pooled=False)
+    broker = Broker(settings)
+    broker.check()
+    # Tried once first: a bad bundle or GPU is then one clear error, and the pool finds its engines built.
+    with Sidecar() as sidecar:
+        worker = Worker(sidecar.call(try_model, settings), process_count(settings))
+    _announce(worker, str(broker))
+    CeleryWorker(settings, database, broker, worker).run()
+
+
+def _work_embedded(settings: "Settings") -> None:
+    from worker.isolation import on_signals
+    from worker.jobs.crew import Crew
+    from worker.jobs.embedded import work_until
+    from worker.store.schema import open_database
+
+    stops: list[None] = []
+    with (
+        open_database(settings) as database,
+        on_signals(lambda: stops.append(None), signal.SIGTERM, signal.SIGINT),
+        Crew(settings) as crew,
+    ):
+        _announce(crew.worker(), "none: watching the database")
+        work_until(lambda: bool(stops), crew, settings, database)
+
+
+def _announce(worker: "Worker", broker: str) -> None:
+    import structlog
+
+    model = worker.model
+    structlog.get_logger().info(
+        "worker_started",
+        worker=worker.id,
+        backend=model.backend,
+        bundle=model.bundle_id,
+        bundle_status=str(model.manifest.status),
+        processes=worker.processes,
+        broker=broker,
+    )

@@ -1,0 +1,1 @@
+"""Files to spooled, recorded and queued images."""

@@ -1,0 +1,169 @@
+"""Records spooled files and queues them, many to a transaction."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from pipeline.outcomes import Outcome, Reason
+from worker.intake.arrival import Arrival, Stray
+from worker.intake.conflicts import judge
+from worker.intake.likeness import Likeness
+from worker.intake.patients import Record, identity_of, pooled_identity
+from worker.store.columns import Now
+from worker.store.database import insert_if_absent
+from worker.store.states import ImageState, Objection, Priority
+from worker.store.studies import lock_studies, queue_images
+from worker.store.tables import findings, images, jobs, studies
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a sender asks for."""
+
+    priority: Priority = Priority.ROUTINE
+    deliverable: bool = True
+
+
+@dataclass
+class Receipt:
+    study_ids: dict[int, None] = field(default_factory=dict)
+    """In order of arrival."""
+    queued: int = 0
+    known: int = 0
+    held: int = 0
+    strays: list[Stray] = field(default_factory=list)
+
+    def add(self, other: "Receipt") -> None:
+        self.study_ids |= other.study_ids
+        self.queued += other.queued
+        self.known += other.known
+        self.held += other.held
+        self.strays += other.strays
+
+
+class Admission:
+    """One transaction's worth of arrivals."""
+
+    def __init__(self, connection: Connection, terms: Terms, likeness: Callable[[str], Likeness]) -> None:
+        self._connection = connection
+        self._terms = terms
+        self._likeness = likeness
+        self._receipt = Receipt()
+        self._by_uid: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._resent: list[int] = []
+        self._changed: set[int] = set()
+        self._held: set[int] = set()
+        self._accepted: dict[int, list[Record]] = defaultdict(list)
+
+    def admit(self, arrivals: Sequence[Arrival], quiet_seconds: float) -> Receipt:
+        """Studies that gain an image stay open for `quiet_seconds`. An identical resend changes nothing."""
+        by_study_uid = self._lock_studies(arrivals)
+        uids = {arrival.header.sop_uid for arrival in arrivals}
+        for row in self._connection.execute(select(images).where(images.c.sop_uid.in_(uids))).mappings():
+            self._by_uid[row["sop_uid"]].append(dict(row))
+        placed = [
+            (arrival, self._place(arrival, by_study_uid[arrival.header.study_uid])) for arrival in arrivals
+        ]
+        # Each object once, in order of arrival, which is the order of the queue.
+        if new := {id(image): image for _, image in placed if "id" not in image}:
+            self._connection.execute(insert(images), list(new.values()))
+        self._forgive_lost_files()
+        self._update_studies(by_study_uid.values(), quiet_seconds)
+        self._receipt.strays = [stray for arrival, image in placed if (stray := _stray(arrival, image))]
+        return self._receipt
+
+    def _lock_studies(self, arrivals: Sequence[Arrival]) -> dict[str, Record]:
+        firsts = {arrival.header.study_uid: arrival for arrival in reversed(arrivals)}
+        terms = {"priority": self._terms.priority.rank, "deliverable": self._terms.deliverable}
+        rows = [{"study_uid": uid, **identity_of(firsts[uid].header), **terms} for uid in sorted(firsts)]
+        self._connection.execute(insert_if_absent(self._connection, studies).values(due_at=Now()), rows)
+        return {
+            row["study_uid"]: row for row in lock_studies(self._connection, studies.c.study_uid.in_(firsts))
+        }
+
+    def _place(self, arrival: Arrival, study: Record) -> dict[str, Any]:
+        self._receipt.study_ids[study["id"]] = None
+        header, namesakes = arrival.header, self._by_uid[arrival.header.sop_uid]
+        for known in namesakes:
+            if known["digest"] == arrival.digest:
+                self._receipt.known += 1
+                self._resent += [known["id"]] if "id" in known else []
+                return known
+        image = {
+            "study_id": study["id"],
+            "digest": arrival.digest,
+            "file": arrival.file,
+            **identity_of(header),
+        }
+        image |= {
+            "sop_uid": header.sop_uid,
+            "series_uid": header.series_uid,
+            "sop_class_uid": header.sop_class_uid,
+        }
+        objection, replaced = judge(image, study, namesakes, self._likeness)
+        image |= {"state": objection.state if objection else ImageState.ACCEPTED, "objection": objection}
+        if replaced:
+            self._set_aside(next(other for other in namesakes if other is replaced))
+        if image["state"] is ImageState.ACCEPTED:
+            self._receipt.queued += 1
+            self._changed.add(study["id"])
+            self._accepted[study["id"]].append(image)
+        elif image["state"] is ImageState.HELD:
+            self._receipt.held += 1
+            self._held.add(study["id"])
+        else:
+            self._receipt.known += 1
+        namesakes.append(image)
+        return image
+
+    def _set_aside(self, image: dict[str, Any]) -> None:
+        change = {"state": ImageState.SET_ASIDE, "objection": Objection.TRUNCATED}
+        image |= change
+        if "id" in image:
+            self._connection.execute(update(images).where(images.c.id == image["id"]).values(change))
+
+    def _forgive_lost_files(self) -> None:
+        """An image that failed because the spool had lost its file is back, and is analysed after all."""
+        if not self._resent:
+            return
+        lost = delete(findings).where(
+            findings.c.image_id.in_(self._resent), findings.c.reason == Reason.UNREADABLE
+        )
+        if image_ids := self._connection.scalars(lost.returning(findings.c.image_id)).all():
+            self._changed.update(
+                self._connection.scalars(select(images.c.study_id).where(images.c.id.in_(image_ids)))
+            )
+
+    def _update_studies(self, locked: Collection[Record], quiet_seconds: float) -> None:
+        def change(study_ids: Collection[int], values: dict[str, Any]) -> None:
+            if study_ids:
+                self._connection.execute(update(studies).where(studies.c.id.in_(study_ids)).values(values))
+
+        for study in locked:
+            identity = pooled_identity([study, *self._accepted[study["id"]]])
+            if any(study[column] != value for column, value in identity.items()):
+                change([study["id"]], identity)
+        rank = self._terms.priority.rank
+        if hurried := [study["id"] for study in locked if study["priority"] > rank]:
+            change(hurried, {"priority": rank})
+            self._connection.execute(update(jobs).where(jobs.c.study_id.in_(hurried)).values(priority=rank))
+        if self._terms.deliverable:
+            change([study["id"] for study in locked if not study["deliverable"]], {"deliverable": True})
+        change(self._held, {"held": True})
+        change(self._changed, {"due_at": Now(quiet_seconds)})
+        if self._changed:
+            queue_images(self._connection, self._changed)
+
+
+def _stray(arrival: Arrival, image: Record) -> Stray | None:
+    """A file that is set aside, or that its study lists under another name."""
+    aside = image["state"] == ImageState.SET_ASIDE
+    if not aside and image["file"] == arrival.file:
+        return None
+    objection = Objection(image["objection"]) if aside else Objection.DUPLICATE
+    outcome = Outcome.FAILED if objection is Objection.TRUNCATED else Outcome.SKIPPED
+    header = arrival.header
+    return Stray(arrival.file, outcome, objection, objection.detail, header.study_uid, header.sop_uid)

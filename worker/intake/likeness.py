@@ -1,0 +1,46 @@
+"""Tells a resend in another encoding from another image under the same UID."""
+
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import RefusalError
+from pipeline.outcomes import Outcome, Reason
+from worker.isolation import die_after
+
+DECODE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Likeness:
+    pixels: str | None
+    """None where they cannot be decoded."""
+    scale: str = ""
+    refusal: Reason | None = None
+
+    @property
+    def truncated(self) -> bool:
+        return self.refusal is Reason.TRUNCATED
+
+    def matches(self, other: "Likeness") -> bool:
+        if self.pixels and other.pixels:
+            return (self.pixels, self.scale) == (other.pixels, other.scale)
+        # Two reports, say, which have no pixels to differ in and nothing to grade.
+        return all(each.refusal and each.refusal.outcome is Outcome.SKIPPED for each in (self, other))
+
+
+def likeness_of(path: Path) -> Likeness:
+    """Decodes every frame, so it runs in a process of its own, which ends itself if a decoder hangs."""
+    from pipeline.reading.image import open_image, pixel_digest
+
+    die_after(DECODE_SECONDS)
+    pixels = pixel_digest(path)
+    try:
+        with open_image(path) as image:
+            if pixels is None:
+                deque(image.frames(range(image.header.frames)), maxlen=0)  # To learn why.
+            return Likeness(pixels, repr((image.header.regions, image.header.pixel_aspect)))
+    except RefusalError as refusal:
+        return Likeness(pixels, refusal=refusal.reason)
+    finally:
+        die_after(None)

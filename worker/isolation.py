@@ -1,0 +1,64 @@
+"""Keeps native code that may crash or hang away from the process that must not."""
+
+import faulthandler
+import multiprocessing
+import signal
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Self, TypeVar
+
+from worker.errors import ProcessDiedError
+
+Argument = TypeVar("Argument")
+Answer = TypeVar("Answer")
+
+STANDARD_ERROR = 2
+# A fresh interpreter inherits no connection, lock or CUDA context.
+FRESH = multiprocessing.get_context("spawn")
+
+
+class Sidecar:
+    """A child process to call functions in. It starts on the first call, and again after a crash."""
+
+    def __init__(self) -> None:
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def call(self, function: Callable[[Argument], Answer], argument: Argument) -> Answer:
+        self._pool = self._pool or ProcessPoolExecutor(
+            1, FRESH, signal.signal, (signal.SIGINT, signal.SIG_DFL)
+        )
+        try:
+            return self._pool.submit(function, argument).result()
+        except BrokenExecutor:
+            self.close()
+            raise ProcessDiedError(f"The process that ran {function.__name__} crashed.") from None
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+        self._pool = None
+
+
+def die_after(seconds: float | None) -> None:
+    """End this process unless called again in time. The timer needs no GIL, and prints where the hang was."""
+    if seconds is None:
+        faulthandler.cancel_dump_traceback_later()
+    else:
+        faulthandler.dump_traceback_later(seconds, exit=True, file=STANDARD_ERROR)
+
+
+@contextmanager
+def on_signals(action: Callable[[], None], *numbers: signal.Signals) -> Iterator[None]:
+    before = {number: signal.signal(number, lambda *_: action()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

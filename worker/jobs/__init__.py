@@ -1,0 +1,1 @@
+"""The queue in SQL, and the processes that work through it."""

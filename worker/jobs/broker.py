@@ -1,0 +1,74 @@
+"""Redis, through Celery. A message says only that there may be work; losing one loses nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from worker.errors import BrokerError
+from worker.settings import Settings
+
+DRAIN_TASK = "thyrad.drain"
+SHARED_QUEUE = "thyrad"
+MOST_WAKES = 256
+SOCKET_SECONDS = 5
+
+
+def queue_of(bundle_id: str) -> str:
+    """For work that may be pinned, whose wake-up a worker with another bundle would waste."""
+    return f"{SHARED_QUEUE}.{bundle_id}"
+
+
+class Broker:
+    def __init__(self, settings: Settings) -> None:
+        if settings.broker_url is None:
+            raise BrokerError("THYRAD_BROKER_URL is not set.")
+        address = settings.broker_url.get_secret_value()
+        parts = urlsplit(address)
+        self._name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        self.app = Celery("thyrad", set_as_current=False)
+        self.app.conf.update(
+            # These two, unlike `broker_url`, do not yield to another program's CELERY_BROKER_URL.
+            broker_read_url=address,
+            broker_write_url=address,
+            # With no timeout, a publish to a server that has vanished hangs.
+            broker_transport_options={
+                "socket_timeout": SOCKET_SECONDS,
+                "socket_connect_timeout": SOCKET_SECONDS,
+                "socket_keepalive": True,
+            },
+            task_default_queue=SHARED_QUEUE,
+            task_ignore_result=True,
+        )
+
+    def __str__(self) -> str:
+        return self._name
+
+    def check(self) -> None:
+        with self._connection():
+            pass
+
+    def wake(self, wanted: int, queue: str = SHARED_QUEUE) -> None:
+        """Top the queue up to this many messages, so that no backlog or outage can flood it."""
+        with self._connection() as connection:
+            waiting = connection.default_channel.queue_declare(queue).message_count
+            for _ in range(min(wanted, MOST_WAKES) - waiting):
+                self.app.send_task(
+                    DRAIN_TASK, queue=queue, connection=connection, retry=False, ignore_result=True
+                )
+
+    @contextmanager
+    def _connection(self) -> Iterator[Any]:
+        try:
+            with self.app.connection_for_write(transport_options={"max_retries": 0}) as connection:
+                connection.default_channel.client.ping()
+                yield connection
+        except (KombuError, RedisError, OSError, ValueError) as error:
+            raise BrokerError(
+                f"Cannot reach the broker at {self}: {str(error).rstrip('.')}. "
+                "Check that Redis is running, and THYRAD_BROKER_URL."
+            ) from None

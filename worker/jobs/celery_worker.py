@@ -1,0 +1,146 @@
+"""The Celery worker: a pool of one process a core, under a parent that listens to Redis and sweeps."""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import warnings
+from typing import Any, NoReturn
+
+import structlog
+from celery import bootsteps, signals
+from celery.exceptions import SecurityWarning
+from celery.worker import state
+
+from pipeline.errors import BackendError
+from worker.errors import BrokerError, ProcessDiedError
+from worker.isolation import on_signals
+from worker.jobs.analyst import Analyst
+from worker.jobs.broker import DRAIN_TASK, SHARED_QUEUE, Broker, queue_of
+from worker.jobs.identity import Model, Worker, load_chain
+from worker.jobs.sweep import SWEEP_SECONDS, Sweep
+from worker.settings import Settings
+from worker.store.database import Database
+
+log = structlog.get_logger()
+
+# Delivery guarantees and time limits are the leases' job, so Celery's own stay off: a message is
+# acknowledged as its task starts and is never redelivered.
+CELERY_SETTINGS = {
+    "broker_connection_max_retries": None,
+    "broker_connection_retry_on_startup": True,
+    "worker_cancel_long_running_tasks_on_connection_loss": False,
+    # A busy worker must leave wake-ups to an idle one.
+    "worker_disable_prefetch": True,
+    "worker_prefetch_multiplier": 1,
+    "worker_enable_prefetch_count_reduction": False,
+    "worker_enable_remote_control": False,
+    "worker_lost_wait": 1,
+    # The default of 4 s kills a process that is still loading its graphs, for ever.
+    "worker_proc_alive_timeout": 3600,
+}
+
+
+class CeleryWorker:
+    def __init__(self, settings: Settings, database: Database, broker: Broker, worker: Worker) -> None:
+        """`database` must keep no pool: the processes are forked from this one."""
+        self._settings = settings
+        self._broker = broker
+        self._worker = worker
+        self._sweep = Sweep(settings, database, worker)
+        self._queue = queue_of(worker.model.bundle_id)
+        # Shared with the processes, and without locks, which a killed one would never release.
+        self._stopping = multiprocessing.RawValue(ctypes.c_bool)
+        self._broken = multiprocessing.RawValue(ctypes.c_bool)
+
+    def run(self) -> None:
+        """Until SIGTERM or SIGINT, after which each process stores the batch that it holds."""
+        app = self._broker.app
+        app.conf.update(CELERY_SETTINGS)
+        app.task(name=DRAIN_TASK, shared=False)(lambda: self._drain())
+        app.steps["consumer"].add(self._sweep_step())
+        signals.setup_logging.connect(lambda **_: None, weak=False)  # Or Celery replaces the handlers.
+        signals.worker_process_init.connect(lambda **_: self._start_process(), weak=False)
+        signals.worker_shutting_down.connect(lambda **_: self._stop(), weak=False)
+        warnings.filterwarnings("ignore", category=SecurityWarning)  # About pickle, which is not accepted.
+        celery = app.Worker(
+            hostname=f"thyrad@{self._worker.id}",
+            queues=[SHARED_QUEUE, self._queue],
+            pool="prefork",
+            concurrency=self._worker.processes,
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        self._sweep.run([])
+        try:
+            celery.start()
+        finally:
+            self._sweep.leave()
+        if self._broken.value or celery.exitcode:
+            raise ProcessDiedError("The worker stopped on an error; its log gives the cause.")
+
+    def _stop(self) -> None:
+        self._stopping.value = True
+
+    def _sweep_step(self) -> type:
+        """On Celery's event loop, not a thread, so that no fork happens in the middle of a sweep."""
+        sweep = self._sweep_and_wake
+
+        class SweepStep(bootsteps.StartStopStep):  # type: ignore[misc]
+            requires = ("celery.worker.consumer.tasks:Tasks",)
+            timer: Any = None
+
+            def start(self, consumer: Any) -> None:
+                self.timer = consumer.timer.call_repeatedly(SWEEP_SECONDS, sweep, (consumer.pool,))
+
+            def stop(self, _consumer: Any) -> None:
+                if self.timer:
+                    self.timer.cancel()
+
+            shutdown = stop
+
+        return SweepStep
+
+    def _sweep_and_wake(self, pool: Any) -> None:
+        wanted = self._sweep.run(pool.info["processes"])
+        idle = self._worker.processes - len(state.reserved_requests)
+        if wanted and idle > 0 and not self._stopping.value:
+            try:
+                self._broker.wake(min(wanted, idle), self._queue)
+            except BrokerError as error:
+                log.warning("broker_away", cause=str(error))
+
+    def _start_process(self) -> None:
+        try:
+            chain = load_chain(self._settings)
+            self._worker.require(Model.of(chain))
+        except Exception:  # Celery would swallow it, and hand tasks to a process that has no chain.
+            log.exception("process_cannot_start")
+            self._broken.value = True
+            os.kill(os.getppid(), signal.SIGTERM)
+            self._end_process()
+        database = Database(self._settings)
+        self._analyst = Analyst(
+            self._settings, database, self._worker, chain.analyse, lambda: self._stopping.value
+        )
+        log.info("process_ready", process=os.getpid())
+
+    def _drain(self) -> None:
+        # A service manager may signal every process, and not the parent alone.
+        with on_signals(self._stop_from_process, signal.SIGTERM):
+            try:
+                self._analyst.drain()
+            except BackendError:
+                self._end_process()
+
+    def _stop_from_process(self) -> None:
+        if not self._stopping.value:
+            self._stop()
+            os.kill(os.getppid(), signal.SIGTERM)
+
+    @staticmethod
+    def _end_process() -> NoReturn:
+        os._exit(1)  # Celery catches SystemExit.

@@ -1,0 +1,129 @@
+"""The embedded worker's processes: the same task as under Celery, woken through a pipe."""
+
+import signal
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Self
+
+import structlog
+
+from pipeline.errors import BackendError, ThyradError
+from worker.errors import ProcessDiedError
+from worker.isolation import FRESH
+from worker.jobs.identity import Model, Worker, load_chain, process_count
+from worker.logs import configure_logging
+from worker.settings import Settings
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Hand:
+    process: BaseProcess
+    pipe: "Connection[object, object]"
+    started: bool = False
+    idle: bool = False
+
+
+class Crew:
+    """Starts one process at once, and more only when there is work for them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._worker: Worker | None = None
+        self._hands = [self._hire()]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.dismiss()
+
+    @property
+    def living(self) -> list[int]:
+        return [hand.process.pid for hand in self._hands if hand.process.pid]
+
+    def worker(self) -> Worker:
+        """Waits for the first process to load the bundle, and raises what stopped it if it could not."""
+        while self._worker is None:
+            self.listen(None)
+        return self._worker
+
+    def wake(self, wanted: int) -> None:
+        """There is unclaimed work for this many processes."""
+        idle = [hand for hand in self._hands if hand.idle]
+        for hand in idle[:wanted]:
+            hand.idle = False
+            with suppress(ConnectionError):  # It has just died, which `listen` will notice.
+                hand.pipe.send(self._worker)
+        missing = min(wanted, process_count(self._settings)) - len(self._hands)
+        self._hands += [self._hire() for _ in range(missing)]
+
+    def listen(self, seconds: float | None) -> None:
+        """Wait for a process to start, run out of work or die."""
+        speaking = wait([hand.pipe for hand in self._hands], seconds)
+        for hand in [hand for hand in self._hands if hand.pipe in speaking]:
+            try:
+                self._hear(hand, hand.pipe.recv())
+            except (EOFError, ConnectionError):
+                self._bury(hand)
+
+    def dismiss(self) -> None:
+        """Let each process store the batch that it holds."""
+        for hand in self._hands:
+            hand.pipe.close()
+            if hand.idle or not hand.started:
+                hand.process.kill()
+        for hand in self._hands:
+            hand.process.join()
+        self._hands = []
+
+    def _hire(self) -> _Hand:
+        ours, theirs = FRESH.Pipe()
+        process = FRESH.Process(target=_work, args=(self._settings, theirs))
+        process.start()
+        theirs.close()
+        return _Hand(process, ours)
+
+    def _hear(self, hand: _Hand, message: object) -> None:
+        if isinstance(message, ThyradError):
+            raise message
+        if isinstance(message, Model):
+            self._worker = self._worker or Worker(message, process_count(self._settings))
+            self._worker.require(message)
+        hand.started = hand.idle = True
+
+    def _bury(self, hand: _Hand) -> None:
+        hand.process.join()
+        hand.pipe.close()
+        self._hands.remove(hand)
+        if not hand.started:
+            raise ProcessDiedError(
+                f"A process died while loading the bundle (status {hand.process.exitcode})."
+            )
+        log.error("process_died", process=hand.process.pid, status=hand.process.exitcode)
+
+
+def _work(settings: Settings, pipe: "Connection[object, object]") -> None:
+    # A terminal or a service manager signals the whole group. The parent decides what follows.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    configure_logging(settings.log_level or "info")
+    with suppress(EOFError, ConnectionError):  # The parent has gone.
+        try:
+            chain = load_chain(settings)
+        except ThyradError as error:
+            pipe.send(error)
+            return
+        pipe.send(Model.of(chain))
+
+        from worker.jobs.analyst import Analyst
+        from worker.store.database import Database
+
+        # Nothing is sent to a busy process, so its pipe turns readable only by being closed.
+        with Database(settings) as database, suppress(BackendError):
+            while isinstance(worker := pipe.recv(), Worker):
+                Analyst(settings, database, worker, chain.analyse, stopping=pipe.poll).drain()
+                pipe.send(None)

@@ -1,0 +1,54 @@
+"""The studies that one `thyrad grade` waits for."""
+
+from collections.abc import Collection
+
+from sqlalchemy import func, select, update
+
+from pipeline.descriptors import System
+from worker.chunks import chunks
+from worker.jobs.identity import Worker
+from worker.jobs.roster import check_in
+from worker.store.columns import Now
+from worker.store.database import Database
+from worker.store.studies import lock_studies, move_to_bundle
+from worker.store.tables import jobs, studies
+
+STUDIES_A_QUERY = 1000
+
+
+class Errand:
+    def __init__(self, database: Database, study_ids: Collection[int]) -> None:
+        self._database = database
+        self._unfinished = list(study_ids)
+
+    @property
+    def finished(self) -> bool:
+        return not self._unfinished
+
+    def ask_for(self, worker: Worker, system: System | None) -> None:
+        """A study that was graded before gets a new revision if the bundle or the system is another."""
+        bundle_id = worker.model.bundle_id
+        with self._database.writing() as connection:
+            check_in(connection, worker)
+        for chunk in chunks(self._unfinished, STUDIES_A_QUERY):
+            with self._database.writing() as connection:
+                locked = lock_studies(connection, studies.c.id.in_(chunk))
+                if moved := [study["id"] for study in locked if study["bundle_id"] not in {None, bundle_id}]:
+                    move_to_bundle(connection, moved, bundle_id)
+                if changed := [study["id"] for study in locked if study["system"] != system]:
+                    values = {"system": system, "due_at": func.coalesce(studies.c.due_at, Now())}
+                    connection.execute(update(studies).where(studies.c.id.in_(changed)).values(values))
+
+    def images_left(self) -> int:
+        unfinished, left = [], 0
+        waiting = select(func.count()).where(jobs.c.study_id == studies.c.id).scalar_subquery()
+        with self._database.reading() as connection:
+            for chunk in chunks(self._unfinished, STUDIES_A_QUERY):
+                query = select(studies.c.id, waiting).where(
+                    studies.c.id.in_(chunk), studies.c.due_at.is_not(None)
+                )
+                for study_id, images in connection.execute(query):
+                    unfinished.append(study_id)
+                    left += images
+        self._unfinished = unfinished
+        return left

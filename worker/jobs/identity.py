@@ -1,0 +1,65 @@
+"""Who is working, and with what. Light to import, so that a chain can start loading before all else."""
+
+import os
+import secrets
+import socket
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+from pipeline.bundle.manifest import Manifest
+from pipeline.errors import BundleError
+from worker.settings import Settings, usable_cores
+
+if TYPE_CHECKING:
+    from pipeline.chain import Chain
+
+
+@dataclass(frozen=True)
+class Model:
+    """A bundle that has reproduced its golden findings on a backend."""
+
+    bundle_id: str
+    manifest: Manifest = field(repr=False)
+    backend: str
+
+    def __str__(self) -> str:
+        return f"Backend {self.backend}, bundle {self.bundle_id} ({self.manifest.status})."
+
+    @classmethod
+    def of(cls, chain: "Chain") -> Self:
+        backend = chain.backend
+        return cls(chain.bundle.id, chain.bundle.manifest, f"{backend.name} ({backend.description})")
+
+
+def _new_id() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
+
+
+@dataclass(frozen=True)
+class Worker:
+    """One running command, with all of its processes."""
+
+    model: Model
+    processes: int
+    id: str = field(default_factory=_new_id)
+
+    def require(self, model: Model) -> None:
+        """A replacement process loads the bundle afresh, and must find the same one."""
+        if model.bundle_id != self.model.bundle_id:
+            raise BundleError("The bundle's files have changed since this worker started. Start it again.")
+
+
+def process_count(settings: Settings) -> int:
+    return settings.processes or usable_cores()
+
+
+def load_chain(settings: Settings) -> "Chain":
+    """Only ever in a child process: CUDA does not survive a fork, and native code can crash."""
+    from pipeline.chain import open_chain
+
+    threads = max(1, usable_cores() // process_count(settings))
+    return open_chain(settings.bundle, settings.backend, cache=settings.cache, threads=threads)
+
+
+def try_model(settings: Settings) -> Model:
+    return Model.of(load_chain(settings))

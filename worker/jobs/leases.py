@@ -1,0 +1,131 @@
+"""Claims batches of images under fenced leases. Every write here checks the lease's token."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, or_, select, update
+
+from pipeline.findings import ImageFindings
+from worker.jobs.identity import Worker
+from worker.settings import Settings
+from worker.store.columns import Now
+from worker.store.database import prefer_indexes
+from worker.store.studies import lock_studies, note_progress
+from worker.store.tables import findings, images, jobs, studies
+
+UNLEASED = {"lease_token": None, "lease_expires_at": None, "worker_id": None, "process_id": None}
+
+
+class Job(NamedTuple):
+    image_id: int
+    study_id: int
+    digest: str
+    crashes: int
+
+
+@dataclass(frozen=True)
+class Lease:
+    token: str
+    jobs: tuple[Job, ...]
+
+
+@dataclass(frozen=True)
+class Filling:
+    """Too few images are waiting, and the oldest can wait this much longer for company."""
+
+    seconds: float
+
+
+def claim(
+    connection: Connection, worker: Worker, process_id: int, settings: Settings
+) -> Lease | Filling | None:
+    """The most urgent images, of any studies. One that has been in a crash goes alone."""
+    digest = select(images.c.digest).where(images.c.id == jobs.c.image_id).scalar_subquery()
+    prefer_indexes(connection)
+    query = waiting_for(worker.model.bundle_id).add_columns(
+        jobs.c.study_id, digest, jobs.c.crashes, jobs.c.queued_at, Now().label("now")
+    )
+    rows = connection.execute(query.limit(settings.batch_size).with_for_update(skip_locked=True)).all()
+    if not rows:
+        return None
+    waited = (rows[0].now - min(row.queued_at for row in rows)).total_seconds()
+    if len(rows) < settings.batch_size and 0 <= waited < settings.flush_seconds:
+        return Filling(settings.flush_seconds - waited)
+    batch = rows[:1] if rows[0].crashes else [row for row in rows if not row.crashes]
+    lease = Lease(secrets.token_hex(16), tuple(Job(*row[: len(Job._fields)]) for row in batch))
+    connection.execute(
+        update(jobs)
+        .where(jobs.c.image_id.in_([job.image_id for job in lease.jobs]))
+        .values(
+            lease_token=lease.token,
+            lease_expires_at=Now(settings.lease_seconds),
+            worker_id=worker.id,
+            process_id=process_id,
+        )
+    )
+    return lease
+
+
+def waiting_for(bundle_id: str) -> Select[int]:
+    """The unclaimed jobs that this bundle may serve, read off the head of an index."""
+    pinned = select(studies.c.bundle_id).where(studies.c.id == jobs.c.study_id).scalar_subquery()
+    return (
+        select(jobs.c.image_id)
+        .where(jobs.c.lease_token.is_(None), func.coalesce(pinned, bundle_id) == bundle_id)
+        .order_by(jobs.c.priority, jobs.c.image_id)
+    )
+
+
+def renew(connection: Connection, lease: Lease, seconds: float) -> bool:
+    renewal = update(jobs).where(jobs.c.lease_token == lease.token).values(lease_expires_at=Now(seconds))
+    return connection.execute(renewal).rowcount > 0
+
+
+def release(connection: Connection, lease: Lease, *, crashed: bool = False) -> None:
+    _free(connection, jobs.c.lease_token == lease.token, crashed=crashed)
+
+
+def finish(connection: Connection, lease: Lease, worker: Worker, results: Sequence[ImageFindings]) -> int:
+    """Store the findings of the jobs that the lease still holds, and return how many those were."""
+    locked = lock_studies(connection, studies.c.id.in_({job.study_id for job in lease.jobs}))
+    # The first findings pin a study. One that another bundle has pinned meanwhile goes back to the queue.
+    ours = [study["id"] for study in locked if study["bundle_id"] in {None, worker.model.bundle_id}]
+    if len(ours) < len(locked):
+        _free(connection, (jobs.c.lease_token == lease.token) & jobs.c.study_id.not_in(ours), crashed=False)
+    fence = delete(jobs).where(jobs.c.lease_token == lease.token).returning(jobs.c.image_id)
+    held = set(connection.scalars(fence))
+    done = [(job, result) for job, result in zip(lease.jobs, results, strict=True) if job.image_id in held]
+    if not done:
+        return 0
+    stamp = {"bundle_id": worker.model.bundle_id, "worker_id": worker.id, "backend": worker.model.backend}
+    rows = [
+        {"image_id": job.image_id, "outcome": result.outcome, "reason": result.reason}
+        | {"detail": result.detail, "document": result, **stamp}
+        for job, result in done
+    ]
+    connection.execute(insert(findings), rows)
+    advanced = {job.study_id for job, _ in done}
+    if unpinned := advanced & {study["id"] for study in locked if study["bundle_id"] is None}:
+        connection.execute(
+            update(studies).where(studies.c.id.in_(unpinned)).values(bundle_id=worker.model.bundle_id)
+        )
+    note_progress(connection, advanced)
+    return len(done)
+
+
+def reclaim(connection: Connection, worker: Worker, living: Collection[int], *, expired: bool) -> int:
+    """Take back, as crashes, the leases of this worker's dead processes and, if asked, all that ran out."""
+    lost: list[ColumnElement[bool]] = [(jobs.c.worker_id == worker.id) & jobs.c.process_id.not_in(living)]
+    if expired:
+        lost.append(jobs.c.lease_expires_at < Now())
+    # Ordered so that both databases walk the index of leases, and not the backlog.
+    leased = select(jobs.c.image_id).where(jobs.c.lease_token > "", or_(*lost)).order_by(jobs.c.lease_token)
+    image_ids = connection.scalars(leased.with_for_update(skip_locked=True)).all()
+    return _free(connection, jobs.c.image_id.in_(image_ids), crashed=True) if image_ids else 0
+
+
+def _free(connection: Connection, which: ColumnElement[bool], *, crashed: bool) -> int:
+    change = update(jobs).where(which).values({**UNLEASED, "crashes": jobs.c.crashes + int(crashed)})
+    return connection.execute(change).rowcount

@@ -1,0 +1,92 @@
+"""The round that every worker makes each second, so that no lost message or process strands any work."""
+
+import math
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+import structlog
+from sqlalchemy import Connection
+
+from worker.errors import DatabaseError
+from worker.jobs import leases, roster
+from worker.jobs.identity import Worker
+from worker.results.revisions import STUDIES_A_FOLD, due_studies
+from worker.settings import Settings
+from worker.store.database import Database, prefer_indexes
+from worker.store.studies import lock_studies, move_to_bundle
+from worker.store.tables import studies
+
+SWEEP_SECONDS = 1.0
+STUDIES_A_MOVE = 100
+
+log = structlog.get_logger()
+
+
+class Sweep:
+    def __init__(self, settings: Settings, database: Database, worker: Worker) -> None:
+        self._settings = settings
+        self._database = database
+        self._worker = worker
+        self._away = False
+        self._swept_at = self._patient_until = time.monotonic()
+        self._checked_in_at = -math.inf
+
+    def run(self, living: Collection[int]) -> int:
+        """Given this worker's living processes, recover what is lost and say how many there is work for."""
+        try:
+            with self._database.writing() as connection:
+                wanted = self._sweep(connection, living)
+        except DatabaseError as error:
+            if not self._away:
+                log.error("database_away", cause=str(error))
+            self._away, self._checked_in_at = True, -math.inf
+            return 0
+        if self._away:
+            log.info("database_back")
+        self._away, self._swept_at = False, time.monotonic()
+        return wanted
+
+    def leave(self) -> None:
+        """Once every process has ended."""
+        with suppress(DatabaseError), self._database.writing() as connection:
+            leases.reclaim(connection, self._worker, [], expired=False)
+            roster.check_out(connection, self._worker)
+
+    def _sweep(self, connection: Connection, living: Collection[int]) -> int:
+        prefer_indexes(connection)
+        now, lease_seconds = time.monotonic(), self._settings.lease_seconds
+        if self._away or now - self._swept_at > SWEEP_SECONDS + lease_seconds / 4:
+            # Nobody could renew during an outage. Let them, before calling their silence a crash.
+            self._patient_until = now + lease_seconds / 2
+        patient = now < self._patient_until
+        if now - self._checked_in_at > lease_seconds / 4:
+            roster.check_in(connection, self._worker)
+            self._checked_in_at = now
+        if not patient:
+            self._adopt_orphans(connection)
+        if reclaimed := leases.reclaim(connection, self._worker, living, expired=not patient):
+            log.warning("leases_reclaimed", images=reclaimed)
+        return self._demand(connection)
+
+    def _adopt_orphans(self, connection: Connection) -> None:
+        """Take over the unfinished studies of bundles that no worker serves any longer."""
+        if not (gone := roster.bundles_gone(connection, self._settings.lease_seconds)):
+            return
+        orphaned = studies.c.bundle_id.in_(gone) & studies.c.due_at.is_not(None) & studies.c.analysing
+        some = studies.select().with_only_columns(studies.c.id).where(orphaned).limit(STUDIES_A_MOVE)
+        if found := connection.scalars(some).all():
+            orphans = [study["id"] for study in lock_studies(connection, orphaned & studies.c.id.in_(found))]
+            move_to_bundle(connection, orphans, self._worker.model.bundle_id)
+            log.warning("studies_moved_to_bundle", studies=orphans, bundle=self._worker.model.bundle_id)
+
+    def _demand(self, connection: Connection) -> int:
+        def processes(rows: Collection[int], each: int) -> int:
+            return math.ceil(len(rows) / each)
+
+        most, size = self._worker.processes, self._settings.batch_size
+        waiting = connection.scalars(
+            leases.waiting_for(self._worker.model.bundle_id).limit(most * size)
+        ).all()
+        due = connection.scalars(due_studies().limit(most * STUDIES_A_FOLD)).all()
+        return max(processes(waiting, size), processes(due, STUDIES_A_FOLD))

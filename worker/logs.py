@@ -1,0 +1,48 @@
+"""Logs on standard error: one line an event, with a stable `event` key and no patient data."""
+
+import logging
+import sys
+import traceback
+
+import structlog
+from structlog.typing import EventDict, Processor, WrappedLogger
+
+from pipeline.errors import ThyradError
+
+
+def configure_logging(level: str) -> None:
+    """Readable on a terminal, and JSON anywhere else."""
+    renderer: Processor = (
+        structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    )
+    stamps: list[Processor] = [structlog.stdlib.add_log_level, structlog.processors.TimeStamper(fmt="iso")]
+    structlog.configure(
+        processors=[*stamps, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=lambda *_: logging.getLogger("thyrad"),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[*stamps, _name_library_event],
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, _hide_message, renderer],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("thyrad").setLevel(level.upper())
+    logging.captureWarnings(True)
+
+
+def _name_library_event(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
+    return {**event, "event": "library_message", "library": event["_record"].name, "message": event["event"]}
+
+
+def _hide_message(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
+    """Keep an exception's type and place. Another library's message may quote a header or a row."""
+    raised = event.pop("exc_info", None)
+    error = raised[1] if isinstance(raised, tuple) else sys.exception() if raised else None
+    if error is not None:
+        event["error"] = str(error) if isinstance(error, ThyradError) else type(error).__name__
+        frames = traceback.extract_tb(error.__traceback__)
+        event["traceback"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
+    return event

@@ -1,0 +1,1 @@
+"""Findings to revisions, and revisions to reports."""

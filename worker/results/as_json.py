@@ -1,0 +1,60 @@
+"""A report as one line of JSON. It holds no time of day, so equal results are equal lines."""
+
+import json
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from pipeline.study.result import Nodule, NoduleView
+from worker.results.reports import Report
+from worker.results.rows import nodule_row
+
+
+def json_line(report: Report) -> str:
+    line = {
+        "study_uid": report.study_uid,
+        "revision": report.revision,
+        "status": report.status,
+        "complete": report.complete,
+        "review": report.review,
+        "bundle": {"id": report.bundle_id, "status": report.bundle_status},
+        "summary": report.summary,
+        "notes": report.sentences,
+        "synthetic": report.synthetic,
+        "patient": {"id": report.patient_id, "issuer": report.patient_issuer, "name": report.patient_name},
+        "accession": report.accession,
+        "study_date": report.study_date,
+        "images": [
+            {name: getattr(image, name) for name in ("sop_uid", "outcome", "reason", "detail", "file")}
+            for image in report.images
+        ],
+        "nodules": [
+            {"id": number, **_nodule(nodule), "overlay": report.overlays.get(number)}
+            for number, nodule in report.nodules.items()
+        ],
+    }
+    return json.dumps(line, default=to_jsonable_python)
+
+
+def _nodule(nodule: Nodule) -> dict[str, Any]:
+    row = nodule_row(nodule)
+    return {
+        "grade": nodule.grade,
+        "size_mm": row["size_mm"],
+        "size_is_lower_bound": row["size_is_lower_bound"],
+        "size_source": nodule.size and nodule.size.source,
+        "advice": nodule.grade.advice,
+        "not_assessed": nodule.not_assessed,
+        "notes": nodule.notes,
+        "descriptors": nodule.descriptors,
+        "disagreement": nodule.disagreement,
+        "risk": nodule.risk,
+        "grades": nodule.grades,
+        "key_view": {"sop_uid": row["key_sop_uid"], "frame": row["key_frame"]},
+        "views": [_view(view) for view in nodule.views],
+    }
+
+
+def _view(view: NoduleView) -> dict[str, Any]:
+    shown = ("frame", "pane", "plane", "confidence", "clipped", "size", "outline")
+    return {"sop_uid": view.sop_uid} | {name: getattr(view.sighting, name) for name in shown}

@@ -1,0 +1,57 @@
+"""Gives each nodule the number that it had in the study's earlier revisions."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+
+from pipeline.study.result import Nodule
+
+LEAST_OVERLAP = 0.3
+
+Box = tuple[int, int, int, int]
+Places = dict[tuple[str, int], list[Box]]
+
+
+def number_nodules(nodules: Sequence[Nodule], earlier: Mapping[int, Nodule]) -> list[int]:
+    """`earlier` holds each number's last holder. Matching by place works across bundles too.
+
+    When two nodules merge the better match lives on, and a number never passes to another nodule.
+    """
+    before = {number: _places(nodule) for number, nodule in earlier.items()}
+    matches = sorted(
+        (-shared, number, index)
+        for index, places in enumerate(map(_places, nodules))
+        for number in before
+        if (shared := _shared(places, before[number]))
+    )
+    numbers: dict[int, int] = {}
+    for _, number, index in matches:
+        if index not in numbers and number not in numbers.values():
+            numbers[index] = number
+    fresh = count(max(earlier, default=0) + 1)
+    return [numbers.get(index) or next(fresh) for index in range(len(nodules))]
+
+
+def _places(nodule: Nodule) -> Places:
+    places: Places = {}
+    for sop_uid, sighting in nodule.views:
+        across, down = zip(*sighting.outline, strict=True)
+        box = (min(across), min(down), max(across) + 1, max(down) + 1)
+        places.setdefault((sop_uid, sighting.frame), []).append(box)
+    return places
+
+
+def _shared(ours: Places, theirs: Places) -> float:
+    overlaps = (
+        _overlap(a, b) for frame in ours.keys() & theirs.keys() for a in ours[frame] for b in theirs[frame]
+    )
+    return sum(overlap for overlap in overlaps if overlap >= LEAST_OVERLAP)
+
+
+def _overlap(a: Box, b: Box) -> float:
+    """Intersection over union."""
+    both = _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
+    return both / (_area(a) + _area(b) - both)
+
+
+def _area(box: Box) -> int:
+    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])

@@ -1,0 +1,45 @@
+"""Writes each nodule's key image to a folder."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import cv2
+
+from pipeline.bundle.manifest import BundleStatus
+from pipeline.errors import ThyradError
+from pipeline.outcomes import Outcome
+from pipeline.overlay import draw_key_image
+from pipeline.reading.image import open_image
+from worker.results.reports import Report
+from worker.spool import Spool
+
+
+def write_overlays(report: Report, spool: Spool, folder: Path) -> None:
+    """The pixels are patient data, so the files are private and their names say nothing."""
+    digests = {image.sop_uid: image.digest for image in report.images if image.outcome is Outcome.ANALYSED}
+    study = hashlib.sha256(report.study_uid.encode()).hexdigest()[:12]
+    for number, nodule in report.nodules.items():
+        sop_uid, sighting = nodule.key_view
+        with open_image(spool.path(digests[sop_uid])) as image:
+            (frame,) = image.frames([sighting.frame - 1])
+        status = BundleStatus(str(report.bundle_status))
+        picture = draw_key_image(
+            frame,
+            nodule,
+            number=number,
+            review=report.review,
+            bundle_status=status,
+            synthetic=report.synthetic,
+        )
+        path = folder / f"{study}-r{report.revision}-nodule-{number}.png"
+        _write_private(path, cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())
+        report.overlays[number] = path
+
+
+def _write_private(path: Path, content: bytes) -> None:
+    try:
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(content)
+    except OSError as error:
+        raise ThyradError(f"Cannot write {path}: {error.strerror}. The results are stored.") from None

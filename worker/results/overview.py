@@ -1,0 +1,86 @@
+"""The state of the whole service: the queue, the workers, and what needs an operator."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from pipeline.outcomes import Outcome
+from pipeline.study.result import Status
+from worker.jobs.roster import alive
+from worker.store.columns import Now
+from worker.store.states import ImageState
+from worker.store.tables import findings, images, jobs, studies, workers
+from worker.store.views import study_results
+
+HELD_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Queue:
+    """In images."""
+
+    waiting: int
+    in_progress: int
+    retrying: int
+    oldest_seconds: int | None
+
+
+@dataclass(frozen=True)
+class WorkerState:
+    id: str
+    bundle: str
+    backend: str
+    processes: int
+    seen_seconds_ago: int
+
+
+@dataclass(frozen=True)
+class Overview:
+    queue: Queue
+    workers: list[WorkerState]
+    studies: dict[str, int]
+    failed_images: dict[str, int]
+    """By reason."""
+    held: dict[str, list[str]]
+    """The reasons of the studies that have been held longest, by study UID."""
+
+
+def read_overview(connection: Connection, lease_seconds: float) -> Overview:
+    now: datetime = connection.execute(select(Now())).scalar_one()
+
+    def age(moment: datetime) -> int:
+        return max(0, round((now - moment).total_seconds()))
+
+    counts = func.count(), func.count(jobs.c.lease_token), func.count().filter(jobs.c.crashes > 0)
+    total, leased, retrying, oldest = connection.execute(select(*counts, func.min(jobs.c.queued_at))).one()
+    living = connection.execute(select(workers).where(alive(lease_seconds)).order_by(workers.c.id))
+    return Overview(
+        queue=Queue(total - leased, leased, retrying, oldest and age(oldest)),
+        workers=[WorkerState(w.id, w.bundle_id, w.backend, w.processes, age(w.seen_at)) for w in living],
+        studies=dict.fromkeys(map(str, Status), 0) | _tally(connection, select(study_results.c.status)),
+        failed_images=_failed_images(connection),
+        held=_held(connection),
+    )
+
+
+def _tally(connection: Connection, query: Any) -> dict[str, int]:
+    (key,) = query.subquery().c
+    return {name: count for name, count in connection.execute(select(key, func.count()).group_by(key))}  # noqa: C416
+
+
+def _failed_images(connection: Connection) -> dict[str, int]:
+    current = (findings.c.bundle_id == studies.c.bundle_id) & (images.c.state == ImageState.ACCEPTED)
+    failed = select(findings.c.reason).join(images).join(studies, studies.c.id == images.c.study_id)
+    return _tally(connection, failed.where(findings.c.outcome == Outcome.FAILED, current))
+
+
+def _held(connection: Connection) -> dict[str, list[str]]:
+    oldest = select(studies.c.id).where(studies.c.held).order_by(studies.c.id).limit(HELD_LISTED)
+    query = select(studies.c.id, studies.c.study_uid, images.c.objection).join(images).distinct()
+    query = query.where(studies.c.id.in_(oldest.correlate(None)), images.c.state == ImageState.HELD)
+    held: dict[str, list[str]] = {}
+    for _, study_uid, objection in connection.execute(query.order_by(studies.c.id, images.c.objection)):
+        held.setdefault(study_uid, []).append(objection)
+    return held

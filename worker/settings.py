@@ -1,0 +1,92 @@
+"""Every setting, read from `THYRAD_*` environment variables."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from pipeline.backends.backend import BackendChoice
+from pipeline.descriptors import System
+from worker.errors import SettingsError
+
+PREFIX = "THYRAD_"
+
+Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+LogLevel = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
+
+    home: Place = Field(default_factory=lambda: platformdirs.user_data_path("thyrad"))
+    cache: Place = Field(default_factory=lambda: platformdirs.user_cache_path("thyrad"))
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+
+    bundle: Place | None = None
+    backend: BackendChoice = BackendChoice.AUTO
+    system: System | None = None
+
+    processes: int | None = Field(default=None, ge=1, le=1024)
+    batch_size: int = Field(default=16, ge=1, le=1024)
+    flush_seconds: float = Field(default=0.05, ge=0, le=60)
+    quiet_seconds: float = Field(default=60, ge=0, le=86_400)
+    lease_seconds: float = Field(default=20, ge=1, le=86_400)
+
+    log_level: LogLevel | None = None
+
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: SecretStr | None) -> SecretStr | None:
+        schemes = {"postgresql", "postgres", "postgresql+psycopg", "sqlite"}
+        return _checked(url, schemes, "postgresql://user:password@host/database or sqlite:////path/file.db")
+
+    @field_validator("broker_url")
+    @classmethod
+    def _known_broker(cls, url: SecretStr | None) -> SecretStr | None:
+        return _checked(url, {"redis", "rediss"}, "redis://host:6379/0")
+
+    @property
+    def spool(self) -> Path:
+        return self.home / "spool"
+
+
+def _checked(url: SecretStr | None, schemes: set[str], example: str) -> SecretStr | None:
+    if url is None:
+        return None
+    try:
+        parts = urlsplit(url.get_secret_value())
+        usable = parts.scheme in schemes and parts.port != 0
+    except ValueError:  # Its message quotes the URL, which may hold a password.
+        usable = False
+    if not usable or "://" not in url.get_secret_value():
+        raise ValueError(f"it should look like {example}")
+    return url
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = (
+            f"{PREFIX}{str(problem['loc'][0]).upper()} is not valid: "
+            f"{problem['msg'].removeprefix('Value error, ').replace('Input should', 'it should')}."
+            for problem in error.errors()
+        )
+        raise SettingsError(" ".join(problems)) from None
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within its container's CPU limit."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+    except (OSError, ValueError):  # No control group, or its limit reads "max".
+        return cores
+    return max(1, min(cores, round(quota / period)))

@@ -1,0 +1,1 @@
+"""SQL, which is the record of everything but the pixels."""

@@ -1,0 +1,97 @@
+"""Checks and upgrades the schema."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+from sqlalchemy import Connection, inspect, text
+
+from worker.errors import DatabaseError, SchemaError
+from worker.settings import Settings
+from worker.store.database import Database
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+# The newest migration. Naming it here spares every command the import of Alembic.
+SCHEMA = "0001"
+UPGRADE_LOCK = int.from_bytes(b"thyrad")
+
+
+def open_database(settings: Settings, *, pooled: bool = True) -> Database:
+    """The database, at this release's schema. SQLite is created and upgraded as needed."""
+    database = Database(settings, pooled=pooled)
+    found = _stored_schema(database) if database.file is None or _has_content(database.file) else None
+    if found == SCHEMA:
+        return database
+    if database.file is None:
+        database.engine.dispose()
+        _refuse_newer(database, found)
+        state = f"is at schema {found}, and this release needs {SCHEMA}" if found else "has no tables yet"
+        raise SchemaError(f"The database at {database} {state}. Run `thyrad db upgrade`.")
+    upgrade(database)
+    return database
+
+
+def upgrade(database: Database) -> str | None:
+    """Migrate in one transaction, one process at a time. Returns the schema that was there before."""
+    if database.file is None:
+        return _migrate(database)
+    try:
+        database.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Switching a new file to write-ahead logging does not wait for another process that is at it.
+        with FileLock(f"{database.file}.lock", mode=0o600):
+            database.file.touch(mode=0o600)
+            return _migrate(database)
+    except OSError as error:
+        raise DatabaseError(
+            f"Cannot create the database at {database}: {error.strerror}. "
+            "Set THYRAD_HOME to a folder that this user can write to."
+        ) from None
+
+
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
+    return config
+
+
+def _migrate(database: Database) -> str | None:
+    from alembic import command
+
+    with database.writing() as connection:
+        if database.file is None:
+            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": UPGRADE_LOCK})
+        found = _schema_of(connection)
+        _refuse_newer(database, found)
+        command.upgrade(alembic_config(connection), "head")
+    return found
+
+
+def _has_content(file: Path) -> bool:
+    try:
+        return file.stat().st_size > 0
+    except OSError:
+        return False
+
+
+def _stored_schema(database: Database) -> str | None:
+    with database.reading() as connection:
+        return _schema_of(connection)
+
+
+def _schema_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
+
+
+def _refuse_newer(database: Database, found: str | None) -> None:
+    if found is not None and not (found.isdigit() and int(found) <= int(SCHEMA)):
+        raise SchemaError(
+            f"The database at {database} is at schema {found}, which this release does not know. "
+            "Upgrade thyrad, or check THYRAD_DATABASE_URL."
+        )

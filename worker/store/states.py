@@ -1,0 +1,61 @@
+"""The words that the store keeps. They are stored and printed, so they never change."""
+
+from enum import StrEnum
+
+
+class ImageState(StrEnum):
+    ACCEPTED = "accepted"
+    HELD = "held"
+    SET_ASIDE = "set_aside"
+    """Kept, with its reason, but no part of the study."""
+
+
+class Objection(StrEnum):
+    """Why a file is held or set aside."""
+
+    OTHER_PATIENT = "other_patient"
+    OTHER_PIXELS = "other_pixels"
+    OTHER_DETAILS = "other_details"
+    OTHER_STUDY = "other_study"
+
+    DUPLICATE = "duplicate"
+    TRUNCATED = "truncated"
+    DISCARDED = "discarded"
+
+    @property
+    def state(self) -> ImageState:
+        set_aside = self in {Objection.DUPLICATE, Objection.TRUNCATED, Objection.DISCARDED}
+        return ImageState.SET_ASIDE if set_aside else ImageState.HELD
+
+    @property
+    def detail(self) -> str:
+        return _DETAILS[self]
+
+
+_DETAILS = {
+    Objection.OTHER_PATIENT: "its study UID belongs to another patient",
+    Objection.OTHER_PIXELS: "its SOP Instance UID came before with other pixels or another scale",
+    Objection.OTHER_DETAILS: "it came before with another patient name, age or accession number",
+    Objection.OTHER_STUDY: "its SOP Instance UID belongs to another study",
+    Objection.DUPLICATE: "the study already has this image",
+    Objection.TRUNCATED: "a cut-off copy of an image that the study has",
+    Objection.DISCARDED: "an operator kept another image in its place",
+}
+
+
+class Keep(StrEnum):
+    """Which side of a conflict an operator believes."""
+
+    FIRST = "first"
+    LAST = "last"
+
+
+class Priority(StrEnum):
+    URGENT = "urgent"
+    ROUTINE = "routine"
+    LOW = "low"
+
+    @property
+    def rank(self) -> int:
+        """The lowest goes first."""
+        return {Priority.URGENT: 10, Priority.ROUTINE: 50, Priority.LOW: 90}[self]

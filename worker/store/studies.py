@@ -1,0 +1,52 @@
+"""Changes to studies that intake, jobs and operators share. Each needs the study's row locked."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, RowMapping, delete, exists, func, insert, select, update
+
+from worker.store.columns import Now
+from worker.store.states import ImageState
+from worker.store.tables import findings, images, jobs, studies
+
+
+def lock_studies(connection: Connection, which: ColumnElement[Any]) -> Sequence[RowMapping]:
+    """Always in the order of their ids, and before any job, so that no two transactions deadlock."""
+    query = select(studies).where(which).order_by(studies.c.id).with_for_update(key_share=True)
+    return connection.execute(query).mappings().all()
+
+
+def queue_images(connection: Connection, study_ids: Collection[int]) -> None:
+    """Give a job to each accepted image that lacks findings from its study's bundle, and to no other."""
+    accepted = images.c.state == ImageState.ACCEPTED
+    state_of_job = select(images.c.state).where(images.c.id == jobs.c.image_id).scalar_subquery()
+    connection.execute(
+        delete(jobs).where(jobs.c.study_id.in_(study_ids), state_of_job != ImageState.ACCEPTED)
+    )
+    analysed = exists().where(findings.c.image_id == images.c.id, findings.c.bundle_id == studies.c.bundle_id)
+    queued = exists().where(jobs.c.image_id == images.c.id, jobs.c.study_id.in_(study_ids))
+    wanting = (
+        select(images.c.id, images.c.study_id, studies.c.priority)
+        .join(studies)
+        .where(images.c.study_id.in_(study_ids), studies.c.id.in_(study_ids), accepted, ~analysed, ~queued)
+    )
+    connection.execute(insert(jobs).from_select(["image_id", "study_id", "priority"], wanting))
+    note_progress(connection, study_ids)
+
+
+def note_progress(connection: Connection, study_ids: Collection[int]) -> None:
+    a_job = select(jobs.c.image_id).where(jobs.c.study_id == studies.c.id).limit(1).scalar_subquery()
+    connection.execute(
+        update(studies).where(studies.c.id.in_(study_ids)).values(analysing=a_job.is_not(None))
+    )
+
+
+def move_to_bundle(connection: Connection, study_ids: Collection[int], bundle_id: str) -> None:
+    """Analyse whole studies again. Deleting their jobs fences off what the old bundle still has in hand."""
+    connection.execute(delete(jobs).where(jobs.c.study_id.in_(study_ids)))
+    connection.execute(
+        update(studies)
+        .where(studies.c.id.in_(study_ids))
+        .values(bundle_id=bundle_id, due_at=func.coalesce(studies.c.due_at, Now()))
+    )
+    queue_images(connection, study_ids)
