@@ -18,9 +18,8 @@ from pydicom.uid import (
 
 from pipeline.arrays import Pixels
 from pipeline.findings import Plane
-from pipeline.reading.header import Patient, Region, RegionKind
+from pipeline.reading.header import PHANTOM_MANUFACTURER, Patient, Region, RegionKind
 
-MANUFACTURER = "thyrad phantom"
 _NOBODY = Patient(id="SYNTHETIC", name="SYNTHETIC^PHANTOM")
 _CENTIMETRES = 3
 _VIEW_CODES = {Plane.TRANSVERSE: "62824007", Plane.LONGITUDINAL: "38717003"}
@@ -111,7 +110,7 @@ def _identified(exam: Exam, number: int) -> Dataset:
     dataset.SeriesInstanceUID = exam.series_uid
     dataset.SeriesNumber = 1
     dataset.Modality = "US"
-    dataset.Manufacturer = MANUFACTURER if exam.synthetic else ""
+    dataset.Manufacturer = PHANTOM_MANUFACTURER if exam.synthetic else ""
     dataset.SOPInstanceUID = exam.sop_uid(number)
     dataset.InstanceNumber = number
     dataset.ImageType = ["ORIGINAL", "PRIMARY", "SMALL PARTS", "0001"]
