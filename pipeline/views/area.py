@@ -5,7 +5,7 @@ import numpy as np
 
 from pipeline.arrays import Pixels
 from pipeline.views.box import Box
-from pipeline.views.screen import Screen
+from pipeline.views.screen import NOISE, Screen
 
 SMALLEST_PATCH = 0.004
 """Of the screen."""
@@ -32,7 +32,7 @@ def _patches(screen: Screen) -> list[Box]:
     large = stats[1:][stats[1:, cv2.CC_STAT_AREA] >= SMALLEST_PATCH * screen.echoes.size]
     patches = sorted(large.tolist(), key=lambda patch: -patch[cv2.CC_STAT_AREA])
     boxes = [Box(x, y, x + width, y + height).scaled(screen.cell) for x, y, width, height, _ in patches]
-    return [box for box in boxes if not _is_bar(screen.grey[box.slices])]
+    return [box for box in boxes if not _is_bar(screen.grey[box.slices]) and not _is_label(screen, box)]
 
 
 def _is_bar(pixels: Pixels) -> bool:
@@ -41,6 +41,14 @@ def _is_bar(pixels: Pixels) -> bool:
     if rows < 3 * columns:
         return False
     return bool(np.median(np.ptp(pixels[::4, columns // 3 : columns - columns // 3], axis=1)) <= 3)
+
+
+def _is_label(screen: Screen, box: Box) -> bool:
+    """A low panel that is mostly one colour, behind its text."""
+    if box.height > 0.2 * screen.box.height:
+        return False
+    counts = np.bincount(screen.contrast[box.slices][::2, ::2].ravel(), minlength=256)
+    return bool(np.convolve(counts[NOISE + 1 :], np.ones(3)).max() > 0.4 * counts.sum())
 
 
 def _continues(screen: Screen, area: Box, patch: Box) -> bool:
@@ -52,14 +60,18 @@ def _continues(screen: Screen, area: Box, patch: Box) -> bool:
         return True
     upper, lower = sorted((area, patch), key=lambda box: box.top)
     near = lower.top - upper.bottom < 0.7 * max(area.width, patch.width)
-    return near and not _starts_abruptly(screen, lower) and (upper is area or upper.width > 0.3 * area.width)
+    return (
+        near
+        and not _starts_abruptly(screen, lower)
+        and (upper is area or 0.3 < upper.width / area.width < 1.3)
+    )
 
 
 def _starts_abruptly(screen: Screen, box: Box) -> bool:
     """A picture of its own starts on one row; tissue under fluid fades in along a curve."""
     reach = 2 * screen.cell
-    strip = screen.grey[max(0, box.top - reach) : box.top + reach, box.left : box.right]
-    lit = (strip > screen.background + EDGE_CONTRAST).mean(axis=1)
+    strip = screen.contrast[max(0, box.top - reach) : box.top + reach, box.left : box.right]
+    lit = (strip > EDGE_CONTRAST).mean(axis=1)
     return bool((lit[2:] - lit[:-2]).max(initial=0) > 0.6)
 
 
@@ -85,23 +97,23 @@ def _snap(screen: Screen, box: Box) -> Box:
     inset = min(2 * screen.cell, box.width // 2, box.height // 2)
     reach = inset + 3 * screen.cell
     left, top, right, bottom = box.grown(-inset)
-    rows, columns = screen.grey[box.top : box.bottom : 2].T, screen.grey[:, box.left : box.right : 2]
+    rows, columns = screen.contrast[box.top : box.bottom : 2].T, screen.contrast[:, box.left : box.right : 2]
     return Box(
-        left - _lines_of_scan(rows[:left][::-1][:reach], screen.background, upright=True),
-        top - _lines_of_scan(columns[:top][::-1][:reach], screen.background, upright=False),
-        right + _lines_of_scan(rows[right:][:reach], screen.background, upright=True),
-        bottom + _lines_of_scan(columns[bottom:][:reach], screen.background, upright=False),
+        left - _lines_of_scan(rows[:left][::-1][:reach], upright=True),
+        top - _lines_of_scan(columns[:top][::-1][:reach], upright=False),
+        right + _lines_of_scan(rows[right:][:reach], upright=True),
+        bottom + _lines_of_scan(columns[bottom:][:reach], upright=False),
     )
 
 
-def _lines_of_scan(lines: Pixels, background: int, *, upright: bool) -> int:
+def _lines_of_scan(lines: Pixels, *, upright: bool) -> int:
     """Walks outwards until the brightness drops. It never looks past that line, so text there has no say."""
-    levels = lines.clip(background, background + EDGE_CONTRAST).mean(axis=1) - background
+    levels = np.minimum(lines, EDGE_CONTRAST).mean(axis=1)
     ended = levels < 0.5 * np.maximum(np.maximum.accumulate(levels), 1)
     # A banner or a panel that touches the scan.
-    flat = (lines[:, 1:] == lines[:, :-1]) & (lines[:, 1:] > background + 20) & (lines[:, 1:] < 250)
+    flat = (lines[:, 1:] == lines[:, :-1]) & (lines[:, 1:] > NOISE) & (lines[:, 1:] < 250)
     ended |= flat.sum(axis=1) > 0.8 * lines.shape[1]
     if upright:
         # A ruler's spine or a frame: bright from top to bottom, as no column of tissue is.
-        ended |= (lines > background + 100).mean(axis=1) > 0.95
+        ended |= (lines > 100).mean(axis=1) > 0.95
     return int(ended.argmax()) if ended.any() else len(lines)

@@ -13,7 +13,7 @@ VIVID = 24
 """Distance in Cb and Cr from the pane's own tint at which a pixel counts as coloured."""
 FAINTEST_TINT = 3
 LEVEL_STEP = 16
-OVERLAY_SHARE = 0.004
+OVERLAY_SHARE = 0.01
 FLOW_SHARE = 0.0005
 FEWEST_VESSELS = 3
 """Much less colour is enough if it is red or blue and scattered, as an arrow or a logo is not."""
@@ -30,7 +30,7 @@ class Colours:
     def of(cls, pane: Pixels, luma: Pixels) -> Self:
         if pane.ndim == 2 or _is_grey(pane):
             return cls(luma, None, overlaid=False)
-        _, red, blue = cv2.split(cv2.cvtColor(pane, cv2.COLOR_RGB2YCrCb))
+        _, red, blue = cast(tuple[Pixels, ...], cv2.split(cv2.cvtColor(pane, cv2.COLOR_RGB2YCrCb)))
         tints = _tint(luma, red), _tint(luma, blue)
         coloured = cv2.add(_departure(luma, red, tints[0]), _departure(luma, blue, tints[1])) > VIVID
         tinted = any(tint is not None for tint in tints)
@@ -51,7 +51,7 @@ def _is_grey(pane: Pixels) -> bool:
 
 
 def _tint(luma: Pixels, chroma: Pixels) -> Pixels | None:
-    """The least and the greatest chroma at each brightness. A tint follows brightness; an overlay does not."""
+    """The least and greatest chroma at each brightness. A tint follows brightness; an overlay does not."""
     step = max(1, max(luma.shape) // 64)
     levels, values = luma[::step, ::step].ravel(), chroma[::step, ::step].ravel().astype(np.int16) - NEUTRAL
     visible = values[levels >= 2 * LEVEL_STEP]

@@ -1,5 +1,6 @@
 """The kind of probe, from the upper outline of its picture."""
 
+import cv2
 import numpy as np
 
 from pipeline.arrays import Mask
@@ -13,6 +14,8 @@ FANS = ((0.5, 0.55), (0.25, 0.15))
 
 A trapezoid's top is about half its base or more, and its flanks are steered out by 25 degrees at most.
 """
+WIDEST_SPREAD = 1.2
+"""Sectors open to 90 degrees; the wider endocavity fans are told by their arc."""
 LEAST_SAG = 0.035
 """Of the chord. A 60 mm radius, as flat as convex probes come, sags this much over 17 mm."""
 VISIBLE = 8
@@ -21,7 +24,11 @@ VISIBLE = 8
 def is_fan(screen: Screen, pane: Box) -> bool:
     """Whether a sector, convex or endocavity probe made the picture, and not a linear one."""
     echoes = screen.echoes[pane.reduced(screen.cell).slices] > 0
-    if not echoes.size or echoes[:2].any(axis=0).mean() > 0.9:
+    # A linear probe rings along its whole face, even where it has lost contact with the skin.
+    face = screen.contrast[
+        pane._replace(top=max(0, pane.top - screen.cell), bottom=pane.top + screen.cell).slices
+    ]
+    if not echoes.any() or (face > VISIBLE).mean(axis=1).max() > 0.9:
         return False
     footprint, spread = _footprint(echoes), _spread(echoes)
     return any(footprint < widest and spread >= least for widest, least in FANS) or _is_arched(screen, pane)
@@ -36,19 +43,23 @@ def _footprint(echoes: Mask) -> float:
 
 
 def _spread(echoes: Mask) -> float:
-    """The lesser slope of the two flanks in the near field, or 0 unless both widen steadily."""
-    depths = np.rint(len(echoes) * np.array([0.04, 0.14, 0.24])).astype(np.intp)
-    reached = np.logical_or.accumulate(echoes)[depths]
-    if not reached[0].any() or depths[0] == depths[2]:
+    """The lesser slope of the two flanks, or 0 unless they mirror each other.
+
+    They come from the convex hull: blood is black, so a heart touches its sector's flanks only in places.
+    """
+    hull = np.zeros(echoes.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(echoes.view(np.uint8))), 1)
+    near, far = (round(share * len(hull)) for share in (0.04, 0.3))
+    if near == far or not hull[near].any() or not hull[far].any():
         return 0.0
-    gains = -np.diff([reached.argmax(axis=1), reached[:, ::-1].argmax(axis=1)])
-    return float(gains.sum(axis=1).min() / (depths[2] - depths[0])) if gains.min() > 0 else 0.0
+    slopes = [(side[near].argmax() - side[far].argmax()) / (far - near) for side in (hull, hull[:, ::-1])]
+    return float(min(slopes)) if max(slopes) <= min(WIDEST_SPREAD, 2 * min(slopes)) else 0.0
 
 
 def _is_arched(screen: Screen, pane: Box) -> bool:
     """Whether the middle of the top dips in an arc that is truer than any skin."""
     near = pane._replace(top=max(0, pane.top - 3 * screen.cell), bottom=pane.top + pane.height * 2 // 3)
-    lit = screen.grey[near.slices] > screen.background + VISIBLE
+    lit = screen.contrast[near.slices] > VISIBLE
     # Echoes go on downwards; text and markers inside the arc do not.
     solid = np.logical_and.reduce([lit[row : len(lit) - screen.cell + row] for row in range(screen.cell)])
     tops = solid.argmax(axis=0)

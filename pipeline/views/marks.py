@@ -14,13 +14,14 @@ from pipeline.views.strokes import CONTRAST, find_strokes, grown, points, ridges
 INPAINT_RADIUS = 2
 GROUP_CELL = 8
 FOCUS_CONTRAST = 35
+COARSE_PANE = 300
+"""In a smaller pane a millimetre is hardly five pixels."""
 
 
 def find_marks(pixels: Pixels, coloured: Mask | None = None) -> Mask:
     """Grows whole marks from the pixels that are certainly ink, and spares the foci next to them."""
-    certain = find_strokes(pixels)
-    if coloured is not None:
-        certain |= coloured
+    strokes = find_strokes(pixels)
+    certain = strokes if coloured is None else strokes | coloured
     if not certain.any():
         return certain
     width = stroke_width(pixels)
@@ -31,14 +32,13 @@ def find_marks(pixels: Pixels, coloured: Mask | None = None) -> Mask:
         marks[box.slices] |= glyphs
         crosses += [(box.left + x, box.top + y) for x, y in find_crosses(glyphs, width)]
     if crosses:
-        dots = find_dots(pixels, crosses, width)
-        marks |= dots
-        certain |= dots
+        marks |= find_dots(pixels, crosses, width)
     # One pixel more takes in anti-aliasing, drop shadows and the worst of JPEG's ringing.
     marks = grown(marks, 3, 3)
+    focus = width if max(pixels.shape) >= COARSE_PANE else 3
     for box in _groups(marks, 2 * width, join=True):
         window = box.slices
-        marks[window] &= certain[window] | ~_foci(pixels[window], certain[window], width)
+        marks[window] &= certain[window] | ~_foci(pixels[window], strokes[window], focus)
     return marks
 
 
@@ -71,6 +71,12 @@ def _groups(mask: Mask, margin: int, *, join: bool) -> Iterator[Box]:
         yield Box(left, top, right + 1, bottom + 1).grown(margin) & whole
 
 
+def _shapes(mask: Mask) -> tuple[np.ndarray, ...]:
+    """Each pixel's label, and each label's width, height and area."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return labels, *stats.T[cv2.CC_STAT_WIDTH :]
+
+
 def _glyphs(pixels: Pixels, strokes: Mask, width: int) -> Mask:
     """The rest of the shapes that the strokes belong to, and the round letters and digits next to them."""
     levels = np.sort(pixels[strokes])
@@ -79,17 +85,16 @@ def _glyphs(pixels: Pixels, strokes: Mask, width: int) -> Mask:
     inked = (relief >= 15) & (
         relief >= cv2.convertScaleAbs(cv2.subtract(np.full_like(pixels, ink), pixels - relief), alpha=0.55)
     )
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(inked.view(np.uint8))
-    _, _, widths, heights, areas = stats.T
+    labels, widths, heights, areas = _shapes(inked)
     upright = (ridges(pixels, 1, width) >= CONTRAST) & (pixels >= round(0.85 * ink))
-    lettered = np.bincount(labels[upright], minlength=count) >= np.maximum(width, 0.3 * areas)
-    letters = lettered & (heights > width) & (areas < 0.65 * widths * heights)
-    joined = np.bincount(labels[grown(strokes, 5, 7)], minlength=count) > 0
+    lettered = np.bincount(labels[upright], minlength=len(areas)) >= np.maximum(width, 0.3 * areas)
+    letters = lettered & (heights > width) & (areas < 0.8 * widths * heights)
+    joined = np.bincount(labels[grown(strokes, 5, 7)], minlength=len(areas)) > 0
     # An interface that touches a caliper is cut off at the length of an arm.
     near = grown(strokes, width + 2, 2 * width + 5) | (
         (pixels >= round(0.92 * ink)) & (relief >= 2 * CONTRAST)
     )
-    return np.asarray(inked & (letters.take(labels) | (joined.take(labels) & near)))
+    return np.asarray(inked & np.where(near, (letters | joined).take(labels), letters.take(labels)))
 
 
 def _foci(pixels: Pixels, ink: Mask, width: int) -> Mask:
@@ -100,8 +105,9 @@ def _foci(pixels: Pixels, ink: Mask, width: int) -> Mask:
     bright = ridges(cast(Pixels, thick), 3 * width, 3 * width) >= FOCUS_CONTRAST
     if not bright.any():
         return bright
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(bright.view(np.uint8))
-    _, _, widths, heights, areas = stats.T
+    labels, widths, heights, areas = _shapes(bright)
     compact = areas >= 0.5 * widths * heights
-    uninked = np.bincount(labels[ink], minlength=count) < 0.3 * areas
+    # Where the blurred strokes of a letter meet there is a blob too, but with ink on its sides.
+    around = cv2.dilate(labels.astype(np.float32), np.ones((5, 5), np.uint8)).astype(np.intp)
+    uninked = np.bincount(around[ink], minlength=len(areas)) < 0.2 * areas
     return np.asarray(bright & (compact & uninked).take(labels) & (pixels - thick < CONTRAST))

@@ -14,7 +14,7 @@ from pipeline.views.screen import Screen
 NARROWEST_PANE = 48
 SEAM_REACH = 0.08
 """How far a seam may lie from the middle of its area, as a share of the width."""
-SEAM_STRENGTH = 2.0
+SEAM_STRENGTH = 1.9
 BANDS = 8
 JPEG_BLOCK = 8
 
@@ -60,12 +60,13 @@ def find_seam(pixels: Pixels) -> int | None:
     if columns < max(2 * NARROWEST_PANE, 0.8 * rows) or rows < NARROWEST_PANE:
         return None
     first = int(columns * (0.5 - SEAM_REACH)) - JPEG_BLOCK
-    strength = seam_strength(pixels[:, first : columns - first])
+    strength = _seam_strength(pixels[:, first : columns - first])
     best = int(strength.argmax())
     return first + JPEG_BLOCK + best + 1 if strength[best] >= SEAM_STRENGTH else None
 
 
-def seam_strength(strip: Pixels) -> np.ndarray:
+def _seam_strength(strip: Pixels) -> np.ndarray:
+    """How much more each column differs from the next than those nearby, JPEG's block edges included."""
     # Without its thin bright lines, so that a caliper through the middle of a nodule is not a seam.
     plain = cv2.morphologyEx(strip, cv2.MORPH_OPEN, np.ones((1, 5), np.uint8))
     smooth = cv2.blur(plain.astype(np.float32), (1, 5))
@@ -74,14 +75,12 @@ def seam_strength(strip: Pixels) -> np.ndarray:
 
     def beside(*offsets: int) -> np.ndarray:
         end = steps.shape[1] - JPEG_BLOCK
-        return sum(steps[:, JPEG_BLOCK + offset : end + offset] for offset in offsets) / np.float32(
-            len(offsets)
-        )
+        return np.asarray(np.mean([steps[:, JPEG_BLOCK + by : end + by] for by in offsets], axis=0))
 
     usual = np.maximum.reduce([beside(-4, -3, -2), beside(2, 3, 4), beside(-JPEG_BLOCK, JPEG_BLOCK)])
     ratios = np.sort(beside(0) / usual, axis=0)
-    # Most depths must agree: a caliper's line or the side of a box does not run all the way down.
-    return np.where(ratios[BANDS // 4] > 1.2, ratios[BANDS // 4 : -BANDS // 4].mean(axis=0), 0)
+    # The middle half of the depths: black ones say nothing, and one sharp shadow must not decide.
+    return np.asarray(ratios[BANDS // 4 : -BANDS // 4].mean(axis=0))
 
 
 def _in_reading_order(panes: list[Box]) -> list[Box]:

@@ -32,13 +32,16 @@ def find_ruler(ink: Mask, top: int, bottom: int, thickest: int) -> Ruler | None:
     ends = ink[:, bottom - 2 * (bottom - top) // 5 : bottom + thickest // 2].any(axis=1)
     for line in np.flatnonzero(starts & ends).tolist():
         ticks = _evenly_spaced(_centres(ink[line], thickest), top, bottom, thickest)
-        if ticks is not None and (best is None or len(ticks) > len(best[1])):
+        finer = ticks is not None and (best is None or len(ticks) > len(best[1]))
+        if ticks is not None and finer and not _are_letters(ink, line, ticks, thickest):
             best = line, ticks
     if best is None:
         return None
     line, ticks = best
     sizes = np.array([_size(ink, line, int(tick)) for tick in ticks])
-    step = float(np.polyfit(np.arange(len(ticks)), ticks, 1)[0])
+    # A tick under the pane may be clipped, or run into a caption.
+    beside = ticks[: max(2, int(np.searchsorted(ticks, bottom)))]
+    step = float(np.polyfit(np.arange(len(beside)), beside, 1)[0])
     return Ruler(step, tuple((sizes >= LARGER * sizes.min()).tolist()))
 
 
@@ -71,6 +74,17 @@ def _evenly_spaced(centres: np.ndarray, top: int, bottom: int, thickest: int) ->
         if reaches and even and len(ticks) >= max(FEWEST_TICKS, 0.7 * len(centres)):
             return np.array(ticks)
     return None
+
+
+def _are_letters(ink: Mask, line: int, ticks: np.ndarray, thickest: int) -> bool:
+    """Lines of text are evenly spaced too, but letters are taller than ticks. Some ticks carry a label."""
+    near = ink[max(0, line - thickest // 2) : line + thickest // 2 + 1]
+    inked = near[near.mean(axis=1) < 0.5].any(axis=0)
+    reach = min(thickest, int(ticks[1] - ticks[0]) // 2)
+    heights = sorted(
+        np.count_nonzero(inked[max(0, tick - reach) : tick + reach + 1]) for tick in ticks.astype(int)
+    )
+    return bool(heights[len(heights) // 3] > 0.6 * thickest)
 
 
 def _size(ink: Mask, line: int, position: int) -> int:

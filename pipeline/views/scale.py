@@ -19,9 +19,9 @@ RULER_REACH = 0.25
 
 UNITS_MM = {1: (5.0, 10.0), 2: (5.0,), 4: (2.5,), 5: (1.0, 2.0, 10.0), 10: (1.0, 5.0)}
 """What a step may stand for, by the steps from one larger tick to the next (1: all ticks are alike)."""
-DEPTHS_MM = (15.0, 80.0)
-WIDTHS_MM = (15.0, 90.0)
-"""What a linear probe can show, from half a screen to a trapezoid's base."""
+DEPTHS_MM = (12.0, 100.0)
+WIDTHS_MM = (15.0, 120.0)
+"""All that a linear probe can show. They are generous, since they serve to rule a unit out."""
 SHALLOW_MM = 25.0
 
 
@@ -53,6 +53,9 @@ def ruler_scale(screen: Screen, pane: Box, panes: Sequence[Box], pixel_aspect: f
 
 def tick_unit(major: Sequence[bool], depth: float, width: float) -> float | None:
     """The millimetres in a step, if only one value fits the ticks' pattern and the pane's size in steps."""
+    if any(major[1:]) and len(major) < 5:
+        # Too few to be a pattern: the focus marker, sitting on a tick, looks the same.
+        return None
     units = {
         unit
         for period, units in UNITS_MM.items()
@@ -72,9 +75,9 @@ def _rulers(screen: Screen, pane: Box, panes: Sequence[Box]) -> list[Ruler]:
     beside = [other for other in panes if other != pane and (other & pane).height]
     strips = []
     if not any(other.left < pane.left for other in beside):
-        strips.append(screen.grey[:, max(0, pane.left - reach) : pane.left][:, ::-1])
+        strips.append(screen.contrast[:, max(0, pane.left - reach) : pane.left][:, ::-1])
     if not any(other.left > pane.left for other in beside):
-        strips.append(screen.grey[:, pane.right : pane.right + reach])
-    inks = (np.ascontiguousarray(strip.T) > screen.background + TICK_CONTRAST for strip in strips)
+        strips.append(screen.contrast[:, pane.right : pane.right + reach])
+    inks = (np.ascontiguousarray(strip.T) > TICK_CONTRAST for strip in strips)
     found = (find_ruler(ink, pane.top, pane.bottom, 2 * screen.cell + 1) for ink in inks)
     return [ruler for ruler in found if ruler]

@@ -13,6 +13,8 @@ CELLS_ACROSS = 150
 NOISE = 2
 """Grey levels by which lossy compression disturbs a flat background."""
 LIGHTEST_BACKGROUND = 80
+DARKEST_GREY = 12
+FAINTEST_PAINT = 20
 FILLED = 0.8
 """Echoes fill a cell; text, even with its JPEG ringing, leaves more of the background showing."""
 SQUARE = np.ones((3, 3), np.uint8)
@@ -21,8 +23,8 @@ SQUARE = np.ones((3, 3), np.uint8)
 @dataclass(frozen=True)
 class Screen:
     grey: Pixels
-    """With the banners at the top and bottom blanked."""
-    background: int
+    contrast: Pixels
+    """How far each pixel is from the background; 0 in the banners at the top and bottom."""
     cell: int
     """A cell's side in pixels."""
     echoes: Pixels
@@ -31,9 +33,8 @@ class Screen:
     @classmethod
     def of(cls, grey: Pixels) -> Self:
         cell = min(max(3, round(max(grey.shape) / CELLS_ACROSS)), *grey.shape)
-        background = _background(grey, cell)
-        grey = _without_banners(grey, background, cell)
-        return cls(grey, background, cell, _echoes(grey, background, cell))
+        contrast = _without_banners(_contrast(grey, _background(grey, cell)), cell)
+        return cls(grey, contrast, cell, _echoes(contrast, cell))
 
     @property
     def box(self) -> Box:
@@ -51,40 +52,54 @@ def _background(grey: Pixels, cell: int) -> int:
     return int(common[0] + counts[common[0] : common[0] + NOISE + 1].argmax())
 
 
-def _without_banners(grey: Pixels, background: int, cell: int) -> Pixels:
+def _contrast(grey: Pixels, background: int) -> Pixels:
+    if not background:
+        return grey
+    levels = np.arange(256) - background
+    # On a grey screen, fluid and shadow are darker than the background.
+    table = np.abs(levels) if background > DARKEST_GREY else levels.clip(min=0)
+    return cast(Pixels, cv2.LUT(grey, table.astype(np.uint8)))
+
+
+def _without_banners(contrast: Pixels, cell: int) -> Pixels:
     """A banner may be shaded and may touch the scan, but it spans the screen, and the scan does not."""
-    lit = grey[:, :: 2 * cell] > background + NOISE
+    lit = contrast[:, :: 2 * cell] > NOISE
     top, bottom = _banner_rows(lit), _banner_rows(lit[::-1])
     if not top and not bottom:
-        return grey
-    blanked = np.full_like(grey, background)
-    blanked[top : len(grey) - bottom] = grey[top : len(grey) - bottom]
+        return contrast
+    blanked = contrast.copy()
+    blanked[:top] = blanked[len(blanked) - bottom :] = 0
     return blanked
 
 
 def _banner_rows(lit: Mask) -> int:
     shares = lit[: len(lit) // 5].mean(axis=1)
-    ends = np.flatnonzero((shares[:-3] > 0.95) & (shares[3:] < 0.8))
+    ends = np.flatnonzero((shares[:-3] > 0.92) & (shares[3:] < 0.8))
     if not ends.size or shares[: ends[0] + 1].mean() < 0.8:
         return 0
     rows = int(ends[0] + (shares[ends[0] :] < 0.8).argmax())
-    return rows if lit[rows : len(lit) // 2, [0, -1]].mean() < 0.25 else 0
+    # The top of a cropped scan spans the picture too, but nothing in it ends along one straight row.
+    margins = lit[rows : len(lit) // 2, [0, -1]].mean() < 0.25
+    return rows if margins and shares[ends[0]] - shares[ends[0] + 3] > 0.18 else 0
 
 
-def _echoes(grey: Pixels, background: int, cell: int) -> Pixels:
-    rows, columns = grey.shape[0] // cell, grey.shape[1] // cell
-    whole = grey[: rows * cell, : columns * cell]
-    lit = (whole > background + NOISE).view(np.uint8).reshape(rows, cell, -1).sum(axis=1, dtype=np.uint16)
+def _echoes(contrast: Pixels, cell: int) -> Pixels:
+    rows, columns = contrast.shape[0] // cell, contrast.shape[1] // cell
+    whole = contrast[: rows * cell, : columns * cell]
+    lit = (whole > NOISE).view(np.uint8).reshape(rows, cell, -1).sum(axis=1, dtype=np.uint16)
     filled = sum(lit[:, column::cell] for column in range(cell)) >= FILLED * cell * cell
-    solid = (filled & ~_painted(whole, background, cell)).astype(np.uint8) * 255
+    solid = (filled & ~_painted(np.ascontiguousarray(whole[::cell, ::cell]))).astype(np.uint8) * 255
     opened = cv2.morphologyEx(solid, cv2.MORPH_OPEN, SQUARE, borderType=cv2.BORDER_CONSTANT, borderValue=0)
     return cast(Pixels, opened)
 
 
-def _painted(grey: Pixels, background: int, cell: int) -> Mask:
-    """Banners, buttons and panels, with the text on them. Speckle is never flat, unless black or white."""
-    sample = np.ascontiguousarray(grey[::cell, ::cell])
+def _painted(sample: Pixels) -> Mask:
+    """Banners, buttons and panels, with the text on them. Speckle is never flat, unless dark or saturated."""
     run = np.ones((1, 9), np.uint8)
-    spread = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, run)
-    flat = ((spread == 0) & (sample > background + 20) & (sample < 250)).astype(np.uint8)
-    return cv2.morphologyEx(cv2.dilate(flat, run), cv2.MORPH_CLOSE, np.ones((7, 25), np.uint8)) > 0
+    flat = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, run) == 0
+    paint = (np.arange(256) > FAINTEST_PAINT) & (np.arange(256) < 250)
+    # A dark level is paint as well if it runs down the screen's sides.
+    sides = sample[: len(sample) // 2, [0, -1]][flat[: len(sample) // 2, [0, -1]]]
+    paint[NOISE + 1 :] |= np.bincount(sides, minlength=256)[NOISE + 1 :] > len(sample) // 4
+    painted = (flat & paint.take(sample)).view(np.uint8)
+    return cv2.morphologyEx(cv2.dilate(painted, run), cv2.MORPH_CLOSE, np.ones((7, 25), np.uint8)) > 0

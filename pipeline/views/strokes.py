@@ -11,15 +11,17 @@ import numpy as np
 from pipeline.arrays import Mask, Pixels
 
 DIMMEST_INK = 140
+WIDEST_STROKE = 15
 WHITE = 230
 CONTRAST = 45
+BATCH = 4096
 SLANTS = np.array([(1, 0), (1, 0.4), (1, -0.4), (1, 1), (1, -1)])
 """Steps down and across."""
 
 
 def stroke_width(pixels: Pixels) -> int:
     """Wider than any stroke at this resolution, and odd."""
-    return max(5, round(max(pixels.shape) / 110)) | 1
+    return min(max(5, round(max(pixels.shape) / 90)), WIDEST_STROKE) | 1
 
 
 def ridges(pixels: Pixels, rows: int, columns: int) -> Pixels:
@@ -48,7 +50,11 @@ def find_strokes(pixels: Pixels) -> Mask:
     found = np.zeros(pixels.shape, np.bool_)
     inked = pixels >= DIMMEST_INK
     width = stroke_width(pixels)
-    found[_bold(pixels, inked, width)] = True
+    narrow = _narrow(pixels, width) & inked
+    rows, columns = points(narrow)
+    for first in range(0, len(rows), BATCH):
+        batch = slice(first, first + BATCH)
+        found[_straight(pixels, narrow, rows[batch], columns[batch], width)] = True
     found[_hairlines(pixels, inked)] = True
     if solids := _solids(pixels, width):
         filled = cv2.drawContours(np.zeros(pixels.shape, np.uint8), solids, -1, 1, cv2.FILLED)
@@ -62,22 +68,27 @@ def _standing_out(ridge: Pixels, times: float) -> Mask:
 
 
 def _hairlines(pixels: Pixels, inked: Mask) -> tuple[np.ndarray, np.ndarray]:
-    """Strokes one pixel wide may be as short as a small cross's arms, if several pixels lie close together."""
+    """Strokes one pixel wide may be as short as a small cross's arms, if several lie close together."""
     sharp = _standing_out(spikes(pixels), 30) & inked
     rows, columns = points(sharp)
     if not rows.size:
         return rows, columns
     near = cv2.boxFilter(sharp.view(np.uint8), -1, (9, 17), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    crowded = near[rows, columns] >= 4
+    crowded = near[rows, columns] >= 3
     return rows[crowded], columns[crowded]
 
 
-def _bold(pixels: Pixels, inked: Mask, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _narrow(pixels: Pixels, width: int) -> Mask:
     ridge = ridges(pixels, 1, width)
     # A stroke drops to its surroundings at once; a steep interface has shoulders.
     crisp = ridge >= cv2.convertScaleAbs(ridges(pixels, 1, 2 * width - 1), alpha=0.7)
-    narrow = _standing_out(ridge, 9) & crisp & inked
-    rows, columns = points(narrow)
+    return _standing_out(ridge, 9) & crisp
+
+
+def _straight(
+    pixels: Pixels, narrow: Mask, rows: np.ndarray, columns: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The narrow pixels that lie on straight strokes through the given points."""
     steps = np.arange(-(width // 2 + 2), width // 2 + 3)
     down, across = np.rint(SLANTS.T[:, :, None] * steps).astype(np.intp)
     path = (

@@ -16,7 +16,7 @@ MOST_BEATS = 14
 def shows_trace(screen: Screen) -> bool:
     if _is_duplex(screen):
         return True
-    match = repetition(screen)
+    match = _repetition(screen)
     if match < REPEATS:
         return False
     stats = cv2.connectedComponentsWithStats(screen.echoes)[2][1:]
@@ -41,7 +41,7 @@ def _is_duplex(screen: Screen) -> bool:
     return bool(above and wide and band.sum() >= 0.15 * rows)
 
 
-def repetition(screen: Screen) -> float:
+def _repetition(screen: Screen) -> float:
     """How well the screen's lower half, where traces are drawn, matches itself one and two beats on."""
     rows, columns = screen.echoes.shape
     echoes = screen.echoes[rows // 2 :]
@@ -49,7 +49,7 @@ def repetition(screen: Screen) -> float:
     if width < max(0.55 * columns, 3 * MOST_BEATS):
         return 0.0
     lower = screen.grey[rows // 2 * screen.cell : rows * screen.cell, : columns * screen.cell]
-    cells = cv2.resize(lower, (columns, len(echoes)), interpolation=cv2.INTER_AREA) & echoes
+    cells = cv2.resize(lower, (columns, len(echoes)), interpolation=cv2.INTER_AREA) * (echoes > 0)
     band = cells[:, left : left + width].astype(np.float32)
     band -= cv2.blur(band, (width // 2 | 1, 1), borderType=cv2.BORDER_REFLECT)
     energy = np.square(band).mean(axis=1)

@@ -41,7 +41,7 @@ def check_screen(screen: Screen, regions: Sequence[Region]) -> None:
 
 def without_panes(screen: Screen) -> RefusalError:
     middle = screen.box.grown(-min(screen.grey.shape) // 5)
-    if middle.area and (screen.grey[middle.slices] > screen.background + 60).mean() > 0.02:
+    if middle.area and (screen.contrast[middle.slices] > 60).mean() > 0.02:
         return RefusalError(Reason.NOT_ULTRASOUND, "text or graphics, and no echoes")
     return RefusalError(Reason.NO_TISSUE, "no echoes")
 
@@ -59,13 +59,20 @@ def check_anatomy(screen: Screen, pane: Box, scale: Scale | None) -> None:
         raise RefusalError(Reason.NO_TISSUE, "no more than a strip of echoes")
     if scale and pane.height * scale.mm_down > DEEPEST_NECK_MM:
         raise RefusalError(Reason.NOT_A_NECK, f"the scan is over {DEEPEST_NECK_MM} mm deep")
+    if _is_noise(screen.grey[pane.slices]):
+        raise RefusalError(Reason.NOT_ULTRASOUND, "noise: neighbouring pixels are unrelated")
     if is_fan(screen, pane):
         raise RefusalError(Reason.NOT_A_NECK, "the fan of a sector, convex or endocavity probe")
-    if anatomy(screen.grey[pane.slices]) < LEAST_ANATOMY:
+    if _anatomy(screen.grey[pane.slices]) < LEAST_ANATOMY:
         raise RefusalError(Reason.NO_TISSUE, "every scan line is alike, as when the probe is in air")
 
 
-def anatomy(pixels: Pixels) -> float:
+def _is_noise(pixels: Pixels) -> bool:
+    rows = pixels[:: max(1, len(pixels) // 16)].astype(np.float32)
+    return bool(np.square(np.diff(rows)).mean() > 1.8 * rows.var())
+
+
+def _anatomy(pixels: Pixels) -> float:
     """The contrast of the strongest structures that depth and a scan line's gain do not explain."""
     step = max(1, min(pixels.shape) // 128)
     fine = cv2.resize(pixels[::step, ::step], (128, 128), interpolation=cv2.INTER_LINEAR)
