@@ -12,11 +12,19 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from pipeline.arrays import Floats
 from pipeline.backends.backend import BackendChoice, Graph
 from pipeline.backends.precision import Precision, with_precision
 from pipeline.backends.signature import Batch, Signature, parse_graph
 from pipeline.errors import BackendError
+
+_OPENING = threading.Lock()
+"""Held until each graph has run one row alone.
+
+OpenVINO's bindings set themselves up on first use, and deadlock on the GIL if two threads get there together.
+"""
 
 
 def _import_openvino() -> Any:
@@ -34,17 +42,23 @@ class CpuBackend:
 
     def __init__(self, graphs: Mapping[Graph, bytes], *, threads: int, exact: bool = False) -> None:
         """With `exact`, all runs in FP32: the reference for every faster path."""
-        openvino = _import_openvino()
-        core = openvino.Core()
-        fast = not exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        precision = Precision.BFLOAT16 if fast else Precision.FLOAT32
-        version = openvino.__version__.split("-")[0]
-        processor = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
-        self.description = f"OpenVINO {version} on {processor}, {precision} convolutions"
+        with _OPENING:
+            openvino = _import_openvino()
+            core = openvino.Core()
+            fast = not exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+            precision = Precision.BFLOAT16 if fast else Precision.FLOAT32
+            version = openvino.__version__.split("-")[0]
+            processor = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
+            self.description = f"OpenVINO {version} on {processor}, {precision} convolutions"
 
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="thyrad-cpu")
-        compiling = partial(_CompiledGraph, core, precision, threads)
-        self._graphs = dict(zip(graphs, self._pool.map(compiling, graphs, graphs.values()), strict=True))
+            self._pool = ThreadPoolExecutor(threads, thread_name_prefix="thyrad-cpu")
+            self._graphs = {
+                graph: _CompiledGraph(core, precision, threads, graph, content)
+                for graph, content in graphs.items()
+            }
+            for graph, compiled in self._graphs.items():
+                ports = compiled.signature.inputs.items()
+                self.run(graph, {name: np.zeros((1, *port.row), port.dtype) for name, port in ports})
 
     def run(self, graph: Graph, inputs: Batch) -> dict[str, Floats]:
         compiled = self._graphs[graph]

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -126,6 +128,26 @@ def test_an_unusable_graph_is_refused(spoil, complaint):
     spoil(model.graph)
     with pytest.raises(BackendError, match=complaint):
         CpuBackend({Graph.FIND: model.SerializeToString()}, threads=1)
+
+
+FIRST_BATCH = """
+import builtins, sys, time
+import numpy as np
+from pipeline.backends.backend import Graph
+from pipeline.backends.cpu import CpuBackend
+
+backend = CpuBackend({Graph.FIND: sys.stdin.buffer.read()}, threads=4)
+plain = builtins.__import__
+builtins.__import__ = lambda *arguments, **options: time.sleep(0.05) or plain(*arguments, **options)
+backend.run(Graph.FIND, {"views": np.zeros((8, 1, 48, 64), np.uint8)})
+"""
+
+
+def test_the_first_batch_of_a_process_cannot_deadlock():
+    """OpenVINO imports NumPy under a C++ lock on first use. A slow import lets a second thread meet it."""
+    subprocess.run(
+        [sys.executable, "-c", FIRST_BATCH], input=small_graphs()[Graph.FIND], timeout=60, check=True
+    )
 
 
 def test_bytes_that_are_not_onnx_are_refused():
