@@ -2,8 +2,9 @@
 
 import hashlib
 import zipfile
+import zlib
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
@@ -50,13 +51,13 @@ def load_bundle(path: Path | None = None) -> Bundle:
     """Read a bundle's folder or zip archive; with no path, the starter bundle."""
     path = path or STARTER
     try:
-        root = path if path.is_dir() else zipfile.Path(path)
+        root = path if path.is_dir() else _archive_root(path)
         manifest = Manifest.model_validate_json((root / MANIFEST).read_bytes())
         files = {name: (root / name).read_bytes() for name in manifest.files}
-    except (OSError, zipfile.BadZipFile) as error:
+    except (OSError, zipfile.BadZipFile, zlib.error) as error:
         raise BundleError(f"{path} is not a readable bundle: {error}") from error
     except ValidationError as error:
-        problem = error.errors()[0]
+        problem = min(error.errors(), key=lambda problem: problem["loc"] != ("format_version",))
         where = ".".join(map(str, problem["loc"])) or MANIFEST
         raise BundleError(
             f"This release cannot read the manifest of {path}. {where}: {problem['msg']}"
@@ -65,6 +66,13 @@ def load_bundle(path: Path | None = None) -> Bundle:
         if name not in files or sha256(files[name]) != manifest.files[name]:
             raise BundleError(f"{name} in {path} does not match the manifest. Copy the bundle again.")
     return Bundle(manifest, files)
+
+
+def _archive_root(path: Path) -> zipfile.Path:
+    """People zip a bundle's folder as often as its contents."""
+    archive = zipfile.ZipFile(path)
+    manifests = (name for name in archive.namelist() if PurePosixPath(name).name == MANIFEST)
+    return zipfile.Path(archive, min(manifests, key=len, default="").removesuffix(MANIFEST))
 
 
 def assemble_bundle(manifest: Manifest, files: dict[str, bytes]) -> Bundle:

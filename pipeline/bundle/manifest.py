@@ -1,11 +1,13 @@
 """A bundle's `manifest.json`: all that the host must know to feed the graphs and read their answers."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from pipeline.descriptors import System
+
+PATH_INSIDE = r"^([\w-]+/)*[\w-][\w.-]*$"
 
 
 class Section(BaseModel):
@@ -64,7 +66,7 @@ class Manifest(Section):
     labels: LabelScale
     find: FindSettings
     grade: GradeSettings
-    files: dict[str, str] = {}
+    files: dict[Annotated[str, Field(pattern=PATH_INSIDE)], str] = {}
     """SHA-256 by path inside the bundle."""
     training: dict[str, JsonValue] = {}
     validation: dict[str, JsonValue] = {}

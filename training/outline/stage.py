@@ -88,12 +88,11 @@ class Stage:
         teacher: nn.Module | None = None,
     ) -> nn.Module:
         name = f"{role} {hold_out_name(hold_out)}"
-        files = [self._file(number) for number in range(FOLDS * FILES_A_FOLD) if number % FOLDS != hold_out]
         line = 1 + HOLD_OUTS.index(hold_out) % training_processes()
         with tqdm(desc=name, total=schedule.steps, position=line, leave=False, mininterval=10) as progress:
             fit(
                 network,
-                Examples(files),
+                Examples(self.example_files(hold_out)),
                 schedule,
                 teacher=teacher,
                 seed=self.seed,
@@ -102,6 +101,9 @@ class Stage:
                 advanced=progress.update,
             )
         return network
+
+    def example_files(self, hold_out: int | None) -> list[Path]:
+        return [self._file(number) for number in range(FOLDS * FILES_A_FOLD) if number % FOLDS != hold_out]
 
     def _file(self, number: int) -> Path:
         return self.scratch / f"examples-{number}.npy"

@@ -1,0 +1,55 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.cpu import CpuBackend
+from pipeline.bundle.bundle import assemble_bundle, save_bundle
+from pipeline.bundle.golden import check_golden
+from pipeline.chain import Chain, open_chain
+from pipeline.errors import BundleError
+
+
+@dataclass
+class FaultyBackend:
+    sound: CpuBackend
+    output: str
+    spoil: object
+
+    def run(self, graph, inputs):
+        answer = self.sound.run(graph, inputs)
+        return {name: self.spoil(value) if name == self.output else value for name, value in answer.items()}
+
+
+def test_the_golden_findings_hold_in_full_precision_too(chain):
+    exact = Chain(chain.bundle, CpuBackend(chain.bundle.graphs, threads=1, exact=True))
+    assert check_golden(chain.bundle, exact.analyse, "FP32") is None
+
+
+@pytest.mark.parametrize(
+    ("output", "spoil", "complaint"),
+    [
+        ("nodule", lambda maps: np.roll(maps, 2, axis=2), "an outline moved"),
+        ("presence", np.zeros_like, "0 nodules were found"),
+        ("scores", lambda scores: scores[:, ::-1], "the probability of"),
+        ("descriptors", lambda beliefs: beliefs * np.nan, "the probability of"),
+    ],
+)
+def test_a_faulty_backend_is_refused(chain, output, spoil, complaint):
+    faulty = Chain(chain.bundle, FaultyBackend(chain.backend, output, spoil))
+    with pytest.raises(BundleError, match=complaint):
+        check_golden(chain.bundle, faulty.analyse, "a faulty backend")
+
+
+def test_a_fault_in_the_host_code_is_refused(chain, monkeypatch, tmp_path):
+    monkeypatch.setattr("pipeline.nodules.sightings.measure", lambda _, names: np.ones(len(names), "f4"))
+    with pytest.raises(BundleError, match="does not reproduce its golden findings on OpenVINO"):
+        open_chain(None, BackendChoice.CPU, cache=tmp_path, threads=1)
+
+
+def test_a_bundle_without_goldens_is_refused(chain, tmp_path):
+    graphs = {f"{graph}.onnx": chain.bundle.graph(graph) for graph in Graph}
+    save_bundle(assemble_bundle(chain.bundle.manifest, graphs), tmp_path)
+    with pytest.raises(BundleError, match="no golden nodule"):
+        open_chain(tmp_path, BackendChoice.CPU, cache=tmp_path, threads=1)
