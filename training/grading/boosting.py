@@ -1,52 +1,78 @@
-"""XGBoost over measured and deep features."""
+"""XGBoost over measured and deep features, held to many small steps."""
 
-from functools import partial
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import xgboost
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, softmax
+from scipy.stats import rankdata
 
+from pipeline.arrays import Floats
 from training.grading.answers import Answers
 from training.grading.classifier import Classifier, Examples
 from training.grading.lowering.trees import lower_booster
 from training.recipes.recipe import Boosting
 
+Gradients = tuple[NDArray[Any], NDArray[Any]]
+
 
 def fit_boosting(examples: Examples, settings: Boosting, seed: int) -> Classifier:
-    answers = examples.answers
-    parameters: dict[str, Any] = {
+    """Each round may split only at a few quantiles, drawn anew.
+
+    Left alone, round after round splits at the one best value, and those steps add up to a cliff. A 16-bit
+    trunk, or an outline moved by a pixel, then pushes a nodule over it.
+    """
+    answers, ordinal = examples.answers, settings.loss == "ordinal"
+    exact = xgboost.DMatrix(examples.columns)
+    booster = xgboost.Booster(_parameters(examples, settings, seed), [exact])
+    gradients = _ordinal_gradients if ordinal else _class_gradients
+    coarse = _coarsened(examples.columns, settings.thresholds, np.random.default_rng(seed))
+    for index, columns in enumerate(islice(coarse, settings.rounds)):
+        first, second = gradients(answers, booster.predict(exact, output_margin=True))
+        booster.boost(xgboost.DMatrix(columns), index, grad=first, hess=second)
+    booster.feature_names = list(examples.names)
+    model_json = booster.save_raw("json").decode()
+    gains = booster.get_score(importance_type="total_gain")
+    importances = {name: float(np.sum(gain)) for name, gain in gains.items()}
+    return Classifier(lower_booster(model_json), importances, (model_json,))
+
+
+def _parameters(examples: Examples, settings: Boosting, seed: int) -> dict[str, Any]:
+    shared = {
         "max_depth": settings.depth,
         "eta": settings.rate,
-        "num_parallel_tree": settings.bag,
         "subsample": settings.row_share,
         "colsample_bytree": settings.column_share,
         "min_child_weight": settings.min_child_weight,
         "base_score": 0,
         "seed": seed,
     }
-    ordinal = settings.loss == "ordinal"
-    if ordinal:
-        directions = dict.fromkeys(settings.rising, 1) | dict.fromkeys(settings.falling, -1)
-        parameters["monotone_constraints"] = tuple(directions.get(name, 0) for name in examples.names)
-    else:
-        parameters |= {"objective": "multi:softprob", "num_class": answers.class_count}
-    matrix = xgboost.DMatrix(
-        examples.columns, answers.classes, weight=answers.weights, feature_names=examples.names
-    )
-    objective = partial(_ordinal_gradients, answers, answers.cuts) if ordinal else None
-    booster = xgboost.train(parameters, matrix, settings.rounds, obj=objective)
-    model_json = booster.save_raw("json").decode()
-    gains = {
-        name: float(np.sum(gain)) for name, gain in booster.get_score(importance_type="total_gain").items()
-    }
-    return Classifier(lower_booster(model_json), gains, (model_json,))
+    if settings.loss == "classes":
+        return shared | {"objective": "multi:softprob", "num_class": examples.answers.class_count}
+    directions = dict.fromkeys(settings.rising, 1) | dict.fromkeys(settings.falling, -1)
+    return shared | {"monotone_constraints": tuple(directions.get(name, 0) for name in examples.names)}
 
 
-def _ordinal_gradients(
-    answers: Answers, cuts: NDArray[np.float64], scores: NDArray[Any], _: xgboost.DMatrix
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def _coarsened(columns: Floats, thresholds: int, generator: np.random.Generator) -> Iterator[Floats]:
+    """Values rounded down to evenly spaced quantiles, at which a split parts the same rows as before."""
+    ordered, ranks = np.sort(columns, axis=0), rankdata(columns, "max", axis=0).astype(np.int32) - 1
+    step = max(len(columns) // thresholds, 1)
+    while True:
+        offset = generator.integers(step, size=columns.shape[1], dtype=np.int32)
+        yield np.take_along_axis(ordered, np.maximum(ranks - (ranks - offset) % step, 0), axis=0)
+
+
+def _ordinal_gradients(answers: Answers, scores: NDArray[Any]) -> Gradients:
     """Of the network's ordinal loss: a logistic loss for "above this class?" at each cut, on one score."""
-    above = expit(scores[:, None] - cuts)
+    above = expit(scores[:, None] - answers.cuts)
     return answers.weights * (above.sum(1) - answers.classes), answers.weights * (above * (1 - above)).sum(1)
+
+
+def _class_gradients(answers: Answers, logits: NDArray[Any]) -> Gradients:
+    """Of cross-entropy, with XGBoost's own bound on the curvature."""
+    chances, weights = softmax(logits + np.log(answers.shares), axis=1), answers.weights[:, None]
+    truth = np.eye(answers.class_count)[answers.classes]
+    return weights * (chances - truth), weights * 2 * chances * (1 - chances)

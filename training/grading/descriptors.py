@@ -1,13 +1,14 @@
 """Composition, echogenicity, margin and foci: logistic models, the same for every recipe."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.stats import entropy
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from torch import Tensor, nn
@@ -26,6 +27,8 @@ EXCLUSIVE: dict[str, type[StrEnum]] = {
     "margin": Margin,
 }
 FEWEST_GROUPS = 8
+LEAST_SKILL = 0.01
+"""The share by which a model's log loss, out of fold, must be below that of the frequencies."""
 FOLDS = 4
 STRENGTHS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 """scikit-learn's C. The one with the best log loss out of fold is taken, which is what calibrates a model."""
@@ -51,10 +54,11 @@ def assessable(table: NoduleTable) -> tuple[str, ...]:
 
 
 class DescriptorModel(nn.Module):
-    def __init__(self, standardise: nn.Module, questions: list[nn.Module]) -> None:
+    def __init__(self, standardise: nn.Module, questions: dict[tuple[str, ...], nn.Module]) -> None:
         super().__init__()
+        self.names = tuple(name for names in questions for name in names)
         self.standardise = standardise
-        self.questions = nn.ModuleList(questions)
+        self.questions = nn.ModuleList(questions.values())
 
     def forward(self, columns: Tensor) -> Tensor:
         scores: Tensor = self.standardise(columns)
@@ -62,26 +66,26 @@ class DescriptorModel(nn.Module):
 
 
 def fit_descriptors(examples: Examples, descriptors: tuple[str, ...], seed: int) -> DescriptorModel:
+    """A descriptor that is told no better than by its frequency is left out, and so reads "not assessed"."""
     standardise = Standardise(examples.columns)
     examples = replace(examples, columns=evaluate(standardise, examples.columns))
-    questions: list[nn.Module] = []
-    for truth in _questions(examples.answers.descriptors, descriptors):
-        known = truth[:, 0] != UNKNOWN
-        single = truth.shape[1] == 1
+    questions: dict[tuple[str, ...], nn.Module] = {}
+    for _, members in groupby(descriptors, _question_of):
+        names = tuple(members)
+        truth = examples.answers.descriptors[:, [descriptors.index(name) for name in names]]
+        known, single = truth[:, 0] != UNKNOWN, len(names) == 1
         values = truth[known, 0].astype(np.int64) if single else truth[known].argmax(axis=1)
-        layers = _fit_question(examples.take(known), values, seed)
-        questions.append(layers.append(Select([1])) if single else layers)
+        if layers := _fit_question(examples.take(known), values, seed):
+            questions[names] = layers.append(Select([1])) if single else layers
     return DescriptorModel(standardise, questions)
 
 
-def _questions(truth: Floats, descriptors: tuple[str, ...]) -> Iterator[Floats]:
-    """The columns of each exclusive group together, and each focus alone."""
-    questions = [name if name.startswith("foci.") else name.partition(".")[0] for name in descriptors]
-    for question in dict.fromkeys(questions):
-        yield truth[:, [each == question for each in questions]]
+def _question_of(name: str) -> str:
+    """The values of a group exclude one another, but each focus is a question of its own."""
+    return name if name.startswith("foci.") else name.partition(".")[0]
 
 
-def _fit_question(examples: Examples, values: NDArray[np.int64], seed: int) -> nn.Sequential:
+def _fit_question(examples: Examples, values: NDArray[np.int64], seed: int) -> nn.Sequential | None:
     scores, weights = examples.columns.astype(np.float64), examples.answers.weights
     folds = deal_folds(examples.groups, values, FOLDS, seed)
 
@@ -97,7 +101,10 @@ def _fit_question(examples: Examples, values: NDArray[np.int64], seed: int) -> n
     def loss(strength: float) -> float:
         return float(log_loss(values, out_of_fold(folds, partial(predict, strength)), sample_weight=weights))
 
-    model = fit(min(STRENGTHS, key=loss), np.ones(len(values), bool))
+    least, strength = min((loss(strength), strength) for strength in STRENGTHS)
+    if least > (1 - LEAST_SKILL) * entropy(np.bincount(values, weights)):
+        return None
+    model = fit(strength, np.ones(len(values), bool))
     slopes, bias = model.coef_, model.intercept_
     if len(bias) == 1:  # Of two values, scikit-learn scores only the second.
         slopes, bias = np.pad(slopes, ((1, 0), (0, 0))), np.pad(bias, (1, 0))

@@ -1,6 +1,5 @@
 """Fits a recipe. It is handed the training rows and no others, so nothing in it can learn from a test row."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -8,26 +7,23 @@ import numpy as np
 import torch
 from torch import nn
 
-from pipeline.arrays import Floats
 from training.data.drawings import DataError
 from training.grading.answers import Answers, answers_of
 from training.grading.boosting import fit_boosting
 from training.grading.bridge import starting_encoder
-from training.grading.calibration import fit_calibration
 from training.grading.classifier import Classifier, Examples
 from training.grading.deep import fit_deep_features
 from training.grading.descriptors import assessable, fit_descriptors
 from training.grading.forest import fit_forest
 from training.grading.grader import Grader
 from training.grading.graph import GradeGraph
-from training.grading.inner import Folds, Rows, deal_folds, out_of_fold
-from training.grading.lowering.linear import Select, evaluate
+from training.grading.inner import deal_folds
+from training.grading.lowering.linear import Select
 from training.grading.svm import compare_classifiers, fit_svm
 from training.grading.table import NoduleTable
 from training.grading.target import Classes, Target
+from training.grading.voter import Ballot, fit_voter
 from training.recipes.recipe import DESCRIPTOR_FAMILIES, Boosting, Forest, Recipe, Svm, features_of
-
-Fit = Callable[[Examples], Classifier]
 
 
 def fit_grader(
@@ -61,26 +57,20 @@ def fit_grader(
     examples = Examples(columns, recipe.features + components + scores + auxiliary, answers, nodules.groups)
 
     graded, folds = examples.take(answers.graded), folds[answers.graded]
-    inputs = (
-        recipe.inputs.features + components + (scores + auxiliary if recipe.inputs.network_outputs else ())
-    )
-    fit = _classifier_of(recipe, seed)
-    votes = [_vote(fit, graded, inputs, folds)] if fit else []
-    if fit is None or recipe.average_with_network:
-        votes.append(_vote(lambda _: Classifier(nn.Identity()), graded, scores, folds))
+    inputs = recipe.inputs.features + components
+    votes = [fit_voter(ballot, graded, folds) for ballot in _ballots(recipe, inputs, scores, seed)]
     comparison = {}
     if isinstance(recipe.classifier, Svm) and recipe.classifier.compare:
         comparison = compare_classifiers(graded.only(inputs), folds, recipe.classifier, seed)
 
     described_by = features_of(DESCRIPTOR_FAMILIES) + auxiliary
-    describe = nn.Sequential(
-        Select(examples.places(described_by)), fit_descriptors(examples.only(described_by), descriptors, seed)
-    )
+    model = fit_descriptors(examples.only(described_by), descriptors, seed)
+    describe = nn.Sequential(Select(examples.places(described_by)), model)
     return Grader(
         graph=GradeGraph(deep.network, deep.projection, [vote.module for vote in votes], describe).eval(),
         classes=classes,
         labels=classes.scale(nodules.organs[answers.graded].tolist()),
-        settings=recipe.settings(descriptors),
+        settings=recipe.settings(model.names),
         columns=examples.names,
         importances=_shares(votes[0].importances),
         boosters=votes[0].boosters,
@@ -88,29 +78,19 @@ def fit_grader(
     )
 
 
-def _classifier_of(recipe: Recipe, seed: int) -> Fit | None:
+def _ballots(recipe: Recipe, inputs: tuple[str, ...], scores: tuple[str, ...], seed: int) -> list[Ballot]:
+    network = Ballot(lambda _: Classifier(nn.Identity()), scores, scores)
     match recipe.classifier:
         case Boosting() as boosting:
-            return partial(fit_boosting, settings=boosting, seed=seed)
+            fit = partial(fit_boosting, settings=boosting, seed=seed)
+            ballot = Ballot(fit, inputs, scores, boosting.network_share)
         case Forest() as forest:
-            return partial(fit_forest, settings=forest, seed=seed)
+            ballot = Ballot(partial(fit_forest, settings=forest, seed=seed), inputs, scores)
         case Svm() as svm:
-            return partial(fit_svm, settings=svm, seed=seed)
+            ballot = Ballot(partial(fit_svm, settings=svm, seed=seed), inputs, scores)
         case _:
-            return None
-
-
-def _vote(fit: Fit, examples: Examples, inputs: tuple[str, ...], folds: Folds) -> Classifier:
-    """A classifier of all the rows, calibrated on what its twins said of the folds that they did not see."""
-    own = examples.only(inputs)
-
-    def predict(learn: Rows, held: Rows) -> Floats:
-        return evaluate(fit(own.take(learn)).module, own.columns[held])
-
-    calibration = fit_calibration(out_of_fold(folds, predict), own.answers)
-    classifier = fit(own)
-    module = nn.Sequential(Select(examples.places(inputs)), classifier.module, calibration)
-    return Classifier(module, classifier.importances, classifier.boosters)
+            return [network]
+    return [ballot, network] if recipe.average_with_network else [ballot]
 
 
 def _shares(importances: dict[str, float]) -> dict[str, float]:

@@ -86,7 +86,6 @@ class Inputs(Section):
     """Features, or families such as `sono` and `radiomics.glcm`."""
     components: NonNegativeInt | Literal["all"] = 0
     """Principal components of the network's embedding; `all` is the embedding itself."""
-    network_outputs: bool = False
 
     @model_validator(mode="after")
     def _is_known(self) -> Self:
@@ -103,13 +102,15 @@ class Boosting(Section):
     kind: Literal["xgboost"]
     loss: Literal["ordinal", "classes"] = "ordinal"
     rounds: int = Field(ge=1)
-    bag: int = Field(default=1, ge=1)
-    """Trees grown and averaged in each round."""
+    thresholds: int = Field(default=5, ge=1)
+    """The quantiles of each column at which one round may split. They move from round to round."""
     depth: int = Field(ge=1, le=12)
     rate: Share
     row_share: Share = 1
     column_share: Share = 1
     min_child_weight: float = Field(default=1, ge=0)
+    network_share: float = Field(default=0, ge=0, lt=1)
+    """Of the evidence, taken from the network's own head and not from the trees."""
     rising: tuple[str, ...] = ()
     """Columns whose rise may never lower an ordinal score."""
     falling: tuple[str, ...] = ()
@@ -157,8 +158,10 @@ class Recipe(Section):
                 f"pooling by outline needs resnet18, and a crop in steps of {OUTLINE_STRIDE} pixels"
             )
         if isinstance(self.classifier, Boosting):
+            if self.classifier.network_share and self.classifier.loss != self.network.loss:
+                raise ValueError("network_share needs the network and the trees to have the same loss")
             constrained = {*self.classifier.rising, *self.classifier.falling}
-            if strangers := constrained - {*self.inputs.features, "network.score"}:
+            if strangers := constrained - set(self.inputs.features):
                 raise ValueError(f"the classifier does not read {', '.join(sorted(strangers))}")
         if isinstance(self.classifier, Forest | Svm) and self.suspicious_from is None:
             raise ValueError(f"a {self.classifier.kind} tells two classes apart: set suspicious_from")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorrt_rtx
 import torch
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from pipeline.backends.backend import Graph
@@ -13,8 +14,13 @@ from tests.support.grading import brief, fitted, phantom_table
 from training.data.drawings import DataError
 from training.data.sample import Labels, Organ
 from training.grading import bridge, deep
+from training.grading.answers import Answers, answers_of
+from training.grading.classifier import Examples
+from training.grading.descriptors import fit_descriptors
+from training.grading.lowering.linear import evaluate
+from training.grading.network import Encoder
 from training.grading.table import NoduleTable
-from training.grading.target import PATHOLOGY
+from training.grading.target import PATHOLOGY, Classes
 
 RECIPE = brief("default")
 
@@ -40,16 +46,30 @@ def test_grades_and_descriptors_are_learned(nodules, unseen, tmp_path):
     np.testing.assert_allclose(sum(echoes), 1, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["default", "googlenet-forest"])
-def test_shuffled_labels_leave_a_grader_unsure(name, tmp_path):
-    """Every patient has three identical images, so a split by row anywhere inside would find the labels."""
-    recipe = brief(name, steps=30 if name == "default" else 2)
-    table = phantom_table(recipe, range(60)).originals()
+def test_shuffled_labels_leave_a_grader_unsure_unless_its_groups_are_broken(tmp_path):
+    """Every patient has three identical images, so a split by row anywhere inside finds the labels."""
+    recipe = brief("googlenet-forest")
     coins = np.random.default_rng(0).permutation(60) % 2
-    table = replace(table, labels=np.array([Labels(malignant=bool(coin)) for coin in coins]))
-    grader = fitted(recipe, NoduleTable.joined([table] * 3), tmp_path, target=PATHOLOGY)
-    scores, _ = grader.predict(phantom_table(recipe, range(200, 260)).originals())
-    assert abs(scores[:, 1] - 0.5).mean() < 0.12
+    labels = np.array([Labels(malignant=bool(coin)) for coin in coins])
+    once = replace(phantom_table(recipe, range(60)), labels=labels)
+    thrice = NoduleTable.joined([once] * 3)
+
+    def confidence(table):
+        return abs(fitted(recipe, table, tmp_path, target=PATHOLOGY).predict(once)[0] - 0.5).mean()
+
+    assert confidence(thrice) < 0.15
+    assert confidence(replace(thrice, groups=np.arange(180).astype(str))) > 0.25
+
+
+def test_rule_6_a_descriptor_that_cannot_be_told_is_left_unassessed():
+    generator = np.random.default_rng(0)
+    columns = generator.normal(size=(600, 3)).astype(np.float32)
+    truth = np.float32([generator.random(600) < 0.5, generator.random(600) < expit(2 * columns[:, 0])]).T
+    answers = Answers(np.zeros(600, int), 2, truth, np.ones(600, np.float32))
+    examples = Examples(columns, ("a", "b", "c"), answers, np.arange(600).astype(str))
+    model = fit_descriptors(examples, ("foci.punctate", "foci.macro"), seed=0)
+    assert model.names == ("foci.macro",)
+    assert abs(evaluate(model, columns)[:, 0] - expit(2 * columns[:, 0])).mean() < 0.04
 
 
 def test_the_classifier_reads_only_networks_that_never_saw_the_row(nodules, tmp_path, monkeypatch):
@@ -68,8 +88,8 @@ def test_the_classifier_reads_only_networks_that_never_saw_the_row(nodules, tmp_
     monkeypatch.setattr(deep, "tune_network", marking)
     monkeypatch.setattr(deep, "apply", telling)
     recipe = brief("nclsnet")
-    answers = bridge.answers_of(nodules, bridge.Classes(PATHOLOGY), ())
-    start, folds = bridge.Encoder(recipe.network), np.arange(len(nodules)) // 2 % 2
+    answers = answers_of(nodules, Classes(PATHOLOGY), ())
+    start, folds = Encoder(recipe.network), np.arange(len(nodules)) // 2 % 2
     features = deep.fit_deep_features(
         recipe, start, nodules.crops, answers, folds, torch.device("cpu"), tmp_path
     )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -51,7 +53,7 @@ def exported(module, rows):
 )
 def test_lowered_trees_equal_xgboost_even_on_a_threshold(loss, classes):
     data = examples(classes)
-    settings = Boosting(kind="xgboost", loss=loss, rounds=5, bag=2, depth=4, rate=0.3, row_share=0.7)
+    settings = Boosting(kind="xgboost", loss=loss, rounds=10, depth=4, rate=0.3, row_share=0.7)
     classifier = fit_boosting(data, settings, seed=0)
     rows = round_the_thresholds(classifier.module, data.columns)
     booster = xgboost.Booster(model_file=bytearray(classifier.boosters[0], "utf-8"))
@@ -65,6 +67,16 @@ def test_trees_that_never_split_give_a_constant():
     data = examples(2)
     settings = Boosting(kind="xgboost", rounds=2, depth=3, rate=0.3, min_child_weight=1e6)
     assert np.ptp(exported(fit_boosting(data, settings, seed=0).module, data.columns)) == 0
+
+
+def test_a_cliff_in_the_data_is_learned_as_many_small_steps():
+    data = examples(2)
+    data = replace(data, answers=replace(data.answers, classes=(data.columns[:, 0] > 0).astype(int)))
+    sweep = np.zeros((2000, 4), np.float32)
+    sweep[:, 0] = np.linspace(-1, 1, 2000)
+    settings = Boosting(kind="xgboost", rounds=100, depth=1, rate=0.01)
+    scores = evaluate(fit_boosting(data, settings, seed=0).module, sweep)[:, 0]
+    assert abs(np.diff(scores)).max() < 0.15 * np.ptp(scores)
 
 
 def test_a_monotone_constraint_holds_against_the_data():
