@@ -91,7 +91,7 @@ def upgrade() -> None:
     )
     op.create_index("studies_accession_index", "studies", ["accession"])
     op.create_index(
-        "studies_due", "studies", ["analysing", "priority", "due_at"], **where("due_at IS NOT NULL")
+        "studies_due", "studies", ["priority", "due_at"], **where("due_at IS NOT NULL AND NOT analysing")
     )
     op.create_index("studies_patient_id_index", "studies", ["patient_id"])
     op.create_index("studies_study_date_index", "studies", ["study_date"])

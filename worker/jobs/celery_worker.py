@@ -57,7 +57,11 @@ class CeleryWorker:
         """Until SIGTERM or SIGINT, after which each process stores the batch that it holds."""
         app = self._broker.app
         app.conf.update(CELERY_SETTINGS)
-        app.task(name=DRAIN_TASK, shared=False)(lambda: self._drain())
+
+        def drain() -> None:
+            self._drain()
+
+        app.task(name=DRAIN_TASK, shared=False)(drain)
         app.steps["consumer"].add(self._sweep_step())
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Or Celery replaces the handlers.
         signals.worker_process_init.connect(lambda **_: self._start_process(), weak=False)
@@ -84,6 +88,7 @@ class CeleryWorker:
 
     def _stop(self) -> None:
         self._stopping.value = True
+        log.info("worker_stopping")
 
     def _sweep_step(self) -> type:
         """On Celery's event loop, not a thread, so that no fork happens in the middle of a sweep."""
@@ -138,7 +143,7 @@ class CeleryWorker:
 
     def _stop_from_process(self) -> None:
         if not self._stopping.value:
-            self._stop()
+            self._stopping.value = True
             os.kill(os.getppid(), signal.SIGTERM)
 
     @staticmethod

@@ -76,6 +76,8 @@ class Crew:
             hand.pipe.close()
             if hand.idle or not hand.started:
                 hand.process.kill()
+        if self._hands:
+            log.info("worker_stopping")
         for hand in self._hands:
             hand.process.join()
         self._hands = []

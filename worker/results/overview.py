@@ -72,7 +72,7 @@ def _tally(connection: Connection, query: Any) -> dict[str, int]:
 
 def _failed_images(connection: Connection) -> dict[str, int]:
     current = (findings.c.bundle_id == studies.c.bundle_id) & (images.c.state == ImageState.ACCEPTED)
-    failed = select(findings.c.reason).join(images).join(studies, studies.c.id == images.c.study_id)
+    failed = select(findings.c.reason).select_from(findings.join(images).join(studies))
     return _tally(connection, failed.where(findings.c.outcome == Outcome.FAILED, current))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import structlog
-from sqlalchemy import Connection, Select, bindparam, false, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, insert, select, text, update
 
 from pipeline.bundle.manifest import LabelScale
 from pipeline.descriptors import System
@@ -64,9 +64,9 @@ class _Study:
 
 
 def due_studies() -> Select[int]:
-    closed = studies.c.due_at.is_not(None) & (studies.c.due_at <= Now())
-    due = select(studies.c.id).where(studies.c.analysing == false(), closed)
-    return due.order_by(studies.c.analysing, studies.c.priority, studies.c.due_at)
+    # Spelled as in the index, or SQLite would not use it.
+    closed = text("due_at IS NOT NULL AND NOT analysing"), studies.c.due_at <= Now()
+    return select(studies.c.id).where(*closed).order_by(studies.c.priority, studies.c.due_at)
 
 
 def fold_due_studies(connection: Connection, bundle_id: str, system: System | None) -> int:

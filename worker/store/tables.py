@@ -101,7 +101,7 @@ studies = Table(
     # The newest revision's number, or 0.
     Column("revision", Integer, nullable=False, default=0),
     _stamp("received_at"),
-    _partial_index("studies_due", ["analysing", "priority", "due_at"], "due_at IS NOT NULL"),
+    _partial_index("studies_due", ["priority", "due_at"], "due_at IS NOT NULL AND NOT analysing"),
     _partial_index("studies_unfinished", ["bundle_id"], "due_at IS NOT NULL AND bundle_id IS NOT NULL"),
 )
 

@@ -214,11 +214,11 @@ def fill_backlog(site, first, last):
 
 
 def effort_of_a_round(site):
-    """Rows read on PostgreSQL, and virtual machine steps on SQLite, for a sweep and a whole batch."""
+    """Backlog rows read on PostgreSQL, and virtual machine steps on SQLite, for a sweep and two batches."""
     effort = []
     reads = (
         "SELECT sum(pg_stat_get_xact_tuples_returned(oid) + pg_stat_get_xact_tuples_fetched(oid)) "
-        "FROM pg_class WHERE relnamespace = 'public'::regnamespace"
+        "FROM pg_class WHERE relname ~ '^(jobs|studies|images)'"
     )
 
     def begin(connection):

@@ -1,0 +1,53 @@
+"""`thyrad`, with a stand-in chain that loads at once and misbehaves as an image's description tells it to.
+
+Child processes import the main module too, so they get the same chain.
+"""
+
+import ctypes
+import os
+import resource
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+from worker.cli import main
+from worker.jobs import analyst, identity
+
+SEGFAULT, HANG, GATED = "segfault", "hang", "gated"
+
+
+def wait_at_gate(advanced):
+    """Keeps advancing until the test opens the gate."""
+    home = Path(os.environ["THYRAD_HOME"])
+    (home / f"at-gate-{os.getpid()}").touch()
+    while not (home / "gate-open").exists():
+        advanced()
+        time.sleep(0.05)
+
+
+def load_chain(_settings):
+    from pipeline.reading.image import read_header
+    from tests.support.site import MANIFEST, analyse_by_first_pixel
+
+    def analyse(paths, advanced):
+        wishes = {read_header(path).study_description for path in paths}
+        if SEGFAULT in wishes:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            ctypes.string_at(0)
+        if HANG in wishes:
+            ctypes.PyDLL(None).sleep(3600)  # With the GIL held, as a native decoder might.
+        if GATED in wishes:
+            wait_at_gate(advanced)
+        return analyse_by_first_pixel(paths, advanced)
+
+    backend = SimpleNamespace(name="cpu", description="stand-in")
+    return SimpleNamespace(
+        bundle=SimpleNamespace(id="first", manifest=MANIFEST), backend=backend, analyse=analyse
+    )
+
+
+if __name__ in {"__main__", "__mp_main__"}:
+    identity.load_chain = load_chain
+    analyst.HANG_SECONDS = 1
+if __name__ == "__main__":
+    main()

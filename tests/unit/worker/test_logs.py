@@ -1,0 +1,32 @@
+import json
+import logging
+
+import pytest
+import structlog
+
+from worker.logs import configure_logging
+
+
+@pytest.fixture
+def lines(capsys, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    yield lambda: [json.loads(line) for line in capsys.readouterr().err.splitlines()]
+    logging.captureWarnings(False)
+    structlog.reset_defaults()
+
+
+def test_rule_9_an_exception_is_logged_by_type_and_place_without_its_message(lines):
+    configure_logging("info")
+    name = "Quenneville"
+    try:
+        raise ValueError(f"bad name {name}")
+    except ValueError:
+        structlog.get_logger().exception("batch_crashed")
+        logging.getLogger("celery").exception("Task raised")
+    logged = lines()
+    assert [(line["event"], line["error"]) for line in logged] == [
+        ("batch_crashed", "ValueError"),
+        ("library_message", "ValueError"),
+    ]
+    assert __file__ in logged[0]["traceback"][0]
+    assert name not in json.dumps(logged)

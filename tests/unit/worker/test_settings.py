@@ -1,0 +1,46 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from worker.errors import SettingsError
+from worker.settings import PREFIX, Settings, load_settings
+from worker.store.database import database_url
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("THYRAD_DATABASE_URL", "mysql://user:hunter2@host/thyrad"),
+        ("THYRAD_DATABASE_URL", "postgresql://user:hunter2@host:port/thyrad"),
+        ("THYRAD_DATABASE_URL", "user:hunter2@host"),
+        ("THYRAD_DATABASE_URL", "sqlite://"),
+        ("THYRAD_BROKER_URL", "amqp://user:hunter2@host"),
+        ("THYRAD_BACKEND", "abacus"),
+        ("THYRAD_SYSTEM", "birads"),
+        ("THYRAD_BATCH_SIZE", "0"),
+        ("THYRAD_LEASE_SECONDS", "nan"),
+    ],
+)
+def test_a_bad_setting_is_named_and_its_value_is_not(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(SettingsError, match=name) as raised:
+        database_url(load_settings())
+    assert "hunter2" not in str(raised.value)
+
+
+def test_an_empty_variable_is_unset(monkeypatch):
+    monkeypatch.setenv("THYRAD_BROKER_URL", "")
+    assert load_settings().broker_url is None
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "postgres", "postgresql+psycopg"])
+def test_plain_postgresql_urls_get_the_driver_and_keep_their_options(scheme):
+    url = database_url(Settings(database_url=f"{scheme}://host/thyrad?connect_timeout=9"))
+    assert (url.drivername, url.query["connect_timeout"]) == ("postgresql+psycopg", "9")
+
+
+def test_every_setting_is_documented():
+    page = (Path(__file__).parents[3] / "docs" / "settings.md").read_text()
+    documented = set(re.findall(rf"^\| `{PREFIX}(\w+)`", page, re.MULTILINE))
+    assert documented == {name.upper() for name in Settings.model_fields}
