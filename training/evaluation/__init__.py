@@ -1,0 +1,1 @@
+"""Judges a bundle by what the served chain reports, with intervals by patient."""

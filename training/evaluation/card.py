@@ -1,0 +1,49 @@
+"""Writes an evaluation into a bundle: `manifest.validation` and the model card. Neither moves its id."""
+
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from pipeline.bundle.bundle import Bundle, load_bundle, save_bundle
+from pipeline.nodules.sightings import LEARNED_DESCRIPTORS
+from pipeline.tirads.table import load_table
+from pipeline.tirads.uncertainty import in_words
+from training.evaluation.figures import Figures
+from training.evaluation.provenance import CREDITS, Provenance
+from training.evaluation.templates import render
+
+MODEL_CARD = "MODEL_CARD.md"
+"""Not among the manifest's files: a site may add to it without stopping its workers."""
+
+
+def write_card(folder: Path, figures: Figures) -> None:
+    bundle = load_bundle(folder)
+    manifest = bundle.manifest.model_copy(update={"validation": _validation(figures)})
+    every = [f"{group}.{value}" for group, values in LEARNED_DESCRIPTORS.items() for value in values]
+    values = {
+        "bundle": bundle,
+        "scale": load_table(manifest.labels.system).name if manifest.labels.system else None,
+        "figures": figures,
+        "provenance": Provenance.model_validate(manifest.training),
+        "credits": CREDITS,
+        "not_assessed": [in_words(name) for name in every if name not in manifest.grade.descriptors],
+    }
+    (folder / MODEL_CARD).write_text(render(MODEL_CARD, values) + "\n", encoding="utf-8")
+    save_bundle(Bundle(manifest, files={}), folder)
+
+
+def _validation(figures: Figures) -> dict[str, JsonValue]:
+    grading = figures.grading[figures.unit]
+    return {
+        **figures.model_dump(mode="json", include={"method", "warnings", "images", "patients", "unit"}),
+        "graded": grading.units,
+        "no_nodule_found": grading.missed,
+        "figures": {
+            key: {
+                "value": round(figure.value, 4),
+                "interval": [round(end, 4) for end in figure.interval] if figure.interval else None,
+                "count": figure.count,
+            }
+            for key, figure in figures.headline.items()
+        },
+    }

@@ -1,0 +1,174 @@
+"""The units by which grades are judged, each with what a user would have been told of it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+import numpy as np
+
+from pipeline.bundle.manifest import LabelScale
+from pipeline.descriptors import System
+from pipeline.study.fold import fold_study
+from pipeline.study.result import Nodule, Source
+from training.data.sample import Labels
+from training.evaluation.bootstrap import Numbers
+from training.evaluation.images import JudgedImage
+from training.grading.target import PATHOLOGY, Classes
+
+
+class Unit(StrEnum):
+    CASE = "case"
+    IMAGE = "image"
+
+
+@dataclass(frozen=True)
+class Case:
+    """All the images of one patient, or a single image."""
+
+    id: str
+    images: tuple[JudgedImage, ...]
+    nodules: tuple[Nodule, ...]
+    """Most suspicious first."""
+
+    @property
+    def group(self) -> str:
+        return self.images[0].sample.group
+
+
+def cases_of(
+    images: Sequence[JudgedImage], unit: Unit, labels: LabelScale, system: System | None
+) -> list[Case]:
+    members: dict[str, list[JudgedImage]] = defaultdict(list)
+    for image in images:
+        members[image.sample.group if unit is Unit.CASE else image.sample.id].append(image)
+    cases = []
+    for name, own in sorted(members.items()):
+        if any(image.sample.labels != Labels() for image in own):
+            findings = {image.sample.id: image.findings for image in own}
+            cases.append(
+                Case(name, tuple(own), fold_study(findings, labels, system=system, age_years=None).nodules)
+            )
+    return cases
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A scale divided in two."""
+
+    name: str
+    """The least suspicious positive class."""
+    index: int
+
+    @property
+    def words(self) -> str:
+        return self.name if self.name == "malignant" else f"{self.name} and above"
+
+
+@dataclass(frozen=True)
+class Question:
+    """A label, and how to read its probabilities from the nodules that were reported."""
+
+    classes: Classes
+    answer: Callable[[Sequence[Nodule]], Sequence[float]]
+
+    @classmethod
+    def learned(cls, classes: Classes) -> Self:
+        return cls(classes, _grade if len(classes.names) > 2 else _risk)
+
+    @classmethod
+    def by_rules(cls, classes: Classes) -> Self:
+        return cls(Classes(classes.target), _rule_grade)
+
+    @classmethod
+    def pathology_by(cls, other: Self) -> Self:
+        """The mean place on the other's scale. It ranks the cases, and is no probability of malignancy."""
+
+        def answer(nodules: Sequence[Nodule]) -> Sequence[float]:
+            probabilities = other.answer(nodules)
+            place = float(np.linspace(0, 1, len(probabilities)) @ probabilities)
+            return 1 - place, place
+
+        return cls(Classes(PATHOLOGY), answer)
+
+    @property
+    def is_ordinal(self) -> bool:
+        return len(self.classes.names) > 2
+
+    @property
+    def cuts(self) -> list[Cut]:
+        names = self.classes.names
+        return [Cut(names[index].removesuffix(" or above"), index) for index in range(1, len(names))]
+
+    @property
+    def main_cuts(self) -> list[Cut]:
+        """Where suspicion begins and where it is high; or the only cut."""
+        cuts = {cut.name: cut for cut in self.cuts}
+        last = self.cuts[-1]
+        first = next((cut for cut in self.cuts if "4" in cut.name), last)
+        return list(dict.fromkeys([first, cuts.get("4C", last)]))
+
+    def truth(self, case: Case) -> int | None:
+        """The most suspicious label, since the answer is of the most suspicious nodule."""
+        indices = (self.classes.index(image.sample.labels) for image in case.images)
+        return max((index for index in indices if index is not None), default=None)
+
+
+def _grade(nodules: Sequence[Nodule]) -> Sequence[float]:
+    return list(nodules[0].grade.probabilities.values())
+
+
+def _rule_grade(nodules: Sequence[Nodule]) -> Sequence[float]:
+    system = nodules[0].grade.system
+    grade = next(each for each in nodules[0].grades if each.system is system and each.source is Source.RULES)
+    return list(grade.probabilities.values())
+
+
+def _risk(nodules: Sequence[Nodule]) -> Sequence[float]:
+    risk = max(nodule.risk.probability for nodule in nodules if nodule.risk)
+    return 1 - risk, risk
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One row for each case that has the label. A case with no nodule found is surely the lowest class."""
+
+    question: Question
+    cases: tuple[Case, ...]
+    truth: Numbers
+    probabilities: Numbers
+    constant: Numbers
+    """The classes' shares in the other folds: what can be said without looking at the images."""
+
+    @classmethod
+    def of(cls, question: Question, cases: Sequence[Case]) -> Self:
+        labelled = [case for case in cases if question.truth(case) is not None]
+        truth = np.array([question.truth(case) for case in labelled], int)
+        certain = np.eye(len(question.classes.names))
+        said = [question.answer(case.nodules) if case.nodules else certain[0] for case in labelled]
+        folds = np.array([case.images[0].fold for case in labelled], int)
+        constant = np.zeros((len(labelled), len(certain)))
+        for fold in set(folds):
+            others = certain[truth[folds != fold]]
+            constant[folds == fold] = (others if len(others) else certain).mean(axis=0)
+        return cls(question, tuple(labelled), truth, np.reshape(said, constant.shape), constant)
+
+    def where(self, chosen: Callable[[Case], object]) -> Self:
+        rows = [row for row, case in enumerate(self.cases) if chosen(case)]
+        cases = tuple(self.cases[row] for row in rows)
+        return type(self)(
+            self.question, cases, self.truth[rows], self.probabilities[rows], self.constant[rows]
+        )
+
+    @property
+    def found(self) -> Self:
+        return self.where(lambda case: case.nodules)
+
+    @property
+    def groups(self) -> Numbers:
+        return np.array([case.group for case in self.cases], str)
+
+    def at(self, cut: Cut) -> tuple[Numbers, Numbers]:
+        """Which cases are positive, and the probability that each was given of being so."""
+        return self.truth >= cut.index, self.probabilities[:, cut.index :].sum(axis=1).clip(0, 1)

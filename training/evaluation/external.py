@@ -1,0 +1,104 @@
+"""Judges a finished bundle on other data, such as a hospital's own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pipeline.backends.backend import BackendChoice
+from pipeline.bundle.bundle import load_bundle
+from pipeline.bundle.manifest import LabelScale
+from pipeline.descriptors import System
+from training.data.drawings import DataError
+from training.data.sample import Organ, Sample
+from training.evaluation.bootstrap import SEED
+from training.evaluation.evaluation import Evaluation
+from training.evaluation.figures import Figures
+from training.evaluation.provenance import Provenance
+from training.evaluation.results import write_results
+from training.evaluation.served import EvaluationError, serve
+from training.experiment import EXPERIMENT_RECORD
+from training.grading.target import PATHOLOGY, Classes, Target
+from training.run import DataSet, Run, RunError
+
+
+def evaluate_bundle(
+    path: Path | None,
+    data: Sequence[Path],
+    folder: Path,
+    *,
+    system: System | None,
+    backend: BackendChoice,
+    cache: Path,
+) -> Figures:
+    """`system` is the scale of the data's grades, where that is not what the bundle learned."""
+    bundle = load_bundle(path)
+    labels, provenance = bundle.manifest.labels, Provenance.model_validate(bundle.manifest.training)
+    run = _start(folder, data, bundle.id)
+    samples = _of_organ(list(run.samples), labels)
+    classes = Classes(Target(system)) if system else _learned_classes(labels, provenance)
+    _check_scale(classes, samples)
+    used = {sample.source: run.record.data[sample.source] for sample in samples}
+    warnings = list(_overlaps(used, provenance.data))
+    if left_out := len(run.samples) - len(samples):
+        warnings.append(f"{left_out} images are of another organ than the bundle's, and were left out.")
+    if system and system is not labels.system:
+        warnings.append(f"The bundle did not learn {system} grades, so those of its rules are judged.")
+    method = f"Every image was served by {bundle.id}, which was not changed or fitted in any way."
+    served = serve(path, samples, backend, cache)
+    return write_results(
+        Evaluation(bundle.id, method, warnings, samples, run.folds, [served], classes), folder
+    )
+
+
+def _start(folder: Path, data: Sequence[Path], bundle_id: str) -> Run:
+    """The record keeps the folder to one bundle and one body of data, so that no other figures are lost."""
+    if (folder / EXPERIMENT_RECORD).exists():
+        raise EvaluationError(f"{folder} holds an experiment, with figures of its own. Choose another --out.")
+    try:
+        return Run.start(folder, data, SEED, bundle_id)
+    except RunError as error:
+        raise EvaluationError(
+            f"{folder} holds a run, or the figures of another bundle or other data. Choose another --out."
+        ) from error
+    except OSError as error:
+        raise EvaluationError(f"Nothing can be written to {folder}: {error.strerror}.") from error
+
+
+def _is_pathology(labels: LabelScale) -> bool:
+    return labels.classes == Classes(PATHOLOGY).names
+
+
+def _of_organ(samples: list[Sample], labels: LabelScale) -> list[Sample]:
+    """Only a bundle that learned from the breast calls pathology "suspicion"."""
+    organ = Organ.BREAST if _is_pathology(labels) and labels.meaning == "suspicion" else Organ.THYROID
+    return [sample for sample in samples if sample.organ is organ] or samples
+
+
+def _learned_classes(labels: LabelScale, provenance: Provenance) -> Classes:
+    if labels.system or _is_pathology(labels):
+        return Classes(Target(labels.system))
+    if not (provenance.system and provenance.recipe):
+        raise EvaluationError("The bundle does not say which grades its two classes divide. Give --system.")
+    return Classes(Target(provenance.system), provenance.recipe.suspicious_from)
+
+
+def _check_scale(classes: Classes, samples: Sequence[Sample]) -> None:
+    try:
+        for sample in samples:
+            classes.index(sample.labels)
+    except DataError as error:
+        raise DataError(f"{error} Name the scale of your grades with --system.") from error
+
+
+def _overlaps(given: Mapping[str, DataSet], trained_on: Mapping[str, DataSet]) -> Iterator[str]:
+    hashes = {each.sha256 for each in trained_on.values()}
+    for name, described in given.items():
+        if described.sha256 in hashes:
+            yield (
+                f"The bundle was trained on this very data ({name}). These figures show what it remembers, "
+                "and not how it does on new patients."
+            )
+        elif name in trained_on:
+            yield (
+                f"The bundle was trained on a set that is also named {name}. If the two share patients, "
+                "these figures are too good."
+            )

@@ -1,0 +1,151 @@
+"""`figures.json`: every figure of an evaluation. It holds no pixels, and names no image or patient."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Self
+
+from pipeline.bundle.manifest import Section
+from training.evaluation.cases import Answers, Case, Question, Unit
+from training.evaluation.evaluation import Evaluation
+from training.evaluation.figure import Table
+from training.evaluation.grades import (
+    confusion,
+    descriptor_figures,
+    grade_figures,
+    pathology_figures,
+    ranking_figures,
+)
+from training.evaluation.images import JudgedImage, finding_figures
+from training.evaluation.studies import study_figures
+
+FIGURES = "figures.json"
+
+
+class Grading(Section):
+    units: int
+    missed: int
+    """Those in which no nodule was found."""
+    all: Table
+    """With the missed ones scored as the least suspicious class."""
+    found: Table
+
+    @classmethod
+    def of(cls, question: Question, cases: Sequence[Case]) -> Self:
+        answers = Answers.of(question, cases)
+        found = [case for case in cases if case.nodules]
+        return cls(
+            units=len(answers.cases),
+            missed=sum(not case.nodules for case in answers.cases),
+            all=grade_figures(answers) | pathology_figures(question, cases),
+            found=grade_figures(answers.found) | pathology_figures(question, found),
+        )
+
+
+class Cost(Section):
+    cpu_ms_a_frame: float
+    backend: str
+
+
+class Figures(Section):
+    name: str
+    method: str
+    warnings: list[str]
+    bundles: list[str]
+    images: dict[str, int]
+    """By set."""
+    patients: int
+    finding: Table
+    refusals: dict[str, int]
+    """Images by reason."""
+    studies: Table
+    unit: Unit
+    classes: tuple[str, ...]
+    main_cuts: list[str]
+    grading: dict[Unit, Grading]
+    confusion: list[list[int]]
+    descriptors: Table
+    scanners: dict[str, Table]
+    importances: dict[str, float]
+    classifiers: dict[str, float]
+    """AUC over the inner folds of the training data."""
+    cost: Cost
+    grader_budget: str
+    outline_budget: str
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> Self:
+        images, answers, served = evaluation.images, evaluation.answers, evaluation.served
+        provenances = evaluation.provenances
+        descriptors = dict.fromkeys(name for each in served for name in each.manifest.grade.descriptors)
+        return cls(
+            name=evaluation.name,
+            method=evaluation.method,
+            warnings=list(evaluation.warnings),
+            bundles=[each.bundle_id for each in served],
+            images=Counter(image.sample.source for image in images),
+            patients=len({image.sample.group for image in images}),
+            finding=finding_figures(images),
+            refusals=Counter(image.findings.reason for image in images if image.findings.reason),
+            studies=study_figures(evaluation.pools, evaluation.manifest.labels),
+            unit=evaluation.unit,
+            classes=evaluation.classes.names,
+            main_cuts=[cut.name for cut in answers.question.main_cuts],
+            grading={unit: Grading.of(answers.question, cases) for unit, cases in evaluation.cases.items()},
+            confusion=confusion(answers),
+            descriptors=descriptor_figures(evaluation.cases[evaluation.unit], list(descriptors)),
+            scanners={
+                name: _of_scanner(name, images, answers) for name in sorted(set(map(_scanner, images)))
+            },
+            importances=_averaged([each.importances for each in provenances]),
+            classifiers=_averaged([each.classifier_comparison for each in provenances]),
+            cost=Cost(
+                cpu_ms_a_frame=1000
+                * sum(each.cpu_seconds for each in served)
+                / sum(each.frames for each in served),
+                backend="; ".join(dict.fromkeys(each.backend for each in served)),
+            ),
+            grader_budget=provenances[0].grader_budget,
+            outline_budget=provenances[0].outline_budget,
+        )
+
+    @property
+    def table(self) -> Table:
+        return self.finding | self.studies | self.grading[self.unit].all
+
+    def chosen(self, *keys: str) -> Table:
+        return {key: self.table[key] for key in keys if key in self.table}
+
+    @property
+    def aucs(self) -> list[str]:
+        return [f"auc_{cut}" for cut in self.main_cuts]
+
+    @property
+    def headline(self) -> Table:
+        return self.chosen(
+            *("dice", "detection", "extra_nodules", "nodule_found", "nodule_refused"),
+            *(
+                "healthy_flagged",
+                "healthy_refused",
+                "healthy_study_clear",
+                "still_reported",
+                "still_detected",
+            ),
+            *("kappa", "rule_kappa", *self.aucs, "pathology_auc"),
+            *("coverage", "width", "constant_width", "brier", "constant_brier"),
+        )
+
+
+def _scanner(image: JudgedImage) -> str:
+    return image.sample.scanner or f"{image.sample.source} (scanner not stated)"
+
+
+def _of_scanner(name: str, images: Sequence[JudgedImage], answers: Answers) -> Table:
+    own = answers.where(lambda case: any(_scanner(image) == name for image in case.images))
+    return finding_figures([image for image in images if _scanner(image) == name]) | ranking_figures(own)
+
+
+def _averaged(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    names = dict.fromkeys(name for fold in folds for name in fold)
+    means = {name: fmean(fold.get(name, 0.0) for fold in folds) for name in names}
+    return dict(sorted(means.items(), key=lambda entry: -entry[1]))

@@ -1,0 +1,136 @@
+"""The figures of grading: agreement, ranking, and how honest the probabilities are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from pipeline.descriptors import Focus
+from pipeline.tirads.ordinal import credible_range, median_index
+from pipeline.tirads.uncertainty import in_words
+from training.data.sample import Labels
+from training.evaluation.bootstrap import Numbers, average_precision, mean, quadratic_kappa, share
+from training.evaluation.cases import Answers, Case, Question
+from training.evaluation.delong import auc
+from training.evaluation.figure import Figure, Table, table_of
+
+Rows = Iterator[tuple[str, tuple[str, Figure | None]]]
+
+
+def said(answers: Answers) -> Numbers:
+    """The category that a report would show."""
+    return np.array([median_index(row) for row in answers.probabilities.tolist()], int)
+
+
+def confusion(answers: Answers) -> list[list[int]]:
+    """Labels by answers, with a first column for the cases in which no nodule was found."""
+    classes = len(answers.question.classes.names)
+    columns = np.where([bool(case.nodules) for case in answers.cases], said(answers) + 1, 0)
+    counts = np.zeros((classes, classes + 1), int)
+    np.add.at(counts, (answers.truth, columns), 1)
+    return [row.tolist() for row in counts]
+
+
+def kappa(answers: Answers) -> Figure | None:
+    return quadratic_kappa(answers.truth, said(answers), answers.groups)
+
+
+def ranking_figures(answers: Answers) -> Table:
+    rows = {"kappa": ("Quadratic weighted kappa", kappa(answers))} if answers.question.is_ordinal else {}
+    for cut in answers.question.cuts:
+        rows[f"auc_{cut.name}"] = f"AUC, {cut.words}", auc(*answers.at(cut), answers.groups)
+    return table_of(rows)
+
+
+def grade_figures(answers: Answers) -> Table:
+    rest = [*_rules(answers), *_decisions(answers), *_ranges(answers), *_brier(answers)]
+    return ranking_figures(answers) | table_of(dict(rest))
+
+
+def pathology_figures(question: Question, cases: Sequence[Case]) -> Table:
+    """How well a grade ranks the cases that have a pathology result, whether or not a reader graded them."""
+    if question.classes.target.system is None:
+        return {}
+    answers = Answers.of(Question.pathology_by(question), cases)
+    (cut,) = answers.question.cuts
+    return table_of({"pathology_auc": ("AUC against pathology", auc(*answers.at(cut), answers.groups))})
+
+
+def _rules(answers: Answers) -> Rows:
+    if (classes := answers.question.classes).target.system:
+        by_rules = Answers.of(Question.by_rules(classes), answers.cases)
+        yield "rule_kappa", ("Quadratic weighted kappa of the rule grade", kappa(by_rules))
+
+
+def _decisions(answers: Answers) -> Rows:
+    categories, groups = said(answers), answers.groups
+    yield "accuracy", ("Exactly the labelled class", share(categories == answers.truth, groups))
+    if answers.question.is_ordinal:
+        yield "within_one", ("Within one category", share(abs(categories - answers.truth) <= 1, groups))
+    for cut in answers.question.main_cuts:
+        (positive, scores), called = answers.at(cut), categories >= cut.index
+        figures = {
+            "sensitivity": share(called[positive], groups[positive]),
+            "specificity": share(~called[~positive], groups[~positive]),
+            "average_precision": average_precision(positive, scores, groups),
+        }
+        for name, figure in figures.items():
+            yield f"{name}_{cut.name}", (f"{name.replace('_', ' ').capitalize()}, {cut.words}", figure)
+
+
+def _ranges(answers: Answers) -> Rows:
+    """Where no nodule was found there is no range: it covers nothing, and has no width to average."""
+    if not answers.question.is_ordinal:
+        return
+    found, groups = np.array([bool(case.nodules) for case in answers.cases], bool), answers.groups
+    (covered, widths), (always_covered, fixed_widths) = (
+        _covered_and_width(each, answers.truth) for each in (answers.probabilities, answers.constant)
+    )
+    yield "coverage", ("Coverage of the 90% range", share(covered & found, groups))
+    yield "constant_coverage", ("Coverage of the constant's range", share(always_covered, groups))
+    for key, label, values in (
+        ("width", "Categories in the 90% range", widths),
+        ("constant_width", "Categories in the constant's range", fixed_widths),
+        ("width_difference", "Categories in the range, less the constant's", widths - fixed_widths),
+    ):
+        yield key, (label, mean(values[found], groups[found]))
+
+
+def _covered_and_width(probabilities: Numbers, truth: Numbers) -> tuple[Numbers, Numbers]:
+    first, last = np.reshape([credible_range(row) for row in probabilities.tolist()], (-1, 2)).T
+    return (first <= truth) & (truth <= last), last - first + 1
+
+
+def _brier(answers: Answers) -> Rows:
+    """Summed over the classes; by custom, of the positive class alone where there are two."""
+    outcomes = np.eye(answers.probabilities.shape[1])[answers.truth]
+    scale = 1 if answers.question.is_ordinal else 0.5
+    own, fixed = (
+        scale * ((each - outcomes) ** 2).sum(axis=1) for each in (answers.probabilities, answers.constant)
+    )
+    yield "brier", ("Brier score", mean(own, answers.groups))
+    yield "constant_brier", ("Brier score of the constant", mean(fixed, answers.groups))
+    yield "brier_difference", ("Brier score, less the constant's", mean(own - fixed, answers.groups))
+
+
+def descriptor_figures(cases: Sequence[Case], descriptors: Sequence[str]) -> Table:
+    """Of each case's most suspicious nodule, where one was found and the case's images agree on the label."""
+    found = [(case, asdict(case.nodules[0].descriptors)) for case in cases if case.nodules]
+    rows = {}
+    for name in descriptors:
+        group, _, value = name.partition(".")
+        known = []
+        for case, beliefs in found:
+            stated = {_shows(image.sample.labels, group, value) for image in case.images} - {None}
+            if len(stated) == 1 and value in beliefs[group]:
+                known.append((stated.pop(), beliefs[group][value], case.group))
+        if known:
+            positive, scores, groups = map(np.array, zip(*known, strict=True))
+            rows[name] = in_words(name).capitalize(), auc(positive, scores, groups)
+    return table_of(rows)
+
+
+def _shows(labels: Labels, group: str, value: str) -> bool | None:
+    if (label := getattr(labels, group)) is None:
+        return None
+    return Focus(value) in label if group == "foci" else bool(label == value)

@@ -1,0 +1,96 @@
+"""Each image's findings beside its reader's outlines, and the figures of finding nodules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pipeline.arrays import Mask
+from pipeline.findings import ImageFindings
+from pipeline.nodules.overlap import dice, filled
+from pipeline.outcomes import Outcome
+from training.data.pictures import first_frame
+from training.data.sample import Sample
+from training.evaluation.bootstrap import mean, share
+from training.evaluation.figure import Table, table_of
+
+DETECTED_FROM = 0.5
+TOUCHING = 0.1
+"""The share of the smaller outline that two must have in common to mean the same nodule."""
+
+
+@dataclass(frozen=True)
+class JudgedImage:
+    sample: Sample
+    findings: ImageFindings
+    fold: int
+    dice: float = 0.0
+    extras: int = 0
+    """Reported nodules that touch none of the reader's. Both mean something only where a reader drew."""
+
+    @classmethod
+    def of(cls, sample: Sample, findings: ImageFindings, fold: int) -> Self:
+        if not (sample.nodules and findings.sightings):
+            return cls(sample, findings, fold)
+        rows, columns = first_frame(sample.image)[0].shape
+        drawn = [drawing.mask(rows, columns) for drawing in sample.nodules]
+        reported = [filled([each.outline], rows, columns) for each in findings.sightings]
+        extras = sum(not any(_touch(mask, other) for other in drawn) for mask in reported)
+        return cls(sample, findings, fold, dice(np.any(drawn, axis=0), np.any(reported, axis=0)), extras)
+
+    @property
+    def reported(self) -> bool:
+        return bool(self.findings.sightings)
+
+    @property
+    def detected(self) -> bool:
+        return self.dice >= DETECTED_FROM
+
+    @property
+    def refused(self) -> bool:
+        return self.findings.outcome is not Outcome.ANALYSED
+
+
+def _touch(first: Mask, second: Mask) -> bool:
+    return bool((first & second).sum() > TOUCHING * min(first.sum(), second.sum()))
+
+
+def groups_of(images: Sequence[JudgedImage]) -> list[str]:
+    return [image.sample.group for image in images]
+
+
+def finding_figures(images: Sequence[JudgedImage]) -> Table:
+    outlined = [image for image in images if image.sample.nodules]
+    showing = [image for image in images if image.sample.has_nodule]
+    healthy = [image for image in images if not image.sample.has_nodule]
+    analysed = [image for image in healthy if not image.refused]
+    return table_of(
+        {
+            "dice": ("Dice", mean([each.dice for each in outlined], groups_of(outlined))),
+            "detection": (
+                f"Detected (Dice {DETECTED_FROM} or more)",
+                share([each.detected for each in outlined], groups_of(outlined)),
+            ),
+            "extra_nodules": (
+                "Extra nodules an image",
+                mean([each.extras for each in outlined], groups_of(outlined)),
+            ),
+            "nodule_found": (
+                "Nodule images with a nodule reported",
+                share([each.reported for each in showing], groups_of(showing)),
+            ),
+            "nodule_refused": (
+                "Nodule images refused",
+                share([each.refused for each in showing], groups_of(showing)),
+            ),
+            "healthy_flagged": (
+                "Analysed healthy frames with a nodule",
+                share([each.reported for each in analysed], groups_of(analysed)),
+            ),
+            "healthy_refused": (
+                "Healthy frames refused",
+                share([each.refused for each in healthy], groups_of(healthy)),
+            ),
+        }
+    )

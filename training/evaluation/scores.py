@@ -1,0 +1,31 @@
+"""`scores.json`: each case's label and probability at each cut, kept for paired comparisons."""
+
+from typing import Self
+
+from pipeline.bundle.manifest import Section
+from training.evaluation.cases import Answers
+
+SCORES = "scores.json"
+
+
+class CutScores(Section):
+    positive: list[bool]
+    probability: list[float]
+
+
+class Scores(Section):
+    cases: list[str]
+    groups: list[str]
+    cuts: dict[str, CutScores]
+
+    @classmethod
+    def of(cls, answers: Answers) -> Self:
+        columns = {cut.name: answers.at(cut) for cut in answers.question.cuts}
+        return cls(
+            cases=[case.id for case in answers.cases],
+            groups=answers.groups.tolist(),
+            cuts={
+                name: CutScores(positive=positive.tolist(), probability=probability.tolist())
+                for name, (positive, probability) in columns.items()
+            },
+        )

@@ -1,0 +1,112 @@
+"""What a bundle reported of labelled images, as a worker would serve it. All figures follow from this."""
+
+import gzip
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from joblib import cpu_count
+from pydantic import ValidationError
+from tqdm import tqdm
+
+from pipeline.backends.backend import BackendChoice
+from pipeline.bundle.bundle import MANIFEST
+from pipeline.bundle.manifest import Manifest, Section
+from pipeline.chain import open_chain
+from pipeline.errors import ThyradError
+from pipeline.findings import ImageFindings
+from training.data.folds import FOLDS
+from training.data.sample import Sample
+from training.experiment import Experiment
+from training.jobs import run_jobs
+from training.run import Run, read_record, training_processes
+
+BATCH = 32
+
+
+class EvaluationError(ThyradError):
+    """What is to be evaluated or compared is missing, or does not belong together."""
+
+
+class Served(Section):
+    bundle_id: str
+    manifest: Manifest
+    backend: str
+    cpu_seconds: float
+    findings: dict[str, ImageFindings]
+    """By sample."""
+
+    @property
+    def frames(self) -> int:
+        """A refused image cost its decoding, and counts as one."""
+        return sum(max(1, each.frames_analysed) for each in self.findings.values())
+
+
+def findings_path(bundle_folder: Path) -> Path:
+    return bundle_folder.with_suffix(".findings.json.gz")
+
+
+def serve(bundle: Path | None, samples: Sequence[Sample], backend: BackendChoice, cache: Path) -> Served:
+    chain = open_chain(bundle, backend, cache=cache, threads=cpu_count())
+    started = time.process_time()
+    findings: list[ImageFindings] = []
+    for start in tqdm(range(0, len(samples), BATCH), "Serving", unit="batch", leave=False, disable=None):
+        findings += chain.analyse([sample.image for sample in samples[start : start + BATCH]])
+    return Served(
+        bundle_id=chain.bundle.id,
+        manifest=chain.bundle.manifest,
+        backend=chain.backend.description,
+        cpu_seconds=time.process_time() - started,
+        findings={sample.id: each for sample, each in zip(samples, findings, strict=True)},
+    )
+
+
+def serve_folds(
+    run: Run, experiment: Experiment, backend: BackendChoice = BackendChoice.AUTO
+) -> list[Served]:
+    """Each fold's findings by the bundle that never saw it. Findings that were kept need no bundle."""
+    samples = experiment.samples(run)
+    folds = {
+        experiment.bundle_folder(run.folder, fold): [each for each in samples if run.fold_of(each) == fold]
+        for fold in range(FOLDS)
+    }
+    waiting = [(folder, members) for folder, members in folds.items() if not _is_kept(folder, members)]
+    if lost := [folder for folder, _ in waiting if not (folder / MANIFEST).exists()]:
+        raise EvaluationError(
+            f"There is neither a bundle at {lost[0]} nor its findings in {findings_path(lost[0]).name}. "
+            "Run `thyrad-train train` again to finish the experiment."
+        )
+    work = partial(_serve_and_keep, backend=backend, cache=run.folder / "cache")
+    run_jobs(work, waiting, f"Serving the folds of {experiment.name}", training_processes())
+    return [load_served(findings_path(folder)) for folder in folds]
+
+
+def save_served(served: Served, path: Path) -> None:
+    """Whole or not at all, since a file that exists is taken up again."""
+    unfinished = path.with_suffix(".partial")
+    unfinished.write_bytes(gzip.compress(served.model_dump_json().encode(), mtime=0))
+    unfinished.replace(path)
+
+
+def load_served(path: Path) -> Served:
+    try:
+        return Served.model_validate_json(gzip.decompress(path.read_bytes()))
+    except (OSError, EOFError, ValidationError) as error:
+        raise EvaluationError(
+            f"{path} is damaged, or from another release. Delete it, and the fold is served again."
+        ) from error
+
+
+def _serve_and_keep(job: tuple[Path, list[Sample]], backend: BackendChoice, cache: Path) -> None:
+    folder, samples = job
+    save_served(serve(folder, samples, backend, cache), findings_path(folder))
+
+
+def _is_kept(folder: Path, samples: Sequence[Sample]) -> bool:
+    """Not where the bundle has been trained again since."""
+    if not findings_path(folder).exists():
+        return False
+    kept, manifest = load_served(findings_path(folder)), folder / MANIFEST
+    same_bundle = not manifest.exists() or read_record(manifest, Manifest) == kept.manifest
+    return same_bundle and kept.findings.keys() == {sample.id for sample in samples}

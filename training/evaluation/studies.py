@@ -1,0 +1,103 @@
+"""Whole studies, put together from single images and folded as the worker folds them.
+
+A pool is the images that one bundle served, so no study mixes two bundles.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import poch
+
+from pipeline.bundle.manifest import LabelScale
+from pipeline.outcomes import Outcome
+from pipeline.study.fold import fold_study
+from pipeline.study.result import Status, StudyResult
+from training.evaluation.bootstrap import SEED, Numbers, bootstrap, share
+from training.evaluation.figure import Figure, Table, table_of
+from training.evaluation.images import JudgedImage, groups_of
+
+HEALTHY_STUDY = 40
+AROUND_A_NODULE = 60
+DRAWS = 500
+
+Pool = Sequence[JudgedImage]
+
+
+def fold_images(images: Pool, labels: LabelScale) -> StudyResult:
+    keyed = {str(number): image.findings for number, image in enumerate(images)}
+    return fold_study(keyed, labels, system=None, age_years=None)
+
+
+def study_figures(pools: Sequence[Pool], labels: LabelScale) -> Table:
+    generator = np.random.default_rng(SEED)
+    healthy = [[image for image in pool if not image.sample.has_nodule] for pool in pools]
+    stills = [
+        (still, _is_reported(still, frames, labels, generator))
+        for pool, frames in zip(pools, healthy, strict=True)
+        for still in pool
+        if frames and still.sample.has_nodule
+    ]
+    outlined = [(still, reported) for still, reported in stills if still.sample.nodules]
+    return table_of(
+        {
+            "healthy_study_clear": (
+                f"Studies of {HEALTHY_STUDY} healthy frames that come out no_nodule",
+                _clear_studies([each for each in healthy if len(each) >= HEALTHY_STUDY], labels, generator),
+            ),
+            "still_reported": (
+                f"One nodule still among {AROUND_A_NODULE} healthy frames: reported",
+                share([reported for _, reported in stills], [still.sample.group for still, _ in stills]),
+            ),
+            "still_detected": (
+                f"One nodule still among {AROUND_A_NODULE} healthy frames: reported and detected",
+                share(
+                    [reported and still.detected for still, reported in outlined],
+                    [still.sample.group for still, _ in outlined],
+                ),
+            ),
+        }
+    )
+
+
+def _draw(frames: Pool, count: int, generator: np.random.Generator) -> list[JudgedImage]:
+    return [frames[index] for index in generator.choice(len(frames), count, replace=len(frames) < count)]
+
+
+def _is_reported(
+    still: JudgedImage, frames: Pool, labels: LabelScale, generator: np.random.Generator
+) -> bool:
+    """A false nodule in a healthy frame does not count as finding the real one."""
+    result = fold_images([still, *_draw(frames, AROUND_A_NODULE, generator)], labels)
+    return any(view.sop_uid == "0" for nodule in result.nodules for view in nodule.views)
+
+
+def _clear_studies(
+    pools: Sequence[Pool], labels: LabelScale, generator: np.random.Generator
+) -> Figure | None:
+    """Draws from one pool share frames, so the interval resamples the patients and not the draws."""
+    frames = [image for pool in pools for image in pool]
+    if not frames:
+        return None
+    pool_of = np.repeat(np.arange(len(pools)), [len(pool) for pool in pools])
+    studies = (
+        _draw(pools[pool_of[draw * len(frames) // DRAWS]], HEALTHY_STUDY, generator) for draw in range(DRAWS)
+    )
+    clear = sum(fold_images(study, labels).status is Status.NO_NODULE for study in studies) / DRAWS
+    members = pool_of[:, None] == np.arange(len(pools))
+    quiet = np.array([not (each.reported or each.findings.outcome is Outcome.FAILED) for each in frames])
+
+    def chance(weights: Numbers) -> Numbers:
+        sizes, harmless = weights @ members, (weights * quiet) @ members
+        counted = np.where(sizes >= HEALTHY_STUDY, sizes, 0)
+        chances: Numbers = np.nansum(counted * _ways(harmless) / _ways(sizes), axis=1) / counted.sum(axis=1)
+        return chances
+
+    exact = bootstrap(chance, groups_of(frames))
+    interval = exact and exact.interval and (min(clear, exact.interval[0]), max(clear, exact.interval[1]))
+    return Figure(value=clear, interval=interval or None, count=DRAWS, percent=True)
+
+
+def _ways(frames: Numbers) -> Numbers:
+    """Of drawing a study's frames in order from so many."""
+    ways: Numbers = poch(np.maximum(frames - HEALTHY_STUDY + 1, 0), HEALTHY_STUDY)
+    return ways
