@@ -17,7 +17,7 @@ def phantoms(
         int | None, typer.Option(min=0, max=6, help="In each study.", show_default="1, 2, 1 and 0 in turn")
     ] = None,
     healthy: Annotated[int, typer.Option(min=1, max=200, help="Stills with no nodule in view.")] = 2,
-    cine_frames: Annotated[int, typer.Option(min=0, max=1000, help="Adds a sweep of this length.")] = 0,
+    cine_frames: Annotated[int, typer.Option(min=0, max=300, help="Adds a sweep of this length.")] = 0,
 ) -> None:
     """Write synthetic DICOM studies, and the truth about their nodules."""
     from pipeline.phantoms.study import random_study
