@@ -2,7 +2,9 @@
 
 import faulthandler
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -31,9 +33,7 @@ class Sidecar:
         self.close()
 
     def call(self, function: Callable[[Argument], Answer], argument: Argument) -> Answer:
-        self._pool = self._pool or ProcessPoolExecutor(
-            1, FRESH, signal.signal, (signal.SIGINT, signal.SIG_DFL)
-        )
+        self._pool = self._pool or ProcessPoolExecutor(1, FRESH, _follow_parent)
         try:
             return self._pool.submit(function, argument).result()
         except BrokenExecutor:
@@ -44,6 +44,18 @@ class Sidecar:
         if self._pool:
             self._pool.shutdown()
         self._pool = None
+
+
+def _follow_parent() -> None:
+    """A pool's process would otherwise outlive a parent that is killed."""
+
+    def wait_and_exit() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=wait_and_exit, daemon=True).start()
 
 
 def die_after(seconds: float | None) -> None:

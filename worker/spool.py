@@ -49,7 +49,7 @@ class Spool:
 
     @contextmanager
     def receive(self, blocks: Iterable[bytes]) -> Iterator[Incoming]:
-        """Offer a copy for inspection, and keep it unless the caller raises. It is durable after `sync`."""
+        """Offer a copy for inspection, and keep it durably unless the caller raises."""
         with self._writing():
             descriptor, name = tempfile.mkstemp(dir=self._incoming)
             try:
@@ -64,12 +64,9 @@ class Spool:
                 target = self.path(digest.hexdigest())
                 target.parent.mkdir(mode=0o700, exist_ok=True)
                 Path(name).replace(target)
+                _sync_folders([target.parent, self._files])
             finally:
                 Path(name).unlink(missing_ok=True)
-
-    def sync(self, digests: Iterable[str]) -> None:
-        with self._writing():
-            _sync_folders({self._files, *(self.path(digest).parent for digest in digests)})
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

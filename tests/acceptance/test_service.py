@@ -34,9 +34,9 @@ def wrap_ddti(shared_data, folder, cases):
 
 
 def by_study(lines):
-    """Rounded, since a batch's size may change the last bits of a sum."""
-    rounded = json.loads(json.dumps(lines), parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
-    return {line["study_uid"]: line for line in rounded}
+    """With some tolerance, since a batch's size may change the last bits of a sum."""
+    loose = json.loads(json.dumps(lines), parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
+    return {line["study_uid"]: line for line in loose}
 
 
 def test_rule_9_two_celery_workers_grade_real_scans_as_grade_does_and_leak_nothing(

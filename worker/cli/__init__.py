@@ -1,5 +1,6 @@
 """The `thyrad` command. Each command imports what it needs as it runs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 
@@ -8,6 +9,8 @@ def main() -> None:
     # Work is spread over processes. A thread pool in each of them would fight for the same cores.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A name may be in a script that the locale lacks.
 
     from pipeline.errors import ThyradError
     from worker.cli.app import app

@@ -45,7 +45,14 @@ def grade(
         from worker.store.states import Priority
 
         with open_database(settings) as database:
-            receipt = take_files(paths, settings, database, Terms(Priority.URGENT, deliverable=False))
+            terms = Terms(Priority.URGENT, deliverable=False)
+            receipt = take_files(
+                paths,
+                settings,
+                database,
+                terms,
+                lambda so_far: crew.grow_to(so_far.queued // settings.batch_size),
+            )
             if receipt.study_ids:
                 _analyse(receipt, crew, settings, database, as_json)
             complete = print_reports(_reports(receipt, settings, database, overlays), as_json=as_json)

@@ -12,7 +12,7 @@ from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 from worker.cli.terminal import table
 from worker.results.reports import Report
-from worker.results.rows import likeliest_descriptors
+from worker.results.rows import NO_FOCI, likeliest_descriptors
 
 STYLES = {Status.GRADED: "cyan", Status.FAILED: "red", Status.HELD: "red", Status.PENDING: "yellow"}
 
@@ -54,7 +54,7 @@ def _heading(report: Report) -> list[Text]:
 
 
 def _nodules(report: Report) -> Table:
-    listing = table("Nodule", "Grade", "Range", "Size", "Advice", "Descriptors", "Views")
+    listing = table("Nodule", "Grade", "Range", "Size", "Advice", "Views")
     for number, nodule in report.nodules.items():
         grade = nodule.grade
         system = load_table(grade.system).name
@@ -65,7 +65,6 @@ def _nodules(report: Report) -> Table:
             " to ".join(dict.fromkeys(grade.range)),
             _size(nodule),
             grade.advice.label if grade.advice else "not given",
-            _descriptors(nodule),
             str(len(nodule.views)),
         )
     return listing
@@ -78,9 +77,12 @@ def _size(nodule: Nodule) -> str:
 
 def _descriptors(nodule: Nodule) -> str:
     values = likeliest_descriptors(nodule)
-    foci = values.pop("foci")
-    words = [*filter(None, values.values()), *([f"{foci} foci"] if foci and foci != "none_seen" else [])]
-    return ", ".join(words).replace("_", " ")
+    words = [values["composition"], values["echogenicity"]]
+    for group in ("shape", "margin", "foci"):
+        seen = (values[group] or "").split(", ")
+        words += [in_words(f"{group}.{value}") for value in seen if value not in {"", NO_FOCI}]
+    phrase = ", ".join(filter(None, words)).replace("_", " ")
+    return phrase and f"{phrase.capitalize()}."
 
 
 def _nodule_notes(report: Report) -> list[RenderableType]:
@@ -88,12 +90,12 @@ def _nodule_notes(report: Report) -> list[RenderableType]:
     notes.add_column(style="bold")
     notes.add_column(overflow="fold")
     for number, nodule in report.nodules.items():
-        sentences = [nodule.grade.advice_reason, *nodule.notes]
+        sentences = [_descriptors(nodule), nodule.grade.advice_reason, *nodule.notes]
         if nodule.not_assessed:
             sentences.append(f"Not assessed: {', '.join(map(in_words, nodule.not_assessed))}.")
         if nodule.risk:
             sentences.append(f"Probability of {nodule.risk.meaning}: {nodule.risk.probability:.0%}.")
-        notes.add_row(str(number), " ".join(sentences))
+        notes.add_row(str(number), " ".join(filter(None, sentences)))
         if number in report.overlays:
             notes.add_row("", str(report.overlays[number]))
     return ["", notes]

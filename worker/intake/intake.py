@@ -24,7 +24,7 @@ from worker.store.tables import studies
 
 FILES_A_COMMIT = 128
 STUDIES_A_COMMIT = 1000
-COPIES_AT_ONCE = 4
+COPIES_AT_ONCE = 8
 """Hashing and syncing release the GIL."""
 
 
@@ -45,7 +45,6 @@ class Intake:
                 spooled = list(copiers.map(partial(spool_file, spool), chunk))
                 receipt.strays += [each for each in spooled if isinstance(each, Stray)]
                 if arrivals := [each for each in spooled if isinstance(each, Arrival)]:
-                    spool.sync(arrival.digest for arrival in arrivals)
                     receipt.add(self._admit(arrivals, spool, sidecar))
                 committed(len(chunk), receipt)
         self.close(receipt.study_ids)

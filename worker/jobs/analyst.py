@@ -16,7 +16,7 @@ from worker.isolation import die_after
 from worker.jobs import leases
 from worker.jobs.identity import Worker
 from worker.jobs.leases import Filling, Lease
-from worker.results.revisions import fold_due_studies
+from worker.results.folding import fold_due_studies
 from worker.settings import Settings
 from worker.spool import Spool
 from worker.store.database import Database
@@ -29,6 +29,7 @@ RENEWALS_A_LEASE = 4
 HANG_SECONDS = 10
 """How long after its lease a process that makes no progress is ended."""
 RETRY_SECONDS = 0.25
+PAUSE_SECONDS = 1
 FILLING_POLL_SECONDS = 0.02
 
 log = structlog.get_logger()
@@ -47,9 +48,11 @@ class Analyst:
         try:
             while not self.stopping() and self.step():
                 pass
-            self._fold()  # The last batch before a stop may have finished a study.
+            if self.stopping():
+                self._fold()  # The last batch may have finished a study.
         except OutageError as error:
             log.warning("work_paused", cause=str(error))
+            time.sleep(PAUSE_SECONDS)
 
     def step(self) -> bool:
         """Fold what is due and serve one batch. Returns whether there was anything to do."""

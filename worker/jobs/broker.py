@@ -14,7 +14,7 @@ from worker.settings import Settings
 
 DRAIN_TASK = "thyrad.drain"
 SHARED_QUEUE = "thyrad"
-MOST_WAKES = 256
+MOST_WAKES = 64
 SOCKET_SECONDS = 5
 
 

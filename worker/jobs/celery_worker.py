@@ -7,9 +7,10 @@ import signal
 import warnings
 from typing import Any, NoReturn
 
+import billiard.util  # type: ignore[import-untyped]
 import structlog
 from celery import bootsteps, signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 
 from pipeline.errors import BackendError
@@ -41,6 +42,14 @@ CELERY_SETTINGS = {
 }
 
 
+def _keep_our_log() -> None:
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Or Celery replaces the handlers.
+    billiard.util.get_logger().propagate = True
+    # About pickle, which is not accepted, and about a setting that is set above.
+    for category in (SecurityWarning, CPendingDeprecationWarning):
+        warnings.filterwarnings("ignore", category=category)
+
+
 class CeleryWorker:
     def __init__(self, settings: Settings, database: Database, broker: Broker, worker: Worker) -> None:
         """`database` must keep no pool: the processes are forked from this one."""
@@ -63,10 +72,9 @@ class CeleryWorker:
 
         app.task(name=DRAIN_TASK, shared=False)(drain)
         app.steps["consumer"].add(self._sweep_step())
-        signals.setup_logging.connect(lambda **_: None, weak=False)  # Or Celery replaces the handlers.
         signals.worker_process_init.connect(lambda **_: self._start_process(), weak=False)
         signals.worker_shutting_down.connect(lambda **_: self._stop(), weak=False)
-        warnings.filterwarnings("ignore", category=SecurityWarning)  # About pickle, which is not accepted.
+        _keep_our_log()
         celery = app.Worker(
             hostname=f"thyrad@{self._worker.id}",
             queues=[SHARED_QUEUE, self._queue],
@@ -140,6 +148,8 @@ class CeleryWorker:
                 self._analyst.drain()
             except BackendError:
                 self._end_process()
+            except Exception:  # Celery's own log line would quote the message.
+                log.exception("task_failed")
 
     def _stop_from_process(self) -> None:
         if not self._stopping.value:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import structlog
 
@@ -15,6 +15,9 @@ from worker.isolation import FRESH
 from worker.jobs.identity import Model, Worker, load_chain, process_count
 from worker.logs import configure_logging
 from worker.settings import Settings
+
+if TYPE_CHECKING:
+    from pipeline.chain import Chain
 
 log = structlog.get_logger()
 
@@ -58,6 +61,9 @@ class Crew:
             hand.idle = False
             with suppress(ConnectionError):  # It has just died, which `listen` will notice.
                 hand.pipe.send(self._worker)
+        self.grow_to(wanted)
+
+    def grow_to(self, wanted: int) -> None:
         missing = min(wanted, process_count(self._settings)) - len(self._hands)
         self._hands += [self._hire() for _ in range(missing)]
 
@@ -76,7 +82,7 @@ class Crew:
             hand.pipe.close()
             if hand.idle or not hand.started:
                 hand.process.kill()
-        if self._hands:
+        if self._hands and self._worker:
             log.info("worker_stopping")
         for hand in self._hands:
             hand.process.join()
@@ -120,12 +126,22 @@ def _work(settings: Settings, pipe: "Connection[object, object]") -> None:
             pipe.send(error)
             return
         pipe.send(Model.of(chain))
+        _answer_wakes(settings, pipe, chain)
 
-        from worker.jobs.analyst import Analyst
-        from worker.store.database import Database
 
-        # Nothing is sent to a busy process, so its pipe turns readable only by being closed.
-        with Database(settings) as database, suppress(BackendError):
-            while isinstance(worker := pipe.recv(), Worker):
+def _answer_wakes(settings: Settings, pipe: "Connection[object, object]", chain: "Chain") -> None:
+    from worker.jobs.analyst import Analyst
+    from worker.store.database import Database
+
+    with Database(settings) as database:
+        while isinstance(worker := pipe.recv(), Worker):
+            try:
+                # Nothing is sent to a busy process, so its pipe turns readable only by being closed.
                 Analyst(settings, database, worker, chain.analyse, stopping=pipe.poll).drain()
-                pipe.send(None)
+            except BackendError:
+                return  # To be replaced.
+            except Exception:  # Not an image's doing, so a replacement would only meet it again.
+                log.exception("task_failed")
+                pipe.send(ProcessDiedError("The work stopped on an error; the log gives the cause."))
+                return
+            pipe.send(None)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from worker.errors import DatabaseError
 from worker.jobs import leases, roster
 from worker.jobs.identity import Worker
-from worker.results.revisions import STUDIES_A_FOLD, due_studies
+from worker.results.folding import STUDIES_A_FOLD, due_studies
 from worker.settings import Settings
 from worker.store.database import Database, prefer_indexes
 from worker.store.studies import lock_studies, move_to_bundle

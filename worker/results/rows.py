@@ -6,6 +6,7 @@ from typing import Any
 from pipeline.study.result import Grade, Nodule
 
 PRESENT = 0.5
+NO_FOCI = "none_seen"
 
 
 def nodule_row(nodule: Nodule) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def likeliest_descriptors(nodule: Nodule) -> dict[str, str | None]:
         "echogenicity": _likeliest(beliefs.echogenicity),
         "shape": _likeliest(beliefs.shape),
         "margin": _likeliest(beliefs.margin),
-        "foci": (foci or "none_seen") if beliefs.foci else None,
+        "foci": (foci or NO_FOCI) if beliefs.foci else None,
     }
     return {group: None if group in nodule.not_assessed else value for group, value in likeliest.items()}
 

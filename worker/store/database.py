@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pydantic_core
 from sqlalchemy import URL, Connection, Insert, NullPool, QueuePool, Table, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError, ProgrammingError
 
 from worker.errors import DatabaseError, SettingsError
 from worker.settings import Settings
@@ -79,7 +79,8 @@ class Database:
         refused = getattr(error.orig, "sqlstate", None) in {"42501", "25006"}
         damaged = type(error.orig) is sqlite3.DatabaseError
         away = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
-        return refused or damaged or away
+        not_connected = error.statement is None and isinstance(error, ProgrammingError)  # A bad URL option.
+        return refused or damaged or away or not_connected
 
     def _set_up_sqlite(self, connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None

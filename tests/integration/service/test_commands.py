@@ -56,6 +56,11 @@ def test_an_absent_server_is_one_line_with_the_remedy_and_no_password(thyrad):
     assert "hunter2" not in database + broker
 
 
+def test_an_unknown_url_option_is_one_line(thyrad, postgresql):
+    done = thyrad.run("status", expect=1, database_url=postgresql.url("postgres?colour=red"))
+    assert "colour" in one_line_error(done)
+
+
 def test_a_new_postgresql_database_asks_for_an_upgrade(thyrad, postgresql):
     thyrad.settings["database_url"] = postgresql.new_database()
     assert "thyrad db upgrade" in one_line_error(thyrad.run("results", expect=1))

@@ -115,6 +115,7 @@ def test_rule_1_a_decoder_that_crashes_under_celery_costs_only_its_own_image(sit
     assert [site.result(key)["status"] for key in "abc"] == ["graded", "failed", "no_nodule"]
     assert outcomes(site.result("b")) == [("failed", "crashed")]
     assert worker.stop() == 0
+    assert any("SIGSEGV" in event["message"] for event in worker.events("library_message"))
 
 
 @on_sqlite

@@ -1,0 +1,151 @@
+"""Folds the studies that are closed and analysed, many to a transaction."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import structlog
+from sqlalchemy import Connection, Select, select, text
+from sqlalchemy.exc import OperationalError
+
+from pipeline.bundle.manifest import LabelScale
+from pipeline.descriptors import System
+from pipeline.findings import ImageFindings
+from pipeline.outcomes import Outcome
+from pipeline.study.result import Nodule, Status, StudyResult
+from worker.results.numbering import number_nodules
+from worker.results.revisions import Revision, mark_current, write_revisions
+from worker.store.columns import Now
+from worker.store.database import prefer_indexes
+from worker.store.states import ImageState
+from worker.store.tables import bundles, findings, images, nodules, revisions, studies
+
+STUDIES_A_FOLD = 32
+FOLD_FAILED = StudyResult(
+    Status.FAILED,
+    complete=False,
+    summary="No result: the findings could not be combined, so a nodule cannot be ruled out.",
+    notes=("Lymph nodes were not assessed.",),
+    nodules=(),
+)
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class _Study:
+    id: int
+    revision: int
+    bundle_id: str
+    system: System | None
+    age_years: int | None
+
+
+@dataclass
+class _Evidence:
+    """What a study's fold is given, and what came of the folds before."""
+
+    image_ids: list[int] = field(default_factory=list)
+    findings: dict[str, ImageFindings] = field(default_factory=dict)
+    last_fingerprint: str | None = None
+    earlier: dict[int, Nodule] = field(default_factory=dict)
+
+
+def due_studies() -> Select[int]:
+    # Spelled as in the index, or SQLite would not use it.
+    closed = text("due_at IS NOT NULL AND NOT analysing"), studies.c.due_at <= Now()
+    return select(studies.c.id).where(*closed).order_by(studies.c.priority, studies.c.due_at)
+
+
+def fold_due_studies(connection: Connection, bundle_id: str, system: System | None) -> int:
+    """Returns how many studies were due. `bundle_id` is only for a study that has no findings to pin one."""
+    prefer_indexes(connection)
+    query = due_studies().add_columns(*studies.c["revision", "bundle_id", "system", "age_years"])
+    rows = connection.execute(query.limit(STUDIES_A_FOLD).with_for_update(key_share=True, skip_locked=True))
+    due = [
+        _Study(study_id, revision, pinned or bundle_id, System(own) if own else system, age_years)
+        for study_id, revision, pinned, own, age_years in rows
+    ]
+    if due:
+        _fold_or_fail(connection, due)
+        mark_current(connection, [study.id for study in due])
+    return len(due)
+
+
+def _fold_or_fail(connection: Connection, due: Sequence[_Study]) -> None:
+    """A study that cannot be folded fails alone, or it would be first in line for ever."""
+    try:
+        with connection.begin_nested():
+            write_revisions(connection, _revise(connection, due))
+    except Exception as error:
+        if isinstance(error, OperationalError) or connection.invalidated:
+            raise
+        if len(due) > 1:
+            for study in due:
+                _fold_or_fail(connection, [study])
+            return
+        (study,) = due
+        log.exception("fold_failed", study=study.id)
+        write_revisions(connection, [Revision(study.id, study.revision + 1, study.bundle_id, FOLD_FAILED)])
+
+
+def _revise(connection: Connection, due: Sequence[_Study]) -> list[Revision]:
+    evidence = {study.id: _Evidence() for study in due}
+    _load_findings(connection, {study.id: study.bundle_id for study in due}, evidence)
+    _load_history(connection, [study.id for study in due if study.revision], evidence)
+    query = select(bundles.c.id, bundles.c.labels).where(bundles.c.id.in_({study.bundle_id for study in due}))
+    scales = {row.id: row.labels for row in connection.execute(query)}
+    revised = (_next_revision(study, evidence[study.id], scales[study.bundle_id]) for study in due)
+    return [revision for revision in revised if revision]
+
+
+def _next_revision(study: _Study, evidence: _Evidence, labels: LabelScale) -> Revision | None:
+    """None if the last revision was folded from the same."""
+    from pipeline.study.fold import fold_study
+
+    outcomes = [each.outcome for each in evidence.findings.values()]
+    image_outcomes = sorted(zip(evidence.image_ids, map(str, outcomes), strict=True))
+    given = study.bundle_id, str(study.system or labels.system), study.age_years, image_outcomes
+    fingerprint = hashlib.sha256(repr(given).encode()).hexdigest()
+    if fingerprint == evidence.last_fingerprint:
+        return None
+    result = fold_study(evidence.findings, labels, system=study.system, age_years=study.age_years)
+    return Revision(
+        study.id,
+        study.revision + 1,
+        study.bundle_id,
+        result,
+        fingerprint=fingerprint,
+        image_ids=evidence.image_ids,
+        images_analysed=outcomes.count(Outcome.ANALYSED),
+        nodule_numbers=number_nodules(result.nodules, evidence.earlier),
+    )
+
+
+def _load_findings(
+    connection: Connection, bundle_ids: dict[int, str], evidence: dict[int, _Evidence]
+) -> None:
+    rows = connection.execute(
+        select(images.c.study_id, images.c.id, images.c.sop_uid, findings.c.bundle_id, findings.c.document)
+        .join(findings)
+        .where(images.c.study_id.in_(bundle_ids), images.c.state == ImageState.ACCEPTED)
+    )
+    for study_id, image_id, sop_uid, bundle_id, document in rows:
+        if bundle_id == bundle_ids[study_id]:
+            evidence[study_id].image_ids.append(image_id)
+            evidence[study_id].findings[sop_uid] = document
+
+
+def _load_history(connection: Connection, study_ids: Sequence[int], evidence: dict[int, _Evidence]) -> None:
+    if not study_ids:
+        return
+    rows = connection.execute(
+        select(revisions.c.study_id, revisions.c.fingerprint, nodules.c.number, nodules.c.document)
+        .outerjoin(nodules)
+        .where(revisions.c.study_id.in_(study_ids))
+        .order_by(revisions.c.study_id, revisions.c.number)
+    )
+    for study_id, fingerprint, number, nodule in rows:
+        evidence[study_id].last_fingerprint = fingerprint
+        if nodule:
+            evidence[study_id].earlier[number] = nodule
