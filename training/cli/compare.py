@@ -24,9 +24,11 @@ def compare(
     if markdown:
         typer.echo(render("comparison.md", {"comparison": comparison}), nl=False)
         return
-    table, console = Table(show_lines=True), Console(highlight=False)
-    for heading in comparison.rows[0]:
-        table.add_column(plain(heading), overflow="fold")
-    for row in comparison.rows:
-        table.add_row(*map(plain, row.values()))
+    # A section for each figure, since nine columns of intervals fit no terminal.
+    name, *headings = comparison.rows[0]
+    table, console = Table("Figure", name, "Value"), Console(highlight=False)
+    for heading in headings:
+        for place, row in enumerate(row for row in comparison.rows if row[heading]):
+            table.add_row(plain("" if place else heading), plain(row[name]), plain(row[heading]))
+        table.add_section()
     console.print(table, *map(plain, comparison.notes), sep="\n")

@@ -24,7 +24,7 @@ def write_card(folder: Path, figures: Figures) -> None:
         "bundle": bundle,
         "scale": load_table(manifest.labels.system).name if manifest.labels.system else None,
         "figures": figures,
-        "provenance": Provenance.model_validate(manifest.training),
+        "provenance": Provenance.of(manifest),
         "credits": CREDITS,
         "not_assessed": [in_words(name) for name in every if name not in manifest.grade.descriptors],
     }

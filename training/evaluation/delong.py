@@ -37,7 +37,8 @@ def _placements(positive: Numbers, scores: Numbers) -> Numbers:
     others_below = rankdata(scores)
     for side in (positive, ~positive):
         others_below[side] -= rankdata(scores[side])
-    return np.where(positive, others_below / (~positive).sum(), 1 - others_below / positive.sum())
+    shares: Numbers = np.where(positive, others_below / (~positive).sum(), 1 - others_below / positive.sum())
+    return shares
 
 
 def _estimate(positive: Numbers, placements: Numbers, groups: Groups) -> tuple[float, float]:

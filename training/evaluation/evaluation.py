@@ -31,7 +31,7 @@ class Evaluation:
 
     @cached_property
     def provenances(self) -> list[Provenance]:
-        return [Provenance.model_validate(each.manifest.training) for each in self.served]
+        return [Provenance.of(each.manifest) for each in self.served]
 
     @cached_property
     def pools(self) -> list[list[JudgedImage]]:

@@ -8,7 +8,7 @@ from pipeline.bundle.bundle import load_bundle
 from pipeline.bundle.manifest import LabelScale
 from pipeline.descriptors import System
 from training.data.drawings import DataError
-from training.data.sample import Organ, Sample
+from training.data.sample import Sample
 from training.evaluation.bootstrap import SEED
 from training.evaluation.evaluation import Evaluation
 from training.evaluation.figures import Figures
@@ -31,15 +31,19 @@ def evaluate_bundle(
 ) -> Figures:
     """`system` is the scale of the data's grades, where that is not what the bundle learned."""
     bundle = load_bundle(path)
-    labels, provenance = bundle.manifest.labels, Provenance.model_validate(bundle.manifest.training)
+    labels, provenance = bundle.manifest.labels, Provenance.of(bundle.manifest)
     run = _start(folder, data, bundle.id)
-    samples = _of_organ(list(run.samples), labels)
+    samples = [sample for sample in run.samples if sample.organ is provenance.organ] or list(run.samples)
     classes = Classes(Target(system)) if system else _learned_classes(labels, provenance)
     _check_scale(classes, samples)
     used = {sample.source: run.record.data[sample.source] for sample in samples}
     warnings = list(_overlaps(used, provenance.data))
     if left_out := len(run.samples) - len(samples):
         warnings.append(f"{left_out} images are of another organ than the bundle's, and were left out.")
+    if samples[0].organ is not provenance.organ:
+        warnings.append(
+            f"The bundle learned from {provenance.organ} images, and these are {samples[0].organ} images."
+        )
     if system and system is not labels.system:
         warnings.append(f"The bundle did not learn {system} grades, so those of its rules are judged.")
     method = f"Every image was served by {bundle.id}, which was not changed or fitted in any way."
@@ -51,8 +55,8 @@ def evaluate_bundle(
 
 def _start(folder: Path, data: Sequence[Path], bundle_id: str) -> Run:
     """The record keeps the folder to one bundle and one body of data, so that no other figures are lost."""
-    if (folder / EXPERIMENT_RECORD).exists():
-        raise EvaluationError(f"{folder} holds an experiment, with figures of its own. Choose another --out.")
+    if (folder / EXPERIMENT_RECORD).exists() or any(folder.glob(f"*/{EXPERIMENT_RECORD}")):
+        raise EvaluationError(f"{folder} belongs to a run of training. Choose another --out.")
     try:
         return Run.start(folder, data, SEED, bundle_id)
     except RunError as error:
@@ -63,18 +67,8 @@ def _start(folder: Path, data: Sequence[Path], bundle_id: str) -> Run:
         raise EvaluationError(f"Nothing can be written to {folder}: {error.strerror}.") from error
 
 
-def _is_pathology(labels: LabelScale) -> bool:
-    return labels.classes == Classes(PATHOLOGY).names
-
-
-def _of_organ(samples: list[Sample], labels: LabelScale) -> list[Sample]:
-    """Only a bundle that learned from the breast calls pathology "suspicion"."""
-    organ = Organ.BREAST if _is_pathology(labels) and labels.meaning == "suspicion" else Organ.THYROID
-    return [sample for sample in samples if sample.organ is organ] or samples
-
-
 def _learned_classes(labels: LabelScale, provenance: Provenance) -> Classes:
-    if labels.system or _is_pathology(labels):
+    if labels.system or labels.classes == Classes(PATHOLOGY).names:
         return Classes(Target(labels.system))
     if not (provenance.system and provenance.recipe):
         raise EvaluationError("The bundle does not say which grades its two classes divide. Give --system.")
@@ -91,14 +85,16 @@ def _check_scale(classes: Classes, samples: Sequence[Sample]) -> None:
 
 def _overlaps(given: Mapping[str, DataSet], trained_on: Mapping[str, DataSet]) -> Iterator[str]:
     hashes = {each.sha256 for each in trained_on.values()}
+    sizes = {(each.images, each.groups) for each in trained_on.values()}
     for name, described in given.items():
         if described.sha256 in hashes:
             yield (
                 f"The bundle was trained on this very data ({name}). These figures show what it remembers, "
                 "and not how it does on new patients."
             )
-        elif name in trained_on:
+        # The hash covers the set's name, so a renamed copy is known only by its size.
+        elif name in trained_on or (described.images, described.groups) in sizes:
             yield (
-                f"The bundle was trained on a set that is also named {name}. If the two share patients, "
-                "these figures are too good."
+                f"The bundle was trained on a set with the name or the size of {name}. If the two share "
+                "patients, these figures are too good."
             )

@@ -1,7 +1,7 @@
 """`figures.json`: every figure of an evaluation. It holds no pixels, and names no image or patient."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Self
 
@@ -66,6 +66,7 @@ class Figures(Section):
     confusion: list[list[int]]
     descriptors: Table
     scanners: dict[str, Table]
+    folds: dict[str, Table]
     importances: dict[str, float]
     classifiers: dict[str, float]
     """AUC over the inner folds of the training data."""
@@ -94,9 +95,8 @@ class Figures(Section):
             grading={unit: Grading.of(answers.question, cases) for unit, cases in evaluation.cases.items()},
             confusion=confusion(answers),
             descriptors=descriptor_figures(evaluation.cases[evaluation.unit], list(descriptors)),
-            scanners={
-                name: _of_scanner(name, images, answers) for name in sorted(set(map(_scanner, images)))
-            },
+            scanners=_divided(_scanner, images, answers),
+            folds=_divided(lambda image: f"Fold {image.fold}", images, answers) if len(served) > 1 else {},
             importances=_averaged([each.importances for each in provenances]),
             classifiers=_averaged([each.classifier_comparison for each in provenances]),
             cost=Cost(
@@ -140,9 +140,14 @@ def _scanner(image: JudgedImage) -> str:
     return image.sample.scanner or f"{image.sample.source} (scanner not stated)"
 
 
-def _of_scanner(name: str, images: Sequence[JudgedImage], answers: Answers) -> Table:
-    own = answers.where(lambda case: any(_scanner(image) == name for image in case.images))
-    return finding_figures([image for image in images if _scanner(image) == name]) | ranking_figures(own)
+def _divided(
+    part_of: Callable[[JudgedImage], str], images: Sequence[JudgedImage], answers: Answers
+) -> dict[str, Table]:
+    def figures(part: str) -> Table:
+        own = answers.where(lambda case: any(part_of(image) == part for image in case.images))
+        return finding_figures([image for image in images if part_of(image) == part]) | ranking_figures(own)
+
+    return {part: figures(part) for part in sorted(set(map(part_of, images)))}
 
 
 def _averaged(folds: Sequence[Mapping[str, float]]) -> dict[str, float]:

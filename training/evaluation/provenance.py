@@ -1,8 +1,14 @@
 """What a bundle's manifest says of its training. A bundle from elsewhere may say none of it."""
 
-from pydantic import BaseModel
+from typing import Self
 
+from pydantic import BaseModel, ValidationError
+
+from pipeline.bundle.manifest import Manifest
 from pipeline.descriptors import System
+from pipeline.errors import BundleError
+from training.data.sample import Organ
+from training.grading.target import PATHOLOGY, Classes
 from training.run import DataSet
 
 CREDITS = {
@@ -40,6 +46,8 @@ class _Outline(BaseModel):
 
 
 class Provenance(BaseModel):
+    organ: Organ
+    """Of the nodules that the grader learned from."""
     data: dict[str, DataSet] = {}
     system: System | None = None
     recipe: _Recipe | None = None
@@ -49,14 +57,27 @@ class Provenance(BaseModel):
     importances: dict[str, float] = {}
     classifier_comparison: dict[str, float] = {}
 
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        # Only a bundle that learned from the breast calls pathology "suspicion".
+        breast = manifest.labels == Classes(PATHOLOGY).scale([Organ.BREAST])
+        try:
+            return cls.model_validate(
+                {**manifest.training, "organ": Organ.BREAST if breast else Organ.THYROID}
+            )
+        except ValidationError as error:
+            where = ".".join(map(str, error.errors()[0]["loc"]))
+            raise BundleError(
+                f"This release cannot read training.{where} in the bundle's manifest."
+            ) from error
+
     @property
     def grader_budget(self) -> str:
         if not self.recipe:
             return "not recorded"
         network = self.recipe.network
-        bridge = (
-            f" after {network.bridge.steps:,} on breast" if network.bridge and "busi" in self.data else ""
-        )
+        bridged = self.organ is Organ.THYROID and "busi" in self.data
+        bridge = f" after {network.bridge.steps:,} on breast" if network.bridge and bridged else ""
         spent = f"; {self.grader_seconds:.0f} s on {self.device}" if self.grader_seconds is not None else ""
         return f"{network.training}{bridge}, {_start(network.imagenet)}{spent}"
 

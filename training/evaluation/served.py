@@ -2,6 +2,7 @@
 
 import gzip
 import time
+import zlib
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -92,7 +93,7 @@ def save_served(served: Served, path: Path) -> None:
 def load_served(path: Path) -> Served:
     try:
         return Served.model_validate_json(gzip.decompress(path.read_bytes()))
-    except (OSError, EOFError, ValidationError) as error:
+    except (OSError, EOFError, zlib.error, ValidationError) as error:
         raise EvaluationError(
             f"{path} is damaged, or from another release. Delete it, and the fold is served again."
         ) from error

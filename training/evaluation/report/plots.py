@@ -21,6 +21,7 @@ from training.evaluation.images import DETECTED_FROM, JudgedImage
 
 BLUE, ORANGE, GREY, INK = "#1f6fb2", "#d9730d", "#98a2b0", "#1c2430"
 LONGEST_RANKING = 15
+WIDE = 6.4
 STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -50,9 +51,9 @@ def data_address(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{b64encode(content).decode()}"
 
 
-def _plot(title: str, caption: str, draw: Callable[[Axes], None]) -> Picture:
+def _plot(title: str, caption: str, draw: Callable[[Axes], None], inches: float = 4.4) -> Picture:
     with style.context(["default", STYLE]):
-        canvas = Canvas((4.4, 3.5), layout="constrained")
+        canvas = Canvas((inches, 3.5), layout="constrained")
         draw(canvas.subplots())
         canvas.savefig(file := BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return Picture(title, caption, data_address(file.getvalue(), "svg+xml"))
@@ -83,10 +84,10 @@ def grade_plots(answers: Answers, figures: Figures) -> Iterator[Picture]:
 def model_plots(figures: Figures) -> Iterator[Picture]:
     if figures.importances:
         caption = "The classifier's leading inputs, averaged over the bundles."
-        yield _plot("Feature importance", caption, partial(_ranking, figures.importances, "Share"))
+        yield _plot("Feature importance", caption, partial(_ranking, figures.importances, "Share"), WIDE)
     if figures.classifiers:
         caption = "On inner folds of the training data, so not comparable with the figures above."
-        yield _plot("Classifiers", caption, partial(_ranking, figures.classifiers, "AUC"))
+        yield _plot("Classifiers", caption, partial(_ranking, figures.classifiers, "AUC"), WIDE)
 
 
 def _curves(answers: Answers) -> list[Curve]:
@@ -182,7 +183,7 @@ def _intervals(table: Table, axes: Axes) -> None:
 def _ranking(values: Mapping[str, float], measure: str, axes: Axes) -> None:
     names = list(values)[:LONGEST_RANKING][::-1]
     bars = axes.barh(names, [values[name] for name in names], color=BLUE, height=0.7)
-    axes.bar_label(bars, fmt="%.3f", padding=3, fontsize=7)
-    axes.tick_params(axis="y", length=0, labelsize=7.5)
+    axes.bar_label(bars, fmt="%.3f", padding=3, fontsize=8)
+    axes.tick_params(axis="y", length=0)
     axes.set_xlabel(measure)
     axes.margins(x=0.2, y=0.01)
