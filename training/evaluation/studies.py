@@ -38,11 +38,14 @@ def study_figures(pools: Sequence[Pool], labels: LabelScale) -> Table:
         if frames and still.sample.has_nodule
     ]
     outlined = [(still, reported) for still, reported in stills if still.sample.nodules]
+    full = [frames for frames in healthy if len(frames) >= HEALTHY_STUDY]
+    used, every = (sum(map(len, each)) for each in (full, healthy))
+    drawn_from = f" (drawn from {used} of the {every})" if used < every else ""
     return table_of(
         {
             "healthy_study_clear": (
-                f"Studies of {HEALTHY_STUDY} healthy frames that come out no_nodule",
-                _clear_studies([each for each in healthy if len(each) >= HEALTHY_STUDY], labels, generator),
+                f"Studies of {HEALTHY_STUDY} healthy frames that come out no_nodule{drawn_from}",
+                _clear_studies(full, labels, generator),
             ),
             "still_reported": (
                 f"One nodule still among {AROUND_A_NODULE} healthy frames: reported",

@@ -61,6 +61,7 @@ def test_healthy_studies_are_drawn_within_a_fold(figures_of, spoiler):
     too_few = [healthy(spoiler, fold=2)] * 39
     figure = figures_of(rows + too_few).studies["healthy_study_clear"]
     assert figure.value == pytest.approx((comb(78, 40) / comb(80, 40) + 1) / 2, abs=0.04)
+    assert "160 of the 199" in figure.label
     # Resampled, the first fold has no spoiler one time in seven, and five or more one time in twenty.
     assert figure.interval == pytest.approx((0.5, 1), abs=0.06)
 
