@@ -11,7 +11,7 @@ from joblib import cpu_count
 from pydantic import JsonValue
 
 from pipeline.backends.backend import Graph
-from pipeline.bundle.bundle import MANIFEST, assemble_bundle, graph_file, save_bundle
+from pipeline.bundle.bundle import MANIFEST, Bundle, assemble_bundle, graph_file, save_bundle
 from pipeline.bundle.manifest import FindSettings, Manifest
 from pipeline.nodules.candidate import Candidate
 from training.controls import Control
@@ -136,12 +136,16 @@ def _train_bundle(job: BundleJob) -> None:
         grade=grader.settings,
         training=_provenance(job, grader, time.monotonic() - started),
     )
-    files = {graph_file(Graph.FIND): job.find_graph, graph_file(Graph.GRADE): grader.export()}
-    files |= {f"boosters/{number}.json": text.encode() for number, text in enumerate(grader.boosters)}
     if len(job.unseen):
         heat = grad_cam(grader.graph, job.unseen.crops)
         np.savez_compressed(attention_path(job.folder), ids=job.unseen.ids, crops=job.unseen.crops, heat=heat)
-    save_bundle(with_goldens(assemble_bundle(manifest, files), job.cache), job.folder)
+    save_bundle(make_bundle(manifest, job.find_graph, grader, job.cache), job.folder)
+
+
+def make_bundle(manifest: Manifest, find_graph: bytes, grader: Grader, cache: Path) -> Bundle:
+    files = {graph_file(Graph.FIND): find_graph, graph_file(Graph.GRADE): grader.export()}
+    files |= {f"boosters/{number}.json": text.encode() for number, text in enumerate(grader.boosters)}
+    return with_goldens(assemble_bundle(manifest, files), cache)
 
 
 def _provenance(job: BundleJob, grader: Grader, seconds: float) -> dict[str, JsonValue]:

@@ -22,7 +22,8 @@ CLEAR_MARGIN = 0.08
 
 
 def with_goldens(bundle: Bundle, cache: Path) -> Bundle:
-    analyse = Chain(bundle, open_backend(BackendChoice.AUTO, bundle.graphs, cache=cache, threads=1)).analyse
+    """Their findings are those of the `cpu` backend, which every installation has."""
+    analyse = Chain(bundle, open_backend(BackendChoice.CPU, bundle.graphs, cache=cache, threads=1)).analyse
     threshold = bundle.manifest.find.detection_threshold
     images: dict[str, bytes] = {}
     golden: dict[str, ImageFindings] = {}

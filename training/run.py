@@ -100,6 +100,7 @@ def keep_record(path: Path, record: Section) -> None:
                 f"{path.parent} holds a run that differs in: {', '.join(changed)}. "
                 "Give the same data and options to resume it, or choose another folder."
             )
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(record.model_dump_json(indent=2) + "\n")
 

@@ -15,9 +15,9 @@ from pipeline.nodules.overlap import dice, filled
 FINDINGS = "golden/findings.json"
 GOLDEN = TypeAdapter(dict[str, ImageFindings])
 
-# Room for 16-bit arithmetic on another processor, and far less than any fault in the chain causes.
+# Room for another processor's 16-bit arithmetic, which can move a feature across a tree's split.
 LEAST_DICE = 0.97
-PROBABILITY_TOLERANCE = 0.05
+PROBABILITY_TOLERANCE = 0.08
 SIZE_TOLERANCE_MM = 0.5
 
 Analyse = Callable[[Sequence[Path]], list[ImageFindings]]

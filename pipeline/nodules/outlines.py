@@ -39,7 +39,7 @@ def find_candidates(
     gland = _at_view_size(maps.gland, view) > 0.5
     pieces = _contours(belief > settings.outline_threshold)
     candidates = []
-    for piece in sorted(pieces, key=cv2.boundingRect):
+    for piece in sorted(pieces, key=lambda piece: int(piece[..., 0].min())):
         if cv2.contourArea(piece) < SMALLEST_SHARE * belief.size:
             continue
         mask = cv2.drawContours(np.zeros(belief.shape, np.uint8), [piece], 0, (1,), cv2.FILLED)

@@ -4,7 +4,9 @@ import typer
 
 from pipeline.errors import ThyradError
 from training.cli.check import check
+from training.cli.compare import compare
 from training.cli.engines import engines
+from training.cli.evaluate import evaluate
 from training.cli.train import train
 
 app = typer.Typer(
@@ -13,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (check, train, engines):
+for command in (check, train, evaluate, compare, engines):
     app.command()(command)
 
 

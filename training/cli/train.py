@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline.backends.backend import BackendChoice
 from pipeline.descriptors import System
 from training.controls import Control
 
@@ -40,11 +41,15 @@ def train(
     ] = 1.0,
     budget: Annotated[float, typer.Option(min=1e-5, help="The share of the recipe's training steps.")] = 1.0,
     control: Annotated[Control | None, typer.Option(help="Train wrongly on purpose, as a check.")] = None,
+    backend: Annotated[
+        BackendChoice, typer.Option(envvar="THYRAD_BACKEND", help="Serves the folds, for the report.")
+    ] = BackendChoice.AUTO,
     seed: Annotated[int, typer.Option(min=0, help="Moves the weights and never the folds.")] = 0,
 ) -> None:
-    """Train a bundle, and five more that each leave a fold out, to judge it by."""
+    """Train a bundle, and judge its recipe by five more that each leave a fold out."""
     from pipeline.bundle.bundle import load_bundle
     from training.bundles import train_bundles
+    from training.evaluation.experiment import evaluate_experiment
     from training.experiment import Experiment
     from training.outline.outlines import Outlines
     from training.outline.settings import OutlineSettings
@@ -64,5 +69,6 @@ def train(
     outlines = Outlines.borrowed_from(run, lender) if lender else Outlines.trained(run, settings)
     for experiment in experiments:
         train_bundles(run, outlines, experiment)
+        typer.echo(f"Report: {evaluate_experiment(run, experiment, backend)}")
         if not control:
-            typer.echo(experiment.bundle_folder(out, ALL))
+            typer.echo(f"Bundle: {experiment.bundle_folder(out, ALL)}")

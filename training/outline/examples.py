@@ -75,7 +75,7 @@ class Shelf:
         return enhance(scene.pixels, view), (nodule, gland), triage, scene.gland is not None
 
     def _pick(self, kind: str, rng: np.random.Generator) -> Scene:
-        return self.scenes[kind][rng.integers(len(self.scenes[kind]))]
+        return self.scenes[kind][int(rng.integers(len(self.scenes[kind])))]
 
 
 def _scene(labelled: LabelledView) -> Scene:

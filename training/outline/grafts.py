@@ -21,13 +21,13 @@ def graft(host: Scene, donor: Scene, rng: np.random.Generator) -> Scene:
     if room.max() < 0.035 * columns:
         return host
     y, x = rng.choice(np.argwhere(room > 0.7 * room.max()))
-    ratio, inside, elongation = _lift_nodule(donor)
+    *patches, elongation = _lift_nodule(donor)
     height = room.max() * rng.uniform(1.0, 2.4) * CONTEXT
     size = round(height * np.clip(elongation, 0.8, 1.8)), round(height)
     place = np.array([[1, 0, x - size[0] // 2], [0, 1, y - size[1] // 2]], np.float32)
     ratio, inside = (
         cv2.warpAffine(cv2.resize(patch, size, interpolation=cv2.INTER_AREA), place, (columns, rows))
-        for patch in (ratio, inside)
+        for patch in patches
     )
     # Hardly more than the outline is blended: enough to carry a halo.
     alpha = np.clip(1.8 * cv2.GaussianBlur(inside, (0, 0), 0.035 * height), 0, 1)

@@ -54,7 +54,7 @@ class HeldOutView:
 def outline_views(
     graph: bytes, views: Sequence[LabelledView], view: Enhancement, *, cache: Path, threads: int
 ) -> list[HeldOutView]:
-    backend = open_backend(BackendChoice.AUTO, {Graph.FIND: graph}, cache=cache, threads=threads)
+    backend = open_backend(BackendChoice.CPU, {Graph.FIND: graph}, cache=cache, threads=threads)
     settings = FindSettings(view=view, detection_threshold=ANY_CONFIDENCE)
     outlined = []
     for start in range(0, len(views), VIEWS_A_RUN):

@@ -71,7 +71,7 @@ def _grey_map(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     curve = curve + rng.uniform(-0.3, 0.6) * (curve * curve * (3 - 2 * curve) - curve)
     black = rng.uniform(-0.06, 0.14)
     curve = black + curve * (rng.uniform(0.7, 1.15) - black)
-    return (np.clip(curve, 0, 1) * 255).astype(np.uint8)
+    return cast(Pixels, (np.clip(curve, 0, 1) * 255).astype(np.uint8))
 
 
 def _draw_stray_marks(pixels: Pixels, rng: np.random.Generator) -> None:

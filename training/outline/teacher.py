@@ -52,7 +52,7 @@ class Dino(nn.Module):
     def load_published(self) -> None:
         published = pretrained_weights(DINO)
         positions = published["embeddings.position_embeddings"]
-        square = positions[:, 1:].transpose(1, 2).unflatten(2, (PUBLISHED_GRID, PUBLISHED_GRID))
+        square = positions[:, 1:].transpose(1, 2).reshape(1, WIDTH, PUBLISHED_GRID, PUBLISHED_GRID)
         state = {
             "patches.weight": published["embeddings.patch_embeddings.projection.weight"].sum(1, True),
             "patches.bias": published["embeddings.patch_embeddings.projection.bias"],
@@ -87,7 +87,7 @@ class Teacher(nn.Module):
 
     def forward(self, views: Tensor) -> Logits:
         tapped = self.trunk((views.float() / 255 - 0.45) / 0.226)
-        grid = torch.cat(tapped, 2)[:, 1:].transpose(1, 2).unflatten(2, self.trunk.grid)
+        grid = torch.cat(tapped, 2)[:, 1:].transpose(1, 2).reshape(len(views), -1, *self.trunk.grid)
         features = self.coarse(grid)
         maps = functional.interpolate(self.fine(doubled(features)), self.map_shape, mode="bilinear")
         triage = self.triage(torch.cat([tapped[-1][:, 0], tapped[-1][:, 1:].mean(1)], 1))
