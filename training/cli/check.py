@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from training.data.sample import Sample
+from training.terminal import plain
 
 SHOWN = 10
 
@@ -91,7 +91,7 @@ def _table(counts: dict[str, dict[str, dict[str, int]]]) -> Table:
     for source, classes in counts.items():
         for index, (name, count) in enumerate(classes.items()):
             table.add_row(
-                _plain("" if index else source), _plain(name), str(count["images"]), str(count["groups"])
+                plain("" if index else source), plain(name), str(count["images"]), str(count["groups"])
             )
         table.add_section()
     return table
@@ -106,9 +106,4 @@ def _section(console: Console, title: str, lines: Sequence[str]) -> None:
     if lines:
         console.print(f"\n{title}", style="bold")
     for line in lines:
-        console.print(_plain(f"  {line}"))
-
-
-def _plain(text: str) -> Text:
-    """A cell or a file name may hold markup or escape codes."""
-    return Text("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text))
+        console.print(plain(f"  {line}"))

@@ -11,7 +11,7 @@ from pipeline.backends.backend import BackendChoice
 from pipeline.descriptors import System
 from training.cli.engines import CACHE
 from training.cli.train import STARTER
-from training.evaluation.terminal import plain
+from training.terminal import plain
 
 if TYPE_CHECKING:
     from training.evaluation.figures import Figures
