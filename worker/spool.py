@@ -24,6 +24,7 @@ class Spool:
         self._root = root
         self._files = root / "sha256"
         self._incoming = root / "incoming"
+        self._shards: set[Path] = set()
 
     def path(self, digest: str) -> Path:
         return self._files / digest[:2] / digest
@@ -62,11 +63,17 @@ class Spool:
                     yield Incoming(Path(name), digest.hexdigest())
                     os.fsync(descriptor)
                 target = self.path(digest.hexdigest())
-                target.parent.mkdir(mode=0o700, exist_ok=True)
+                self._make_shard(target.parent)
                 Path(name).replace(target)
-                _sync_folders([target.parent, self._files])
+                _sync_folders([target.parent])
             finally:
                 Path(name).unlink(missing_ok=True)
+
+    def _make_shard(self, folder: Path) -> None:
+        if folder not in self._shards:
+            folder.mkdir(mode=0o700, exist_ok=True)
+            _sync_folders([self._files])
+            self._shards.add(folder)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

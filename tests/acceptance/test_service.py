@@ -14,7 +14,7 @@ from worker.store.tables import revisions
 
 # ruff: noqa: F811
 
-CASES = 24
+CASES = 40
 SECRETS = ("Quenneville", "MRN-55", "ACC-77")
 
 

@@ -1,5 +1,6 @@
 """The `thyrad` command. Each command imports what it needs as it runs, so that `--help` is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -21,3 +22,5 @@ def main() -> None:
     except ThyradError as error:
         sys.stderr.write(f"Error: {' '.join(str(error).split())}\n")
         sys.exit(Exit.ERROR)
+    finally:
+        gc.freeze()  # Spares the interpreter's last collection.

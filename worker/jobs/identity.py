@@ -1,5 +1,6 @@
 """Who is working, and with what. Light to import, so that a chain can start loading before all else."""
 
+import gc
 import os
 import secrets
 import socket
@@ -58,7 +59,9 @@ def load_chain(settings: Settings) -> "Chain":
     from pipeline.chain import open_chain
 
     threads = max(1, usable_cores() // process_count(settings))
-    return open_chain(settings.bundle, settings.backend, cache=settings.cache, threads=threads)
+    chain = open_chain(settings.bundle, settings.backend, cache=settings.cache, threads=threads)
+    gc.freeze()  # Or every full collection walks all that the libraries have loaded.
+    return chain
 
 
 def try_model(settings: Settings) -> Model:
