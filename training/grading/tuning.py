@@ -92,7 +92,7 @@ def batches(rows: Pixels | Floats) -> tuple[Tensor, ...]:
 def _has_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is many times slower than FP32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

@@ -91,6 +91,13 @@ def test_a_row_holds_what_the_worker_computes_and_its_copies_share_its_group():
     np.testing.assert_array_equal(table.features, phantom_table(recipe, [3]).features)
 
 
+def test_echo_is_measured_against_the_outlined_gland():
+    recipe, (candidate, sample) = brief("default"), phantom_row(3)
+    table = build_table([(candidate, sample), (replace(candidate, gland=None), sample)], recipe)
+    with_gland, without = table.features[:, recipe.features.index("sono.gland_ratio")].reshape(2, -1)
+    assert (with_gland != without).all()
+
+
 def test_a_jittered_outline_is_near_its_original():
     generator, mask = np.random.default_rng(0), phantom_row(3)[0].mask
     overlaps = [dice(mask, jitter(mask, generator)) for _ in range(30)]
