@@ -59,3 +59,16 @@ class Priority(StrEnum):
     def rank(self) -> int:
         """The lowest goes first."""
         return {Priority.URGENT: 10, Priority.ROUTINE: 50, Priority.LOW: 90}[self]
+
+
+class DeliveryMode(StrEnum):
+    SIGNED_ONLY = "signed_only"
+    ALL = "all"
+
+
+class DeliveryState(StrEnum):
+    WAITING = "waiting"
+    DELIVERED = "delivered"
+    FAILED = "failed"
+    WITHDRAWN = "withdrawn"
+    """Never to be sent: a newer report stands in its place, or the site now sends only signed ones."""

@@ -1,0 +1,1 @@
+"""Results to DICOM objects, and through a durable outbox to the PACS."""

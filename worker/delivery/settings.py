@@ -1,0 +1,80 @@
+"""The settings of delivery, which `worker.settings.Settings` inherits."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel, Field, SecretStr, field_validator
+
+from worker.store.states import DeliveryMode
+
+AE_TITLE_CHARACTERS = 16
+_EXAMPLE = "it should look like dicom://TITLE@host:104, dicom+tls://TITLE@host:2762 or https://host/dicom-web"
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str = field(repr=False)
+    scheme: str
+    host: str
+    port: int
+    title: str
+    """The called AE title; empty for DICOMweb."""
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        try:
+            parts = urlsplit(url)
+            port = parts.port
+        except ValueError:  # Its message quotes the URL, which may hold a password.
+            raise ValueError(_EXAMPLE) from None
+        title = unquote(parts.username or "").strip()
+        if parts.scheme in {"dicom", "dicom+tls"}:
+            named = 0 < len(title) <= AE_TITLE_CHARACTERS and title.isascii() and title.isprintable()
+            usable = named and "\\" not in title and bool(port) and not parts.password
+        else:
+            usable, title = parts.scheme in {"http", "https"} and port != 0, ""
+        if not usable or not parts.hostname or parts.query or parts.fragment:
+            raise ValueError(_EXAMPLE)
+        return cls(url, parts.scheme, parts.hostname, port or 0, title)
+
+    def __str__(self) -> str:
+        """Without any password."""
+        parts = urlsplit(self.url)
+        return self.url if self.title else parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+    @property
+    def encrypted(self) -> bool:
+        return self.scheme in {"dicom+tls", "https"}
+
+
+class DeliverySettings(BaseModel):
+    destination: SecretStr | None = None
+    destination_token: SecretStr | None = None
+    destination_ca: Path | None = None
+    destination_certificate: Path | None = None
+    destination_key: Path | None = None
+
+    delivery_mode: DeliveryMode | None = None
+    delivery_attempts: int = Field(default=300, ge=1, le=1_000_000)
+    delivery_retry_seconds: float = Field(default=5, ge=0, le=3600)
+    delivery_timeout_seconds: float = Field(default=30, gt=0, le=3600)
+
+    @field_validator("destination")
+    @classmethod
+    def _known_destination(cls, url: SecretStr | None) -> SecretStr | None:
+        if url:
+            Address.parse(url.get_secret_value())
+        return url
+
+    @field_validator("destination_token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not all("!" <= character <= "~" for character in token.get_secret_value()):
+            raise ValueError("it should be printable ASCII with no spaces")
+        return token
+
+    @property
+    def destination_address(self) -> Address | None:
+        return Address.parse(self.destination.get_secret_value()) if self.destination else None
