@@ -108,6 +108,7 @@ def _snap(screen: Screen, box: Box) -> Box:
 
 def _lines_of_scan(lines: Pixels, *, upright: bool) -> int:
     """Walks outwards until the brightness drops. It never looks past that line, so text there has no say."""
+    lines = np.ascontiguousarray(lines)
     levels = np.minimum(lines, EDGE_CONTRAST).mean(axis=1)
     ended = levels < 0.5 * np.maximum(np.maximum.accumulate(levels), 1)
     # A banner or a panel that touches the scan.

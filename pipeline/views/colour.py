@@ -30,12 +30,12 @@ class Colours:
     def of(cls, pane: Pixels, luma: Pixels) -> Self:
         if pane.ndim == 2 or _is_grey(pane):
             return cls(luma, None, overlaid=False)
-        _, red, blue = cast(tuple[Pixels, ...], cv2.split(cv2.cvtColor(pane, cv2.COLOR_RGB2YCrCb)))
+        red, blue = _channels(cast(Pixels, cv2.cvtColor(pane, cv2.COLOR_RGB2YCrCb)), 1, 2)
         tints = _tint(luma, red), _tint(luma, blue)
         coloured = cv2.add(_departure(luma, red, tints[0]), _departure(luma, blue, tints[1])) > VIVID
         tinted = any(tint is not None for tint in tints)
         # A tint dims two channels and leaves the echo's level in the third.
-        grey = cast(Pixels, np.maximum.reduce(cv2.split(pane))) if tinted else luma
+        grey = cast(Pixels, np.maximum.reduce(_channels(pane, 0, 1, 2))) if tinted else luma
         if not coloured.any():
             return cls(grey, None, overlaid=False)
         return cls(grey, coloured, _is_overlay(pane, coloured))
@@ -46,8 +46,13 @@ class Colours:
 
 
 def _is_grey(pane: Pixels) -> bool:
-    red, green, blue = cv2.split(pane)
-    return max(cv2.norm(red, green, cv2.NORM_INF), cv2.norm(blue, green, cv2.NORM_INF)) <= FAINTEST_TINT
+    all_green = cv2.cvtColor(cv2.extractChannel(pane, 1), cv2.COLOR_GRAY2RGB)
+    return cv2.norm(pane, all_green, cv2.NORM_INF) <= FAINTEST_TINT
+
+
+def _channels(pixels: Pixels, *numbers: int) -> list[Pixels]:
+    """Several times faster than `cv2.split`."""
+    return [cast(Pixels, cv2.extractChannel(pixels, number)) for number in numbers]
 
 
 def _tint(luma: Pixels, chroma: Pixels) -> Pixels | None:

@@ -1,5 +1,7 @@
 """The kind of probe, from the upper outline of its picture."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -30,8 +32,9 @@ def is_fan(screen: Screen, pane: Box) -> bool:
     ]
     if not echoes.any() or (face > VISIBLE).mean(axis=1).max() > 0.9:
         return False
-    footprint, spread = _footprint(echoes), _spread(echoes)
-    return any(footprint < widest and spread >= least for widest, least in FANS) or _is_arched(screen, pane)
+    footprint = _footprint(echoes)
+    spreads = [least for widest, least in FANS if footprint < widest]
+    return bool(spreads and _spread(echoes) >= min(spreads)) or _is_arched(screen, pane)
 
 
 def _footprint(echoes: Mask) -> float:
@@ -72,11 +75,22 @@ def _is_arched(screen: Screen, pane: Box) -> bool:
 
 
 def _is_arc(tops: np.ndarray) -> bool:
-    across = np.linspace(-1, 1, len(tops))
-    curve = np.polyfit(across, tops, 2)
-    errors = np.abs(np.polyval(curve, across) - tops)
-    close = errors <= np.quantile(errors, 0.8)
-    curve = np.polyfit(across[close], tops[close], 2)
+    """Fits a parabola, then fits it again without the worst fifth of the points."""
+    powers = _powers(len(tops))
+    errors = np.abs(powers @ _parabola(powers, tops) - tops)
+    close = errors <= np.sort(errors)[int(0.8 * (len(tops) - 1))]
+    curve = _parabola(powers[close], tops[close])
     dip, tilt = -curve[0], curve[1]
-    error = np.quantile(np.abs(np.polyval(curve, across) - tops), 0.7)
-    return bool(dip >= max(3, LEAST_SAG * len(tops), abs(tilt)) and error <= 0.5 + 0.03 * dip)
+    if dip < max(3, LEAST_SAG * len(tops), abs(tilt)):
+        return False
+    return bool(np.quantile(np.abs(powers @ curve - tops), 0.7) <= 0.5 + 0.03 * dip)
+
+
+@lru_cache(maxsize=256)
+def _powers(length: int) -> np.ndarray:
+    return np.vander(np.linspace(-1, 1, length), 3)
+
+
+def _parabola(powers: np.ndarray, tops: np.ndarray) -> np.ndarray:
+    """By the normal equations, in a fraction of the time of `np.polyfit`."""
+    return np.linalg.solve(powers.T @ powers, powers.T @ tops)

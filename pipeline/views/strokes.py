@@ -14,6 +14,7 @@ DIMMEST_INK = 140
 WIDEST_STROKE = 15
 WHITE = 230
 CONTRAST = 45
+CROWD = 3
 BATCH = 4096
 SLANTS = np.array([(1, 0), (1, 0.4), (1, -0.4), (1, 1), (1, -1)])
 """Steps down and across."""
@@ -71,10 +72,10 @@ def _hairlines(pixels: Pixels, inked: Mask) -> tuple[np.ndarray, np.ndarray]:
     """Strokes one pixel wide may be as short as a small cross's arms, if several lie close together."""
     sharp = _standing_out(spikes(pixels), 30) & inked
     rows, columns = points(sharp)
-    if not rows.size:
-        return rows, columns
+    if rows.size < CROWD:
+        return rows[:0], columns[:0]
     near = cv2.boxFilter(sharp.view(np.uint8), -1, (9, 17), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    crowded = near[rows, columns] >= 3
+    crowded = near[rows, columns] >= CROWD
     return rows[crowded], columns[crowded]
 
 
