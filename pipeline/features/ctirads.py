@@ -9,13 +9,14 @@ from pipeline.arrays import Mask
 from pipeline.features.patch import Patch
 from pipeline.features.radiomics.cooccurrence import basic_statistics, symmetric_shares
 from pipeline.features.radiomics.sizes import mean_over_directions
-from pipeline.features.sono.foci import find_foci
+from pipeline.features.sono.foci import Foci
 from pipeline.features.sono.form import height_over_width, smooth_outline
 
 NAMES = (
     "circularity", "ellipticity", "edge_sharpness", "edge_intensity", "aspect_ratio", "contrast", "entropy",
-    "energy", "inverse_variance", "correlation", "variance", "microcalcification",
+    "energy", "inverse_variance", "correlation", "variance",
 )  # fmt: skip
+FOCI_NAMES = ("microcalcification",)
 
 LEVELS = 16
 CALCIFICATION_WEIGHT = 1.2
@@ -32,14 +33,17 @@ _NEIGHBOURS = (
 
 
 def features(patch: Patch) -> dict[str, float]:
-    areas = find_foci(patch).small_areas
     return {
         **_shape(patch),
         **_edge(patch),
         **_echogenicity(patch),
         "aspect_ratio": height_over_width(patch),  # (5)
-        "microcalcification": len(areas) * CALCIFICATION_WEIGHT * sum(area**-0.5 for area in areas),  # (12)
     }
+
+
+def foci_features(foci: Foci) -> dict[str, float]:
+    areas = foci.small_areas
+    return {"microcalcification": len(areas) * CALCIFICATION_WEIGHT * sum(a**-0.5 for a in areas)}  # (12)
 
 
 def _shape(patch: Patch) -> dict[str, float]:

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from pipeline.arrays import Floats, Mask
+from pipeline.arrays import Floats
 from pipeline.errors import BundleError
 from pipeline.features import ctirads
 from pipeline.features.patch import Patch, cut_patch
@@ -14,6 +14,7 @@ from pipeline.features.radiomics import cooccurrence, first_order, neighbourhood
 from pipeline.features.radiomics.region import Region, cut_region
 from pipeline.features.radiomics.texture import Texture, count_texture
 from pipeline.features.sono import echo, foci, form, margin, posterior
+from pipeline.features.sono.foci import Foci, find_foci
 from pipeline.nodules.candidate import Candidate
 
 Source = TypeVar("Source")
@@ -25,16 +26,20 @@ class _Sources:
     Not `cached_property`: in Python 3.11 its one lock would make all threads take turns.
     """
 
-    def __init__(self, candidate: Candidate, gland: Mask | None) -> None:
+    def __init__(self, candidate: Candidate) -> None:
         self._candidate = candidate
-        self._gland = gland
         self._patch: Patch | None = None
+        self._foci: Foci | None = None
         self._region: Region | None = None
         self._texture: Texture | None = None
 
     def patch(self) -> Patch:
-        self._patch = self._patch or cut_patch(self._candidate, self._gland)
+        self._patch = self._patch or cut_patch(self._candidate)
         return self._patch
+
+    def foci(self) -> Foci:
+        self._foci = self._foci or find_foci(self.patch())
+        return self._foci
 
     def region(self) -> Region:
         self._region = self._region or cut_region(self._candidate)
@@ -55,10 +60,11 @@ class _Family(Generic[Source]):
 
 _FAMILIES: tuple[_Family[Any], ...] = (
     _Family("ctirads", ctirads.NAMES, _Sources.patch, ctirads.features),
+    _Family("ctirads", ctirads.FOCI_NAMES, _Sources.foci, ctirads.foci_features),
     _Family("sono", echo.NAMES, _Sources.patch, echo.features),
     _Family("sono", form.NAMES, _Sources.patch, form.features),
     _Family("sono", margin.NAMES, _Sources.patch, margin.features),
-    _Family("sono", foci.NAMES, _Sources.patch, foci.features),
+    _Family("sono", foci.NAMES, _Sources.foci, foci.features),
     _Family("sono", posterior.NAMES, _Sources.patch, posterior.features),
     _Family("radiomics.shape2D", shape.NAMES, _Sources.region, shape.features),
     _Family("radiomics.firstorder", first_order.NAMES, _Sources.region, first_order.features),
@@ -73,13 +79,13 @@ _PLACES = {f"{family.prefix}.{name}": (family, name) for family in _FAMILIES for
 FEATURE_NAMES = tuple(_PLACES)
 
 
-def measure(candidate: Candidate, names: Sequence[str], gland: Mask | None = None) -> Floats:
-    """One finite value for each name. `gland` has the shape of the view, and may be poor or empty."""
+def measure(candidate: Candidate, names: Sequence[str]) -> Floats:
+    """One finite value for each name. The candidate's gland may be poor or empty."""
     if unknown := [name for name in names if name not in _PLACES]:
         raise BundleError(f"this version of thyrad cannot measure {', '.join(unknown)}; upgrade it")
     if not candidate.mask.any():
         raise ValueError("the outline is empty")
     places = [_PLACES[name] for name in names]
-    sources = _Sources(candidate, gland)
+    sources = _Sources(candidate)
     values = {family: family.values(family.source(sources)) for family in {family for family, _ in places}}
     return np.array([values[family][name] for family, name in places], np.float32)

@@ -51,7 +51,8 @@ class Patch:
     """The median of a ring round the nodule."""
 
 
-def cut_patch(candidate: Candidate, gland: Mask | None) -> Patch:
+def cut_patch(candidate: Candidate) -> Patch:
+    gland = candidate.gland
     window, (rows, columns) = _window(candidate)
     pixels = resize(candidate.view.pixels[window], rows, columns)
     clear = ~_resized(candidate.view.marks[window], rows, columns, share=0.2)

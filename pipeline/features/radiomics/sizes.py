@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.features.histogram import Doubles, entropy
-from pipeline.features.radiomics.texture import SizeMatrix, Texture
+from pipeline.features.radiomics.texture import SizeMatrix, Texture, count_runs, count_zones
 
 RUN_NAMES = {
     "GrayLevelNonUniformity": "level_clumping",
@@ -62,11 +62,11 @@ _POWERS = np.array([-2.0, 0.0, 2.0, 1.0])
 
 
 def run_features(texture: Texture) -> dict[str, float]:
-    return _named(RUN_NAMES, texture.runs, texture.levels)
+    return _named(RUN_NAMES, count_runs(texture), texture.levels)
 
 
 def zone_features(texture: Texture) -> dict[str, float]:
-    return _named(ZONE_NAMES, texture.zones, texture.levels)
+    return _named(ZONE_NAMES, count_zones(texture), texture.levels)
 
 
 def dependence_features(texture: Texture) -> dict[str, float]:

@@ -32,8 +32,7 @@ class Foci:
     bright_fraction: float
 
 
-def features(patch: Patch) -> dict[str, float]:
-    foci = find_foci(patch)
+def features(foci: Foci) -> dict[str, float]:
     return {
         "small_foci": len(foci.small_areas),
         "small_foci_contrast": foci.small_contrast,
