@@ -11,7 +11,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.descriptors import System
+from worker.delivery.settings import DeliverySettings
 from worker.errors import SettingsError
+from worker.serving.settings import ServingSettings
 
 PREFIX = "THYRAD_"
 
@@ -19,7 +21,7 @@ Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute()
 LogLevel = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, ServingSettings, DeliverySettings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_ignore_empty=True, frozen=True, allow_inf_nan=False
     )

@@ -24,7 +24,6 @@ class Spool:
         self._root = root
         self._files = root / "sha256"
         self._incoming = root / "incoming"
-        self._shards: set[Path] = set()
 
     def path(self, digest: str) -> Path:
         return self._files / digest[:2] / digest
@@ -50,7 +49,7 @@ class Spool:
 
     @contextmanager
     def receive(self, blocks: Iterable[bytes]) -> Iterator[Incoming]:
-        """Offer a copy for inspection, and keep it durably unless the caller raises."""
+        """Offer a copy for inspection, and keep it unless the caller raises. `settle` makes that durable."""
         with self._writing():
             descriptor, name = tempfile.mkstemp(dir=self._incoming)
             try:
@@ -63,17 +62,15 @@ class Spool:
                     yield Incoming(Path(name), digest.hexdigest())
                     os.fsync(descriptor)
                 target = self.path(digest.hexdigest())
-                self._make_shard(target.parent)
+                target.parent.mkdir(mode=0o700, exist_ok=True)
                 Path(name).replace(target)
-                _sync_folders([target.parent])
             finally:
                 Path(name).unlink(missing_ok=True)
 
-    def _make_shard(self, folder: Path) -> None:
-        if folder not in self._shards:
-            folder.mkdir(mode=0o700, exist_ok=True)
-            _sync_folders([self._files])
-            self._shards.add(folder)
+    def settle(self, digests: Iterable[str]) -> None:
+        """Make the names of received files durable, with one sync for each folder that they are in."""
+        with self._writing():
+            _sync_folders([self._files, *{self.path(digest).parent for digest in digests}])
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -113,6 +113,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="workers_pkey"),
     )
     op.create_table(
+        "transfers",
+        sa.Column("study_uid", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("receiving", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("study_uid", "token", name="transfers_pkey"),
+    )
+    op.create_table(
         "audit_events",
         sa.Column("id", ID, nullable=False),
         sa.Column("study_id", ID, nullable=True),

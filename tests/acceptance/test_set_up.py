@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PINS = [line for line in (CHECKOUT / "constraints.txt").read_text().splitlines() if not line.startswith("#")]
-PROGRAMS = {"redis-server", "initdb", "dcmdump", "dciodvfy", "git", "cc"}
+PROGRAMS = {"redis-server", "initdb", "dcmdump", "dciodvfy", "Orthanc", "openssl", "git", "cc"}
 
 
 def test_a_pin_is_a_name_and_a_public_version():

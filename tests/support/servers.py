@@ -31,8 +31,9 @@ def wait_until(condition, seconds=90, *, what="the condition"):
 
 
 def program(*names):
-    """Debian keeps PostgreSQL's programs off the path."""
-    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
+    """Debian keeps PostgreSQL's programs and Orthanc off a user's path."""
+    postgresql = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    folders = [os.environ["PATH"], "/usr/sbin", *map(str, postgresql)]
     for name in names:
         if found := shutil.which(name, path=os.pathsep.join(folders)):
             return found

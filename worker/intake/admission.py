@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from pipeline.outcomes import Outcome, Reason
 from worker.intake.arrival import Arrival, Stray
@@ -151,7 +151,9 @@ class Admission:
             change(hurried, {"priority": rank})
             self._connection.execute(update(jobs).where(jobs.c.study_id.in_(hurried)).values(priority=rank))
         if self._terms.deliverable:
-            change([study["id"] for study in locked if not study["deliverable"]], {"deliverable": True})
+            # Folding again is what releases a revision that it already has.
+            released = {"deliverable": True, "due_at": func.coalesce(studies.c.due_at, Now())}
+            change([study["id"] for study in locked if not study["deliverable"]], released)
         change(self._held, {"held": True})
         change(self._changed, {"due_at": Now(quiet_seconds)})
         if self._changed:

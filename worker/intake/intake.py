@@ -60,6 +60,7 @@ class Intake:
 
     def _admit(self, arrivals: Sequence[Arrival], spool: Spool, sidecar: Sidecar) -> Receipt:
         """Nothing is decoded under a lock: a pass that needs pixels is rolled back and run again."""
+        spool.settle(arrival.digest for arrival in arrivals)
         known: dict[str, Likeness] = {}
         wanted: set[str] = set()
 

@@ -67,7 +67,8 @@ class Sweep:
             self._adopt_orphans(connection)
         if reclaimed := leases.reclaim(connection, self._worker, living, expired=not patient):
             log.warning("leases_reclaimed", images=reclaimed)
-        return self._demand(connection)
+        model, processes = self._worker.model, self._worker.processes
+        return demand(connection, model.bundle_id, processes, self._settings.batch_size)
 
     def _adopt_orphans(self, connection: Connection) -> None:
         """Take over the unfinished studies of bundles that no worker serves any longer."""
@@ -80,13 +81,9 @@ class Sweep:
             move_to_bundle(connection, orphans, self._worker.model.bundle_id)
             log.warning("studies_moved_to_bundle", studies=orphans, bundle=self._worker.model.bundle_id)
 
-    def _demand(self, connection: Connection) -> int:
-        def processes(rows: Collection[int], each: int) -> int:
-            return math.ceil(len(rows) / each)
 
-        most, size = self._worker.processes, self._settings.batch_size
-        waiting = connection.scalars(
-            leases.waiting_for(self._worker.model.bundle_id).limit(most * size)
-        ).all()
-        due = connection.scalars(due_studies().limit(most * STUDIES_A_FOLD)).all()
-        return max(processes(waiting, size), processes(due, STUDIES_A_FOLD))
+def demand(connection: Connection, bundle_id: str, most: int, batch_size: int) -> int:
+    """How many processes of a bundle, up to `most`, there is unclaimed work for."""
+    waiting = connection.scalars(leases.waiting_for(bundle_id).limit(most * batch_size)).all()
+    due = connection.scalars(due_studies().limit(most * STUDIES_A_FOLD)).all()
+    return max(math.ceil(len(waiting) / batch_size), math.ceil(len(due) / STUDIES_A_FOLD))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import structlog
-from sqlalchemy import Connection, Select, select, text
+from sqlalchemy import Connection, Select, exists, select, text
 from sqlalchemy.exc import OperationalError
 
 from pipeline.bundle.manifest import LabelScale
@@ -18,7 +18,7 @@ from worker.results.revisions import Revision, mark_current, write_revisions
 from worker.store.columns import Now
 from worker.store.database import prefer_indexes
 from worker.store.states import ImageState
-from worker.store.tables import bundles, findings, images, nodules, revisions, studies
+from worker.store.tables import bundles, findings, images, nodules, revisions, studies, transfers
 
 STUDIES_A_FOLD = 32
 FOLD_FAILED = StudyResult(
@@ -54,7 +54,8 @@ class _Evidence:
 def due_studies() -> Select[int]:
     # Spelled as in the index, or SQLite would not use it.
     closed = text("due_at IS NOT NULL AND NOT analysing"), studies.c.due_at <= Now()
-    return select(studies.c.id).where(*closed).order_by(studies.c.priority, studies.c.due_at)
+    in_transfer = exists().where(transfers.c.study_uid == studies.c.study_uid, transfers.c.expires_at > Now())
+    return select(studies.c.id).where(*closed, ~in_transfer).order_by(studies.c.priority, studies.c.due_at)
 
 
 def fold_due_studies(connection: Connection, bundle_id: str, system: System | None) -> int:

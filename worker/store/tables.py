@@ -143,6 +143,18 @@ jobs = Table(
     _partial_index("jobs_leased", ["lease_token"], "lease_token IS NOT NULL"),
 )
 
+# What keeps a study open after its quiet period: one row for each study that a sender is still at.
+transfers = Table(
+    "transfers",
+    metadata,
+    # Not a key of `studies`, since a study's first file holds it too.
+    Column("study_uid", Text, primary_key=True),
+    Column("token", Text, primary_key=True),
+    # A file of the study is on the wire. Otherwise its connection is merely still open.
+    Column("receiving", Boolean, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+)
+
 findings = Table(
     "findings",
     metadata,

@@ -41,6 +41,7 @@ def test_plain_postgresql_urls_get_the_driver_and_keep_their_options(scheme):
 
 
 def test_every_setting_is_documented():
-    page = (Path(__file__).parents[3] / "docs" / "settings.md").read_text()
-    documented = set(re.findall(rf"^\| `{PREFIX}(\w+)`", page, re.MULTILINE))
+    docs = Path(__file__).parents[3] / "docs"
+    pages = "".join((docs / name).read_text() for name in ("settings.md", "reports.md"))
+    documented = set(re.findall(rf"^\| `{PREFIX}(\w+)`", pages, re.MULTILINE))
     assert documented == {name.upper() for name in Settings.model_fields}

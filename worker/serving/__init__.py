@@ -1,0 +1,1 @@
+"""The listeners of `thyrad serve`: DICOM and HTTP."""

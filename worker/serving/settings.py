@@ -1,0 +1,95 @@
+"""The settings of `thyrad serve`, which `worker.settings.Settings` inherits."""
+
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, field_validator
+
+from worker.delivery.settings import AE_TITLE_CHARACTERS
+
+LEAST_TOKEN_CHARACTERS = 16
+
+
+def _title(text: str) -> str:
+    title = text.strip()
+    if (
+        not (0 < len(title) <= AE_TITLE_CHARACTERS and title.isascii() and title.isprintable())
+        or "\\" in title
+    ):
+        raise ValueError(f"an AE title has 1 to {AE_TITLE_CHARACTERS} ASCII characters, and no backslash")
+    return title
+
+
+Title = Annotated[str, AfterValidator(_title)]
+
+
+class Caller(NamedTuple):
+    """An entry of the allow-list."""
+
+    title: str
+    network: IPv4Network | IPv6Network | None
+
+    @classmethod
+    def parse(cls, entry: str) -> Self:
+        title, at, network = entry.partition("@")
+        try:
+            return cls(_title(title), ip_network(network.strip()) if at else None)
+        except ValueError:
+            raise ValueError("it should look like PACS@10.0.0.5,SCANNER@10.1.0.0/16,ROUTER") from None
+
+    def may_call_from(self, address: str) -> bool:
+        return self.network is None or ip_address(address) in self.network
+
+
+class ServingSettings(BaseModel):
+    host: IPv4Address | IPv6Address = IPv4Address("127.0.0.1")
+    dicom_port: int = Field(default=11112, ge=0, le=65_535)
+    http_port: int = Field(default=8104, ge=0, le=65_535)
+    ae_title: Title = "THYRAD"
+    routes: Path | None = None
+
+    dicom_callers: str | None = None
+    http_token: SecretStr | None = None
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    tls_client_ca: Path | None = None
+
+    max_associations: int = Field(default=32, ge=1, le=256)
+    max_file_mb: int = Field(default=8192, ge=1, le=8192)
+    min_free_mb: int = Field(default=500, ge=0)
+
+    @field_validator("host", mode="before")
+    @classmethod
+    def _an_address(cls, host: object) -> IPv4Address | IPv6Address:
+        try:
+            return ip_address("127.0.0.1" if host == "localhost" else str(host))
+        except ValueError:
+            raise ValueError("it should be one of this machine's IP addresses, or 0.0.0.0 for all") from None
+
+    @field_validator("dicom_callers")
+    @classmethod
+    def _known_callers(cls, callers: str | None) -> str | None:
+        _parse_callers(callers)
+        return callers
+
+    @field_validator("http_token")
+    @classmethod
+    def _hard_to_guess(cls, token: SecretStr | None) -> SecretStr | None:
+        secret = token and token.get_secret_value()
+        if secret and (
+            len(secret) < LEAST_TOKEN_CHARACTERS or not all("!" <= each <= "~" for each in secret)
+        ):
+            raise ValueError(
+                f"it should have at least {LEAST_TOKEN_CHARACTERS} ASCII characters and no spaces; "
+                "`openssl rand -hex 24` makes one"
+            )
+        return token
+
+    @property
+    def callers(self) -> list[Caller]:
+        return _parse_callers(self.dicom_callers)
+
+
+def _parse_callers(callers: str | None) -> list[Caller]:
+    return [Caller.parse(entry) for entry in callers.split(",")] if callers else []
