@@ -1,5 +1,7 @@
 """Small speckled scenes with a nodule whose properties are known, and real outlines."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -20,7 +22,7 @@ def candidate_of(pixels, mask, marks=None, pixel_aspect=1.0):
 
 def measured(candidate, prefix=("sono", "ctirads"), gland=None):
     names = [name for name in FEATURE_NAMES if name.startswith(prefix)]
-    return dict(zip(names, measure(candidate, names, gland).tolist(), strict=True))
+    return dict(zip(names, measure(replace(candidate, gland=gland), names).tolist(), strict=True))
 
 
 def oval(width=130, height=100, centre=CENTRE, lobes=0, depth=0.0):

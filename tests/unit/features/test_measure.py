@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -51,11 +52,12 @@ def scenes(draw):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_every_value_is_finite_and_repeatable_and_the_view_is_untouched(scene):
     candidate, gland = scene
+    candidate = replace(candidate, gland=gland)
     for array in (candidate.mask, candidate.view.pixels, candidate.view.marks, gland):
         array.setflags(write=False)
-    values = measure(candidate, FEATURE_NAMES, gland)
+    values = measure(candidate, FEATURE_NAMES)
     assert np.isfinite(values).all()
-    again = measure(candidate, FEATURE_NAMES, gland)
+    again = measure(candidate, FEATURE_NAMES)
     assert not [name for name, differs in zip(FEATURE_NAMES, values != again, strict=True) if differs]
 
 
