@@ -1,6 +1,7 @@
 """`thyrad enqueue`: files into the queue."""
 
 import math
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +12,7 @@ from worker.store.states import Priority
 
 if TYPE_CHECKING:
     from worker.intake.admission import Receipt
+    from worker.jobs.broker import Broker
     from worker.settings import Settings
     from worker.store.database import Database
 
@@ -53,12 +55,16 @@ class _Waker:
     def wake(self, receipt: "Receipt") -> None:
         if self.obstacle:
             return
-        from worker.jobs.broker import Broker
-
         try:
-            Broker(self._settings).wake(math.ceil(receipt.queued / self._settings.batch_size))
+            self._broker.wake(math.ceil(receipt.queued / self._settings.batch_size))
         except BrokerError as error:
             self.obstacle = f"{error} The studies are stored, and workers will take them when it is back."
+
+    @cached_property
+    def _broker(self) -> "Broker":
+        from worker.jobs.broker import Broker
+
+        return Broker(self._settings)
 
 
 def _print_lines(receipt: "Receipt", database: "Database") -> None:

@@ -1,4 +1,5 @@
 import hashlib
+import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -138,6 +139,18 @@ def test_rule_9_the_spool_is_private_and_named_by_content(site):
     (path,) = spooled(site)
     assert path.name == hashlib.sha256(path.read_bytes()).hexdigest()
     assert {stat.S_IMODE(each.stat().st_mode) & 0o077 for each in site.settings.home.rglob("*")} == {0}
+
+
+def test_a_file_and_its_name_are_on_disk_before_its_row(site, monkeypatch):
+    rows_when_synced = {}
+
+    def sync(descriptor):
+        rows_when_synced[os.fstat(descriptor).st_ino] = site.count(images)
+
+    monkeypatch.setattr(os, "fsync", sync)
+    site.send(scan(ANNA))
+    (path,) = spooled(site)
+    assert [rows_when_synced.get(each.stat().st_ino) for each in (path, *path.parents[:3])] == [0] * 4
 
 
 def test_rule_2_a_study_is_not_folded_while_it_is_still_arriving(site, monkeypatch):
