@@ -31,5 +31,25 @@ class ProcessDiedError(ThyradError):
     """A child process crashed or hung."""
 
 
+class ListenError(ThyradError):
+    """A port cannot be listened on."""
+
+
 class ResolveError(ThyradError):
     """There is no held study to resolve."""
+
+
+class SigningError(ThyradError):
+    """The revision is not one that can be signed."""
+
+
+class DeliveryError(ThyradError):
+    """An object could not be made, or its destination did not take it. The message holds no patient data."""
+
+
+class UndeliverableError(DeliveryError):
+    """Waiting is unlikely to help."""
+
+
+class UnreachableError(DeliveryError):
+    """No object at all can be sent for now."""

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import traceback
 
 import structlog
@@ -31,6 +32,12 @@ def configure_logging(level: str) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("thyrad").setLevel(level.upper())
     logging.captureWarnings(True)
+    threading.excepthook = _log_thread_failure
+
+
+def _log_thread_failure(failure: threading.ExceptHookArgs) -> None:
+    """Python's own hook prints the message, which may quote what a peer sent."""
+    structlog.get_logger().error("thread_failed", exc_info=failure[:3])
 
 
 def _name_library_event(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:

@@ -2,21 +2,52 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from worker.errors import SpoolError
 
-ABANDONED_SECONDS = 86_400
+ABANDONED_SECONDS = 3600
+MEGABYTE = 1 << 20
 
 
-class Incoming(NamedTuple):
-    path: Path
-    digest: str
+class Incoming:
+    """A file on its way in. Whatever has been written can be read at `path`."""
+
+    def __init__(self, folder: Path) -> None:
+        descriptor, name = tempfile.mkstemp(dir=folder)
+        self.path = Path(name)
+        self.size = 0
+        self._file = os.fdopen(descriptor, "wb")
+        self._hash = hashlib.sha256()
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
+    def write(self, block: bytes | memoryview) -> None:
+        self._hash.update(block)
+        self._file.write(block)
+        self._file.flush()
+        self.size += len(block)
+
+    def move_to(self, target: Path) -> None:
+        os.fsync(self._file.fileno())
+        self._file.close()
+        if not target.parent.is_dir():
+            target.parent.mkdir(mode=0o700, exist_ok=True)
+        self.path.replace(target)
+
+    def discard(self) -> None:
+        """Does nothing to a file that has been moved."""
+        with suppress(OSError):  # Closing flushes, which fails again on a full disk.
+            self._file.close()
+        with suppress(OSError):
+            self.path.unlink()
 
 
 class Spool:
@@ -36,44 +67,59 @@ class Spool:
                 "Give every command that shares a database the same THYRAD_HOME and user."
             )
 
+    def require_room(self, megabytes: int) -> None:
+        with self.writing():
+            free = shutil.disk_usage(self._incoming).free // MEGABYTE
+        if free < megabytes:
+            raise SpoolError(
+                f"The spool in {self._root} has {free:,} MB free, and THYRAD_MIN_FREE_MB is {megabytes:,}. "
+                "Make room there."
+            )
+
     def prepare(self) -> None:
-        """Create the folders, and remove what an interrupted transfer left behind."""
-        with self._writing():
+        with self.writing():
             for folder in (self._root.parent, self._root, self._files, self._incoming):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             _sync_folders([self._root.parent, self._root])
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Remove what a killed process left behind."""
+        with self.writing():
             for leftover in self._incoming.iterdir():
                 with suppress(FileNotFoundError):
                     if time.time() - leftover.stat().st_mtime > ABANDONED_SECONDS:
                         leftover.unlink()
 
+    def open(self) -> Incoming:
+        with self.writing():
+            return Incoming(self._incoming)
+
+    def keep(self, incoming: Incoming) -> None:
+        """Sync a file and give it its name, which `settle` makes durable."""
+        with self.writing():
+            incoming.move_to(self.path(incoming.digest))
+
     @contextmanager
     def receive(self, blocks: Iterable[bytes]) -> Iterator[Incoming]:
-        """Offer a copy for inspection, and keep it unless the caller raises. `settle` makes that durable."""
-        with self._writing():
-            descriptor, name = tempfile.mkstemp(dir=self._incoming)
-            try:
-                with os.fdopen(descriptor, "wb") as copy:
-                    digest = hashlib.sha256()
-                    for block in blocks:
-                        digest.update(block)
-                        copy.write(block)
-                    copy.flush()
-                    yield Incoming(Path(name), digest.hexdigest())
-                    os.fsync(descriptor)
-                target = self.path(digest.hexdigest())
-                target.parent.mkdir(mode=0o700, exist_ok=True)
-                Path(name).replace(target)
-            finally:
-                Path(name).unlink(missing_ok=True)
+        """Offer a copy for inspection, and `keep` it unless the caller raises."""
+        incoming = self.open()
+        try:
+            with self.writing():
+                for block in blocks:
+                    incoming.write(block)
+                yield incoming
+            self.keep(incoming)
+        finally:
+            incoming.discard()
 
     def settle(self, digests: Iterable[str]) -> None:
         """Make the names of received files durable, with one sync for each folder that they are in."""
-        with self._writing():
+        with self.writing():
             _sync_folders([self._files, *{self.path(digest).parent for digest in digests}])
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -46,7 +46,7 @@ def _work_under_celery(settings: "Settings") -> None:
     # Tried once first: a bad bundle or GPU is then one clear error, and the pool finds its engines built.
     with Sidecar() as sidecar:
         worker = Worker(sidecar.call(try_model, settings), process_count(settings))
-    _announce(worker, str(broker))
+    announce(worker, str(broker))
     CeleryWorker(settings, database, broker, worker).run()
 
 
@@ -62,11 +62,11 @@ def _work_embedded(settings: "Settings") -> None:
         on_signals(lambda: stops.append(None), signal.SIGTERM, signal.SIGINT),
         Crew(settings) as crew,
     ):
-        _announce(crew.worker(), "none: watching the database")
+        announce(crew.worker(), "none: watching the database")
         work_until(lambda: bool(stops), crew, settings, database)
 
 
-def _announce(worker: "Worker", broker: str) -> None:
+def announce(worker: "Worker", broker: str) -> None:
     import structlog
 
     model = worker.model

@@ -15,8 +15,8 @@ from worker.intake.patients import Record, identity_of, pooled_identity
 from worker.store.columns import Now
 from worker.store.database import insert_if_absent
 from worker.store.states import ImageState, Objection, Priority
-from worker.store.studies import lock_studies, queue_images
-from worker.store.tables import findings, images, jobs, studies
+from worker.store.studies import hurry_studies, lock_studies, queue_images
+from worker.store.tables import findings, images, studies
 
 
 @dataclass(frozen=True)
@@ -146,10 +146,7 @@ class Admission:
             identity = pooled_identity([study, *self._accepted[study["id"]]])
             if any(study[column] != value for column, value in identity.items()):
                 change([study["id"]], identity)
-        rank = self._terms.priority.rank
-        if hurried := [study["id"] for study in locked if study["priority"] > rank]:
-            change(hurried, {"priority": rank})
-            self._connection.execute(update(jobs).where(jobs.c.study_id.in_(hurried)).values(priority=rank))
+        hurry_studies(self._connection, locked, self._terms.priority)
         if self._terms.deliverable:
             # Folding again is what releases a revision that it already has.
             released = {"deliverable": True, "due_at": func.coalesce(studies.c.due_at, Now())}

@@ -5,21 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import update
-
-from pipeline.outcomes import Reason
 from pipeline.reading.discover import InputFile
 from worker.chunks import chunks
-from worker.errors import ProcessDiedError
 from worker.intake.admission import Admission, Receipt, Terms
 from worker.intake.arrival import Arrival, Stray, spool_file
-from worker.intake.likeness import Likeness, likeness_of
+from worker.intake.likeness import Likeness, likeness_by
 from worker.isolation import Sidecar
 from worker.settings import Settings
 from worker.spool import Spool
-from worker.store.columns import Now
 from worker.store.database import Database
-from worker.store.studies import lock_studies
+from worker.store.studies import close_studies
 from worker.store.tables import studies
 
 FILES_A_COMMIT = 128
@@ -51,12 +46,9 @@ class Intake:
         return receipt
 
     def close(self, study_ids: Collection[int]) -> None:
-        """End the studies' quiet periods now."""
         for chunk in chunks(study_ids, STUDIES_A_COMMIT):
             with self.database.writing() as connection:
-                still_open = studies.c.id.in_(chunk) & (studies.c.due_at > Now())
-                lock_studies(connection, still_open)
-                connection.execute(update(studies).where(still_open).values(due_at=Now()))
+                close_studies(connection, studies.c.id.in_(chunk))
 
     def _admit(self, arrivals: Sequence[Arrival], spool: Spool, sidecar: Sidecar) -> Receipt:
         """Nothing is decoded under a lock: a pass that needs pixels is rolled back and run again."""
@@ -79,7 +71,4 @@ class Intake:
                 connection.rollback()
             while wanted:
                 digest = wanted.pop()
-                try:
-                    known[digest] = sidecar.call(likeness_of, spool.path(digest))
-                except ProcessDiedError:
-                    known[digest] = Likeness(None, refusal=Reason.CRASHED)
+                known[digest] = likeness_by(sidecar, spool.path(digest))

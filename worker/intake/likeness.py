@@ -1,12 +1,14 @@
 """Tells a resend in another encoding from another image under the same UID."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import RefusalError
 from pipeline.outcomes import Outcome, Reason
-from worker.isolation import die_after
+from worker.errors import ProcessDiedError
+from worker.isolation import Sidecar, die_after
 
 DECODE_SECONDS = 120
 
@@ -27,6 +29,14 @@ class Likeness:
             return (self.pixels, self.scale) == (other.pixels, other.scale)
         # Two reports, say, which have no pixels to differ in and nothing to grade.
         return all(each.refusal and each.refusal.outcome is Outcome.SKIPPED for each in (self, other))
+
+
+def likeness_by(sidecar: Sidecar, path: Path) -> Likeness:
+    """Tried twice, since the first process may have been ended by something other than this file."""
+    for _ in range(2):
+        with suppress(ProcessDiedError):
+            return sidecar.call(likeness_of, path)
+    return Likeness(None, refusal=Reason.CRASHED)
 
 
 def likeness_of(path: Path) -> Likeness:

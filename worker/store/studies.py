@@ -1,12 +1,12 @@
 """Changes to studies that intake, jobs and operators share. Each needs the study's row locked."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, delete, exists, func, insert, select, update
 
 from worker.store.columns import Now
-from worker.store.states import ImageState
+from worker.store.states import ImageState, Priority
 from worker.store.tables import findings, images, jobs, studies
 
 
@@ -14,6 +14,20 @@ def lock_studies(connection: Connection, which: ColumnElement[Any]) -> Sequence[
     """Always in the order of their ids, and before any job, so that no two transactions deadlock."""
     query = select(studies).where(which).order_by(studies.c.id).with_for_update(key_share=True)
     return connection.execute(query).mappings().all()
+
+
+def close_studies(connection: Connection, which: ColumnElement[bool]) -> None:
+    """End the studies' quiet periods now."""
+    still_open = which & (studies.c.due_at > Now())
+    lock_studies(connection, still_open)
+    connection.execute(update(studies).where(still_open).values(due_at=Now()))
+
+
+def hurry_studies(connection: Connection, locked: Iterable[Mapping[Any, Any]], priority: Priority) -> None:
+    """A study keeps the highest priority that it was ever given."""
+    if hurried := [study["id"] for study in locked if study["priority"] > priority.rank]:
+        connection.execute(update(studies).where(studies.c.id.in_(hurried)).values(priority=priority.rank))
+        connection.execute(update(jobs).where(jobs.c.study_id.in_(hurried)).values(priority=priority.rank))
 
 
 def queue_images(connection: Connection, study_ids: Collection[int]) -> None:

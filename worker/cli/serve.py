@@ -1,0 +1,75 @@
+"""`thyrad serve`."""
+
+import gc
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from worker.cli.options import start
+from worker.cli.work import announce
+
+if TYPE_CHECKING:
+    from worker.settings import Settings
+    from worker.store.database import Database
+
+
+def serve() -> None:
+    """Receive studies by C-STORE and STOW-RS, and send the results on, until stopped.
+
+    It listens on loopback unless THYRAD_HOST says otherwise. Without THYRAD_BROKER_URL it is a worker too.
+    On SIGTERM or Ctrl-C it lets the transfers and batches in hand finish.
+    """
+    import structlog
+
+    from worker.isolation import on_signals
+    from worker.serving.access import check_access
+
+    settings = start("info")
+    check_access(settings)
+    stops: list[None] = []
+    with on_signals(lambda: stops.append(None), signal.SIGTERM, signal.SIGINT):
+        (_serve_for_workers if settings.broker_url else _serve_and_work)(settings, lambda: bool(stops))
+    structlog.get_logger().info("serve_stopped")
+
+
+def _serve_for_workers(settings: "Settings", stopped: Callable[[], bool]) -> None:
+    from worker.jobs.broker import Broker
+    from worker.rounds import repeating
+    from worker.serving.waking import WAKE_SECONDS, wake_workers
+
+    with (
+        _serving(settings) as database,
+        repeating("waking", partial(wake_workers, settings, database, Broker(settings)), WAKE_SECONDS),
+    ):
+        while not stopped():
+            time.sleep(WAKE_SECONDS)
+
+
+def _serve_and_work(settings: "Settings", stopped: Callable[[], bool]) -> None:
+    from worker.jobs.crew import Crew
+
+    # The first process loads the bundle while this one imports the rest.
+    with Crew(settings) as crew:
+        from worker.jobs.embedded import work_until
+
+        with _serving(settings, lambda: announce(crew.worker(), "none: watching the database")) as database:
+            work_until(stopped, crew, settings, database)
+
+
+@contextmanager
+def _serving(
+    settings: "Settings", before_listening: Callable[[], None] = lambda: None
+) -> Iterator["Database"]:
+    from worker.delivery.courier import delivering
+    from worker.serving.server import Server
+    from worker.store.schema import open_database
+
+    server = Server.configure(settings)
+    with open_database(settings) as database:
+        before_listening()
+        gc.freeze()  # Or every full collection walks all that the libraries have loaded.
+        with delivering(settings, database), server.listening(database):
+            yield database

@@ -1,0 +1,116 @@
+"""Group commit: the files that arrive while one transaction syncs all share the next."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import Self
+
+import structlog
+
+from worker.errors import OutageError
+from worker.intake.admission import Admission, Terms
+from worker.intake.arrival import Arrival
+from worker.intake.holds import Hold, add_holds
+from worker.intake.likeness import Likeness, likeness_by
+from worker.isolation import Sidecar
+from worker.settings import Settings
+from worker.spool import Spool
+from worker.store.database import Database
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Entry:
+    arrival: Arrival
+    terms: Terms
+    hold: Hold | None
+    likenesses: dict[str, Likeness]
+    done: Future[None] = field(default_factory=Future)
+
+
+class _PixelsWantedError(Exception):
+    def __init__(self, digest: str) -> None:
+        self.digest = digest
+
+
+class Committer:
+    def __init__(self, settings: Settings, database: Database, spool: Spool) -> None:
+        self._settings = settings
+        self._database = database
+        self._spool = spool
+        self._waiting: SimpleQueue[_Entry | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="committer")
+        self._sidecar = Sidecar()
+        self._sidecar_turn = threading.Lock()
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._waiting.put(None)
+        self._thread.join()
+        self._sidecar.close()
+
+    def admit(self, arrival: Arrival, terms: Terms, hold: Hold | None) -> None:
+        """Returns once the file's name and its row are durable. A conflict delays its own sender alone."""
+        likenesses: dict[str, Likeness] = {}
+        while True:
+            self._waiting.put(entry := _Entry(arrival, terms, hold, likenesses))
+            try:
+                return entry.done.result()
+            except _PixelsWantedError as wanted:
+                with self._sidecar_turn:
+                    likenesses[wanted.digest] = likeness_by(self._sidecar, self._spool.path(wanted.digest))
+
+    def _run(self) -> None:
+        stopping = False
+        while not stopping:
+            entries = [self._waiting.get(), *(self._waiting.get() for _ in range(self._waiting.qsize()))]
+            stopping = None in entries
+            groups = defaultdict(list)
+            for entry in filter(None, entries):
+                groups[entry.terms].append(entry)
+            for terms in sorted(groups, key=lambda each: each.priority.rank):
+                self._answer(groups[terms])
+
+    def _answer(self, entries: Sequence[_Entry]) -> None:
+        try:
+            self._commit(entries)
+        except Exception as error:  # noqa: BLE001 - raised again in the thread of the sender that it concerns.
+            for entry in entries:
+                if len(entries) == 1 or isinstance(error, OutageError):
+                    entry.done.set_exception(error)
+                else:
+                    self._answer([entry])
+        else:
+            for entry in entries:
+                entry.done.set_result(None)
+
+    def _commit(self, entries: Sequence[_Entry]) -> None:
+        known = {digest: likeness for entry in entries for digest, likeness in entry.likenesses.items()}
+
+        def likeness(digest: str) -> Likeness:
+            if digest not in known:
+                raise _PixelsWantedError(digest)  # Nothing is decoded under a lock.
+            return known[digest]
+
+        arrivals = [entry.arrival for entry in entries]
+        self._spool.settle(arrival.digest for arrival in arrivals)
+        with self._database.writing() as connection:
+            admission = Admission(connection, entries[0].terms, likeness)
+            receipt = admission.admit(arrivals, self._settings.quiet_seconds)
+            add_holds(
+                connection, {entry.hold for entry in entries if entry.hold}, self._settings.lease_seconds
+            )
+        (log.warning if receipt.held else log.info)(
+            "images_received",
+            studies=list(receipt.study_ids),
+            queued=receipt.queued,
+            known=receipt.known,
+            held=receipt.held,
+        )

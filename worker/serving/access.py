@@ -1,0 +1,59 @@
+"""Who may call, and what `thyrad serve` demands before it listens beyond this machine."""
+
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from worker.errors import ListenError, SettingsError
+from worker.settings import Settings
+
+
+def check_access(settings: Settings) -> None:
+    """Only `serve` asks, so that a worker can share its environment."""
+    guards = {"THYRAD_DICOM_CALLERS": settings.dicom_callers, "THYRAD_HTTP_TOKEN": settings.http_token}
+    missing = [name for name, value in guards.items() if not value]
+    if missing and not settings.host.is_loopback:
+        raise SettingsError(
+            f"THYRAD_HOST is {settings.host}, which other machines can reach, so thyrad needs an allow-list "
+            f"of DICOM callers and a token for HTTP. Set {' and '.join(missing)}."
+        )
+
+
+def tls_context(settings: Settings, *, for_dicom: bool) -> ssl.SSLContext | None:
+    """Only DICOM callers are asked for a certificate; HTTP has its token."""
+    if not settings.tls_certificate:
+        if settings.tls_key or settings.tls_client_ca:
+            raise SettingsError("THYRAD_TLS_KEY and THYRAD_TLS_CLIENT_CA need THYRAD_TLS_CERTIFICATE.")
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.minimum_version = ssl.TLSVersion.TLSv1_2
+    with _loading("THYRAD_TLS_CERTIFICATE and THYRAD_TLS_KEY", "a PEM certificate and its unencrypted key"):
+        # With no password given, OpenSSL would prompt for one.
+        context.load_cert_chain(settings.tls_certificate, settings.tls_key, password="")
+    if settings.tls_client_ca and for_dicom:
+        with _loading("THYRAD_TLS_CLIENT_CA", "PEM certificates"):
+            context.load_verify_locations(settings.tls_client_ca)
+        context.verify_mode = ssl.CERT_REQUIRED
+    return context
+
+
+@contextmanager
+def binding(settings: Settings, variable: str, port: int) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise ListenError(
+            f"Cannot listen on port {port} of {settings.host}: {cause}. Check {variable} and THYRAD_HOST."
+        ) from None
+
+
+@contextmanager
+def _loading(variables: str, wanted: str) -> Iterator[None]:
+    try:
+        yield
+    except ssl.SSLError:
+        raise SettingsError(f"{variables} should name {wanted}.") from None
+    except OSError as error:
+        raise SettingsError(f"Cannot read {variables}: {error.strerror}.") from None

@@ -1,0 +1,50 @@
+"""Lets a router in over HTTP: by the token, or with none set, from a program on this machine."""
+
+import base64
+import secrets
+from contextlib import suppress
+from ipaddress import ip_address
+
+import structlog
+from fastapi import HTTPException, Request
+
+from worker.settings import Settings
+
+log = structlog.get_logger()
+
+
+class RouterGuard:
+    def __init__(self, settings: Settings) -> None:
+        self._token = settings.http_token.get_secret_value().encode() if settings.http_token else None
+
+    async def __call__(self, request: Request) -> None:
+        if self._token is None:
+            # Any web page that a user here has open can reach loopback, if need be under a name of its own.
+            if "origin" in request.headers or not _is_loopback(request.url.hostname):
+                raise _refusal(
+                    request, 403, "Without THYRAD_HTTP_TOKEN, only a program that calls localhost is served."
+                )
+        elif not secrets.compare_digest(_offered(request.headers.get("authorization", "")), self._token):
+            raise _refusal(request, 401, "Send THYRAD_HTTP_TOKEN as `Authorization: Bearer TOKEN`.")
+
+
+def _offered(authorization: str) -> bytes:
+    """Some routers know only Basic, whose password is then the token."""
+    scheme, _, credentials = authorization.partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(credentials).partition(b":")[2]
+    return credentials.strip().encode() if scheme.lower() == "bearer" else b""
+
+
+def _is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def _refusal(request: Request, status: int, remedy: str) -> HTTPException:
+    log.warning("request_rejected", address=request.client and request.client.host, status=status)
+    challenge = {"WWW-Authenticate": 'Bearer realm="thyrad", Basic realm="thyrad"'}
+    return HTTPException(status, remedy, challenge if status == 401 else None)

@@ -1,0 +1,107 @@
+"""The HTTP interface for a router: send a study, hurry it, call it complete, and ask for its result."""
+
+import time
+from collections.abc import Collection
+from typing import Annotated
+
+import anyio
+from anyio import to_thread
+from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
+from starlette.requests import ClientDisconnect
+
+from pipeline.study.result import Status as StudyStatus
+from worker.intake.holds import drop_idle_holds
+from worker.intake.reception import Reception, Status, Transfer
+from worker.intake.routing import Sender
+from worker.results.as_json import json_line
+from worker.results.reports import Filter, Report, find_studies, read_reports
+from worker.serving.stow import Body, response_to
+from worker.serving.timeouts import SILENCE_SECONDS
+from worker.store.database import Database
+from worker.store.states import Priority
+from worker.store.studies import close_studies, hurry_studies, lock_studies
+from worker.store.tables import studies
+
+MOST_WAIT_SECONDS = 15
+"""Less than the time that a request has after SIGTERM."""
+POLL_SECONDS = 0.1
+SENDER = Sender("STOW-RS")
+NO_SUCH_STUDY = "No image of that study has been received."
+
+StudyUid = Annotated[str, Path(pattern=r"^[0-9][0-9.]{0,63}$")]
+
+
+def router_api(reception: Reception) -> APIRouter:
+    api, database = APIRouter(), reception.database
+
+    @api.post("/dicom-web/studies")
+    async def store(request: Request, priority: Priority | None = None, complete: bool = False) -> Response:
+        return await _store(request, Transfer(reception, SENDER, priority), complete)
+
+    @api.post("/dicom-web/studies/{study_uid}")
+    async def store_in_study(
+        request: Request, study_uid: StudyUid, priority: Priority | None = None, complete: bool = False
+    ) -> Response:
+        return await _store(request, Transfer(reception, SENDER, priority, study_uid), complete)
+
+    @api.post("/api/studies/{study_uid}/urgent", status_code=204)
+    def hurry(study_uid: StudyUid) -> None:
+        with database.writing() as connection:
+            if not (locked := lock_studies(connection, studies.c.study_uid == study_uid)):
+                raise HTTPException(404, NO_SUCH_STUDY)
+            hurry_studies(connection, locked, Priority.URGENT)
+
+    @api.post("/api/studies/{study_uid}/complete", status_code=204)
+    def complete(study_uid: StudyUid) -> None:
+        if not _complete(database, [study_uid]):
+            raise HTTPException(404, NO_SUCH_STUDY)
+
+    @api.get("/api/studies/{study_uid}")
+    async def result(study_uid: StudyUid, wait: Annotated[float, Query(ge=0)] = 0) -> Response:
+        deadline = time.monotonic() + min(wait, MOST_WAIT_SECONDS)
+        while True:
+            report = await to_thread.run_sync(_report, database, study_uid)
+            if report.status != StudyStatus.PENDING or time.monotonic() >= deadline:
+                return Response(
+                    json_line(report), headers={"Cache-Control": "no-store"}, media_type="application/json"
+                )
+            await anyio.sleep(POLL_SECONDS)
+
+    return api
+
+
+async def _store(request: Request, transfer: Transfer, complete: bool) -> Response:
+    body = Body(transfer, request.headers.get("content-type"))
+    blocks = request.stream()
+    try:
+        while True:
+            with anyio.fail_after(SILENCE_SECONDS):
+                block = await anext(blocks, b"")
+            if not block:
+                break
+            await to_thread.run_sync(body.write, block)
+        body.finish()
+    except (ClientDisconnect, TimeoutError):
+        raise HTTPException(408, "The body stopped coming.") from None
+    finally:
+        body.close()
+    # A study is not complete without a file that was refused, and an unreadable one may be of any study.
+    if complete and all(answer.status is Status.SUCCESS for answer in body.answers):
+        study_uids = {answer.header.study_uid for answer in body.answers if answer.header and answer.stored}
+        await to_thread.run_sync(_complete, transfer.reception.database, study_uids)
+    return response_to(body.answers, request.headers.get("accept", ""))
+
+
+def _complete(database: Database, study_uids: Collection[str]) -> bool:
+    """Returns whether any of the studies is known."""
+    with database.writing() as connection:
+        known = lock_studies(connection, studies.c.study_uid.in_(study_uids))
+        close_studies(connection, studies.c.study_uid.in_(study_uids))
+        drop_idle_holds(connection, study_uids)
+    return bool(known)
+
+
+def _report(database: Database, study_uid: str) -> Report:
+    for report in read_reports(database, find_studies(database, Filter([study_uid]), 1)):
+        return report
+    raise HTTPException(404, NO_SUCH_STUDY)

@@ -1,0 +1,63 @@
+"""Both listeners, over one reception."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+import structlog
+
+from worker.intake.reception import open_reception
+from worker.intake.routing import Routes, load_routes
+from worker.serving.access import tls_context
+from worker.serving.application import build_application
+from worker.serving.dicom import DicomListener
+from worker.serving.http import HttpListener
+from worker.settings import Settings
+from worker.store.database import Database
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Server:
+    settings: Settings
+    routes: Routes
+    dicom_tls: ssl.SSLContext | None
+    http_tls: ssl.SSLContext | None
+
+    @classmethod
+    def configure(cls, settings: Settings) -> Self:
+        """Reads the files that the settings name, before anything is started."""
+        tls = tls_context(settings, for_dicom=True), tls_context(settings, for_dicom=False)
+        return cls(settings, load_routes(settings.routes), *tls)
+
+    @contextmanager
+    def listening(self, database: Database) -> Iterator[tuple[int, int]]:
+        """Gives the DICOM and the HTTP port."""
+        settings = self.settings
+        with open_reception(settings, database, self.routes) as reception:
+            dicom = DicomListener(reception, self.dicom_tls)
+            http = HttpListener(settings, build_application(reception), self.http_tls)
+            with http.listening() as http_port, dicom.listening() as dicom_port:
+                self._announce(dicom_port, http_port)
+                try:
+                    yield dicom_port, http_port
+                finally:
+                    log.info("serve_stopping")
+                    http.stop()  # So that both drain at once.
+
+    def _announce(self, dicom_port: int, http_port: int) -> None:
+        settings = self.settings
+        if not self.dicom_tls and not settings.host.is_loopback:
+            log.warning("tls_is_off", remedy="Set THYRAD_TLS_CERTIFICATE and THYRAD_TLS_KEY.")
+        log.info(
+            "serve_started",
+            host=str(settings.host),
+            ae_title=settings.ae_title,
+            dicom_port=dicom_port,
+            http_port=http_port,
+            tls=bool(self.dicom_tls),
+            rules=len(self.routes.rules),
+        )
