@@ -53,7 +53,7 @@ class BundleJob:
 def train_bundles(run: Run, outlines: Outlines, experiment: Experiment) -> None:
     """Does only what is not yet done."""
     organ = experiment.organ(run)
-    folders = {each: experiment.bundle_folder(run.folder, each) for each in experiment.hold_outs}
+    folders = {each: experiment.bundle_folder(run.folder, each) for each in experiment.hold_outs(run)}
     missing = {each: folder for each, folder in folders.items() if not (folder / MANIFEST).exists()}
     if not missing:
         return

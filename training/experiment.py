@@ -1,5 +1,6 @@
 """An experiment: one recipe and one target, trained in a run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from training.data.drawings import DataError
 from training.data.sample import Labels, Organ, Sample
 from training.grading.target import Classes, Target
 from training.recipes.recipe import Recipe
-from training.run import ALL, HOLD_OUTS, Run, hold_out_name, keep_record
+from training.run import ALL, Run, hold_out_name, keep_record
 
 EXPERIMENT_RECORD = "experiment.json"
 
@@ -27,9 +28,11 @@ class Experiment(Section):
     def name(self) -> str:
         return "-".join(filter(None, (self.recipe.name, None if self.system else "pathology", self.control)))
 
-    @property
-    def hold_outs(self) -> list[int | None]:
-        return [each for each in HOLD_OUTS if each is not ALL or not self.control]
+    def hold_outs(self, run: Run) -> Sequence[int | None]:
+        return run.judged_folds if self.control else run.hold_outs
+
+    def final_bundle(self, run: Run) -> Path | None:
+        return None if self.control else self.bundle_folder(run.folder, run.hold_outs[-1])
 
     def bundle_folder(self, run_folder: Path, hold_out: int | None) -> Path:
         return run_folder / self.name / ("bundle" if hold_out is ALL else hold_out_name(hold_out))

@@ -44,6 +44,8 @@ class RunRecord(Section):
     seed: int
     outline: OutlineSettings | str
     """How the outline networks are trained, or the id of the bundle whose network is borrowed."""
+    only_fold: int | None = None
+    """Where set, the run trains nothing but the bundle that leaves this fold out, and that one is served."""
     data: dict[str, DataSet]
 
 
@@ -56,23 +58,39 @@ class Run:
     """By group."""
 
     @classmethod
-    def start(cls, folder: Path, data: Sequence[Path], seed: int, outline: OutlineSettings | str) -> Self:
+    def start(
+        cls,
+        folder: Path,
+        data: Sequence[Path],
+        seed: int,
+        outline: OutlineSettings | str,
+        only_fold: int | None = None,
+    ) -> Self:
         """Begin a run, or take up the one in the folder if it has the same settings and data."""
         samples = read_samples(data)
         folds = assign_folds(samples)
-        record = RunRecord(seed=seed, outline=outline, data=_describe(samples, folds))
+        record = RunRecord(seed=seed, outline=outline, only_fold=only_fold, data=_describe(samples, folds))
         keep_record(folder / RECORD, record)
         return cls(folder, record, samples, folds)
 
     @classmethod
     def reopen(cls, folder: Path, data: Sequence[Path]) -> Self:
         record = read_record(folder / RECORD, RunRecord)
-        return cls.start(folder, data, record.seed, record.outline)
+        return cls.start(folder, data, record.seed, record.outline, record.only_fold)
 
     @cached_property
     def views(self) -> list[LabelledView]:
         cut = run_jobs(labelled_views, self.samples, "Cutting views", cpu_count())
         return [view for views in cut for view in views]
+
+    @property
+    def hold_outs(self) -> tuple[int | None, ...]:
+        """What each network is trained without. The last is the one to serve."""
+        return HOLD_OUTS if self.record.only_fold is None else (self.record.only_fold,)
+
+    @property
+    def judged_folds(self) -> list[int]:
+        return [each for each in self.hold_outs if each is not None]
 
     def fold_of(self, sample: Sample) -> int:
         return self.folds[sample.group]

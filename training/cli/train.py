@@ -36,6 +36,15 @@ def train(
     outline_from: Annotated[
         Path | None, typer.Option(help="Borrow the outline network of this bundle, or of `starter`.")
     ] = None,
+    distil: Annotated[
+        bool, typer.Option("--distil", help="Train the outline network longer, from a teacher. Wants a GPU.")
+    ] = False,
+    only_fold: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=4, help="A sixth of the work: train just the bundle that leaves this fold out."
+        ),
+    ] = None,
     outline_budget: Annotated[
         float, typer.Option(min=1e-5, help="The share of the outline network's training steps.")
     ] = 1.0,
@@ -54,7 +63,7 @@ def train(
     from training.outline.outlines import Outlines
     from training.outline.settings import OutlineSettings
     from training.recipes.recipe import load_recipe
-    from training.run import ALL, Run
+    from training.run import Run
 
     system = None if target is TargetName.PATHOLOGY else System(target)
     experiments = [
@@ -62,13 +71,13 @@ def train(
         for name in recipe or ["default"]
     ]
     lender = load_bundle(None if outline_from == STARTER else outline_from) if outline_from else None
-    settings = OutlineSettings().scaled(outline_budget)
-    run = Run.start(out, data, seed, lender.id if lender else settings)
+    settings = (OutlineSettings().distilled() if distil else OutlineSettings()).scaled(outline_budget)
+    run = Run.start(out, data, seed, lender.id if lender else settings, only_fold)
     for experiment in experiments:
         experiment.enter(run)
     outlines = Outlines.borrowed_from(run, lender) if lender else Outlines.trained(run, settings)
     for experiment in experiments:
         train_bundles(run, outlines, experiment)
         typer.echo(f"Report: {evaluate_experiment(run, experiment, backend)}")
-        if not control:
-            typer.echo(f"Bundle: {experiment.bundle_folder(out, ALL)}")
+        if bundle := experiment.final_bundle(run):
+            typer.echo(f"Bundle: {bundle}")

@@ -14,11 +14,14 @@ from training.evaluation.report.page import REPORT
 from training.evaluation.results import write_results
 from training.evaluation.served import serve_folds
 from training.experiment import Experiment
-from training.run import ALL, Run
+from training.run import Run
 
 METHOD = (
     f"Cross-validation in {FOLDS} folds by patient. Each image was served by the exported bundle that was "
     "trained without its fold, and the folds were pooled."
+)
+METHOD_OF_ONE_FOLD = (
+    f"One of {FOLDS} folds by patient was left out of all training, and served by the exported bundle."
 )
 CONTROL_WARNINGS = {
     Control.SHUFFLED: "This is a control: the labels were shuffled by case, so grading should be at chance.",
@@ -35,17 +38,17 @@ def evaluate_experiment(
     """Returns the report. Folds whose findings were kept are not served again."""
     evaluation = Evaluation(
         name=experiment.name,
-        method=METHOD,
+        method=METHOD if run.record.only_fold is None else METHOD_OF_ONE_FOLD,
         warnings=list(_warnings(run, experiment)),
         samples=experiment.samples(run),
         folds=run.folds,
         served=serve_folds(run, experiment, backend),
         classes=experiment.classes,
     )
-    folder, final = run.folder / experiment.name, experiment.bundle_folder(run.folder, ALL)
+    folder, final = run.folder / experiment.name, experiment.final_bundle(run)
     attention = [attention_path(experiment.bundle_folder(run.folder, fold)) for fold in range(FOLDS)]
     figures = write_results(evaluation, folder, [path for path in attention if path.exists()])
-    if (final / MANIFEST).exists():
+    if final and (final / MANIFEST).exists():
         write_card(final, figures)
     return folder / REPORT
 

@@ -52,6 +52,7 @@ class Provenance(BaseModel):
     system: System | None = None
     recipe: _Recipe | None = None
     outline: _Outline | str | None = None
+    only_fold: int | None = None
     device: str = ""
     grader_seconds: float | None = None
     importances: dict[str, float] = {}

@@ -17,7 +17,6 @@ from pipeline.bundle.manifest import Manifest, Section
 from pipeline.chain import open_chain
 from pipeline.errors import ThyradError
 from pipeline.findings import ImageFindings
-from training.data.folds import FOLDS
 from training.data.sample import Sample
 from training.experiment import Experiment
 from training.jobs import run_jobs
@@ -70,7 +69,7 @@ def serve_folds(
     samples = experiment.samples(run)
     folds = {
         experiment.bundle_folder(run.folder, fold): [each for each in samples if run.fold_of(each) == fold]
-        for fold in range(FOLDS)
+        for fold in run.judged_folds
     }
     waiting = [(folder, members) for folder, members in folds.items() if not _is_kept(folder, members)]
     if lost := [folder for folder, _ in waiting if not (folder / MANIFEST).exists()]:

@@ -15,7 +15,7 @@ from training.data.folds import FOLDS
 from training.outline.held_out import HeldOutView, fit_find_settings, outline_views
 from training.outline.settings import OutlineSettings
 from training.outline.stage import find_graph_path, train_outlines
-from training.run import HOLD_OUTS, Run
+from training.run import Run
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class Outlines:
     @classmethod
     def trained(cls, run: Run, settings: OutlineSettings) -> Self:
         train_outlines(run, settings)
-        graphs = {each: find_graph_path(run.folder, each).read_bytes() for each in HOLD_OUTS}
+        graphs = {each: find_graph_path(run.folder, each).read_bytes() for each in run.hold_outs}
         return cls(run, graphs, FindSettings(view=settings.view), borrowed=False)
 
     @classmethod
     def borrowed_from(cls, run: Run, bundle: Bundle) -> Self:
-        return cls(run, dict.fromkeys(HOLD_OUTS, bundle.graph(Graph.FIND)), bundle.manifest.find, True)
+        return cls(run, dict.fromkeys(run.hold_outs, bundle.graph(Graph.FIND)), bundle.manifest.find, True)
 
     @property
     def cache(self) -> Path:
@@ -42,13 +42,15 @@ class Outlines:
 
     @cached_property
     def held_out(self) -> list[HeldOutView]:
+        """A run of one fold has one network, which then outlines its own training views too."""
         run, view = self.run, self.starting_settings.view
+        final = self.graphs[run.hold_outs[-1]]
         views = [[each for each in run.views if run.fold_of(each.sample) == fold] for fold in range(FOLDS)]
         return [
             outlined
             for fold in tqdm(range(FOLDS), "Outlining held-out views")
             for outlined in outline_views(
-                self.graphs[fold], views[fold], view, cache=self.cache, threads=cpu_count()
+                self.graphs.get(fold, final), views[fold], view, cache=self.cache, threads=cpu_count()
             )
         ]
 

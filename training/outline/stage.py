@@ -33,7 +33,7 @@ def find_graph_path(run_folder: Path, hold_out: int | None) -> Path:
 def train_outlines(run: Run, settings: OutlineSettings) -> None:
     """Does only what is not yet done, and clears away its examples and checkpoints at the end."""
     stage = Stage(run.folder, settings, run.record.seed)
-    if missing := [each for each in HOLD_OUTS if not find_graph_path(run.folder, each).exists()]:
+    if missing := [each for each in run.hold_outs if not find_graph_path(run.folder, each).exists()]:
         shelves = [Shelf.of(v for v in run.views if run.fold_of(v.sample) == fold) for fold in range(FOLDS)]
         stage.draw_examples(shelves)
         run_jobs(stage.train, missing, "Outline networks", training_processes())
