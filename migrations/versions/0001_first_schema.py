@@ -275,31 +275,59 @@ def upgrade() -> None:
     )
     op.create_index("revision_images_image_id_index", "revision_images", ["image_id"])
     op.create_table(
+        "destination",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="destination_pkey"),
+    )
+    op.create_table(
         "deliveries",
         sa.Column("id", ID, nullable=False),
+        sa.Column("study_id", ID, autoincrement=False, nullable=False),
         sa.Column("revision_id", ID, autoincrement=False, nullable=False),
         sa.Column("review_id", ID, nullable=True),
-        sa.Column("destination", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("sop_uid", sa.Text(), nullable=False),
+        sa.Column("report_uid", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("last_error", sa.Text(), nullable=True),
         sa.Column("next_attempt_at", INSTANT, nullable=False),
         sa.Column("lease_token", sa.Text(), nullable=True),
-        sa.Column("delivered_at", INSTANT, nullable=True),
+        sa.Column("created_at", INSTANT, nullable=False),
         sa.ForeignKeyConstraint(
             ["review_id"], ["reviews.id"], name="deliveries_review_id_fkey", ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(
             ["revision_id"], ["revisions.id"], name="deliveries_revision_id_fkey", ondelete="CASCADE"
         ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name="deliveries_study_id_fkey", ondelete="CASCADE"
+        ),
         sa.PrimaryKeyConstraint("id", name="deliveries_pkey"),
-        sa.UniqueConstraint("sop_uid", "destination", name="deliveries_sop_uid_destination_key"),
+        sa.UniqueConstraint("report_uid", name="deliveries_report_uid_key"),
     )
-    op.create_index("deliveries_review_id_index", "deliveries", ["review_id"])
-    op.create_index("deliveries_revision_id_index", "deliveries", ["revision_id"])
-    op.create_index("deliveries_waiting", "deliveries", ["next_attempt_at"], **where("delivered_at IS NULL"))
+    for column in ("review_id", "revision_id", "study_id"):
+        op.create_index(f"deliveries_{column}_index", "deliveries", [column])
+    for kind, condition in (("preliminary", "review_id IS NULL"), ("signed", "review_id IS NOT NULL")):
+        op.create_index(
+            f"deliveries_{kind}_once", "deliveries", ["revision_id"], unique=True, **where(condition)
+        )
+    op.create_index("deliveries_waiting", "deliveries", ["priority", "id"], **where("state = 'waiting'"))
+    op.create_table(
+        "delivery_objects",
+        sa.Column("delivery_id", ID, autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("sop_uid", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("delivered_to", sa.Text(), nullable=True),
+        sa.Column("delivered_at", INSTANT, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["delivery_id"], ["deliveries.id"], name="delivery_objects_delivery_id_fkey", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("delivery_id", "number", name="delivery_objects_pkey"),
+        sa.UniqueConstraint("sop_uid", name="delivery_objects_sop_uid_key"),
+    )
     op.create_table(
         "grades",
         sa.Column("id", ID, nullable=False),

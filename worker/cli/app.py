@@ -10,7 +10,9 @@ from worker.cli.grade import grade
 from worker.cli.phantoms import phantoms
 from worker.cli.resolve import resolve
 from worker.cli.results import results
+from worker.cli.retry import retry
 from worker.cli.score import score
+from worker.cli.serve import serve
 from worker.cli.status import status
 from worker.cli.work import work
 
@@ -49,9 +51,11 @@ def thyrad(
 app.command()(grade)
 app.command()(enqueue)
 app.command("worker")(work)
+app.command()(serve)
 app.command()(results)
 app.command()(status)
 app.command()(resolve)
+app.command()(retry)
 app.add_typer(db, name="db")
 app.command()(score)
 app.command()(phantoms)

@@ -1,5 +1,6 @@
 """What several commands share."""
 
+import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,3 +30,11 @@ def start(usual_log_level: str = "warning") -> "Settings":
     level = settings.log_level or usual_log_level
     configure_logging(level)
     return settings.model_copy(update={"log_level": level})
+
+
+def operator() -> str:
+    """Who runs the command, for the audit record."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"

@@ -1,11 +1,10 @@
 """`thyrad resolve`: settles a held study."""
 
-import getpass
 from typing import Annotated
 
 import typer
 
-from worker.cli.options import start
+from worker.cli.options import operator, start
 from worker.store.states import Keep
 
 
@@ -26,15 +25,8 @@ def resolve(
     from worker.store.schema import open_database
 
     with open_database(settings) as database, database.writing() as connection:
-        ruling = resolve_study(connection, study_uid, keep, _operator())
+        ruling = resolve_study(connection, study_uid, keep, operator())
     typer.echo(
         f"Kept {counted(ruling.kept, 'image')} and set {ruling.discarded:,} aside. "
         "The next `thyrad worker` or `thyrad grade` to run brings the result up to date."
     )
-
-
-def _operator() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "unknown"

@@ -10,12 +10,12 @@ from worker.cli.options import AsJson, start
 from worker.errors import BrokerError
 
 if TYPE_CHECKING:
-    from worker.results.overview import Overview
+    from worker.results.overview import Outbox, Overview
     from worker.settings import Settings
 
 
 def status(as_json: AsJson = False) -> None:
-    """Show the queue, the workers, failures and held studies."""
+    """Show the queue, the workers, the outbox, failures and held studies."""
     settings = start()
     from worker.results.overview import read_overview
     from worker.store.schema import open_database
@@ -61,6 +61,9 @@ def _show(overview: "Overview", database: str, broker: str) -> None:
     facts.add_row("Queue", backlog)
     facts.add_row("Studies", _tally(overview.studies))
     facts.add_row("Failed images", _tally(overview.failed_images))
+    facts.add_row("Destination", _destination(overview.outbox))
+    if overview.outbox.destination:
+        facts.add_row("Reports", _reports(overview.outbox))
     out = console()
     out.print(facts)
     if overview.workers:
@@ -77,6 +80,24 @@ def _show(overview: "Overview", database: str, broker: str) -> None:
         out.print(
             "", held, "See them with `thyrad results --status held`; settle each with `thyrad resolve`."
         )
+    if overview.outbox.troubles:
+        troubles = table("Reports", "State", "Cause", "Such as study")
+        for trouble in overview.outbox.troubles:
+            troubles.add_row(f"{trouble.deliveries:,}", trouble.state, trouble.cause, trouble.study_uid)
+        out.print("", troubles)
+    if overview.outbox.troubles or overview.failed_images:
+        out.print("Once the cause is mended, run `thyrad retry`.")
+
+
+def _destination(outbox: "Outbox") -> str:
+    if not outbox.destination:
+        return "none: results stay in the database"
+    return f"{outbox.destination}, mode {outbox.mode or 'signed_only for a research bundle, else all'}"
+
+
+def _reports(outbox: "Outbox") -> str:
+    waited = "" if outbox.oldest_seconds is None else f"; the oldest has waited {outbox.oldest_seconds:,} s"
+    return _tally(outbox.deliveries) + waited
 
 
 def _tally(counts: dict[str, int]) -> str:

@@ -13,6 +13,7 @@ from pipeline.descriptors import System
 from pipeline.findings import ImageFindings
 from pipeline.outcomes import Outcome
 from pipeline.study.result import Nodule, Status, StudyResult
+from worker.delivery.release import release
 from worker.results.numbering import number_nodules
 from worker.results.revisions import Revision, mark_current, write_revisions
 from worker.store.columns import Now
@@ -69,7 +70,9 @@ def fold_due_studies(connection: Connection, bundle_id: str, system: System | No
     ]
     if due:
         _fold_or_fail(connection, due)
-        mark_current(connection, [study.id for study in due])
+        study_ids = [study.id for study in due]
+        mark_current(connection, study_ids)
+        release(connection, study_ids)
     return len(due)
 
 

@@ -1,5 +1,6 @@
 """The state of the whole service: the queue, the workers, and what needs an operator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,8 +11,8 @@ from pipeline.outcomes import Outcome
 from pipeline.study.result import Status
 from worker.jobs.roster import alive
 from worker.store.columns import Now
-from worker.store.states import ImageState
-from worker.store.tables import findings, images, jobs, studies, workers
+from worker.store.states import DeliveryState, ImageState
+from worker.store.tables import deliveries, destination, findings, images, jobs, studies, workers
 from worker.store.views import study_results
 
 HELD_LISTED = 20
@@ -37,6 +38,29 @@ class WorkerState:
 
 
 @dataclass(frozen=True)
+class Trouble:
+    """Deliveries that share a state and a cause."""
+
+    state: str
+    cause: str
+    deliveries: int
+    study_uid: str
+    """One of their studies."""
+
+
+@dataclass(frozen=True)
+class Outbox:
+    destination: str | None
+    mode: str | None
+    """None leaves it to each bundle's status."""
+    deliveries: dict[str, int]
+    """By state."""
+    oldest_seconds: int | None
+    """Of those that wait."""
+    troubles: list[Trouble]
+
+
+@dataclass(frozen=True)
 class Overview:
     queue: Queue
     workers: list[WorkerState]
@@ -45,6 +69,7 @@ class Overview:
     """By reason."""
     held: dict[str, list[str]]
     """The reasons of the studies that have been held longest, by study UID."""
+    outbox: Outbox
 
 
 def read_overview(connection: Connection, lease_seconds: float) -> Overview:
@@ -62,6 +87,28 @@ def read_overview(connection: Connection, lease_seconds: float) -> Overview:
         studies=dict.fromkeys(map(str, Status), 0) | _tally(connection, select(study_results.c.status)),
         failed_images=_failed_images(connection),
         held=_held(connection),
+        outbox=_outbox(connection, age),
+    )
+
+
+def _outbox(connection: Connection, age: Callable[[datetime], int]) -> Outbox:
+    address, mode = connection.execute(select(*destination.c["address", "mode"])).first() or (None, None)
+    waiting = deliveries.c.state == DeliveryState.WAITING
+    oldest = connection.scalar(select(func.min(deliveries.c.created_at)).where(waiting))
+    kind = deliveries.c.state, deliveries.c.last_error
+    troubles = (
+        select(*kind, func.count(), func.min(studies.c.study_uid))
+        .join_from(deliveries, studies)
+        .where(waiting | (deliveries.c.state == DeliveryState.FAILED), deliveries.c.last_error.is_not(None))
+        .group_by(*kind)
+        .order_by(*kind)
+    )
+    return Outbox(
+        destination=address,
+        mode=mode,
+        deliveries=dict.fromkeys(map(str, DeliveryState), 0) | _tally(connection, select(deliveries.c.state)),
+        oldest_seconds=oldest and age(oldest),
+        troubles=[Trouble(*row) for row in connection.execute(troubles)],
     )
 
 

@@ -245,22 +245,52 @@ grades = Table(
     _partial_index("grades_by_review", ["review_id"], "review_id IS NOT NULL"),
 )
 
-# The outbox: one row for each object and destination, with the UID that every attempt reuses.
+# At most one row, written by `thyrad serve`, so that a worker needs no setting to know what to release.
+destination = Table(
+    "destination",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    *_text("address"),
+    # Null leaves it to each bundle's status.
+    Column("mode", Text),
+)
+
+# The outbox: one row for each report that is due at the PACS, with the UID that every attempt reuses.
 deliveries = Table(
     "deliveries",
     metadata,
     _key(),
+    _part_of("study_id", "studies"),
     _part_of("revision_id", "revisions"),
+    # The signature that makes it final.
     Column("review_id", Id, ForeignKey("reviews.id", ondelete="CASCADE"), index=True),
-    *_text("destination", "kind", "sop_uid", "state"),
-    Column("attempts", Integer, nullable=False, default=0),
+    Column("report_uid", Text, nullable=False, unique=True),
+    Column("priority", Integer, nullable=False),
+    *_text("state"),
+    Column("failures", Integer, nullable=False, default=0),
     Column("last_error", Text),
+    # While it is leased, also the end of its lease.
     _stamp("next_attempt_at"),
     Column("lease_token", Text),
-    Column("delivered_at", Instant),
-    UniqueConstraint("sop_uid", "destination"),
+    _stamp("created_at"),
+    Index(None, "study_id"),
     Index(None, "revision_id"),
-    _partial_index("deliveries_waiting", ["next_attempt_at"], "delivered_at IS NULL"),
+    _partial_index("deliveries_preliminary_once", ["revision_id"], "review_id IS NULL", unique=True),
+    _partial_index("deliveries_signed_once", ["revision_id"], "review_id IS NOT NULL", unique=True),
+    _partial_index("deliveries_waiting", ["priority", "id"], "state = 'waiting'"),
+)
+
+# A delivery's report and key images. Each is made once and spooled, so that every attempt sends the same.
+delivery_objects = Table(
+    "delivery_objects",
+    metadata,
+    _part_of("delivery_id", "deliveries", primary_key=True),
+    # The nodule of a key image, or 0 for the report.
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("sop_uid", Text, nullable=False, unique=True),
+    *_text("digest"),
+    Column("delivered_to", Text),
+    Column("delivered_at", Instant),
 )
 
 audit_events = Table(

@@ -1,0 +1,43 @@
+"""`thyrad retry`: gives what has failed a fresh set of attempts."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from worker.cli.exits import Exit
+from worker.cli.options import operator, start
+
+
+class Kind(StrEnum):
+    IMAGES = "images"
+    DELIVERIES = "deliveries"
+
+
+def retry(
+    study_uids: Annotated[
+        list[str] | None, typer.Argument(metavar="[STUDY_UID]...", help="Leave out for every study.")
+    ] = None,
+    only: Annotated[Kind | None, typer.Option(help="One kind of failure.", show_default="both")] = None,
+) -> None:
+    """Try failed images and deliveries again."""
+    settings = start()
+    from worker.cli.terminal import counted, remark
+    from worker.jobs.retry import retry_failures
+    from worker.store.schema import open_database
+
+    with open_database(settings) as database:
+        retried = retry_failures(
+            database,
+            study_uids or (),
+            operator(),
+            analyses=only is not Kind.DELIVERIES,
+            reports=only is not Kind.IMAGES,
+        )
+    if not any(retried):
+        sentence = "No such study has a failure to retry." if study_uids else "There is no failure to retry."
+        remark(sentence, event="no_failure", as_json=False)
+        raise typer.Exit(Exit.NOTHING if study_uids else Exit.OK)
+    nouns = ("image", "images"), ("result", "results"), ("delivery", "deliveries")
+    counts = [counted(count, *noun) for count, noun in zip(retried, nouns, strict=True) if count]
+    typer.echo(f"Queued again: {', '.join(counts)}. `thyrad status` shows how they fare.")

@@ -1,0 +1,190 @@
+"""Works through the outbox: makes each delivery's objects, sends them, and records what became of them."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import structlog
+
+from worker.delivery import outbox
+from worker.delivery.making import Order, make_and_spool
+from worker.delivery.outbox import REPORT, Delivery, Spooled
+from worker.delivery.release import record_destination
+from worker.delivery.settings import Address
+from worker.delivery.subject import read_subject
+from worker.delivery.transport import Store, transport_to
+from worker.errors import DeliveryError, OutageError, ProcessDiedError, UndeliverableError, UnreachableError
+from worker.isolation import Sidecar
+from worker.settings import Settings
+from worker.spool import Spool
+from worker.store.database import Database
+
+DELIVERIES_A_ROUND = 8
+POLL_SECONDS = 0.25
+PAUSE_SECONDS = 1
+LONGEST_WAIT = 60
+"""In multiples of the first."""
+UNDELIVERABLE_ATTEMPTS = 3
+
+log = structlog.get_logger()
+
+
+@contextmanager
+def delivering(settings: Settings, database: Database) -> Iterator[None]:
+    """Deliver in the background, if there is a destination. On leaving, the object in flight is finished."""
+    if (address := settings.destination_address) is None:
+        yield
+        return
+    with Sidecar() as sidecar:
+        courier = Courier(settings, database, address, lambda order: sidecar.call(make_and_spool, order))
+        thread = threading.Thread(target=courier.run, name="courier")
+        thread.start()
+        try:
+            yield
+        finally:
+            courier.stopping.set()
+            thread.join()
+
+
+@dataclass
+class _Parcel:
+    """One attempt at a delivery."""
+
+    delivery: Delivery
+    unsent: list[Spooled] = field(default_factory=list)
+    errors: list[DeliveryError] = field(default_factory=list)
+    packed: bool = False
+
+
+class Courier:
+    def __init__(
+        self, settings: Settings, database: Database, address: Address, make: Callable[[Order], Spooled]
+    ) -> None:
+        self.stopping = threading.Event()
+        self._settings = settings
+        self._database = database
+        self._address = str(address)
+        self._make = make
+        self._connect = transport_to(address, settings)
+        self._spool = Spool(settings.spool)
+        self._lease_seconds = settings.lease_seconds + settings.delivery_timeout_seconds
+        with database.writing() as connection:
+            record_destination(connection, self._address, settings.delivery_mode)
+
+    def run(self) -> None:
+        log.info("delivery_started", destination=self._address, mode=self._settings.delivery_mode)
+        wait, paused = 0.0, False
+        while not self.stopping.wait(wait):
+            try:
+                wait, paused = 0 if self.round() else POLL_SECONDS, False
+            except OutageError as error:
+                if not paused:
+                    log.warning("delivery_paused", cause=str(error))
+                wait, paused = PAUSE_SECONDS, True
+            except Exception:  # Or intake would go on with no one to deliver.
+                log.exception("task_failed")
+                wait = PAUSE_SECONDS
+
+    def round(self) -> int:
+        """Attempt a few deliveries over one connection, and return how many. An outage costs them nothing."""
+        with self._database.writing() as connection:
+            parcels = list(map(_Parcel, outbox.claim(connection, DELIVERIES_A_ROUND, self._lease_seconds)))
+        try:
+            for parcel in parcels:
+                with self._isolated(parcel):
+                    self._pack(parcel)
+            if sendable := [parcel for parcel in parcels if parcel.unsent]:
+                self._send_all(sendable)
+        finally:
+            for parcel in parcels:
+                self._settle(parcel)
+        return len(parcels)
+
+    @staticmethod
+    @contextmanager
+    def _isolated(parcel: _Parcel) -> Iterator[None]:
+        """One object's fault stops neither its study's other objects nor another study's."""
+        try:
+            yield
+        except (OutageError, UnreachableError):
+            raise
+        except DeliveryError as error:
+            parcel.errors.append(error)
+        except ProcessDiedError:
+            parcel.errors.append(UndeliverableError("the process that made an object crashed or hung"))
+        except Exception as error:
+            log.exception("task_failed", delivery=parcel.delivery.id)
+            parcel.errors.append(UndeliverableError(f"an error in thyrad ({type(error).__name__})"))
+
+    def _pack(self, parcel: _Parcel) -> None:
+        self._spool.require()
+        with self._database.reading() as connection:
+            subject = read_subject(connection, parcel.delivery.id, self._spool)
+            known = outbox.objects_of(connection, parcel.delivery)
+        for number in (REPORT, *subject.nodule_numbers):
+            if number in known and (
+                (kept := known[number]) is None or self._spool.path(kept.digest).exists()
+            ):
+                parcel.unsent += [kept] if kept else []
+                continue
+            if not self._may_go(parcel):
+                return
+            with self._isolated(parcel):
+                made = self._make(Order(subject, number, self._settings.spool))
+                with self._database.writing() as connection:
+                    if not outbox.keep_object(connection, parcel.delivery, made):
+                        return
+                parcel.unsent.append(made)
+        parcel.packed = True
+
+    def _send_all(self, parcels: list[_Parcel]) -> None:
+        try:
+            with self._connect() as store:
+                for parcel in parcels:
+                    self._send(parcel, store)
+        except UnreachableError as error:
+            for parcel in parcels:
+                parcel.errors += [error] if parcel.unsent else []
+
+    def _send(self, parcel: _Parcel, store: Store) -> None:
+        for spooled in list(parcel.unsent):
+            if not self._may_go(parcel):
+                return
+            with self._isolated(parcel):
+                store(self._spool.path(spooled.digest), spooled.sop_uid)
+                with self._database.writing() as connection:
+                    outbox.note_stored(connection, parcel.delivery, spooled, self._address)
+                parcel.unsent.remove(spooled)
+
+    def _may_go(self, parcel: _Parcel) -> bool:
+        if self.stopping.is_set():
+            return False
+        with self._database.writing() as connection:
+            return outbox.renew(connection, parcel.delivery, self._lease_seconds)
+
+    def _settle(self, parcel: _Parcel) -> None:
+        delivery = parcel.delivery
+        ids = {"study": delivery.study_id, "delivery": delivery.id}
+        with self._database.writing() as connection:
+            if parcel.errors:
+                cause, wait = str(parcel.errors[0]), self._next_wait(parcel)
+                if not outbox.fail(connection, delivery, cause, wait):
+                    return
+                if wait is None:
+                    log.error("delivery_failed", **ids, cause=cause)
+                else:
+                    log.warning("delivery_postponed", **ids, cause=cause, seconds=wait)
+            elif parcel.unsent or not parcel.packed:
+                outbox.put_back(connection, delivery)
+            elif outbox.finish(connection, delivery):
+                log.info("report_delivered", **ids)
+
+    def _next_wait(self, parcel: _Parcel) -> float | None:
+        """None once the attempts are spent."""
+        failures, attempts = parcel.delivery.failures, self._settings.delivery_attempts
+        if all(isinstance(error, UndeliverableError) for error in parcel.errors):
+            attempts = min(attempts, UNDELIVERABLE_ATTEMPTS)
+        if failures + 1 >= attempts:
+            return None
+        return self._settings.delivery_retry_seconds * min(1 << failures, LONGEST_WAIT)

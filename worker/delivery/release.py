@@ -1,0 +1,66 @@
+"""Which results are due at the PACS. They enter the outbox in the transaction that makes or signs them."""
+
+import uuid
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, exists, func, insert, or_, select, update
+
+from pipeline.bundle.manifest import BundleStatus
+from worker.store.database import insert_if_absent
+from worker.store.states import DeliveryMode, DeliveryState, ImageState
+from worker.store.tables import bundles, deliveries, destination, images, reviews, revisions, studies
+
+SIGN = "sign"
+
+
+def record_destination(connection: Connection, address: str, mode: DeliveryMode | None) -> None:
+    """From now on every worker releases results, whatever its own settings."""
+    values = {"address": address, "mode": mode}
+    connection.execute(insert_if_absent(connection, destination), {"id": 1, **values})
+    connection.execute(update(destination).values(values))
+
+
+def goes_unsigned() -> ColumnElement[bool]:
+    """Of a row of `revisions`."""
+    mode = select(destination.c.mode).scalar_subquery()
+    status = select(bundles.c.status).where(bundles.c.id == revisions.c.bundle_id).scalar_subquery()
+    return or_(
+        func.coalesce(mode, "") == DeliveryMode.ALL, mode.is_(None) & (status == BundleStatus.VALIDATED)
+    )
+
+
+def release(connection: Connection, study_ids: Collection[int]) -> None:
+    """Give each study's newest revision its delivery, if it lacks one. The studies must be locked."""
+    if connection.scalar(select(destination.c.id)) is None:
+        return
+    signed = (reviews.c.revision_id == revisions.c.id) & (reviews.c.action == SIGN)
+    signature = select(func.min(reviews.c.id)).where(signed).scalar_subquery()
+    # A screenshot belongs to no study in any PACS.
+    from_dicom = exists().where(
+        images.c.study_id == studies.c.id, images.c.state == ImageState.ACCEPTED, images.c.sop_class_uid != ""
+    )
+    newest = (
+        select(
+            revisions.c.study_id,
+            revisions.c.id.label("revision_id"),
+            signature.label("review_id"),
+            studies.c.priority,
+            goes_unsigned().label("goes_unsigned"),
+        )
+        .join(studies, (revisions.c.study_id == studies.c.id) & (revisions.c.number == studies.c.revision))
+        .where(studies.c.id.in_(study_ids), studies.c.deliverable, from_dicom)
+        .subquery()
+    )
+    released = exists().where(
+        deliveries.c.revision_id == newest.c.revision_id,
+        deliveries.c.review_id.is_not_distinct_from(newest.c.review_id),
+    )
+    due = select(*newest.c["study_id", "revision_id", "review_id", "priority"]).where(
+        newest.c.review_id.is_not(None) | newest.c.goes_unsigned, ~released
+    )
+    rows = [
+        {**row, "report_uid": f"2.25.{uuid.uuid4().int}", "state": DeliveryState.WAITING}
+        for row in connection.execute(due).mappings()
+    ]
+    if rows:
+        connection.execute(insert(deliveries), rows)

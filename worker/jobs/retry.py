@@ -1,0 +1,96 @@
+"""An operator's request to try again what has failed."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, true, update
+
+from pipeline.outcomes import Outcome
+from worker.chunks import chunks
+from worker.store.columns import Now
+from worker.store.database import Database
+from worker.store.states import DeliveryState, ImageState
+from worker.store.studies import lock_studies, queue_images
+from worker.store.tables import audit_events, deliveries, findings, images, revisions, studies
+
+STUDIES_A_COMMIT = 500
+
+
+class Retried(NamedTuple):
+    images: int = 0
+    results: int = 0
+    """Studies whose findings could not be combined."""
+    deliveries: int = 0
+
+
+def retry_failures(
+    database: Database, study_uids: Sequence[str], actor: str, *, analyses: bool, reports: bool
+) -> Retried:
+    """Of the studies named, or of all."""
+    wanted = studies.c.study_uid.in_(study_uids) if study_uids else true()
+    failed_image = exists().where(images.c.study_id == studies.c.id, _failed_findings())
+    stuck = exists().where(deliveries.c.study_id == studies.c.id, _stuck_deliveries())
+    kinds = [*([failed_image, _fold_failed()] if analyses else []), *([stuck] if reports else [])]
+    with database.reading() as connection:
+        found = {
+            each for kind in kinds for each in connection.scalars(select(studies.c.id).where(wanted, kind))
+        }
+    total = Retried()
+    for chunk in chunks(sorted(found), STUDIES_A_COMMIT):
+        with database.writing() as connection:
+            lock_studies(connection, studies.c.id.in_(chunk))
+            again = _analyse_again(connection, chunk) if analyses else (0, 0)
+            counts = (*again, _deliver_again(connection, chunk) if reports else 0)
+            event = {
+                "actor": actor,
+                "action": "retry",
+                "content": {"images": analyses, "deliveries": reports},
+            }
+            connection.execute(insert(audit_events), [{"study_id": each, **event} for each in chunk])
+        total = Retried(*map(sum, zip(total, counts, strict=True)))
+    return total
+
+
+def _failed_findings() -> ColumnElement[bool]:
+    return (
+        (findings.c.image_id == images.c.id)
+        & (findings.c.bundle_id == studies.c.bundle_id)
+        & (findings.c.outcome == Outcome.FAILED)
+        & (images.c.state == ImageState.ACCEPTED)
+    )
+
+
+def _fold_failed() -> ColumnElement[bool]:
+    newest = (revisions.c.study_id == studies.c.id) & (revisions.c.number == studies.c.revision)
+    return exists().where(newest, revisions.c.fingerprint == "")
+
+
+def _stuck_deliveries() -> ColumnElement[bool]:
+    """Failed, or waiting out a back-off."""
+    waiting = (deliveries.c.state == DeliveryState.WAITING) & deliveries.c.lease_token.is_(None)
+    return (deliveries.c.state == DeliveryState.FAILED) | (waiting & (deliveries.c.failures > 0))
+
+
+def _analyse_again(connection: Connection, study_ids: Collection[int]) -> tuple[int, int]:
+    """An image that fails again makes no new revision."""
+    ours = studies.c.id.in_(study_ids)
+    query = select(images.c.id, studies.c.id, studies.c.bundle_id).where(
+        ours, images.c.study_id == studies.c.id, _failed_findings()
+    )
+    failed = connection.execute(query).all()
+    for image_id, _, bundle_id in failed:
+        connection.execute(
+            delete(findings).where(findings.c.image_id == image_id, findings.c.bundle_id == bundle_id)
+        )
+    unfolded = connection.scalars(select(studies.c.id).where(ours, _fold_failed())).all()
+    reopened = {*unfolded, *(study_id for _, study_id, _ in failed)}
+    due = func.coalesce(studies.c.due_at, Now())
+    connection.execute(update(studies).where(studies.c.id.in_(reopened)).values(due_at=due))
+    queue_images(connection, reopened)
+    return len(failed), len(unfolded)
+
+
+def _deliver_again(connection: Connection, study_ids: Collection[int]) -> int:
+    change = update(deliveries).where(deliveries.c.study_id.in_(study_ids), _stuck_deliveries())
+    fresh = {"state": DeliveryState.WAITING, "failures": 0, "next_attempt_at": Now()}
+    return connection.execute(change.values(fresh)).rowcount
