@@ -38,8 +38,6 @@ class Incoming:
     def move_to(self, target: Path) -> None:
         os.fsync(self._file.fileno())
         self._file.close()
-        if not target.parent.is_dir():
-            target.parent.mkdir(mode=0o700, exist_ok=True)
         self.path.replace(target)
 
     def discard(self) -> None:
@@ -55,9 +53,10 @@ class Spool:
         self._root = root
         self._files = root / "sha256"
         self._incoming = root / "incoming"
+        self._durable_shards: set[Path] = set()
 
     def path(self, digest: str) -> Path:
-        return self._files / digest[:2] / digest
+        return self._files.joinpath(digest[:2], digest)
 
     def require(self) -> None:
         """Tell a spool that is not mounted here from one that has lost a file. Only intake creates one."""
@@ -98,7 +97,11 @@ class Spool:
     def keep(self, incoming: Incoming) -> None:
         """Sync a file and give it its name, which `settle` makes durable."""
         with self.writing():
-            incoming.move_to(self.path(incoming.digest))
+            target = self.path(incoming.digest)
+            if not target.parent.is_dir():
+                self._durable_shards.discard(target.parent)
+                target.parent.mkdir(mode=0o700, exist_ok=True)
+            incoming.move_to(target)
 
     @contextmanager
     def receive(self, blocks: Iterable[bytes]) -> Iterator[Incoming]:
@@ -115,8 +118,10 @@ class Spool:
 
     def settle(self, digests: Iterable[str]) -> None:
         """Make the names of received files durable, with one sync for each folder that they are in."""
+        shards = {self.path(digest).parent for digest in digests}
         with self.writing():
-            _sync_folders([self._files, *{self.path(digest).parent for digest in digests}])
+            _sync_folders(shards if shards <= self._durable_shards else [self._files, *shards])
+        self._durable_shards.update(shards)
 
     @contextmanager
     def writing(self) -> Iterator[None]:

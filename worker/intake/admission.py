@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from pipeline.outcomes import Outcome, Reason
 from worker.intake.arrival import Arrival, Stray
@@ -15,8 +15,21 @@ from worker.intake.patients import Record, identity_of, pooled_identity
 from worker.store.columns import Now
 from worker.store.database import insert_if_absent
 from worker.store.states import ImageState, Objection, Priority
-from worker.store.studies import hurry_studies, lock_studies, queue_images
-from worker.store.tables import findings, images, studies
+from worker.store.studies import hurry_studies, locking, queue_images
+from worker.store.tables import findings, images, jobs, studies
+
+# A sender waits on these for every file, and building a statement costs more than running it.
+_UIDS, _IDS = bindparam("uids", expanding=True), bindparam("ids", expanding=True)
+_LOCK_STUDIES = locking(studies.c.study_uid.in_(_UIDS))
+_NAMESAKES = select(images).where(images.c.sop_uid.in_(_UIDS))
+_ADD_IMAGES = insert(images).returning(images.c.id)
+_QUEUE_IMAGES = insert(jobs).from_select(
+    ["image_id", "study_id", "priority"],
+    select(images.c.id, images.c.study_id, studies.c.priority)
+    .join(studies)
+    .where(images.c.id.in_(_IDS), images.c.state == ImageState.ACCEPTED),
+)
+_REOPEN = update(studies).where(studies.c.id.in_(_IDS)).values(due_at=Now(bindparam("quiet")), analysing=True)
 
 
 @dataclass(frozen=True)
@@ -55,21 +68,24 @@ class Admission:
         self._by_uid: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._resent: list[int] = []
         self._changed: set[int] = set()
+        self._unsettled: set[int] = set()
+        """Studies in which an earlier image has lost or regained its need of a job."""
         self._held: set[int] = set()
         self._accepted: dict[int, list[Record]] = defaultdict(list)
 
     def admit(self, arrivals: Sequence[Arrival], quiet_seconds: float) -> Receipt:
         """Studies that gain an image stay open for `quiet_seconds`. An identical resend changes nothing."""
         by_study_uid = self._lock_studies(arrivals)
-        uids = {arrival.header.sop_uid for arrival in arrivals}
-        for row in self._connection.execute(select(images).where(images.c.sop_uid.in_(uids))).mappings():
+        uids = [arrival.header.sop_uid for arrival in arrivals]
+        for row in self._connection.execute(_NAMESAKES, {"uids": uids}).mappings():
             self._by_uid[row["sop_uid"]].append(dict(row))
         placed = [
             (arrival, self._place(arrival, by_study_uid[arrival.header.study_uid])) for arrival in arrivals
         ]
         # Each object once, in order of arrival, which is the order of the queue.
         if new := {id(image): image for _, image in placed if "id" not in image}:
-            self._connection.execute(insert(images), list(new.values()))
+            image_ids = self._connection.scalars(_ADD_IMAGES, list(new.values())).all()
+            self._connection.execute(_QUEUE_IMAGES, {"ids": image_ids})
         self._forgive_lost_files()
         self._update_studies(by_study_uid.values(), quiet_seconds)
         self._receipt.strays = [stray for arrival, image in placed if (stray := _stray(arrival, image))]
@@ -79,10 +95,9 @@ class Admission:
         firsts = {arrival.header.study_uid: arrival for arrival in reversed(arrivals)}
         terms = {"priority": self._terms.priority.rank, "deliverable": self._terms.deliverable}
         rows = [{"study_uid": uid, **identity_of(firsts[uid].header), **terms} for uid in sorted(firsts)]
-        self._connection.execute(insert_if_absent(self._connection, studies).values(due_at=Now()), rows)
-        return {
-            row["study_uid"]: row for row in lock_studies(self._connection, studies.c.study_uid.in_(firsts))
-        }
+        self._connection.execute(insert_if_absent(self._connection, studies), rows)
+        locked = self._connection.execute(_LOCK_STUDIES, {"uids": list(firsts)}).mappings()
+        return {row["study_uid"]: row for row in locked}
 
     def _place(self, arrival: Arrival, study: Record) -> dict[str, Any]:
         self._receipt.study_ids[study["id"]] = None
@@ -123,6 +138,7 @@ class Admission:
         change = {"state": ImageState.SET_ASIDE, "objection": Objection.TRUNCATED}
         image |= change
         if "id" in image:
+            self._unsettled.add(image["study_id"])
             self._connection.execute(update(images).where(images.c.id == image["id"]).values(change))
 
     def _forgive_lost_files(self) -> None:
@@ -133,7 +149,7 @@ class Admission:
             findings.c.image_id.in_(self._resent), findings.c.reason == Reason.UNREADABLE
         )
         if image_ids := self._connection.scalars(lost.returning(findings.c.image_id)).all():
-            self._changed.update(
+            self._unsettled.update(
                 self._connection.scalars(select(images.c.study_id).where(images.c.id.in_(image_ids)))
             )
 
@@ -147,14 +163,16 @@ class Admission:
             if any(study[column] != value for column, value in identity.items()):
                 change([study["id"]], identity)
         hurry_studies(self._connection, locked, self._terms.priority)
-        if self._terms.deliverable:
+        if self._terms.deliverable and (
+            private := [each["id"] for each in locked if not each["deliverable"]]
+        ):
             # Folding again is what releases a revision that it already has.
-            released = {"deliverable": True, "due_at": func.coalesce(studies.c.due_at, Now())}
-            change([study["id"] for study in locked if not study["deliverable"]], released)
+            change(private, {"deliverable": True, "due_at": func.coalesce(studies.c.due_at, Now())})
         change(self._held, {"held": True})
-        change(self._changed, {"due_at": Now(quiet_seconds)})
-        if self._changed:
-            queue_images(self._connection, self._changed)
+        if changed := self._changed | self._unsettled:
+            self._connection.execute(_REOPEN, {"ids": list(changed), "quiet": quiet_seconds})
+        if self._unsettled:
+            queue_images(self._connection, self._unsettled)
 
 
 def _stray(arrival: Arrival, image: Record) -> Stray | None:

@@ -4,7 +4,8 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from queue import SimpleQueue
 from typing import Self
 
@@ -24,11 +25,13 @@ log = structlog.get_logger()
 
 
 @dataclass
-class _Entry:
+class Entry:
+    """A file that is durable in the spool, and wants its row."""
+
     arrival: Arrival
     terms: Terms
     hold: Hold | None
-    likenesses: dict[str, Likeness]
+    likenesses: dict[str, Likeness] = field(default_factory=dict)
     done: Future[None] = field(default_factory=Future)
 
 
@@ -42,7 +45,7 @@ class Committer:
         self._settings = settings
         self._database = database
         self._spool = spool
-        self._waiting: SimpleQueue[_Entry | None] = SimpleQueue()
+        self._waiting: SimpleQueue[Sequence[Entry] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="committer")
         self._sidecar = Sidecar()
         self._sidecar_turn = threading.Lock()
@@ -56,29 +59,33 @@ class Committer:
         self._thread.join()
         self._sidecar.close()
 
-    def admit(self, arrival: Arrival, terms: Terms, hold: Hold | None) -> None:
-        """Returns once the file's name and its row are durable. A conflict delays its own sender alone."""
-        likenesses: dict[str, Likeness] = {}
+    def submit(self, entries: Sequence[Entry]) -> None:
+        self._waiting.put(entries)
+
+    def wait_for(self, entry: Entry) -> None:
+        """Returns once its row is durable. Pixels are compared here, so a conflict delays no other sender."""
         while True:
-            self._waiting.put(entry := _Entry(arrival, terms, hold, likenesses))
             try:
                 return entry.done.result()
             except _PixelsWantedError as wanted:
                 with self._sidecar_turn:
-                    likenesses[wanted.digest] = likeness_by(self._sidecar, self._spool.path(wanted.digest))
+                    likeness = likeness_by(self._sidecar, self._spool.path(wanted.digest))
+                entry = replace(entry, likenesses=entry.likenesses | {wanted.digest: likeness}, done=Future())
+                self.submit([entry])
 
     def _run(self) -> None:
         stopping = False
         while not stopping:
-            entries = [self._waiting.get(), *(self._waiting.get() for _ in range(self._waiting.qsize()))]
-            stopping = None in entries
+            submitted = [self._waiting.get()]
+            submitted += [self._waiting.get() for _ in range(self._waiting.qsize())]
+            stopping = None in submitted
             groups = defaultdict(list)
-            for entry in filter(None, entries):
+            for entry in chain.from_iterable(filter(None, submitted)):
                 groups[entry.terms].append(entry)
             for terms in sorted(groups, key=lambda each: each.priority.rank):
                 self._answer(groups[terms])
 
-    def _answer(self, entries: Sequence[_Entry]) -> None:
+    def _answer(self, entries: Sequence[Entry]) -> None:
         try:
             self._commit(entries)
         except Exception as error:  # noqa: BLE001 - raised again in the thread of the sender that it concerns.
@@ -91,7 +98,7 @@ class Committer:
             for entry in entries:
                 entry.done.set_result(None)
 
-    def _commit(self, entries: Sequence[_Entry]) -> None:
+    def _commit(self, entries: Sequence[Entry]) -> None:
         known = {digest: likeness for entry in entries for digest, likeness in entry.likenesses.items()}
 
         def likeness(digest: str) -> Likeness:
@@ -100,7 +107,6 @@ class Committer:
             return known[digest]
 
         arrivals = [entry.arrival for entry in entries]
-        self._spool.settle(arrival.digest for arrival in arrivals)
         with self._database.writing() as connection:
             admission = Admission(connection, entries[0].terms, likeness)
             receipt = admission.admit(arrivals, self._settings.quiet_seconds)

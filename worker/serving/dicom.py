@@ -19,8 +19,9 @@ from pynetdicom.pdu_primitives import A_ASSOCIATE
 from pynetdicom.presentation import build_context
 from pynetdicom.transport import RequestHandler, ThreadedAssociationServer
 
-from worker.intake.reception import Reception, Status, Transfer, Upload
+from worker.intake.reception import Reception, Transfer
 from worker.intake.routing import Sender
+from worker.intake.upload import Status, Upload
 from worker.serving import contexts
 from worker.serving.access import binding
 from worker.serving.timeouts import DRAIN_SECONDS, GREETING_SECONDS, SILENCE_SECONDS

@@ -11,8 +11,9 @@ from starlette.requests import ClientDisconnect
 
 from pipeline.study.result import Status as StudyStatus
 from worker.intake.holds import drop_idle_holds
-from worker.intake.reception import Reception, Status, Transfer
+from worker.intake.reception import Reception, Transfer
 from worker.intake.routing import Sender
+from worker.intake.upload import Status
 from worker.results.as_json import json_line
 from worker.results.reports import Filter, Report, find_studies, read_reports
 from worker.serving.stow import Body, response_to

@@ -1,6 +1,8 @@
 """STOW-RS, PS3.18 section 10.5: a multipart body to uploads, and their answers to one response."""
 
 import json
+import math
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 from xml.etree import ElementTree
@@ -10,17 +12,20 @@ from pydicom.datadict import keyword_for_tag
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from worker.intake.reception import Answer, Status, Transfer, Upload
+from worker.intake.reception import Transfer
+from worker.intake.upload import Answer, Status, Upload
 
 Result = TypeVar("Result")
 
 MOST_PARTS = 20_000
+PARTS_A_COMMIT = 32
+GATHERING_SECONDS = 0.25
 RETRY_AFTER = {"Retry-After": "30"}
 JSON_TYPE, XML_TYPE = "application/dicom+json", "application/dicom+xml"
 
 
 class Body:
-    """Stores each part as it ends, so that memory does not grow with the request."""
+    """Stores its parts as they come, so that memory does not grow with the request."""
 
     def __init__(self, transfer: Transfer, content_type: str | None) -> None:
         kind, options = parse_options_header(content_type)
@@ -30,6 +35,8 @@ class Body:
             raise HTTPException(415, 'Send multipart/related; type="application/dicom", with a boundary.')
         self._transfer = transfer
         self._upload: Upload | None = None
+        self._whole: list[Upload] = []
+        self._store_by = math.inf
         self._ended = False
         self.answers: list[Answer] = []
         callbacks: Any = {"on_part_data": self._data, "on_part_end": self._part_end, "on_end": self._end}
@@ -37,34 +44,49 @@ class Body:
 
     def write(self, block: bytes) -> None:
         _parsing(lambda: self._parser.write(block))
+        if self._ended or time.monotonic() > self._store_by:
+            self._store()
 
     def finish(self) -> None:
         if not self._ended or not self.answers:
             raise HTTPException(400, "The body has no part, or ends before its closing boundary.")
 
     def close(self) -> None:
-        if self._upload:
-            self._upload.abandon()
+        for upload in filter(None, (*self._whole, self._upload)):
+            upload.abandon()
         self._transfer.end()
 
     def _data(self, block: bytes, start: int, end: int) -> None:
         self._upload = self._upload or Upload(self._transfer)
         self._upload.write(memoryview(block)[start:end])
-        if self._upload.answer and self._upload.answer.status is Status.TOO_LARGE:
-            raise HTTPException(413, f"Part {len(self.answers) + 1}: {self._upload.answer.comment}.")
+        _stop_at(self._upload.answer)
 
     def _part_end(self) -> None:
-        if len(self.answers) == MOST_PARTS:
+        if len(self.answers) + len(self._whole) == MOST_PARTS:
             raise HTTPException(413, f"A request may have {MOST_PARTS:,} parts.")
-        answer = (self._upload or Upload(self._transfer)).finish()
+        self._whole.append(self._upload or Upload(self._transfer))
         self._upload = None
-        # Most routers take 202 for done, so one file that is worth sending again fails the whole request.
-        if answer.status is Status.OUT_OF_RESOURCES:
-            raise HTTPException(503, f"Part {len(self.answers) + 1}: {answer.comment}.", RETRY_AFTER)
-        self.answers.append(answer)
+        self._store_by = min(self._store_by, time.monotonic() + GATHERING_SECONDS)
+        if len(self._whole) == PARTS_A_COMMIT:
+            self._store()
+
+    def _store(self) -> None:
+        answers = Upload.finish_together(self._whole)
+        self._whole, self._store_by = [], math.inf
+        self.answers += answers
+        for answer in answers:
+            _stop_at(answer)
 
     def _end(self) -> None:
         self._ended = True
+
+
+def _stop_at(answer: Answer | None) -> None:
+    """Most routers take 202 for done, so one file that is worth sending again fails the whole request."""
+    if answer and answer.status is Status.OUT_OF_RESOURCES:
+        raise HTTPException(503, f"A part was not stored: {answer.comment}.", RETRY_AFTER)
+    if answer and answer.status is Status.TOO_LARGE:
+        raise HTTPException(413, f"A part was not stored: {answer.comment}.")
 
 
 def _parsing(step: Callable[[], Result]) -> Result:

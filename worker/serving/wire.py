@@ -17,7 +17,7 @@ from pynetdicom.dsutils import create_file_meta, encode_file_meta
 from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.transport import AssociationSocket
 
-from worker.intake.reception import Upload
+from worker.intake.upload import Upload
 
 PDU_BYTES = 1 << 20
 LARGEST_PDU_BYTES = 16 << 20

@@ -5,7 +5,17 @@ from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Float, Integer, TypeDecorator, literal
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    BindParameter,
+    DateTime,
+    Dialect,
+    Float,
+    Integer,
+    TypeDecorator,
+    type_coerce,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -49,8 +59,8 @@ class Now(FunctionElement[datetime]):
     type = Instant()
     inherit_cache = True
 
-    def __init__(self, plus_seconds: float = 0) -> None:
-        super().__init__(literal(plus_seconds, Float))
+    def __init__(self, plus_seconds: float | BindParameter[float] = 0) -> None:
+        super().__init__(type_coerce(plus_seconds, Float))
 
 
 @compiles(Now, "postgresql")

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -116,7 +117,12 @@ def prefer_indexes(connection: Connection) -> None:
 
 
 def insert_if_absent(connection: Connection, table: Table) -> Insert:
-    if connection.dialect.name == "sqlite":
+    return _insert_if_absent(connection.dialect.name, table)
+
+
+@cache
+def _insert_if_absent(dialect: str, table: Table) -> Insert:
+    if dialect == "sqlite":
         from sqlalchemy.dialects import sqlite
 
         return sqlite.insert(table).on_conflict_do_nothing()

@@ -3,17 +3,31 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, delete, exists, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    RowMapping,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from worker.store.columns import Now
 from worker.store.states import ImageState, Priority
 from worker.store.tables import findings, images, jobs, studies
 
 
-def lock_studies(connection: Connection, which: ColumnElement[Any]) -> Sequence[RowMapping]:
+def locking(which: ColumnElement[Any]) -> Executable:
     """Always in the order of their ids, and before any job, so that no two transactions deadlock."""
-    query = select(studies).where(which).order_by(studies.c.id).with_for_update(key_share=True)
-    return connection.execute(query).mappings().all()
+    return select(studies).where(which).order_by(studies.c.id).with_for_update(key_share=True)
+
+
+def lock_studies(connection: Connection, which: ColumnElement[Any]) -> Sequence[RowMapping]:
+    return connection.execute(locking(which)).mappings().all()
 
 
 def close_studies(connection: Connection, which: ColumnElement[bool]) -> None:

@@ -97,7 +97,7 @@ studies = Table(
     # The study has jobs. Kept here so that finding the studies to fold never walks the backlog.
     Column("analysing", Boolean, nullable=False, default=False),
     # When the study closes and wants folding. Null while its newest revision is up to date.
-    Column("due_at", Instant),
+    Column("due_at", Instant, default=Now()),
     # The newest revision's number, or 0.
     Column("revision", Integer, nullable=False, default=0),
     _stamp("received_at"),

@@ -1,0 +1,188 @@
+"""One file off the network, by either protocol, and the answer that its sender gets."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import NamedTuple, cast
+
+import structlog
+from sqlalchemy import exists, select
+
+from pipeline.errors import RefusalError, ThyradError
+from pipeline.outcomes import Reason
+from pipeline.reading.eligibility import ULTRASOUND_CLASSES
+from pipeline.reading.header import Header
+from pipeline.reading.image import read_header
+from worker.errors import DatabaseError, SpoolError
+from worker.intake.admission import Terms
+from worker.intake.arrival import Arrival
+from worker.intake.committer import Entry
+from worker.intake.holds import Hold, Watch
+from worker.intake.reception import Transfer
+from worker.spool import MEGABYTE, Incoming
+from worker.store.tables import delivery_objects
+
+BYTES_BETWEEN_ROOM_CHECKS = 16 * MEGABYTE
+SYNCS_AT_ONCE = 4
+
+log = structlog.get_logger()
+
+
+class Status(IntEnum):
+    """C-STORE's statuses, which are also STOW-RS's failure reasons."""
+
+    SUCCESS = 0x0000
+    PROCESSING_FAILURE = 0x0110
+    OUT_OF_RESOURCES = 0xA700
+    CANNOT_UNDERSTAND = 0xC000
+    TOO_LARGE = 0xC001
+    OTHER_STUDY = 0xC002
+
+
+class Answer(NamedTuple):
+    status: Status
+    comment: str = ""
+    """For the sender's log."""
+    header: Header | None = None
+    stored: bool = False
+
+
+class Upload:
+    """One file, written to the spool as it comes. After a fault, the rest of it is thrown away."""
+
+    def __init__(self, transfer: Transfer) -> None:
+        self._transfer = transfer
+        self._reception = transfer.reception
+        self._incoming: Incoming | None = None
+        self._watch: Watch | None = None
+        self._header: Header | None = None
+        self._next_room_check = 0
+        self.answer: Answer | None = None
+
+    def write(self, block: bytes | memoryview) -> None:
+        if self.answer:
+            return
+        settings, spool = self._reception.settings, self._reception.spool
+        with self._answering():
+            if self._incoming is None:
+                self._incoming = spool.open()
+                self._watch = self._reception.holds.watch(self._incoming.path)
+            if self._incoming.size + len(block) > settings.max_file_mb * MEGABYTE:
+                raise RefusalError(Reason.TOO_LARGE, f"it is larger than {settings.max_file_mb:,} MB")
+            if self._incoming.size >= self._next_room_check:
+                spool.require_room(settings.min_free_mb)
+                self._next_room_check += BYTES_BETWEEN_ROOM_CHECKS
+            with spool.writing():
+                self._incoming.write(block)
+
+    def finish(self) -> Answer:
+        return self.finish_together([self])[0]
+
+    @classmethod
+    def finish_together(cls, uploads: Sequence["Upload"]) -> list[Answer]:
+        """In one commit. Success means that a file and its row are on disk, or that it is not wanted."""
+        if len(uploads) == 1:
+            entries = [uploads[0]._keep()]
+        else:
+            with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
+                entries = list(pool.map(cls._keep, uploads))
+        if any(entries):
+            uploads[0]._reception.committer.submit(list(filter(None, entries)))
+        for upload, entry in zip(uploads, entries, strict=True):
+            if entry:
+                upload._await_row(entry)
+        return [cast(Answer, upload.answer) for upload in uploads]
+
+    def abandon(self) -> None:
+        if not self.answer:
+            log.warning("transfer_broken", sender=self._transfer.sender.name)
+            self._close(Answer(Status.OUT_OF_RESOURCES, "the transfer broke off"))
+
+    def _keep(self) -> Entry | None:
+        """Make the file durable, unless it is answered without being stored."""
+        if self.answer:
+            return None
+        with self._answering():
+            if self._incoming is None or self._watch is None:
+                raise RefusalError(Reason.NOT_DICOM, "it is empty")
+            header = self._read_header(self._incoming)
+            if terms := self._terms_for(self._incoming, header):
+                self._watch.study_uid = header.study_uid
+                spool, digest = self._reception.spool, self._incoming.digest
+                spool.keep(self._incoming)
+                spool.settle([digest])
+                hold = Hold(header.study_uid, self._transfer.token)
+                arrival = Arrival(self._transfer.sender.name, digest, header)
+                return Entry(arrival, terms, None if self._reception.holds.lingers(hold) else hold)
+        return None
+
+    def _await_row(self, entry: Entry) -> None:
+        with self._answering():
+            self._reception.committer.wait_for(entry)
+            self._reception.holds.linger(Hold(entry.arrival.header.study_uid, self._transfer.token))
+            self._close(Answer(Status.SUCCESS, header=self._header, stored=True))
+
+    def _read_header(self, incoming: Incoming) -> Header:
+        header = read_header(incoming.path)
+        if not header.sop_class_uid:
+            raise RefusalError(Reason.NOT_DICOM, "it names no SOP class")
+        self._header = header
+        return header
+
+    def _terms_for(self, incoming: Incoming, header: Header) -> Terms | None:
+        """None for a file that is answered here."""
+        transfer = self._transfer
+        if transfer.study_uid not in {None, header.study_uid}:
+            self._refuse(Status.OTHER_STUDY, "it is not of the study that the request names")
+            return None
+        if self._is_own(header):
+            log.info("own_result_dropped", sender=transfer.sender.name)
+        elif (rule := self._reception.routes.rule_for(transfer.sender, incoming.path)).action == "ignore":
+            log.info("image_ignored", sender=transfer.sender.name, rule=rule.name)
+        else:
+            return Terms(transfer.priority or rule.priority)
+        self._close(Answer(Status.SUCCESS, header=header))
+        return None
+
+    def _is_own(self, header: Header) -> bool:
+        """A PACS may rewrite the manufacturer, but not the UID."""
+        if header.own_result or header.sop_class_uid in ULTRASOUND_CLASSES:
+            return header.own_result
+        with self._reception.database.reading() as connection:
+            return bool(
+                connection.scalar(select(exists().where(delivery_objects.c.sop_uid == header.sop_uid)))
+            )
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        try:
+            yield
+        except RefusalError as refusal:
+            if refusal.reason is Reason.UNREADABLE:  # The spool's fault, not the file's.
+                self._defer(refusal, "the spool cannot take it")
+            else:
+                too_large = refusal.reason is Reason.TOO_LARGE
+                self._refuse(Status.TOO_LARGE if too_large else Status.CANNOT_UNDERSTAND, refusal.detail)
+        except SpoolError as error:
+            self._defer(error, "the spool cannot take it")
+        except DatabaseError as error:
+            self._defer(error, "the database is away")
+        except Exception:  # No file may stop a listener.
+            log.exception("image_not_stored", sender=self._transfer.sender.name)
+            self._close(Answer(Status.PROCESSING_FAILURE, "see thyrad's log", self._header))
+
+    def _defer(self, error: ThyradError, comment: str) -> None:
+        log.error("image_deferred", sender=self._transfer.sender.name, cause=str(error))
+        self._close(Answer(Status.OUT_OF_RESOURCES, f"{comment}; try again", self._header))
+
+    def _refuse(self, status: Status, cause: str) -> None:
+        log.warning("image_refused", sender=self._transfer.sender.name, cause=cause)
+        self._close(Answer(status, cause, self._header))
+
+    def _close(self, answer: Answer) -> None:
+        self.answer = answer
+        if self._watch:
+            self._reception.holds.unwatch(self._watch, broken=answer.status is Status.OUT_OF_RESOURCES)
+        if self._incoming:
+            self._incoming.discard()
