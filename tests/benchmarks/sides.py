@@ -82,6 +82,7 @@ def time_side(side, warm_up, studies, settings, servers):
         with _worker(side, studies.parent / f"{side.name}.log") as worker:
             _feed(side, warm_up, database, worker)
             _wait_until_idle(worker)
+            os.sync()  # Or writing out the workload itself would hold up the timed syncs.
             warm = dict(database.execute(side.findings))
             processes = {"worker": worker.pid, **servers}
             before, started = _cpu_seconds(processes), time.perf_counter()
@@ -127,18 +128,18 @@ def _wait_until_idle(worker):
     """One quick process can finish the warm-up while another still loads its graphs."""
 
     def idle():
-        before = _tree_seconds(worker.pid)
+        before = tree_seconds(worker.pid)
         time.sleep(0.5)
-        return _tree_seconds(worker.pid) - before < 0.04
+        return tree_seconds(worker.pid) - before < 0.04
 
     wait_until(idle, 600, what="the worker to fall idle")
 
 
 def _cpu_seconds(processes):
-    return {"submitting": time.process_time()} | {name: _tree_seconds(pid) for name, pid in processes.items()}
+    return {"submitting": time.process_time()} | {name: tree_seconds(pid) for name, pid in processes.items()}
 
 
-def _tree_seconds(pid):
+def tree_seconds(pid):
     """Of a process and its descendants, those that have ended included."""
     parent, total = psutil.Process(pid), 0.0
     for process in (parent, *parent.children(recursive=True)):
