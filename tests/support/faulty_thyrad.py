@@ -10,10 +10,11 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+from pipeline.errors import BackendError
 from worker.cli import main
 from worker.jobs import analyst, identity
 
-SEGFAULT, HANG, GATED = "segfault", "hang", "gated"
+SEGFAULT, HANG, GATED, DEVICE_LOST = "segfault", "hang", "gated", "device lost"
 
 
 def wait_at_gate(advanced):
@@ -29,6 +30,8 @@ def load_chain(_settings):
     from pipeline.reading.image import read_header
     from tests.support.site import MANIFEST, analyse_by_first_pixel
 
+    lost = Path(os.environ["THYRAD_HOME"]) / "device-lost"
+
     def analyse(paths, advanced):
         wishes = {read_header(path).study_description for path in paths}
         if SEGFAULT in wishes:
@@ -36,6 +39,10 @@ def load_chain(_settings):
             ctypes.string_at(0)
         if HANG in wishes:
             ctypes.PyDLL(None).sleep(3600)  # With the GIL held, as a native decoder might.
+        if DEVICE_LOST in wishes and not lost.exists():
+            lost.write_text(str(os.getpid()))
+        if lost.exists() and lost.read_text() == str(os.getpid()):  # As with CUDA, for the process's life.
+            raise BackendError("The device is lost.")
         if GATED in wishes:
             wait_at_gate(advanced)
         return analyse_by_first_pixel(paths, advanced)

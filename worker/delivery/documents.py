@@ -139,7 +139,8 @@ def _key_image(subject: Subject, number: int) -> Dataset:
         patient_orientation=("L", "P"),
         **_labels(subject, "key images"),
     )
-    capture.update({"PatientOrientation": None, "Laterality": None})  # Not known, though highdicom insists.
+    for unknown in ("PatientOrientation", "Laterality"):  # highdicom insists on a value for the first.
+        setattr(capture, unknown, None)
     capture.ImageType = ["DERIVED", "SECONDARY"]
     capture.ConversionType = "WSD"
     capture.BurnedInAnnotation = "YES"

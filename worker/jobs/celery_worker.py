@@ -4,7 +4,10 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import time
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 import billiard.util  # type: ignore[import-untyped]
@@ -12,6 +15,7 @@ import structlog
 from celery import bootsteps, signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
+from celery.worker.consumer import Consumer
 
 from pipeline.errors import BackendError
 from worker.errors import BrokerError, ProcessDiedError
@@ -58,6 +62,7 @@ class CeleryWorker:
         self._worker = worker
         self._sweep = Sweep(settings, database, worker)
         self._queue = queue_of(worker.model.bundle_id)
+        self._broker_away = False
         # Shared with the processes, and without locks, which a killed one would never release.
         self._stopping = multiprocessing.RawValue(ctypes.c_bool)
         self._broken = multiprocessing.RawValue(ctypes.c_bool)
@@ -79,6 +84,7 @@ class CeleryWorker:
             hostname=f"thyrad@{self._worker.id}",
             queues=[SHARED_QUEUE, self._queue],
             pool="prefork",
+            consumer_cls=self._consumer(),
             concurrency=self._worker.processes,
             quiet=True,
             redirect_stdouts=False,
@@ -117,14 +123,42 @@ class CeleryWorker:
 
         return SweepStep
 
+    def _consumer(self) -> type:
+        wait_for_broker = self._wait_for_broker
+
+        class PromptConsumer(Consumer):  # type: ignore[misc]
+            def ensure_connected(self, connection: Any) -> Any:
+                wait_for_broker(self.pool)
+                return super().ensure_connected(connection)
+
+        return PromptConsumer
+
+    def _wait_for_broker(self, pool: Any) -> None:
+        """Celery's own wait grows to 30 s, and stops the event loop that the sweep runs on."""
+        while not self._tell_broker(self._broker.check):
+            state.maybe_shutdown()
+            self._sweep.run(pool.info["processes"])
+            time.sleep(SWEEP_SECONDS)
+
+    def _tell_broker(self, message: Callable[[], None]) -> bool:
+        """Returns whether it is there. An outage is logged once."""
+        try:
+            message()
+        except BrokerError as error:
+            if not self._broker_away:
+                log.warning("broker_away", cause=str(error))
+            self._broker_away = True
+            return False
+        if self._broker_away:
+            log.info("broker_back")
+        self._broker_away = False
+        return True
+
     def _sweep_and_wake(self, pool: Any) -> None:
         wanted = self._sweep.run(pool.info["processes"])
         idle = self._worker.processes - len(state.reserved_requests)
         if wanted and idle > 0 and not self._stopping.value:
-            try:
-                self._broker.wake(min(wanted, idle), self._queue)
-            except BrokerError as error:
-                log.warning("broker_away", cause=str(error))
+            self._tell_broker(partial(self._broker.wake, min(wanted, idle), self._queue))
 
     def _start_process(self) -> None:
         try:

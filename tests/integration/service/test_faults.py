@@ -1,18 +1,19 @@
 """Real worker processes on real servers, with faults that strike work in flight."""
 
 import signal
+import time
 
 import pytest
 
 from pipeline.phantoms.dicom import Exam
 from tests.support.commands import json_lines
-from tests.support.faulty_thyrad import GATED, HANG, SEGFAULT
+from tests.support.faulty_thyrad import DEVICE_LOST, GATED, HANG, SEGFAULT
 from tests.support.servers import outage, wait_until
 from tests.support.site import SUSPICIOUS, outcomes, scan
+from worker.jobs.analyst import MOST_CRASHES
 from worker.jobs.broker import SHARED_QUEUE, Broker
-from worker.jobs.sweep import SWEEP_SECONDS
 from worker.settings import Settings
-from worker.store.tables import findings, jobs, revisions, studies
+from worker.store.tables import findings, jobs, revisions, studies, workers
 
 on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -46,20 +47,21 @@ def wait_for_results(site):
     wait_until(lambda: not site.count(studies, studies.c.due_at.is_not(None)), what="the results")
 
 
-def test_a_killed_workers_batch_is_finished_by_another(site, celery):
+@on_postgresql
+def test_a_killed_workers_batch_is_finished_by_another_within_30_seconds_by_default(site, thyrad, celery):
+    del thyrad.settings["lease_seconds"]
     send_gated(site)
     doomed = celery()
     wait_at_gate(site, doomed)
-    doomed.signal_all(signal.SIGKILL)
-    open_gate(site)
     survivor = celery()
+    survivor.wait_for("process_ready")
+    doomed.signal_all(signal.SIGKILL)
+    killed_at = time.monotonic()
+    open_gate(site)
     wait_for_results(site)
+    assert time.monotonic() - killed_at < 30
     assert (site.result("a")["status"], site.result("b")["status"]) == ("graded", "no_nodule")
     assert [batch["images"] for batch in survivor.events("batch_finished")] == [1, 1]
-
-
-def test_the_default_lease_leaves_time_to_finish_within_30_seconds():
-    assert Settings().lease_seconds + 2 * SWEEP_SECONDS <= 25
 
 
 @on_postgresql
@@ -104,6 +106,47 @@ def test_work_survives_redis_and_postgresql_restarting(site, celery, broker, pos
     wait_for_results(site)
     assert site.count(findings) == site.count(revisions) == 5
     assert not worker.events("leases_reclaimed")
+    assert worker.stop() == 0
+
+
+@on_sqlite
+def test_an_idle_worker_keeps_sweeping_while_redis_is_away_and_resumes_at_once(site, celery, broker):
+    """Celery alone would stop the sweep, and wait up to 30 s between attempts to reconnect."""
+    worker = celery()
+    worker.wait_for("process_ready")
+    with outage(broker):
+        worker.wait_for("broker_away")
+        site.send(scan("a"))
+        site.configure(lease_seconds=1)
+        site.claim()
+        site.execute(workers.delete())
+        worker.wait_for("leases_reclaimed")
+        assert site.count(workers) == 1
+    wait_for_results(site)
+    assert (len(worker.events("broker_away")), len(worker.events("broker_back"))) == (1, 1)
+    with outage(broker):
+        worker.wait_until(lambda: len(worker.events("broker_away")) == 2, "the second outage")
+        assert worker.stop() == 0
+
+
+@on_sqlite
+@pytest.mark.parametrize("with_broker", [True, False])
+def test_a_gpu_error_replaces_the_process_and_fails_no_image(site, thyrad, celery, with_broker):
+    site.send(scan(Exam("a", description=DEVICE_LOST), 1, SUSPICIOUS), scan("b"))
+    worker = celery(lease_seconds=600) if with_broker else thyrad.start("worker", lease_seconds=600)
+    wait_for_results(site)
+    assert [site.result(key)["status"] for key in "ab"] == ["graded", "no_nodule"]
+    assert [event["error"] for event in worker.events("batch_crashed")] == ["The device is lost."]
+    assert worker.stop() == 0
+
+
+@on_sqlite
+def test_rule_1_a_decoder_that_hangs_under_celery_costs_only_its_own_image(site, celery):
+    site.send(scan("a", 1, SUSPICIOUS), scan(Exam("b", description=HANG)))
+    site.execute(jobs.update().values(crashes=MOST_CRASHES - 1).where(jobs.c.image_id == 2))
+    worker = celery(lease_seconds=1)
+    wait_for_results(site)
+    assert (site.result("a")["status"], outcomes(site.result("b"))) == ("graded", [("failed", "crashed")])
     assert worker.stop() == 0
 
 

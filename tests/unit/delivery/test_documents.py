@@ -31,6 +31,9 @@ FRAME = np.full((300, 400), 90, np.uint8)
 NODULE = image(sighting())
 MOMENT = datetime(2026, 3, 4, 5, 6, 7, tzinfo=UTC)
 CHARACTER_SETS = ["Arab", "Fren", "Germ", "Greek", "H31", "H32", "Hbrw", "I2", "Russ", "X1", "X2"]
+# Of the oldest samples: their own UIDs, which a report must repeat; and a retired class that dciodvfy
+# does not know to be multi-frame, though an outline needs its frame.
+EXCUSED = ('Illegal root for UID - "999.', "Referenced SOP Class that is not multi-frame")
 
 
 def subject_of(findings_by_path, *, labels=KWAK, age_years=50, **changes):
@@ -61,11 +64,10 @@ def scan(tmp_path):
 def made(tmp_path):
     """An object that both checkers have passed."""
 
-    def make(subject, number=REPORT):
+    def make(subject, number=REPORT, excused=()):
         path = tmp_path / f"made-{number}.dcm"
         path.write_bytes(make_object(subject, number)[1])
-        # One sample's own UIDs, which we must repeat, have the illegal root 999.
-        assert [error for error in errors_in(path) if 'Illegal root for UID - "999.' not in error] == []
+        assert [error for error in errors_in(path) if not any(each in error for each in excused)] == []
         if number == REPORT:
             assert subject.result.summary in dsrdump(path)
         return pydicom.dcmread(path)
@@ -212,7 +214,10 @@ def test_real_scanners_faults_do_not_reach_what_we_send(shared_data, made):
     """Retired SOP classes, dotted dates and missing attributes."""
     for path in sorted((shared_data / "dicom" / "us").glob("*.dcm")):
         subject = subject_of({path: NODULE})
-        assert made(subject).PatientID == read_header(path).patient.id
+        assert (
+            made(subject, excused=EXCUSED if "acme" in path.stem else ()).PatientID
+            == read_header(path).patient.id
+        )
         try:
             with open_image(path):
                 pass
