@@ -66,7 +66,7 @@ class Thyrad:
             capture_output=True,
             text=True,
         )
-        assert done.returncode == expect, done.stderr
+        assert done.returncode in (expect if isinstance(expect, tuple) else [expect]), done.stderr
         return done
 
     def json(self, *arguments, expect=0, **settings):

@@ -1,0 +1,127 @@
+"""What must hold after a run. Each check yields a sentence for whatever does not."""
+
+import hashlib
+import json
+from collections import defaultdict
+
+import pydicom
+import pytest
+
+from tests.faults.router import SECRETS
+from tests.support.commands import Thyrad, json_lines
+from tests.support.pacs import KEY_IMAGE, replaced, values
+from worker.spool import Spool
+
+ALARMS = ("task_failed", "fold_failed", "batch_crashed", "image_given_up", "delivery_failed")
+TABLES = ("studies", "images", "findings", "revisions", "nodules", "deliveries", "delivery_objects")
+
+
+def audit(hospital):
+    checks = (_images, _results, _tables, _reports, _processes, _privacy)
+    return [problem for check in checks for problem in check(hospital)]
+
+
+def _images(hospital):
+    """Each acknowledged image is recorded once, with an outcome, and the spool has its pixels."""
+    sent = {each.SOPInstanceUID: each for each in map(pydicom.dcmread, hospital.router.acknowledged)}
+    rows = hospital.rows(
+        "SELECT sop_uid, digest, outcome FROM images LEFT JOIN findings ON image_id = id ORDER BY sop_uid"
+    )
+    if [row[0] for row in rows] != sorted(sent):
+        yield f"{len(sent)} images were acknowledged, and {len(rows)} recorded"
+    spool = Spool(hospital.thyrad.settings["home"] / "spool")
+    for sop_uid, digest, outcome in rows:
+        path = spool.path(digest)
+        whole = path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() == digest
+        if not outcome or not whole or pydicom.dcmread(path).PixelData != sent[sop_uid].PixelData:
+            yield f"image {sop_uid} has no outcome, or is not in the spool as it was sent"
+
+
+def _timeless(result):
+    """Without what rightly depends on when each image came."""
+    images = sorted((each["sop_uid"], each["outcome"], each["reason"] or "") for each in result["images"])
+    nodules = [nodule | {"id": None} for nodule in result["nodules"]]
+    return json.dumps(result | {"revision": None, "images": images, "nodules": nodules})
+
+
+def _results(hospital):
+    """The calm run is `thyrad grade` on the same files. A batch's size may change the last bits of a sum."""
+    calm = Thyrad(hospital.thyrad.folder)
+    graded = calm.run("grade", hospital.router.folder, "--json", home=calm.folder / "calm", expect=(0, 3))
+    expected = {each["study_uid"]: _timeless(each) for each in json_lines(graded.stdout)}
+    found = {each["study_uid"]: _timeless(each) for each in hospital.thyrad.json("results")}
+    if not len(expected) == len(found) == hospital.router.studies:
+        yield f"{hospital.router.studies} studies have {len(found)} results, and {len(expected)} when calm"
+    for study_uid, result in expected.items():
+        loosely = json.loads(result, parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
+        if json.loads(found.get(study_uid, "null")) != loosely:
+            yield f"study {study_uid} differs from the calm run"
+
+
+def _tables(hospital):
+    """Nothing is doubled: each revision has an image more than the last, and exactly one report."""
+    faults = {
+        "jobs are left": "jobs",
+        "revisions add no image": "revisions a JOIN revisions b "
+        "ON a.study_id = b.study_id AND a.number < b.number AND a.images >= b.images",
+        "studies have a gap in their revisions": "studies s "
+        "WHERE revision <> (SELECT count(*) FROM revisions WHERE study_id = s.id)",
+        "revisions have no single delivery": "revisions r "
+        "WHERE 1 <> (SELECT count(*) FROM deliveries WHERE revision_id = r.id AND state = 'delivered')",
+    }
+    yield from (f"{count} {fault}" for fault, rows in faults.items() if (count := hospital.count(rows)))
+    counts = {table: hospital.count(table) for table in TABLES}
+    nodules = hospital.column("SELECT sum(nodules) FROM revisions")[0]
+    expected = {
+        "findings": counts["images"],
+        "deliveries": counts["revisions"],
+        "nodules": nodules,
+        "delivery_objects": counts["revisions"] + nodules,
+    }
+    yield from (
+        f"{name} has {counts[name]} rows, not {n}" for name, n in expected.items() if counts[name] != n
+    )
+
+
+def _reports(hospital):
+    """Every object arrived, with one content for its UID; revisions in order, each naming the last."""
+    pacs, contents = hospital.pacs, defaultdict(set)
+    for offer in pacs.offers:
+        contents[offer.dataset.SOPInstanceUID].add(offer.digest)
+    yield from (f"object {uid} came with two contents" for uid, seen in contents.items() if len(seen) > 1)
+    stored = {each.SOPInstanceUID for each in (*pacs.stored(), *pacs.stored(KEY_IMAGE))}
+    if stored != (due := set(hospital.column("SELECT sop_uid FROM delivery_objects"))):
+        yield f"the PACS lacks {len(due - stored)} objects, and has {len(stored - due)} unknown ones"
+    arrivals, expected = defaultdict(list), defaultdict(list)
+    for report in {each.SOPInstanceUID: each for each in pacs.stored()}.values():
+        seen = report.SOPInstanceUID, values(report, "Summary"), replaced(report)
+        arrivals[report.StudyInstanceUID].append(seen)
+    for study_uid, report_uid, summary in hospital.rows(
+        "SELECT study_uid, report_uid, summary FROM deliveries d JOIN revisions r ON r.id = revision_id "
+        "JOIN studies s ON s.id = d.study_id ORDER BY number"
+    ):
+        expected[study_uid].append((report_uid, [summary], [each[0] for each in expected[study_uid][-1:]]))
+    yield from (f"study {uid} has its reports amiss" for uid in expected if arrivals[uid] != expected[uid])
+
+
+def _processes(hospital):
+    yield from hospital.router.errors
+    for service in hospital.services:
+        yield from service.surprises
+        yield from (str(event) for life in service.lives for name in ALARMS for event in life.events(name))
+
+
+def _privacy(hospital):
+    folder, commands = hospital.thyrad.folder, hospital.redis_commands.copy()
+    places = {
+        "the logs": "".join(log.read_text(errors="replace") for log in folder.glob("*.log")),
+        "Redis": "\n".join(commands),
+        "file names": "\n".join(
+            str(path) for name in ("home", "cache") for path in (folder / name).rglob("*")
+        ),
+    }
+    if "report_delivered" not in places["the logs"] or "thyrad.drain" not in places["Redis"]:
+        yield "the logs or Redis's commands were not captured"
+    study_uids = hospital.column("SELECT study_uid FROM studies")
+    for place, text in places.items():
+        yield from (f"{secret} is in {place}" for secret in (*SECRETS, *study_uids) if secret in text)

@@ -1,0 +1,223 @@
+"""The faults. Each waits for work in flight, makes sure of it, and returns how much it caught."""
+
+import resource
+import signal
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+
+from tests.support.servers import outage
+from worker.jobs.analyst import MOST_CRASHES
+
+SETTLE_SECONDS = 0.05
+"""For what a process sent just before it was stopped to take effect."""
+NUDGE_SECONDS = 0.5
+OUTAGE_SECONDS = 0.3, 1.5
+ROOM_BYTES = 100_000
+"""Less than an image, and more than a log."""
+UNLIMITED = resource.RLIM_INFINITY
+
+
+def _catch(hospital, caught, what, hungry=lambda: True):
+    """If the work runs out before it is caught, the router sends another study."""
+    fed_at = time.monotonic()
+
+    def attempt():
+        nonlocal fed_at
+        if not (result := caught()) and time.monotonic() - fed_at > NUDGE_SECONDS:
+            if not hospital.router.busy and hungry():
+                hospital.router.send_one()
+            fed_at = time.monotonic()
+        return result
+
+    return hospital.wait_until(attempt, what, every=0.005)
+
+
+def _stop_a_busy_worker(hospital):
+    """Returns it, under SIGSTOP, with the images that SQL shows it to hold after it has stopped."""
+
+    def holdings(worker):
+        query = "SELECT image_id, crashes FROM jobs WHERE worker_id = %s"
+        held = hospital.rows(query, worker.started["worker"]) if worker.started else []
+        # An image that is in hand at every crash is failed by design, and so would differ from a calm run.
+        return [image for image, _ in held] if all(n < MOST_CRASHES - 1 for _, n in held) else []
+
+    def caught():
+        for worker in filter(holdings, hospital.workers):
+            worker.running.signal_all(signal.SIGSTOP)
+            time.sleep(SETTLE_SECONDS)
+            if images := holdings(worker):
+                return worker, images
+            worker.running.signal_all(signal.SIGCONT)
+        return None
+
+    return _catch(hospital, caught, "a batch in flight", lambda: not hospital.count("jobs"))
+
+
+def _kill(service):
+    service.running.signal_all(signal.SIGKILL)
+    service.running.process.wait()
+    service.start()
+
+
+def kill_worker(hospital, _random):
+    """images under lease"""
+    worker, images = _stop_a_busy_worker(hospital)
+    _kill(worker)
+    return len(images)
+
+
+def freeze_worker(hospital, _random):
+    """images under lease, which another finished first"""
+    worker, images = _stop_a_busy_worker(hospital)
+    query = "SELECT image_id FROM findings WHERE image_id = ANY(%s) AND worker_id <> %s"
+    hospital.wait_until(
+        lambda: len(hospital.column(query, images, worker.started["worker"])) == len(images),
+        "another worker to finish a frozen one's batch",
+    )
+    worker.running.signal_all(signal.SIGCONT)
+    return len(images)
+
+
+def restart_postgresql(hospital, random):
+    """images under lease"""
+    worker, images = _stop_a_busy_worker(hospital)
+    with hospital.database_outage():
+        worker.running.signal_all(signal.SIGCONT)
+        time.sleep(random.uniform(*OUTAGE_SECONDS))
+    return len(images)
+
+
+def kill_intake(hospital, _random):
+    """transfers with no status yet"""
+    serve, router = hospital.serve, hospital.router
+
+    def caught():
+        if not (serve.started and (before := set(router.in_flight.copy().values()))):
+            return 0
+        serve.running.signal_all(signal.SIGSTOP)
+        time.sleep(SETTLE_SECONDS)
+        if not (stuck := before & set(router.in_flight.copy().values())):
+            serve.running.signal_all(signal.SIGCONT)
+        return len(stuck)
+
+    transfers = _catch(hospital, caught, "a transfer in flight")
+    _kill(serve)
+    return transfers
+
+
+@contextmanager
+def _wake_ups_unread(hospital):
+    """With the workers' parents stopped, wake-ups stay in Redis until the fault destroys them."""
+    hospital.wait_until(lambda: all(worker.started for worker in hospital.workers), "the workers")
+    parents = [worker.running.process for worker in hospital.workers]
+    queue = f"thyrad.{hospital.workers[0].started['bundle']}"
+
+    def unread():
+        return hospital.redis.client.llen(queue)
+
+    def attempt():
+        for parent in parents:
+            parent.send_signal(signal.SIGSTOP)
+        deadline = time.monotonic() + NUDGE_SECONDS * 2
+        while not unread() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        time.sleep(SETTLE_SECONDS)
+        return unread() or resume()
+
+    def resume():
+        for parent in parents:
+            parent.send_signal(signal.SIGCONT)
+        time.sleep(0.2)  # They must check in now and then, or no one would wake them.
+
+    try:
+        yield _catch(hospital, attempt, "a wake-up in Redis")
+    finally:
+        resume()
+
+
+def restart_redis(hospital, random):
+    """wake-ups destroyed"""
+    with _wake_ups_unread(hospital) as messages:
+        hospital.redis.stop()
+    time.sleep(random.uniform(*OUTAGE_SECONDS))
+    hospital.redis.start()
+    return messages
+
+
+def flush_redis(hospital, _random):
+    """wake-ups destroyed"""
+    with _wake_ups_unread(hospital) as messages:
+        hospital.redis.client.flushall()
+    return messages
+
+
+@contextmanager
+def _object_unanswered(hospital, status):
+    """The PACS has an object in hand, and answers only after the fault."""
+    arrived, struck, usual = threading.Event(), threading.Event(), hospital.pacs.answer
+
+    def hold(_event):
+        arrived.set()
+        struck.wait()
+        return status
+
+    hospital.pacs.answer = hold
+    try:
+        _catch(hospital, arrived.is_set, "an object on its way to the PACS", lambda: hospital.idle)
+        yield
+    finally:
+        hospital.pacs.answer = usual
+        struck.set()
+
+
+def kill_delivery(hospital, _random):
+    """objects that the PACS stored and could not confirm"""
+    with _object_unanswered(hospital, 0x0000):
+        _kill(hospital.serve)
+    return 1
+
+
+def stop_pacs(hospital, random):
+    """objects that the PACS had in hand and lost"""
+    with _object_unanswered(hospital, 0xA700):
+        pass
+    with outage(hospital.pacs):
+        time.sleep(random.uniform(*OUTAGE_SECONDS))
+    return 1
+
+
+def fill_spool(hospital, _random):
+    """transfers refused"""
+    hospital.wait_until(lambda: hospital.serve.started, "serve")
+    serve, router = psutil.Process(hospital.serve.running.process.pid), hospital.router
+
+    def limit_files(most_bytes):
+        """The kernel then fails a write part of the way through, as on a full disk."""
+        serve.rlimit(resource.RLIMIT_FSIZE, (most_bytes, UNLIMITED))
+        for child in serve.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.rlimit(resource.RLIMIT_FSIZE, (most_bytes, UNLIMITED))
+
+    limit_files(ROOM_BYTES)
+    before = router.refusals
+    try:
+        _catch(hospital, lambda: router.refusals >= before + 3, "the spool to refuse transfers")
+    finally:
+        limit_files(UNLIMITED)
+    return router.refusals - before
+
+
+STRIKES = (
+    kill_worker,
+    freeze_worker,
+    kill_intake,
+    kill_delivery,
+    restart_redis,
+    flush_redis,
+    restart_postgresql,
+    stop_pacs,
+    fill_spool,
+)
