@@ -26,7 +26,7 @@ log = structlog.get_logger()
 
 @dataclass
 class Entry:
-    """A file that is durable in the spool, and wants its row."""
+    """A spooled file that wants its row."""
 
     arrival: Arrival
     terms: Terms

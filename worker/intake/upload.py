@@ -82,25 +82,22 @@ class Upload:
     @classmethod
     def finish_together(cls, uploads: Sequence["Upload"]) -> list[Answer]:
         """In one commit. Success means that a file and its row are on disk, or that it is not wanted."""
-        if len(uploads) == 1:
-            entries = [uploads[0]._keep()]
-        else:
-            with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
-                entries = list(pool.map(cls._keep, uploads))
-        if any(entries):
-            uploads[0]._reception.committer.submit(list(filter(None, entries)))
-        for upload, entry in zip(uploads, entries, strict=True):
-            if entry:
-                upload._await_row(entry)
+        with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
+            each = pool.map if len(uploads) > 1 else map
+            entries = list(each(cls._keep, uploads))
+            if kept := list(filter(None, entries)):
+                uploads[0]._reception.committer.submit(kept)
+                list(each(cls._settle, uploads, entries))
         return [cast(Answer, upload.answer) for upload in uploads]
 
     def abandon(self) -> None:
+        """Does nothing to a file that has its answer."""
         if not self.answer:
             log.warning("transfer_broken", sender=self._transfer.sender.name)
             self._close(Answer(Status.OUT_OF_RESOURCES, "the transfer broke off"))
 
     def _keep(self) -> Entry | None:
-        """Make the file durable, unless it is answered without being stored."""
+        """Sync the file, unless it is answered without being stored."""
         if self.answer:
             return None
         with self._answering():
@@ -109,16 +106,18 @@ class Upload:
             header = self._read_header(self._incoming)
             if terms := self._terms_for(self._incoming, header):
                 self._watch.study_uid = header.study_uid
-                spool, digest = self._reception.spool, self._incoming.digest
-                spool.keep(self._incoming)
-                spool.settle([digest])
+                self._reception.spool.keep(self._incoming)
                 hold = Hold(header.study_uid, self._transfer.token)
-                arrival = Arrival(self._transfer.sender.name, digest, header)
+                arrival = Arrival(self._transfer.sender.name, self._incoming.digest, header)
                 return Entry(arrival, terms, None if self._reception.holds.lingers(hold) else hold)
         return None
 
-    def _await_row(self, entry: Entry) -> None:
+    def _settle(self, entry: Entry | None) -> None:
+        """The name is synced while the row is. If a power cut keeps only the row, the resend heals it."""
+        if entry is None:
+            return
         with self._answering():
+            self._reception.spool.settle([entry.arrival.digest])
             self._reception.committer.wait_for(entry)
             self._reception.holds.linger(Hold(entry.arrival.header.study_uid, self._transfer.token))
             self._close(Answer(Status.SUCCESS, header=self._header, stored=True))

@@ -1,4 +1,4 @@
-"""The DICOM listener: C-ECHO and C-STORE."""
+"""The DICOM listener: C-ECHO and C-STORE, with a thread for each connection."""
 
 import logging
 import socket
@@ -6,73 +6,52 @@ import socketserver
 import ssl
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from ipaddress import IPv6Address, ip_address
-from typing import Any, cast
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from ipaddress import ip_address
+from typing import Any
 
 import structlog
-from pydicom import Dataset
-from pynetdicom import AE, _config, evt
-from pynetdicom.association import Association
-from pynetdicom.pdu_primitives import A_ASSOCIATE
-from pynetdicom.presentation import build_context
-from pynetdicom.transport import RequestHandler, ThreadedAssociationServer
+from pynetdicom.pdu import A_ABORT_RQ, A_RELEASE_RP
 
 from worker.intake.reception import Reception, Transfer
 from worker.intake.routing import Sender
-from worker.intake.upload import Status, Upload
-from worker.serving import contexts
-from worker.serving.access import binding
+from worker.intake.upload import Answer, Status, Upload
+from worker.serving.access import listen_on
+from worker.serving.messages import C_ECHO, C_STORE, Command
+from worker.serving.negotiation import Proposal, Rejection
 from worker.serving.timeouts import DRAIN_SECONDS, GREETING_SECONDS, SILENCE_SECONDS
-from worker.serving.wire import PDU_BYTES, BoundedSocket, SpoolingService
+from worker.serving.wire import ProtocolError, ReleasedError, Wire
 
-COMMENT_CHARACTERS = 64
 POLL_SECONDS = 0.1
 PAUSE_SECONDS = 1
 """While draining, an association that has gone this long without a file is taken to be idle."""
-# Result, source and reason of an A-ASSOCIATE-RJ.
-UNKNOWN_CALLING_TITLE = 1, 1, 3
-UNKNOWN_CALLED_TITLE = 1, 1, 7
+SERVICE_PROVIDER = 2
 
 log = structlog.get_logger()
 
 
-class DicomListener(ThreadedAssociationServer):
+class DicomListener(socketserver.ThreadingTCPServer):
     daemon_threads = True
-    request_queue_size = 128
 
     def __init__(self, reception: Reception, tls: ssl.SSLContext | None) -> None:
-        # pynetdicom's log quotes what peers send. Its standard handlers format it even when nobody listens.
-        logging.getLogger("pynetdicom").propagate = False
-        _config.LOG_HANDLER_LEVEL = "none"
+        logging.getLogger("pynetdicom").propagate = False  # It quotes what peers send.
+        settings = reception.settings
         self.reception = reception
         self.tls = tls
         self.calls: set[_Call] = set()
-        settings = reception.settings
-        entity = AE(settings.ae_title)
-        entity.maximum_associations = settings.max_associations
-        entity.maximum_pdu_size = PDU_BYTES
-        entity.acse_timeout, entity.network_timeout = GREETING_SECONDS, SILENCE_SECONDS
-        address = str(settings.host), settings.dicom_port
-        with binding(settings, "THYRAD_DICOM_PORT", settings.dicom_port):
-            super().__init__(
-                entity,
-                address,
-                settings.ae_title,
-                [build_context(contexts.VERIFICATION)],
-                request_handler=_Call,
-            )
+        self.places = threading.Semaphore(settings.max_associations)
+        self.socket = listen_on(settings, "THYRAD_DICOM_PORT", settings.dicom_port)
+        socketserver.BaseServer.__init__(self, self.socket.getsockname(), _Call)
 
     @contextmanager
     def listening(self) -> Iterator[int]:
         """Gives the port. On leaving, senders that are at work get some time to finish."""
-        thread = threading.Thread(target=self.serve_forever, args=(POLL_SECONDS,), name="dicom")
-        thread.start()
+        threading.Thread(target=self.serve_forever, args=(POLL_SECONDS,), name="dicom").start()
         try:
             yield self.server_address[1]
         finally:
-            socketserver.TCPServer.shutdown(self)
+            self.shutdown()
             self.server_close()
             deadline = time.monotonic() + DRAIN_SECONDS
             while self.calls:
@@ -81,115 +60,116 @@ class DicomListener(ThreadedAssociationServer):
                         call.hang_up()
                 time.sleep(POLL_SECONDS)
 
-    def service_actions(self) -> None:
-        """pynetdicom's forces a full garbage collection, which stalls every sender."""
-
     def handle_error(self, request: Any, client_address: Any) -> None:
         log.exception("association_failed")
 
 
-class _Call(RequestHandler):
-    """One connection, in a thread that lasts as long as it does."""
-
+class _Call(socketserver.BaseRequestHandler):
     server: DicomListener
-    _service: SpoolingService | None = None
-    _transfer: Transfer | None = None
+    request: socket.socket
+
+    def setup(self) -> None:
+        address = ip_address(self.client_address[0])
+        self._address = str(getattr(address, "ipv4_mapped", None) or address)
+        self._idle_since: float | None = time.monotonic()
+        self.server.calls.add(self)
+
+    def finish(self) -> None:
+        self.request.close()
+        self.server.calls.discard(self)
 
     @property
     def idle(self) -> bool:
-        service = self._service
-        return not service or (not service.busy and time.monotonic() - service.active_at > PAUSE_SECONDS)
+        since = self._idle_since
+        return since is not None and time.monotonic() - since > PAUSE_SECONDS
 
     def hang_up(self) -> None:
         with suppress(OSError):
             socket.socket.shutdown(self.request, socket.SHUT_RDWR)  # Beneath any TLS.
 
     def handle(self) -> None:
-        self.server.calls.add(self)
-        try:
+        with suppress(OSError):  # The peer has gone or fallen silent. A file in hand has said so.
             if self._greet():
-                self._associate()
-        finally:
-            self.request.close()
-            self.server.calls.discard(self)
+                with closing(Wire(self.request)) as wire:
+                    self._converse(wire)
 
     def _greet(self) -> bool:
         """A port check, a stranger or a stalled handshake takes no association's place."""
+        self.request.settimeout(GREETING_SECONDS)
+        if not self.request.recv(1, socket.MSG_PEEK):
+            return False
         callers = self.server.reception.settings.callers
+        if callers and not any(caller.may_call_from(self._address) for caller in callers):
+            self._log_rejection("its address is not in THYRAD_DICOM_CALLERS")
+            return False
         try:
-            self.request.settimeout(GREETING_SECONDS)
-            self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-            if not self.request.recv(1, socket.MSG_PEEK):
-                return False
-            if callers and not any(caller.may_call_from(self._address) for caller in callers):
-                self._log_rejection("its address is not in THYRAD_DICOM_CALLERS")
-                return False
             if self.server.tls:
                 self.request = self.server.tls.wrap_socket(self.request, server_side=True)
         except ssl.SSLError as error:
             self._log_rejection(f"its TLS handshake failed: {error.reason}")
             return False
-        except OSError:
-            return False
-        self.request.settimeout(SILENCE_SECONDS)
         return True
 
-    def _associate(self) -> None:
-        association = self._create_association()
-        cast(Any, association.dul.socket).__class__ = BoundedSocket
-        association.dimse = service = self._service = SpoolingService(association, self._new_upload)
-        association.bind(evt.EVT_REQUESTED, lambda _: self._requested(association))
-        association.bind(evt.EVT_SOP_COMMON, lambda _: contexts.unknown_classes_as_storage(association))
-        association.bind(evt.EVT_REJECTED, lambda _: self._log_rejection("THYRAD_MAX_ASSOCIATIONS are open"))
-        association.bind(evt.EVT_C_STORE, lambda _: self._store(service))
-        association.start()
-        association.join()
-        self.hang_up()
-        association.dul.join()
-        service.abandon()
-        if self._transfer:
-            self._transfer.end()
+    def _converse(self, wire: Wire) -> None:
+        try:
+            self._associate(wire, Proposal(wire.read_request()))
+        except ReleasedError:
+            wire.send(A_RELEASE_RP().encode())
+        except (ProtocolError, TimeoutError) as error:
+            if isinstance(error, ProtocolError):
+                log.warning("association_aborted", address=self._address, cause=str(error))
+            abort = A_ABORT_RQ()
+            abort.source, abort.reason_diagnostic = SERVICE_PROVIDER, 0
+            wire.send(abort.encode())
 
-    def _requested(self, association: Association) -> None:
-        """pynetdicom accepts the association if this raises, so it supports nothing until the last line."""
-        association.acceptor.supported_contexts = []
-        request = cast(A_ASSOCIATE, association.requestor.primitive)
-        calling, called = request.calling_ae_title.strip(), request.called_ae_title.strip()
-        if rejection := self._objection(calling, called):
-            codes, cause = rejection
-            self._log_rejection(cause, calling=calling, called=called)
-            association.acse.send_reject(*codes)
-            association.kill()
+    def _associate(self, wire: Wire, proposal: Proposal) -> None:
+        reception, calling, called = self.server.reception, proposal.calling, proposal.called
+        rejection = proposal.rejection(self._address, reception.settings, reception.routes)
+        if rejection or not self.server.places.acquire(blocking=False):
+            rejection = rejection or Rejection.BUSY
+            self._log_rejection(rejection.cause, calling=calling, called=called)
+            wire.send(rejection.encode())
             return
-        self._transfer = Transfer(self.server.reception, Sender(f"C-STORE from {calling}", calling, called))
-        contexts.support_proposals(association)
+        transfer = Transfer(reception, Sender(f"C-STORE from {calling}", calling, called))
+        try:
+            if undecodable := proposal.undecodable:
+                log.warning("transfer_syntax_refused", calling=calling, syntaxes=undecodable)
+            wire.send(proposal.acceptance())
+            self.request.settimeout(SILENCE_SECONDS)
+            syntaxes = proposal.syntaxes
+            while True:
+                self._serve(wire, transfer, syntaxes)
+        finally:
+            transfer.end()
+            self.server.places.release()
 
-    def _objection(self, calling: str, called: str) -> tuple[tuple[int, int, int], str] | None:
-        settings, routes = self.server.reception.settings, self.server.reception.routes
-        if not (callers := settings.callers):
-            return None
-        if not any(caller.title == calling and caller.may_call_from(self._address) for caller in callers):
-            return UNKNOWN_CALLING_TITLE, "its AE title and address are not in THYRAD_DICOM_CALLERS"
-        if called != settings.ae_title and not routes.answers_to(called):
-            return UNKNOWN_CALLED_TITLE, "it called an AE title other than THYRAD_AE_TITLE"
-        return None
-
-    def _new_upload(self) -> Upload:
-        return Upload(cast(Transfer, self._transfer))
-
-    def _store(self, service: SpoolingService) -> int | Dataset:
-        answer = service.arrived.finish()
-        service.answered()
-        if answer.status is Status.SUCCESS:
-            return int(answer.status)
-        failure = Dataset()
-        failure.Status, failure.ErrorComment = int(answer.status), answer.comment[:COMMENT_CHARACTERS]
-        return failure
-
-    @property
-    def _address(self) -> str:
-        address = ip_address(self.client_address[0])
-        return str((isinstance(address, IPv6Address) and address.ipv4_mapped) or address)
+    def _serve(self, wire: Wire, transfer: Transfer, syntaxes: Mapping[int, str]) -> None:
+        context_id, encoded = wire.read_command()
+        command = Command.decode(encoded)
+        if context_id not in syntaxes:
+            raise ProtocolError("it used a presentation context that was not accepted")
+        if command.field == C_ECHO:
+            wire.send_command(context_id, command.response(Status.SUCCESS))
+        elif command.field == C_STORE and command.has_data_set:
+            self._idle_since = None
+            answer = _store(
+                transfer, command.file_header(syntaxes[context_id]), wire.read_data_set(context_id)
+            )
+            wire.send_command(context_id, command.response(answer.status, answer.comment))
+            self._idle_since = time.monotonic()
+        else:
+            raise ProtocolError("it asked for something other than C-ECHO or C-STORE")
 
     def _log_rejection(self, cause: str, **titles: str) -> None:
         log.warning("association_rejected", address=self._address, cause=cause, **titles)
+
+
+def _store(transfer: Transfer, file_header: bytes, blocks: Iterator[bytes]) -> Answer:
+    upload = Upload(transfer)
+    try:
+        upload.write(file_header)
+        for block in blocks:
+            upload.write(block)
+        return upload.finish()
+    finally:
+        upload.abandon()

@@ -1,7 +1,6 @@
 """The HTTP listener, which runs the application in a thread."""
 
 import logging
-import socket
 import ssl
 import threading
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from worker.serving.access import binding
+from worker.serving.access import listen_on
 from worker.serving.timeouts import DRAIN_SECONDS
 from worker.settings import Settings
 
@@ -18,10 +17,7 @@ from worker.settings import Settings
 class HttpListener:
     def __init__(self, settings: Settings, application: FastAPI, tls: ssl.SSLContext | None) -> None:
         logging.getLogger("python_multipart").propagate = False  # It quotes the body.
-        family = socket.AF_INET6 if settings.host.version == 6 else socket.AF_INET
-        with binding(settings, "THYRAD_HTTP_PORT", settings.http_port):
-            self._socket = socket.create_server((str(settings.host), settings.http_port), family=family)
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self._socket = listen_on(settings, "THYRAD_HTTP_PORT", settings.http_port)
         config = uvicorn.Config(
             application,
             ssl_context_factory=(lambda *_: tls) if tls else None,

@@ -1,116 +1,117 @@
-"""Two parts of pynetdicom, replaced so that a file goes from the socket to the spool in flat memory.
+"""The framing of PS3.8 section 9.3, read as a stream so that memory is flat whatever a peer claims.
 
-Its own read 4 KB at a time, believe any length that a PDU claims, and gather each data set in memory or in
-the system's temporary folder.
+pynetdicom's own listener polls in two threads for each association, which costs more than all the rest of
+intake. Here one thread blocks on the socket, and pynetdicom encodes and decodes the negotiation.
 """
 
 import socket
-import time
-from collections.abc import Callable
-from typing import cast
+import struct
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
 
-import structlog
-from pynetdicom.association import Association
-from pynetdicom.dimse import DIMSEServiceProvider
-from pynetdicom.dimse_messages import C_STORE_RQ
-from pynetdicom.dsutils import create_file_meta, encode_file_meta
-from pynetdicom.pdu_primitives import P_DATA
-from pynetdicom.transport import AssociationSocket
-
-from worker.intake.upload import Upload
-
-PDU_BYTES = 1 << 20
-LARGEST_PDU_BYTES = 16 << 20
-"""Some senders overshoot what they were told."""
+BUFFER_BYTES = 256 << 10
+NEGOTIATION_BYTES = 1 << 20
 COMMAND_BYTES = 64 << 10
-PREAMBLE = bytes(128) + b"DICM"
 
+_PDU_HEADER = struct.Struct(">BxL")
+_FRAGMENT_HEADER = struct.Struct(">LBB")
 _COMMAND_BIT, _LAST_BIT = 1, 2
-_INVALID_PDU = "Evt19"
-
-log = structlog.get_logger()
 
 
-class BoundedSocket(AssociationSocket):
-    def recv(self, nr_bytes: int) -> bytearray:
-        """Short if the connection has closed, which is also the answer to a PDU that is too long."""
-        if nr_bytes > LARGEST_PDU_BYTES:
-            log.warning("association_aborted", cause=f"it sent a PDU of {nr_bytes:,} bytes")
-            return bytearray()
-        buffer, filled = bytearray(nr_bytes), 0
-        with memoryview(buffer) as view:
-            while filled < nr_bytes and (count := cast(socket.socket, self.socket).recv_into(view[filled:])):
-                filled += count
-        del buffer[filled:]
-        return buffer
+class Pdu(IntEnum):
+    ASSOCIATE = 1
+    DATA = 4
+    RELEASE = 5
+    ABORT = 7
 
 
-class SpoolingService(DIMSEServiceProvider):
-    """Diverts the data set of each C-STORE into an upload. pynetdicom sees an empty one."""
+class ProtocolError(Exception):
+    """The peer does not speak DICOM as it should. The message quotes nothing that it sent."""
 
-    def __init__(self, association: Association, new_upload: Callable[[], Upload]) -> None:
-        super().__init__(association)
-        self._new_upload = new_upload
-        self._arriving: Upload | None = None
-        self._arrived: Upload | None = None
-        self._command_bytes = 0
-        self.active_at = time.monotonic()
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._arriving or self._arrived)
+class ReleasedError(Exception):
+    """The peer has asked to release the association."""
 
-    @property
-    def arrived(self) -> Upload:
-        """The file of the request that is being served. An empty one if the request had none."""
-        return self._arrived or self._new_upload()
 
-    def answered(self) -> None:
-        self._arrived, self.active_at = None, time.monotonic()
+class _Fragment(NamedTuple):
+    size: int
+    context_id: int
+    is_command: bool
+    is_last: bool
 
-    def abandon(self) -> None:
-        for upload in filter(None, (self._arriving, self._arrived)):
-            upload.abandon()
 
-    def receive_primitive(self, primitive: P_DATA) -> None:
-        for context_id, fragment in primitive.presentation_data_value_list:
-            if not (
-                self._command(fragment) if fragment[0] & _COMMAND_BIT else self._data(context_id, fragment)
-            ):
-                log.warning("association_aborted", cause="it broke the message protocol")
-                self.dul.event_queue.put(_INVALID_PDU)
+class Wire:
+    """Raises `ConnectionError` once the peer has aborted or gone, and `TimeoutError` if it falls silent."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._stream = connection.makefile("rb", BUFFER_BYTES)
+        self._left_in_pdu = 0
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def read_request(self) -> bytes:
+        kind, length = _PDU_HEADER.unpack(header := self._read(_PDU_HEADER.size))
+        if kind != Pdu.ASSOCIATE or length > NEGOTIATION_BYTES:
+            raise ProtocolError("it did not begin with a request to associate; is it using TLS or HTTP?")
+        return header + self._read(length)
+
+    def read_command(self) -> tuple[int, bytes]:
+        """The id of its presentation context, and the command set."""
+        command = b""
+        while True:
+            fragment = self._next_fragment()
+            if not fragment.is_command or len(command) + fragment.size > COMMAND_BYTES:
+                raise ProtocolError("it sent something other than a command")
+            command += self._read(fragment.size)
+            if fragment.is_last:
+                return fragment.context_id, command
+
+    def read_data_set(self, context_id: int) -> Iterator[bytes]:
+        """In blocks, as they come."""
+        while True:
+            fragment = self._next_fragment()
+            if fragment.is_command or fragment.context_id != context_id:
+                raise ProtocolError("it interrupted a data set")
+            left = fragment.size
+            while left:
+                if not (block := self._stream.read1(min(left, BUFFER_BYTES))):
+                    raise ConnectionAbortedError
+                left -= len(block)
+                yield block
+            if fragment.is_last:
                 return
-            if fragment[0] & (_COMMAND_BIT | _LAST_BIT):
-                passed_on = P_DATA()
-                kept = fragment if fragment[0] & _COMMAND_BIT else fragment[:1]
-                passed_on.presentation_data_value_list.append((context_id, kept))
-                super().receive_primitive(passed_on)
 
-    def _command(self, fragment: bytes) -> bool:
-        """One operation at a time was negotiated, so that an answer cannot be taken for another file's."""
-        total = self._command_bytes + len(fragment)
-        self._command_bytes = 0 if fragment[0] & _LAST_BIT else total
-        return total <= COMMAND_BYTES and not self.busy and self.msg_queue.empty()
+    def send_command(self, context_id: int, command: bytes) -> None:
+        fragment = _FRAGMENT_HEADER.pack(len(command) + 2, context_id, _COMMAND_BIT | _LAST_BIT) + command
+        self.send(_PDU_HEADER.pack(Pdu.DATA, len(fragment)) + fragment)
 
-    def _data(self, context_id: int, fragment: bytes) -> bool:
-        upload = self._arriving or self._begin(context_id)
-        if upload is None:
-            return False
-        upload.write(memoryview(fragment)[1:])
-        if fragment[0] & _LAST_BIT:
-            self._arrived, self._arriving = upload, None
-        return True
+    def send(self, pdu: bytes) -> None:
+        self._connection.sendall(pdu)
+        if hasattr(socket, "TCP_QUICKACK"):
+            # Most senders leave Nagle's algorithm on, and would wait 40 ms a file for a delayed ACK.
+            self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, True)
 
-    def _begin(self, context_id: int) -> Upload | None:
-        context = next((each for each in self.assoc.accepted_contexts if each.context_id == context_id), None)
-        if not isinstance(self.message, C_STORE_RQ) or context is None:
-            return None
-        command = self.message.command_set
-        meta = create_file_meta(
-            sop_class_uid=command.AffectedSOPClassUID,
-            sop_instance_uid=command.AffectedSOPInstanceUID,
-            transfer_syntax=context.transfer_syntax[0],
-        )
-        self._arriving = self._new_upload()
-        self._arriving.write(PREAMBLE + encode_file_meta(meta))
-        return self._arriving
+    def _next_fragment(self) -> _Fragment:
+        while not self._left_in_pdu:
+            kind, length = _PDU_HEADER.unpack(self._read(_PDU_HEADER.size))
+            if kind == Pdu.RELEASE:
+                self._read(4)
+                raise ReleasedError
+            if kind == Pdu.ABORT:
+                raise ConnectionAbortedError
+            if kind != Pdu.DATA:
+                raise ProtocolError("it sent an unexpected kind of PDU")
+            self._left_in_pdu = length
+        length, context_id, control = _FRAGMENT_HEADER.unpack(self._read(_FRAGMENT_HEADER.size))
+        self._left_in_pdu -= length + 4
+        if length < 2 or self._left_in_pdu < 0:
+            raise ProtocolError("a fragment does not fit its PDU")
+        return _Fragment(length - 2, context_id, bool(control & _COMMAND_BIT), bool(control & _LAST_BIT))
+
+    def _read(self, size: int) -> bytes:
+        if len(content := self._stream.read(size)) < size:
+            raise ConnectionAbortedError
+        return content
