@@ -15,6 +15,8 @@ NARROWEST_PANE = 48
 SEAM_REACH = 0.08
 """How far a seam may lie from the middle of its area, as a share of the width."""
 SEAM_STRENGTH = 1.9
+RIPPLE, OVER_RIPPLE = 1.2, 2.5
+"""A picture enlarged by repeating its pixels has a step every few columns. A seam must stand out of those."""
 BANDS = 8
 JPEG_BLOCK = 8
 
@@ -62,7 +64,9 @@ def find_seam(pixels: Pixels) -> int | None:
     first = int(columns * (0.5 - SEAM_REACH)) - JPEG_BLOCK
     strength = _seam_strength(pixels[:, first : columns - first])
     best = int(strength.argmax())
-    return first + JPEG_BLOCK + best + 1 if strength[best] >= SEAM_STRENGTH else None
+    ripple = np.sort(strength)[int(0.85 * len(strength))]
+    least = OVER_RIPPLE * ripple if ripple > RIPPLE else SEAM_STRENGTH
+    return first + JPEG_BLOCK + best + 1 if strength[best] >= least else None
 
 
 def _seam_strength(strip: Pixels) -> np.ndarray:

@@ -87,6 +87,13 @@ def test_two_panes_are_split(gap, quality):
     assert np.abs(np.subtract(found, [(50, 60, 301, 400), (301 + gap, 60, 552 + gap, 400)])).max() <= 2
 
 
+@pytest.mark.parametrize("zoom", [1.5, 2.5, 3])
+@pytest.mark.parametrize("panes", [1, 2])
+def test_repeated_pixels_are_not_a_seam(zoom, panes):
+    frame = on_screen(np.hstack([tissue(340, 400 // panes, seed) for seed in range(panes)]))
+    assert len(boxes(cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST))) == panes
+
+
 def test_a_line_down_the_middle_is_not_a_seam():
     scan = SCAN.copy()
     scan[20:320:2, 200] = 255
