@@ -29,16 +29,41 @@ class Screen:
     """A cell's side in pixels."""
     echoes: Pixels
     """One value a cell: 255 where it is part of a solid, textured area."""
+    on_paper: bool
+    """The frame has a light surround, as an export, a viewer's window and a page do."""
 
     @classmethod
     def of(cls, grey: Pixels) -> Self:
         cell = min(max(3, round(max(grey.shape) / CELLS_ACROSS)), *grey.shape)
-        contrast = _without_banners(_contrast(grey, _background(grey, cell)), cell)
-        return cls(grey, contrast, cell, _echoes(contrast, cell))
+        paper = _paper(grey, cell)
+        dark = grey if paper is None else _without_paper(grey, paper)
+        contrast = _without_banners(_contrast(dark, _background(dark, cell)), cell)
+        return cls(grey, contrast, cell, _echoes(contrast, cell), paper is not None)
 
     @property
     def box(self) -> Box:
         return Box(0, 0, self.grey.shape[1], self.grey.shape[0])
+
+
+def _paper(grey: Pixels, cell: int) -> int | None:
+    """The light level that runs along most of the frame's edge, if there is one."""
+    edge = np.concatenate([grey[[0, -1], ::cell].ravel(), grey[::cell, [0, -1]].ravel()])
+    counts = np.bincount(edge, minlength=256)
+    level = int(counts.argmax())
+    is_paper = (
+        level > LIGHTEST_BACKGROUND and counts[level - NOISE : level + NOISE + 1].sum() > 0.6 * edge.size
+    )
+    return level if is_paper else None
+
+
+def _without_paper(grey: Pixels, level: int) -> Pixels:
+    """Black for the surround, but not for the echoes that happen to be as bright."""
+    alike = (np.abs(np.arange(256) - level) <= 2 * NOISE).astype(np.uint8)
+    count, labels = cv2.connectedComponents(cv2.LUT(grey, alike), connectivity=4)
+    kept = np.ones(count, np.uint8)
+    kept[labels[[0, -1]]] = kept[labels[:, [0, -1]]] = 0
+    kept[0] = 1
+    return cast(Pixels, grey * kept.take(labels))
 
 
 def _background(grey: Pixels, cell: int) -> int:

@@ -18,6 +18,8 @@ from pipeline.views.view import Scale
 
 SMALLEST_SIDE = 48
 PAPER = 200
+SMALLEST_ON_PAPER = 0.08
+"""Of the screen. Anything smaller is a report's illustration."""
 DEEPEST_NECK_MM = 90
 THINNEST_SCAN = 0.2
 """Depth over width. A probe in air lights up no more than a strip."""
@@ -26,6 +28,14 @@ LEAST_ANATOMY = 7.0
 
 
 def check_screen(screen: Screen, regions: Sequence[Region]) -> None:
+    if not screen.on_paper or np.count_nonzero(screen.echoes) < SMALLEST_ON_PAPER * screen.echoes.size:
+        _check_page(screen)
+    # The B-mode picture beside a trace is small, and is there to show where the gate lies.
+    if any(region.kind is RegionKind.TRACE for region in regions) or shows_trace(screen):
+        raise RefusalError(Reason.TRACE, "an M-mode or spectral Doppler trace")
+
+
+def _check_page(screen: Screen) -> None:
     sample = np.ascontiguousarray(screen.grey[:: screen.cell, :: screen.cell])
     if (sample >= PAPER).mean() > 0.55:
         raise RefusalError(Reason.NOT_ULTRASOUND, "a page: most of it is white")
@@ -34,9 +44,6 @@ def check_screen(screen: Screen, regions: Sequence[Region]) -> None:
     commonest = np.convolve(np.bincount(sample[light], minlength=256), np.ones(2 * NOISE + 1)).max()
     if max(np.count_nonzero(flat), commonest) > 0.45 * sample.size:
         raise RefusalError(Reason.NOT_ULTRASOUND, "a graphic: most of it is flat colour")
-    # The B-mode picture beside a trace is small, and is there to show where the gate lies.
-    if any(region.kind is RegionKind.TRACE for region in regions) or shows_trace(screen):
-        raise RefusalError(Reason.TRACE, "an M-mode or spectral Doppler trace")
 
 
 def without_panes(screen: Screen) -> RefusalError:

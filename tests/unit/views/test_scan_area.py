@@ -38,6 +38,19 @@ def test_the_view_is_the_scan_and_nothing_round_it(background):
     assert not view.marks.any()
 
 
+@pytest.mark.parametrize("surround", [100, 128, 200, 255])
+def test_a_scan_on_a_light_surround_is_not_a_page(surround):
+    frame = write(on_screen(SCAN, background=surround), "DOE, JANE 1970-01-01", 10, 30, colour=0)
+    (view,) = views_of(frame, HEADER)
+    assert np.array_equal(view.pixels, SCAN)
+    assert np.abs(np.subtract(boxes(jpeg(frame, 85)), BOX)).max() <= 8
+
+
+def test_a_dark_screen_in_a_white_margin_gives_the_same_pixels():
+    (view,) = views_of(np.pad(furnished(), 200, constant_values=255), HEADER)
+    assert np.array_equal(view.pixels, SCAN)
+
+
 def test_the_scan_is_found_through_jpeg():
     assert np.abs(np.subtract(boxes(jpeg(furnished(), 75)), BOX)).max() <= 2
 

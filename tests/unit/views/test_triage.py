@@ -24,6 +24,12 @@ def with_red_arrow(grey):
     return cv2.arrowedLine(np.dstack([grey] * 3), (100, 100), (130, 130), (255, 0, 0), 5, tipLength=0.4)
 
 
+def illustrated_page():
+    page = screens.page(255, 0)
+    page[400:540, 560:740] = SCAN[:140, :180]
+    return page
+
+
 REFUSED = {
     "sector": (lambda: screens.fan(0, 90), Reason.NOT_A_NECK),
     "narrow sector": (lambda: screens.fan(0, 35), Reason.NOT_A_NECK),
@@ -38,6 +44,7 @@ REFUSED = {
     "m-mode": (screens.m_mode, Reason.TRACE),
     "m-mode alone": (lambda: on_screen(screens.m_mode()[240:440], left=0, top=200), Reason.TRACE),
     "white page": (lambda: screens.page(255, 0), Reason.NOT_ULTRASOUND),
+    "illustrated page": (illustrated_page, Reason.NOT_ULTRASOUND),
     "grey page": (lambda: screens.page(128, 0), Reason.NOT_ULTRASOUND),
     "black page": (lambda: screens.page(0, 255), Reason.NOT_ULTRASOUND),
     "noise": (lambda: np.random.default_rng(0).integers(0, 256, (480, 640), np.uint8), Reason.NOT_ULTRASOUND),
