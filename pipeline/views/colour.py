@@ -16,7 +16,7 @@ LEVEL_STEP = 16
 OVERLAY_SHARE = 0.01
 FLOW_SHARE = 0.0005
 FEWEST_VESSELS = 3
-"""Much less colour is enough if it is red or blue and scattered, as an arrow or a logo is not."""
+"""Much less colour is enough if it is red or blue and scattered, or both, as an arrow or a logo is not."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,10 @@ def _is_overlay(pane: Pixels, coloured: Mask) -> bool:
     side = max(5, max(coloured.shape) // 110) | 1
     patches = cv2.morphologyEx(coloured.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8)) > 0
     red, green, blue = pane[patches].T.astype(np.int16)
-    flow = (red > 1.6 * green) | (blue > 1.6 * green)
+    towards, away = red > 1.6 * green, blue > 1.6 * green
+    flow = towards | away
     if flow.size > OVERLAY_SHARE * coloured.size:
         return True
     vessels = cv2.connectedComponents(patches.view(np.uint8))[0] - 1
-    return bool(flow.sum() > FLOW_SHARE * coloured.size and vessels >= FEWEST_VESSELS)
+    both_ways = (towards & ~away).any() and (away & ~towards).any()
+    return bool(flow.sum() > FLOW_SHARE * coloured.size and (vessels >= FEWEST_VESSELS or both_ways))

@@ -13,9 +13,9 @@ from tests.support.screens import HEADER, box_of, jpeg, on_screen, reason_for, t
 SCAN = tissue(340, 400)
 
 
-def with_vessels(grey):
+def with_vessels(grey, count=3):
     pixels = np.dstack([grey] * 3)
-    for x, colour in ((60, (200, 20, 10)), (120, (10, 40, 210)), (180, (230, 60, 0))):
+    for x, colour in ((60, (200, 20, 10)), (120, (10, 40, 210)), (180, (230, 60, 0)))[:count]:
         cv2.circle(pixels, (x, 150), 5, colour, cv2.FILLED)
     return pixels
 
@@ -51,6 +51,7 @@ REFUSED = {
     "colour bars": (screens.colour_bars, Reason.NOT_ULTRASOUND),
     "photograph": (screens.photograph, Reason.NOT_ULTRASOUND),
     "elastography": (lambda: on_screen(screens.elastogram(SCAN)), Reason.COLOUR_FLOW),
+    "an artery and a vein": (lambda: on_screen(with_vessels(SCAN, 2)), Reason.COLOUR_FLOW),
     "sparse flow": (lambda: on_screen(with_vessels(SCAN)), Reason.COLOUR_FLOW),
 }
 KEPT = {
