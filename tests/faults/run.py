@@ -48,6 +48,8 @@ def fault_run(folder, studies, faults, seed, say=lambda _line: None):
         outcome.problems = audit(hospital)
         outcome.counts = {table: hospital.count(table) for table in TABLES}
         outcome.counts |= dict(hospital.rows("SELECT status, count(*) FROM study_results GROUP BY status"))
+        lives = [life for worker in hospital.workers for life in worker.lives]
+        outcome.counts["late batches refused"] = sum(len(life.events("lease_lost")) for life in lives)
         offers = hospital.pacs.offers
         outcome.counts["objects offered again"] = len(offers) - len({each.digest for each in offers})
     return outcome

@@ -71,6 +71,9 @@ def kill_worker(hospital, _random):
 
 def freeze_worker(hospital, _random):
     """images under lease, which another finished first"""
+    hospital.wait_until(
+        lambda: all(each.running.events("process_ready") for each in hospital.workers), "both"
+    )
     worker, images = _stop_a_busy_worker(hospital)
     query = "SELECT image_id FROM findings WHERE image_id = ANY(%s) AND worker_id <> %s"
     hospital.wait_until(

@@ -139,13 +139,16 @@ class Courier:
         parcel.packed = True
 
     def _send_all(self, parcels: list[_Parcel]) -> None:
+        """No connection fails them all. A broken one may be its object's doing, so the rest go back."""
+        blamed = parcels
         try:
             with self._connect() as store:
                 for parcel in parcels:
+                    blamed = [parcel]
                     self._send(parcel, store)
         except UnreachableError as error:
-            for parcel in parcels:
-                parcel.errors += [error] if parcel.unsent else []
+            for parcel in blamed:
+                parcel.errors.append(error)
 
     def _send(self, parcel: _Parcel, store: Store) -> None:
         for spooled in list(parcel.unsent):

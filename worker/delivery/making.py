@@ -11,7 +11,7 @@ from worker.errors import UndeliverableError
 from worker.isolation import die_after
 from worker.spool import Spool
 
-MAKING_SECONDS = 120
+MAKING_SECONDS = 60
 
 
 class Order(NamedTuple):

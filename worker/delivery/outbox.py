@@ -22,6 +22,8 @@ class Delivery:
     study_id: int
     failures: int
     token: str
+    batch: tuple[int, ...]
+    """The ids of all that share its lease."""
 
 
 class Spooled(NamedTuple):
@@ -55,18 +57,18 @@ def _claim_or_withdraw(connection: Connection, most: int, seconds: float) -> lis
     if not rows:
         return None
     token = secrets.token_hex(16)
-    claimed = [Delivery(row.id, row.study_id, row.failures, token) for row in rows if not row.obsolete]
-    claimed_ids = [each.id for each in claimed]
+    claimed_ids = tuple(row.id for row in rows if not row.obsolete)
     # One that has failed must not block its study for ever, nor be retried after its successor.
-    overtaken = select(earlier.c.id).where(
-        its_earlier, deliveries.c.id.in_(claimed_ids), earlier.c.state == DeliveryState.FAILED
-    )
+    unsent = earlier.c.state.in_([DeliveryState.FAILED, DeliveryState.WAITING])  # Retried this instant.
+    overtaken = select(earlier.c.id).where(its_earlier, deliveries.c.id.in_(claimed_ids), unsent)
     if withdrawn := [*(row.id for row in rows if row.obsolete), *connection.scalars(overtaken)]:
         change = {"state": DeliveryState.WITHDRAWN, "lease_token": None}
         connection.execute(update(deliveries).where(deliveries.c.id.in_(withdrawn)).values(change))
     lease = {"lease_token": token, "next_attempt_at": Now(seconds)}
     connection.execute(update(deliveries).where(deliveries.c.id.in_(claimed_ids)).values(lease))
-    return claimed
+    return [
+        Delivery(row.id, row.study_id, row.failures, token, claimed_ids) for row in rows if not row.obsolete
+    ]
 
 
 def _held() -> ColumnElement[bool]:
@@ -86,7 +88,7 @@ def _obsolete() -> ColumnElement[bool]:
 
 def renew(connection: Connection, delivery: Delivery, seconds: float) -> bool:
     """Renews the whole batch's lease, and returns whether this delivery may still go."""
-    batch = text("deliveries.state = 'waiting'"), deliveries.c.lease_token == delivery.token
+    batch = deliveries.c.id.in_(delivery.batch), deliveries.c.lease_token == delivery.token
     connection.execute(update(deliveries).where(*batch).values(next_attempt_at=Now(seconds)))
     return bool(connection.scalar(select(~_held() & ~_obsolete()).where(_ours(delivery))))
 

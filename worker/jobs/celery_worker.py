@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import billiard.util  # type: ignore[import-untyped]
 import structlog
 from celery import bootsteps, signals
-from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.exceptions import SecurityWarning
 from celery.worker import state
 from celery.worker.consumer import Consumer
 
@@ -34,7 +34,8 @@ log = structlog.get_logger()
 CELERY_SETTINGS = {
     "broker_connection_max_retries": None,
     "broker_connection_retry_on_startup": True,
-    "worker_cancel_long_running_tasks_on_connection_loss": False,
+    # It cancels only tasks that are acknowledged late, which ours are not. Off, it warns at every outage.
+    "worker_cancel_long_running_tasks_on_connection_loss": True,
     # A busy worker must leave wake-ups to an idle one.
     "worker_disable_prefetch": True,
     "worker_prefetch_multiplier": 1,
@@ -49,9 +50,7 @@ CELERY_SETTINGS = {
 def _keep_our_log() -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Or Celery replaces the handlers.
     billiard.util.get_logger().propagate = True
-    # About pickle, which is not accepted, and about a setting that is set above.
-    for category in (SecurityWarning, CPendingDeprecationWarning):
-        warnings.filterwarnings("ignore", category=category)
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # About pickle, which is not accepted.
 
 
 class CeleryWorker:

@@ -271,6 +271,21 @@ def test_a_key_image_that_kills_its_process_costs_neither_the_report_nor_another
 
 
 @on_sqlite
+def test_a_report_that_makes_the_pacs_hang_up_holds_back_no_other(site, courier, pacs):
+    def hang_up_on_the_first(event):
+        if event.dataset.StudyInstanceUID == Exam("a").study_uid:
+            event.assoc.abort()
+        return 0x0000
+
+    running = courier(delivery_attempts=1, delivery_timeout_seconds=5)
+    grade(site, scan("a"))
+    grade(site, scan("b"))
+    pacs.answer = hang_up_on_the_first
+    deliver(running)
+    assert states(site) == ["failed", "delivered"]
+
+
+@on_sqlite
 def test_a_full_spool_costs_no_attempt(site, courier, pacs):
     running = courier(delivery_attempts=1)
     grade(site, scan())
