@@ -8,7 +8,7 @@ from pipeline.errors import RefusalError
 from pipeline.outcomes import Reason
 from pipeline.reading.attributes import Attributes
 from pipeline.reading.dicom import DicomFile, standard_name
-from pipeline.reading.examination import names_thyroid, other_examination
+from pipeline.reading.examination import other_examination
 from pipeline.reading.header import Header, RegionKind
 
 ULTRASOUND_CLASSES = frozenset(
@@ -54,8 +54,8 @@ def _is_ultrasound(dicom: DicomFile) -> bool:
 
 
 def _check_examination(attributes: Attributes) -> None:
-    other = other_examination(attributes.text("StudyDescription"))
-    if other and not any(names_thyroid(attributes.text(keyword)) for keyword in _MAY_NAME_THYROID):
+    hints = map(attributes.text, _MAY_NAME_THYROID)
+    if other := other_examination(attributes.text("StudyDescription"), hints):
         raise RefusalError(Reason.OTHER_EXAMINATION, f"the study's description names another part ({other})")
 
 

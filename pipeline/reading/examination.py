@@ -1,22 +1,27 @@
 """What a study's description says was examined, in the common languages.
 
 Skipping a thyroid costs more than analysing a kidney, whose pixels will say that it is no neck. So any
-mention of the thyroid or the neck keeps a study, and only unmistakable words skip one.
+mention of the thyroid keeps a study, as does the neck in its own right, and only unmistakable words skip one.
 """
 
 # ruff: noqa: RUF001 - the Cyrillic letters are meant.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # Patterns over lower-case text without accents.
-_THYROID_OR_NECK = (
+_THYROID = (
     r"th?[iy]r[eo]+[iy]?[dt]|thyro|thyreo|\bthyr?\b|\bsd\b|ti ?rads|schilddr|schildklier|sk[oj]+ldk"
     r"|skjoldbrusk|kilpirauha|tarczyc|stitn|pajzsmirigy|goit|struma|bocio|gozzo|guatr|щитовид|щитоподіб"
     r"|θυρεοειδ|甲状腺|甲狀腺|갑상|درقي|התריס|tuyen giap"
-    r"|neck|hals(?!schlag|gef|arter|lymph|slagader|kar)|\bcou\b|cuello|\bcollo\b|pescoco|cervical|boyun"
+)
+_NECK = (
+    r"neck|hals(?!schlag|gef|arter|lymph|slagader|kar)|\bcou\b|cuello|\bcollo\b|pescoco|cervical|boyun"
     r"|\bszy[ij]\b|\bше[ияю]\b|[颈頸頚]部|경부"
 )
+_AND = r"[,;/+&、，及和与與]|\b(?:and|with|incl|und|mit|et|avec|e|y|con|en|och|og|ja|ve|i|и|및)\b"
+_IN_THE_NECK = ("carotid", "salivary gland", "lymph node")
 _OTHERS = {
     "carotid": r"[ck]arot[iy]|halsschlag|halsgef|halsarter|halsslagader|supra ?aort|sovra ?aort|\btsa\b"
     r"|сонн|брахиоцефал|[颈頸頚][动動][脉脈]|경동맥",
@@ -44,21 +49,25 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", "".join(letters))
 
 
-_KEEP = re.compile(_plain(_THYROID_OR_NECK))
+_NAMES_THYROID, _NAMES_NECK = (re.compile(_plain(pattern)) for pattern in (_THYROID, _NECK))
 _SKIP = {name: re.compile(_plain(pattern)) for name, pattern in _OTHERS.items()}
 
 
-def names_thyroid(text: str) -> bool:
-    """Whether the text names the thyroid, or the neck that holds it."""
-    return _KEEP.search(_searchable(text)) is not None
-
-
-def other_examination(description: str) -> str | None:
-    """Our own name for what was examined, if the description names that and not the thyroid."""
-    if names_thyroid(description):
-        return None
+def other_examination(description: str, hints: Iterable[str] = ()) -> str | None:
+    """Our own name for what was examined, if the description names only that and no hint overrules it."""
     text = _searchable(description)
-    return next((name for name, pattern in _SKIP.items() if pattern.search(text)), None)
+    other = next((name for name, pattern in _SKIP.items() if pattern.search(text)), None)
+    if other is None:
+        return None
+    hints = [_searchable(hint) for hint in hints]
+    if any(map(_NAMES_THYROID.search, [text, *hints])):
+        return None
+    # In "neck lymph nodes", or as the body part of a carotid study, the neck only says where they are.
+    parts = [_searchable(part) for part in re.split(_AND, description, flags=re.IGNORECASE)]
+    elsewhere = [part for part in parts if not any(_SKIP[name].search(part) for name in _IN_THE_NECK)]
+    return (
+        None if any(map(_NAMES_NECK.search, elsewhere + ([] if other in _IN_THE_NECK else hints))) else other
+    )
 
 
 def _searchable(text: str) -> str:

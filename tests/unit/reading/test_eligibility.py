@@ -10,16 +10,18 @@ from tests.support.scans import all_frames, refusal_of
 TISSUE, COLOUR, TRACE = (Region(kind, 4, 4, 60, 44, None) for kind in RegionKind)
 
 KEPT = """
-US THYROID; Thyroid and carotid; CAROTID/THYR; US neck; Neck lymph nodes; Soft tissue head/neck; Parathyroid
+US THYROID; Thyroid and carotid; CAROTID/THYR; US neck; Neck and lymph nodes; Soft tissue head/neck
 Small parts; Ultrasound; Echo; Doppler; US guided FNA; Sono Abdomen + SD; Schilddrüse und Lymphknoten
 Halsweichteile, Abdomen; Échographie thyroïdienne et mammaire; Écho cervicale et ganglions; Tiroides y mama
 Ecografia tireoide e carótidas; Ecografia collo e linfonodi; Schildklier en lymfeklieren; Tiroit ve meme
 USG tarczycy i piersi; Sköldkörtel och lymfkörtlar; УЗИ щитовидной железы и лимфоузлов; 甲状腺及颈部淋巴结
 갑상선 및 경동맥; Thyreoidea, Parotis; Struma/Carotis; US_THYROID_BREAST; Thryoid
+Parathyroid; Neck/Carotid; Hals mit Lymphknoten; Neck abdomen
 """
 SKIPPED = """
 US CAROTID BILATERAL; Carotis-Duplex; Halsschlagader; Doppler des troncs supra-aortiques; Carótidas
 颈动脉超声; 頸動脈エコー; 경동맥 초음파; УЗИ сонных артерий; Salivary glands; Parotid; Speicheldrüsen
+US NECK LYMPH NODES; Cervical lymph node; Neck salivary glands; Carotid Doppler neck; 颈部淋巴结
 Lymph node; Linfonodi; Axilla; US BREAST LEFT
 Mammasonographie; Echocardiogram; US_ABD_COMPLETE; Écho abdominale
 Renal; OB 20 weeks
@@ -48,6 +50,7 @@ def test_descriptions_that_name_only_another_examination():
         {"ImageType": ["ORIGINAL", "PRIMARY", "ABDOMINAL"]},
         {"StudyDescription": "Carotid", "SeriesDescription": "Thyroid"},
         {"StudyDescription": "Carotid", "ImageType": ["ORIGINAL", "PRIMARY", "THYROID"]},
+        {"StudyDescription": "Abdomen", "BodyPartExamined": "NECK"},
         {"UltrasoundColorDataPresent": 1},
         {"ImageType": ["ORIGINAL", "PRIMARY", "", "0011"]},
         {"ImageType": ["ORIGINAL", "PRIMARY", "", "0011"], "regions": [TISSUE, COLOUR]},
@@ -67,6 +70,7 @@ def test_what_the_header_leaves_to_the_pixels(saved, attributes):
         ({"SOPClassUID": uid.ComprehensiveSRStorage, "PixelData": None, "Rows": None}, Reason.NOT_ULTRASOUND),
         ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "PixelData": None}, Reason.TRUNCATED),
         ({"StudyDescription": "US carotid"}, Reason.OTHER_EXAMINATION),
+        ({"StudyDescription": "US carotid", "BodyPartExamined": "NECK"}, Reason.OTHER_EXAMINATION),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "", "0002"]}, Reason.TRACE),
         ({"ImageType": ["ORIGINAL", "PRIMARY"], "regions": [TRACE]}, Reason.TRACE),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "", "0101"], "regions": [COLOUR]}, Reason.COLOUR_FLOW),
