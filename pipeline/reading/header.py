@@ -60,3 +60,5 @@ class Header:
     synthetic: bool = False
     own_result: bool = False
     """Intake drops these before they can restart their study's quiet period."""
+    has_modality: bool = True
+    """False for a screenshot, whose pixels alone must show that it is ultrasound."""

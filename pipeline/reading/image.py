@@ -105,7 +105,7 @@ class _Source:
             limits.check("bytes in a picture", self._size, limits.SCREENSHOT_BYTES)
             content = self._content_hash()
             study, sop, series = (derived_uid(role, content) for role in ("study", "sop", "series"))
-            self.header = Header(study, sop, series)
+            self.header = Header(study, sop, series, has_modality=False)
         elif start.startswith(_ZIP_START):
             raise RefusalError(Reason.NOT_DICOM, "it is an archive or a document; unpack any images first")
         else:

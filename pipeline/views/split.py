@@ -43,6 +43,8 @@ def _view(frame: Pixels, header: Header, screen: Screen, panes: Sequence[Box], n
     triage.check_colour(screen, pane, colours, header.regions)
     scale = region_scale(pane, header.regions)
     triage.check_anatomy(screen, pane, scale)
+    if not header.has_modality:
+        triage.check_grain(screen.grey[pane.slices])
     scale = scale or ruler_scale(screen, pane, panes, header.pixel_aspect)
     marks = find_marks(colours.grey, colours.coloured)
     return View(paint_over(colours.grey, marks), marks, pane.left, pane.top, number, scale)

@@ -25,6 +25,9 @@ THINNEST_SCAN = 0.2
 """Depth over width. A probe in air lights up no more than a strip."""
 LEAST_ANATOMY = 7.0
 """Grey levels."""
+LEAST_GRAIN = 1.1
+"""Roughness down the picture over roughness across it. Scans measure about 2, and photographs about 1."""
+GRAIN_SIDE = 96
 
 
 def check_screen(screen: Screen, regions: Sequence[Region]) -> None:
@@ -72,6 +75,16 @@ def check_anatomy(screen: Screen, pane: Box, scale: Scale | None) -> None:
         raise RefusalError(Reason.NOT_A_NECK, "the fan of a sector, convex or endocavity probe")
     if _anatomy(screen.grey[pane.slices]) < LEAST_ANATOMY:
         raise RefusalError(Reason.NO_TISSUE, "every scan line is alike, as when the probe is in air")
+
+
+def check_grain(pixels: Pixels) -> None:
+    """The beam is wider than its pulse is long, so echoes lie flat. The network knows only ultrasound."""
+    shrink = GRAIN_SIDE / np.sqrt(pixels.size)
+    small = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA).astype(np.float32)
+    # Roots, so that a few strong edges do not decide.
+    down, across = (np.sqrt(np.abs(np.diff(small, 2, axis=axis))).mean() ** 2 for axis in (0, 1))
+    if down < LEAST_GRAIN * across:
+        raise RefusalError(Reason.NOT_ULTRASOUND, "a picture without the grain of echoes")
 
 
 def _is_noise(pixels: Pixels) -> bool:

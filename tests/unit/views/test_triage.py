@@ -6,6 +6,7 @@ import pytest
 
 from pipeline.outcomes import Reason
 from pipeline.reading.header import Region, RegionKind
+from pipeline.reading.image import read_header
 from pipeline.views.split import views_of
 from tests.support import screens
 from tests.support.screens import HEADER, box_of, jpeg, on_screen, reason_for, tissue
@@ -94,3 +95,11 @@ def test_b_mode_next_to_an_overlay_is_kept(overlay):
     pair = np.hstack([overlay(tissue(340, 260, 1)), np.dstack([tissue(340, 260, 2)] * 3)])
     (view,) = views_of(on_screen(pair, left=60), HEADER)
     assert (view.pane, box_of(view)) == (1, (320, 60, 580, 400))
+
+
+@pytest.mark.parametrize(
+    ("picture", "reason"), [(SCAN, None), (screens.photograph()[..., 0], Reason.NOT_ULTRASOUND)]
+)
+def test_a_screenshot_must_have_the_grain_of_echoes(tmp_path, picture, reason):
+    cv2.imwrite(tmp_path / "picture.png", picture)
+    assert reason_for(picture, read_header(tmp_path / "picture.png")) is reason
