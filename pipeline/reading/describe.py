@@ -45,6 +45,8 @@ def describe(dicom: DicomFile, content_hash: Callable[[], bytes]) -> Header:
         plane=_plane(attributes, regions),
         synthetic="SYNTHETIC" in attributes.codes("ImageType") or manufacturer == PHANTOM_MANUFACTURER,
         own_result=manufacturer == RESULT_MANUFACTURER,
+        has_modality=bool(attributes.code("Modality"))
+        or not dicom.sop_class.startswith(uid.SecondaryCaptureImageStorage),
     )
 
 

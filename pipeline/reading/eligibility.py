@@ -21,6 +21,10 @@ ULTRASOUND_CLASSES = frozenset(
     }
 )
 
+_OTHER_MODALITIES = frozenset(
+    {"CR", "CT", "DX", "ES", "IVOCT", "MG", "MR", "NM", "OCT", "PT", "RF", "XA", "XC"}
+)
+
 # The bit map in ImageType's fourth value, PS3.3 C.8.5.6.1.1.
 _TRACE_MODES = 0x0002 | 0x0004 | 0x0008 | 0x0020
 _COLOUR_MODES = 0x0010 | 0x0100
@@ -38,19 +42,23 @@ _MAY_NAME_THYROID = (
 def check_eligible(dicom: DicomFile, header: Header) -> None:
     if header.own_result:
         raise RefusalError(Reason.OWN_RESULT, "thyrad made this object")
-    if not _is_ultrasound(dicom):
+    modality = dicom.attributes.code("Modality").upper()
+    if not _is_ultrasound(dicom, header, modality):
         raise RefusalError(Reason.NOT_ULTRASOUND, f"its class is {standard_name(dicom.sop_class)}")
+    if modality in _OTHER_MODALITIES:  # Some devices borrow the ultrasound classes.
+        raise RefusalError(Reason.NOT_ULTRASOUND, f"its modality is {modality}")
     _check_examination(dicom.attributes)
     _check_mode(dicom.attributes, header)
 
 
-def _is_ultrasound(dicom: DicomFile) -> bool:
+def _is_ultrasound(dicom: DicomFile, header: Header, modality: str) -> bool:
     if dicom.sop_class in ULTRASOUND_CLASSES:
         return True
     # Measurement reports may say US too. A capture that lost its pixels must fail, not be skipped.
     is_capture = dicom.sop_class.startswith(uid.SecondaryCaptureImageStorage)
     is_image = is_capture or dicom.pixel_data is not None or dicom.attributes.integer("Rows") > 0
-    return is_image and dicom.attributes.code("Modality").upper() == "US"
+    # A capture need not name a modality, and is then a screenshot like any other.
+    return (is_image and modality == "US") or (is_capture and (not modality or bool(header.regions)))
 
 
 def _check_examination(attributes: Attributes) -> None:

@@ -45,6 +45,8 @@ def test_descriptions_that_name_only_another_examination():
     "attributes",
     [
         {"SOPClassUID": uid.SecondaryCaptureImageStorage},
+        {"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": None},
+        {"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OT", "regions": [TISSUE]},
         {"SOPClassUID": "1.2.840.10008.5.1.4.1.1.6", "Modality": None},
         {"ImageType": ["DERIVED", "SECONDARY"]},
         {"ImageType": ["ORIGINAL", "PRIMARY", "ABDOMINAL"]},
@@ -65,6 +67,7 @@ def test_what_the_header_leaves_to_the_pixels(saved, attributes):
 @pytest.mark.parametrize(
     ("attributes", "reason"),
     [
+        ({"Modality": "CT"}, Reason.NOT_ULTRASOUND),
         ({"SOPClassUID": uid.CTImageStorage, "Modality": "CT"}, Reason.NOT_ULTRASOUND),
         ({"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "OT"}, Reason.NOT_ULTRASOUND),
         ({"SOPClassUID": uid.ComprehensiveSRStorage, "PixelData": None, "Rows": None}, Reason.NOT_ULTRASOUND),
@@ -78,6 +81,12 @@ def test_what_the_header_leaves_to_the_pixels(saved, attributes):
 )
 def test_what_the_header_rules_out(saved, attributes, reason):
     assert refusal_of(saved(**attributes)).reason is reason
+
+
+@pytest.mark.parametrize("modality", ["US", None])
+def test_a_capture_without_a_modality_is_a_screenshot(saved, modality):
+    header = read_header(saved(SOPClassUID=uid.SecondaryCaptureImageStorage, Modality=modality))
+    assert header.has_modality == bool(modality)
 
 
 def test_our_own_key_image_is_never_analysed(saved):
