@@ -10,6 +10,9 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 from pipeline.errors import ThyradError
 
+QUOTING_LIBRARIES = ("pynetdicom", "python_multipart")
+"""Their messages repeat what a peer sent."""
+
 
 def configure_logging(level: str) -> None:
     """Readable on a terminal, and JSON anywhere else."""
@@ -31,6 +34,8 @@ def configure_logging(level: str) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("thyrad").setLevel(level.upper())
+    for library in QUOTING_LIBRARIES:
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
     logging.captureWarnings(True)
     threading.excepthook = _log_thread_failure
 

@@ -115,10 +115,6 @@ class Orthanc:
         path.write_bytes(self.request("GET", f"/instances/{self.instances()[sop_uid]}/file").content)
         return path
 
-    def jobs(self):
-        """The state of each job that has forwarded something, or is about to."""
-        return [job["State"] for job in self.request("GET", "/jobs?expand").json()]
-
     def _answers(self):
         try:
             return self.request("GET", "/system")

@@ -1,12 +1,22 @@
 """`thyrad serve`, as a process and inside the test's own, and the senders that call it."""
 
+import io
+import socket
 import ssl
+import struct
+import subprocess
 from contextlib import contextmanager
 
 import httpx
-from pynetdicom import AE
+from pydicom import Dataset
+from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage
+from pynetdicom import AE, build_context
+from pynetdicom.dsutils import decode, encode
+from pynetdicom.pdu import A_ASSOCIATE_RQ
+from pynetdicom.pdu_primitives import A_ASSOCIATE, MaximumLengthNotification
 
 from tests.support.peers import LOOPBACK
+from tests.support.servers import program
 from worker.serving.server import Server
 
 BOUNDARY = "a-boundary"
@@ -48,7 +58,7 @@ class Ports:
         """`proposals` are pairs of a SOP class and transfer syntaxes."""
         entity = AE(calling)
         entity.acse_timeout = entity.dimse_timeout = 90
-        for proposal in proposals or [("1.2.840.10008.5.1.4.1.1.6.1", "1.2.840.10008.1.2.1")]:
+        for proposal in proposals or [(UltrasoundImageStorage, ExplicitVRLittleEndian)]:
             entity.add_requested_context(*proposal)
         association = entity.associate(LOOPBACK, self.dicom, ae_title=called)
         try:
@@ -72,3 +82,77 @@ def listening(site, *, authority=None, **settings):
     server = Server.configure(type(site.settings)(**chosen))
     with server.listening(site.database) as ports:
         yield Ports(*ports, authority=authority)
+
+
+class Caller:
+    """An association by hand, for a sender that stalls, breaks off or breaks the rules."""
+
+    def __init__(self, port):
+        context = build_context(UltrasoundImageStorage, ExplicitVRLittleEndian)
+        context.context_id = 1
+        length = MaximumLengthNotification()
+        request = A_ASSOCIATE()
+        request.application_context_name = "1.2.840.10008.3.1.1.1"
+        request.calling_ae_title, request.called_ae_title = "ROUTER", "THYRAD"
+        request.presentation_context_definition_list, request.user_information = [context], [length]
+        self.socket = socket.create_connection((LOOPBACK, port), timeout=90)
+        self._stream = self.socket.makefile("rb")
+        self.socket.sendall(A_ASSOCIATE_RQ(request).encode())
+        assert self.read_pdu()[0] == 2
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stream.close()
+        self.socket.close()
+
+    def read_pdu(self):
+        kind, length = struct.unpack(">BxL", self._stream.read(6))
+        return kind, self._stream.read(length)
+
+    def send(self, content, *, command=False, last=False, context=1):
+        lengths = struct.pack(">BxLL", 4, len(content) + 6, len(content) + 2)
+        self.socket.sendall(lengths + bytes([context, command | last << 1]) + content)
+
+    def begin_store(self, field=1):
+        command = Dataset()
+        command.AffectedSOPClassUID, command.AffectedSOPInstanceUID = UltrasoundImageStorage, "1.2.3"
+        command.CommandField, command.MessageID, command.CommandDataSetType = field, 1, 0
+        self.send(encode(command, True, True), command=True, last=True)
+
+    def status(self):
+        _, fragment = self.read_pdu()
+        return decode(io.BytesIO(fragment[6:]), True, True).Status
+
+    def store(self, content):
+        self.begin_store()
+        self.send(content, last=True)
+        return self.status()
+
+
+def data_set(dataset):
+    return encode(dataset, False, True)
+
+
+def incoming(site):
+    return list((site.settings.spool / "incoming").iterdir())
+
+
+def write_certificates(folder):
+    """An authority, a server and a client that it has signed, and a stranger: NAME.pem and NAME.key."""
+
+    def make(name, *options):
+        files = "-keyout", folder / f"{name}.key", "-out", folder / f"{name}.pem"
+        key = "-newkey", "rsa:2048", "-nodes"
+        command = [program("openssl"), "req", "-x509", *key, "-subj", f"/CN={name}", *files, *options]
+        subprocess.run(command, check=True, capture_output=True)
+
+    make("authority", "-addext", "keyUsage=keyCertSign")
+    make("stranger")
+    signed = "-CA", folder / "authority.pem", "-CAkey", folder / "authority.key"
+    for name in ("server", "client"):
+        make(
+            name, *signed, "-addext", f"subjectAltName=IP:{LOOPBACK}", "-addext", "basicConstraints=CA:FALSE"
+        )
+    return folder

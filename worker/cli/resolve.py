@@ -28,5 +28,5 @@ def resolve(
         ruling = resolve_study(connection, study_uid, keep, operator())
     typer.echo(
         f"Kept {counted(ruling.kept, 'image')} and set {ruling.discarded:,} aside. "
-        "The next `thyrad worker` or `thyrad grade` to run brings the result up to date."
+        "`thyrad serve`, `worker` or `grade` now brings the result up to date."
     )

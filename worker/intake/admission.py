@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import BindParameter, Connection, bindparam, delete, func, insert, select, update
 
 from pipeline.outcomes import Outcome, Reason
 from worker.intake.arrival import Arrival, Stray
@@ -19,7 +19,8 @@ from worker.store.studies import hurry_studies, locking, queue_images
 from worker.store.tables import findings, images, jobs, studies
 
 # A sender waits on these for every file, and building a statement costs more than running it.
-_UIDS, _IDS = bindparam("uids", expanding=True), bindparam("ids", expanding=True)
+_UIDS: BindParameter[str] = bindparam("uids", expanding=True)
+_IDS: BindParameter[int] = bindparam("ids", expanding=True)
 _LOCK_STUDIES = locking(studies.c.study_uid.in_(_UIDS))
 _NAMESAKES = select(images).where(images.c.sop_uid.in_(_UIDS))
 _ADD_IMAGES = insert(images).returning(images.c.id)

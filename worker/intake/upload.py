@@ -23,6 +23,8 @@ from worker.intake.reception import Transfer
 from worker.spool import MEGABYTE, Incoming
 from worker.store.tables import delivery_objects
 
+BYTES_BEFORE_ROOM_CHECK = MEGABYTE
+"""Enough for the header, so that a file that is turned away can keep its study open."""
 BYTES_BETWEEN_ROOM_CHECKS = 16 * MEGABYTE
 SYNCS_AT_ONCE = 4
 
@@ -57,7 +59,7 @@ class Upload:
         self._incoming: Incoming | None = None
         self._watch: Watch | None = None
         self._header: Header | None = None
-        self._next_room_check = 0
+        self._next_room_check = BYTES_BEFORE_ROOM_CHECK
         self.answer: Answer | None = None
 
     def write(self, block: bytes | memoryview) -> None:
@@ -70,11 +72,11 @@ class Upload:
                 self._watch = self._reception.holds.watch(self._incoming.path)
             if self._incoming.size + len(block) > settings.max_file_mb * MEGABYTE:
                 raise RefusalError(Reason.TOO_LARGE, f"it is larger than {settings.max_file_mb:,} MB")
+            with spool.writing():
+                self._incoming.write(block)
             if self._incoming.size >= self._next_room_check:
                 spool.require_room(settings.min_free_mb)
                 self._next_room_check += BYTES_BETWEEN_ROOM_CHECKS
-            with spool.writing():
-                self._incoming.write(block)
 
     def finish(self) -> Answer:
         return self.finish_together([self])[0]
@@ -106,6 +108,7 @@ class Upload:
             header = self._read_header(self._incoming)
             if terms := self._terms_for(self._incoming, header):
                 self._watch.study_uid = header.study_uid
+                self._reception.spool.require_room(self._reception.settings.min_free_mb)
                 self._reception.spool.keep(self._incoming)
                 hold = Hold(header.study_uid, self._transfer.token)
                 arrival = Arrival(self._transfer.sender.name, self._incoming.digest, header)

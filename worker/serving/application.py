@@ -11,8 +11,12 @@ from worker.serving.stow import RETRY_AFTER
 
 
 def build_application(reception: Reception) -> FastAPI:
-    # The generated pages would load their scripts from the internet.
-    application = FastAPI(openapi_url=None, exception_handlers={OutageError: _come_back_later})
+    application = FastAPI(
+        openapi_url=None,  # The generated pages would load their scripts from the internet.
+        # An agent that a cluster injects would export study UIDs and exception messages.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={OutageError: _come_back_later},
+    )
     application.include_router(router_api(reception), dependencies=[Depends(RouterGuard(reception.settings))])
 
     @application.get("/healthz")

@@ -1,6 +1,5 @@
 """The DICOM listener: C-ECHO and C-STORE, with a thread for each connection."""
 
-import logging
 import socket
 import socketserver
 import ssl
@@ -35,7 +34,6 @@ class DicomListener(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self, reception: Reception, tls: ssl.SSLContext | None) -> None:
-        logging.getLogger("pynetdicom").propagate = False  # It quotes what peers send.
         settings = reception.settings
         self.reception = reception
         self.tls = tls

@@ -1,6 +1,5 @@
 """The HTTP listener, which runs the application in a thread."""
 
-import logging
 import ssl
 import threading
 from collections.abc import Iterator
@@ -16,7 +15,6 @@ from worker.settings import Settings
 
 class HttpListener:
     def __init__(self, settings: Settings, application: FastAPI, tls: ssl.SSLContext | None) -> None:
-        logging.getLogger("python_multipart").propagate = False  # It quotes the body.
         self._socket = listen_on(settings, "THYRAD_HTTP_PORT", settings.http_port)
         config = uvicorn.Config(
             application,

@@ -9,7 +9,7 @@ from worker.settings import Settings
 from worker.store.database import Database, prefer_indexes
 from worker.store.tables import workers
 
-WAKE_SECONDS = 0.2
+WAKE_SECONDS = 0.1
 
 
 def wake_workers(settings: Settings, database: Database, broker: Broker) -> None:

@@ -4,6 +4,7 @@ pynetdicom's own listener polls in two threads for each association, which costs
 intake. Here one thread blocks on the socket, and pynetdicom encodes and decodes the negotiation.
 """
 
+import io
 import socket
 import struct
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ class Wire:
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
-        self._stream = connection.makefile("rb", BUFFER_BYTES)
+        self._stream = io.BufferedReader(connection.makefile("rb", 0), BUFFER_BYTES)
         self._left_in_pdu = 0
 
     def close(self) -> None:

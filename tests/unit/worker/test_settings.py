@@ -20,6 +20,12 @@ from worker.store.database import database_url
         ("THYRAD_SYSTEM", "birads"),
         ("THYRAD_BATCH_SIZE", "0"),
         ("THYRAD_LEASE_SECONDS", "nan"),
+        ("THYRAD_HOST", "pacs.example"),
+        ("THYRAD_AE_TITLE", "A_TITLE_THAT_IS_TOO_LONG"),
+        ("THYRAD_DICOM_CALLERS", "PACS@pacs.example"),
+        ("THYRAD_DICOM_CALLERS", "PACS@"),
+        ("THYRAD_DICOM_CALLERS", " "),
+        ("THYRAD_HTTP_TOKEN", "hunter2"),
     ],
 )
 def test_a_bad_setting_is_named_and_its_value_is_not(monkeypatch, name, value):

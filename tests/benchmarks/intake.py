@@ -1,0 +1,141 @@
+"""Durable intake from four senders, beside Orthanc's. See docs/router.md."""
+
+import os
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from sqlite3 import connect
+from typing import Annotated
+
+import httpx
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from tests.benchmarks.sides import tree_seconds
+from tests.benchmarks.workload import STILLS_A_STUDY, write_studies
+from tests.conftest import SHARED_DATA
+from tests.support.commands import Thyrad
+from tests.support.peers import Orthanc, storescu
+from tests.support.servers import Redis, running
+from tests.support.serving import CLOSING, MULTIPART, part, start_serving
+from worker.settings import usable_cores
+
+SENDERS = 4
+
+
+@dataclass(frozen=True)
+class Receiver:
+    name: str
+    pid: int
+    dicom_port: int
+    dicomweb_url: str
+    count: object
+
+
+def benchmark(
+    data: Annotated[Path, typer.Option(help="Holds ddti/*.jpg and tg3k/image/*.jpg.")] = SHARED_DATA,
+    studies: Annotated[int, typer.Option(min=1, help=f"A sender and round, of {STILLS_A_STUDY} stills.")] = 3,
+    rounds: Annotated[int, typer.Option(min=1)] = 3,
+):
+    """Time both receivers on the same files and disk, in turns. Set TMPDIR to choose the disk."""
+    table = Table(
+        "Protocol", "Receiver", "Images/s", "Range", "CPU ms an image", "Ratio", box=box.SIMPLE_HEAD
+    )
+    with tempfile.TemporaryDirectory(prefix="thyrad-benchmark-") as name:
+        folder = Path(name)
+        with _thyrad(folder) as thyrad, _orthanc(folder) as orthanc:
+            for protocol, send in (("C-STORE", _c_store), ("STOW-RS", _stow)):
+                runs = {thyrad: [], orthanc: []}
+                for turn in range(rounds + 1):  # The first warms up.
+                    files = write_studies(
+                        data, folder / f"{protocol}-{turn}", SENDERS * (studies if turn else 1)
+                    )
+                    for receiver in list(runs)[:: 1 if turn % 2 else -1]:
+                        runs[receiver].append(_time(receiver, send, files))
+                _add_rows(table, protocol, {receiver.name: each[1:] for receiver, each in runs.items()})
+    console = Console(markup=False, highlight=False)
+    images = SENDERS * studies * STILLS_A_STUDY
+    console.print(
+        f"{SENDERS} senders, {usable_cores()} cores; the median of {rounds} rounds of {images} images."
+    )
+    console.print(table)
+
+
+def _time(receiver, send, folder):
+    """Images a second, and the receiver's CPU milliseconds an image."""
+    studies, images = sorted(folder.iterdir()), sum(1 for _ in folder.rglob("*.dcm"))
+    had = receiver.count()
+    os.sync()  # Or writing out the workload itself would hold up the timed syncs.
+    cpu, started = tree_seconds(receiver.pid), time.perf_counter()
+    with ThreadPoolExecutor(SENDERS) as senders:
+        list(senders.map(partial(send, receiver), (studies[number::SENDERS] for number in range(SENDERS))))
+    seconds, cpu = time.perf_counter() - started, tree_seconds(receiver.pid) - cpu
+    if receiver.count() != had + images:
+        raise RuntimeError(f"{receiver.name} holds {receiver.count() - had} of {images} images")
+    return images / seconds, 1000 * cpu / images
+
+
+def _c_store(receiver, studies):
+    files = [file for study in studies for file in sorted(study.iterdir())]
+    storescu(receiver.dicom_port, *files, called=receiver.name.upper()).check_returncode()
+
+
+def _stow(receiver, studies):
+    with httpx.Client(timeout=120, trust_env=False, verify=False) as client:
+        for study in studies:
+            body = b"".join([*(part(file.read_bytes()) for file in sorted(study.iterdir())), CLOSING])
+            client.post(
+                f"{receiver.dicomweb_url}/studies", content=body, headers=MULTIPART
+            ).raise_for_status()
+
+
+def _add_rows(table, protocol, runs):
+    theirs = statistics.median(rate for rate, _ in runs["Orthanc"])
+    for name, timings in runs.items():
+        rates, cpu = zip(*timings, strict=True)
+        rate, spread = statistics.median(rates), f"{min(rates):.0f}-{max(rates):.0f}"
+        table.add_row(
+            protocol, name, f"{rate:.0f}", spread, f"{statistics.median(cpu):.1f}", f"{rate / theirs:.2f}"
+        )
+
+
+@contextmanager
+def _thyrad(folder):
+    """On SQLite, as Orthanc is. With a broker and no worker it takes files in, and analyses none."""
+
+    def count():
+        with closing(connect(folder / "home" / "thyrad.db")) as database:
+            return database.execute("SELECT count(*) FROM jobs").fetchone()[0]
+
+    commands = Thyrad(folder)
+    with running(Redis) as redis:
+        try:
+            process, ports = start_serving(commands, broker_url=redis.url)
+            yield Receiver("thyrad", process.process.pid, ports.dicom, f"{ports.url}/dicom-web", count)
+        finally:
+            commands.kill_all()
+
+
+@contextmanager
+def _orthanc(folder):
+    def count():
+        return server.request("GET", "/statistics").json()["CountInstances"]
+
+    server = Orthanc(folder / "orthanc")
+    server.configuration["SyncStorageArea"] = True
+    try:
+        server.start()
+        yield Receiver("Orthanc", server.process.pid, server.dicom_port, server.dicomweb_url, count)
+    finally:
+        server.stop()
+
+
+if __name__ == "__main__":
+    typer.run(benchmark)

@@ -1,0 +1,21 @@
+import pytest
+
+from tests.support.commands import thyrad  # noqa: F401
+from tests.support.servers import broker, database_url, postgresql  # noqa: F401
+from tests.support.serving import listening
+from tests.support.site import Site
+
+
+@pytest.fixture
+def site(request, tmp_path):
+    """On SQLite, unless the test asks for `database_url`."""
+    url = request.getfixturevalue("database_url") if "database_url" in request.fixturenames else None
+    site = Site(tmp_path, url)
+    with site.database:
+        yield site
+
+
+@pytest.fixture
+def ports(site):
+    with listening(site) as ports:
+        yield ports
