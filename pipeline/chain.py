@@ -10,6 +10,7 @@ import numpy as np
 
 from pipeline.analysis import Analysis
 from pipeline.backends.backend import Backend, BackendChoice, Graph
+from pipeline.backends.finite import run_finite
 from pipeline.backends.select import open_backend
 from pipeline.bundle.bundle import Bundle, load_bundle
 from pipeline.bundle.golden import check_golden
@@ -59,7 +60,7 @@ class Chain:
         if not nodules:
             return
         crops, features = np.stack([n.crop for n in nodules]), np.stack([n.features for n in nodules])
-        answer = self.backend.run(Graph.GRADE, {"crops": crops, "features": features})
+        answer = run_finite(self.backend, Graph.GRADE, {"crops": crops, "features": features})
         for nodule, scores, descriptors in zip(nodules, answer["scores"], answer["descriptors"], strict=True):
             yield nodule.graded(scores, descriptors, self.bundle.manifest)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.backends.backend import Backend, Graph
+from pipeline.backends.finite import run_finite
 from pipeline.bundle.manifest import Enhancement
 from pipeline.nodules.outlines import ViewMaps
 from pipeline.views.enhance import enhance
@@ -15,7 +16,7 @@ def map_views(backend: Backend, views: Sequence[View], settings: Enhancement) ->
     if not views:
         return []
     batch = np.stack([enhance(view.pixels, settings) for view in views])[:, None]
-    found = backend.run(Graph.FIND, {"views": batch})
+    found = run_finite(backend, Graph.FIND, {"views": batch})
     return [
         ViewMaps(nodule, gland, presence.item(), neck.item())
         for nodule, gland, presence, neck in zip(

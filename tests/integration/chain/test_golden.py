@@ -33,7 +33,7 @@ def test_the_golden_findings_hold_in_full_precision_too(chain):
         ("nodule", lambda maps: np.roll(maps, 2, axis=2), "an outline moved"),
         ("presence", np.zeros_like, "0 nodules were found"),
         ("scores", lambda scores: scores[:, ::-1], "the probability of"),
-        ("descriptors", lambda beliefs: beliefs * np.nan, "the probability of"),
+        ("descriptors", lambda beliefs: 1 - beliefs, "the probability of"),
     ],
 )
 def test_a_faulty_backend_is_refused(chain, output, spoil, complaint):
