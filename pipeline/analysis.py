@@ -35,7 +35,7 @@ class Analysis:
         """Each sampled frame's number and views, decoded when asked for."""
         with self._isolated(), open_image(self._path) as image:
             self._header = image.header
-            numbers = sampled_frames(image.header.frames)
+            numbers = sampled_frames(image.header.frames, image.header.frame_ms)
             self._tracker = Tracker(numbers, self._manifest.find.detection_threshold)
             for number, frame in zip(numbers, image.frames(numbers), strict=True):
                 try:

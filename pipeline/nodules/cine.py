@@ -10,7 +10,8 @@ from pipeline.nodules.candidate import Candidate
 
 FEWEST_SAMPLES, MOST_SAMPLES = 16, 250
 USUAL_STEP = 4
-"""An eighth of a second at 30 frames a second: about 1 mm of a sweep."""
+LONGEST_STEP_MS = 170
+"""About 1 mm of a sweep. Four frames take no longer, unless the loop has under 24 a second."""
 LONGEST_GAP = 2
 """Sampled frames in which a nodule may go unseen, and still be the same nodule."""
 LEAST_OVERLAP = 0.3
@@ -19,8 +20,9 @@ KEPT_VIEWS = 3
 Box = tuple[int, int, int, int]
 
 
-def sampled_frames(frames: int) -> range:
-    step = max(1, min(USUAL_STEP, frames // FEWEST_SAMPLES), math.ceil(frames / MOST_SAMPLES))
+def sampled_frames(frames: int, frame_ms: float = 0.0) -> range:
+    usual = min(USUAL_STEP, int(LONGEST_STEP_MS / max(frame_ms, 1)))
+    step = max(1, min(usual, frames // FEWEST_SAMPLES), math.ceil(frames / MOST_SAMPLES))
     return range((frames - 1) % step // 2, frames, step)
 
 

@@ -40,6 +40,7 @@ def describe(dicom: DicomFile, content_hash: Callable[[], bytes]) -> Header:
         study_date=study_date,
         study_description=identity.text_of(attributes, "StudyDescription"),
         frames=min(max(attributes.integer("NumberOfFrames"), 1), limits.FRAMES + 1),
+        frame_ms=max([0.0, *attributes.numbers("FrameTime"), *attributes.numbers("FrameTimeVector")[1:2]]),
         regions=regions,
         pixel_aspect=pixel_aspect_of(attributes, regions),
         plane=_plane(attributes, regions),

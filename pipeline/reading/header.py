@@ -62,3 +62,5 @@ class Header:
     """Intake drops these before they can restart their study's quiet period."""
     has_modality: bool = True
     """False for a screenshot, whose pixels alone must show that it is ultrasound."""
+    frame_ms: float = 0.0
+    """From one frame of a loop to the next; 0 if the header does not say."""

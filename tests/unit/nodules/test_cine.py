@@ -29,6 +29,11 @@ def test_samples_span_the_loop_and_are_bounded(frames):
     assert frames - sampled.step <= sampled[-1] < frames
 
 
+@pytest.mark.parametrize(("frame_ms", "step"), [(0, 4), (16, 4), (40, 4), (66, 2), (100, 1), (1000, 1)])
+def test_a_slow_loop_is_sampled_more_closely(frame_ms, step):
+    assert sampled_frames(200, frame_ms).step == step
+
+
 def test_one_still_is_enough():
     assert len(tracks([square(10)])) == 1
 

@@ -214,3 +214,11 @@ def test_synthetic(saved):
     phantom = read_header(saved(Manufacturer="thyrad phantom"))
     assert phantom.synthetic
     assert not phantom.own_result
+
+
+@pytest.mark.parametrize(
+    ("attributes", "frame_ms"),
+    [({}, 0), ({"FrameTime": 100}, 100), ({"FrameTimeVector": [0, 80, 81]}, 80), ({"FrameTime": -5}, 0)],
+)
+def test_the_time_between_frames(saved, attributes, frame_ms):
+    assert read_header(saved(**attributes)).frame_ms == frame_ms
