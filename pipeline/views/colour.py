@@ -15,6 +15,7 @@ FAINTEST_TINT = 3
 LEVEL_STEP = 16
 OVERLAY_SHARE = 0.01
 FLOW_SHARE = 0.0005
+SMALLEST_CROSS = 9
 FEWEST_VESSELS = 3
 """Much less colour is enough if it is red or blue and scattered, or both, as an arrow or a logo is not."""
 
@@ -83,7 +84,9 @@ def _departure(luma: Pixels, chroma: Pixels, tint: Pixels | None) -> Pixels:
 def _is_overlay(pane: Pixels, coloured: Mask) -> bool:
     """Overlays are patches; calipers and text are strokes, which an opening removes."""
     side = max(5, max(coloured.shape) // 110) | 1
-    patches = cv2.morphologyEx(coloured.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8)) > 0
+    patches = (
+        cv2.morphologyEx(_without_crosses(coloured), cv2.MORPH_OPEN, np.ones((side, side), np.uint8)) > 0
+    )
     red, green, blue = pane[patches].T.astype(np.int16)
     towards, away = red > 1.6 * green, blue > 1.6 * green
     flow = towards | away
@@ -92,3 +95,24 @@ def _is_overlay(pane: Pixels, coloured: Mask) -> bool:
     vessels = cv2.connectedComponents(patches.view(np.uint8))[0] - 1
     both_ways = (towards & ~away).any() and (away & ~towards).any()
     return bool(flow.sum() > FLOW_SHARE * coloured.size and (vessels >= FEWEST_VESSELS or both_ways))
+
+
+def _without_crosses(coloured: Mask) -> Pixels:
+    """Where a bold caliper's arms meet, it is as thick as a small vessel."""
+    rest = coloured.astype(np.uint8)
+    outlines = cv2.findContours(rest, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    for outline in filter(_is_cross, outlines):
+        cv2.drawContours(rest, [outline], 0, (0,), cv2.FILLED)
+    return rest
+
+
+def _is_cross(outline: np.ndarray) -> bool:
+    """As wide as it is tall, balanced on its centre, and notched."""
+    left, top, width, height = cv2.boundingRect(outline)
+    if width < SMALLEST_CROSS or abs(width - height) > 0.15 * width:
+        return False
+    moments = cv2.moments(outline)
+    if not 0 < moments["m00"] < 0.85 * cv2.contourArea(cv2.convexHull(outline)):
+        return False
+    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    return bool(np.abs(centre - (left + (width - 1) / 2, top + (height - 1) / 2)).max() < 0.08 * width)

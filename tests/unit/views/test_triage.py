@@ -25,6 +25,13 @@ def with_red_arrow(grey):
     return cv2.arrowedLine(np.dstack([grey] * 3), (100, 100), (130, 130), (255, 0, 0), 5, tipLength=0.4)
 
 
+def with_bold_calipers(grey):
+    pixels = np.dstack([grey] * 3)
+    for point in ((100, 150), (300, 150), (200, 70), (200, 230)):
+        cv2.drawMarker(pixels, point, (255, 0, 0), cv2.MARKER_CROSS, 21, 3)
+    return pixels
+
+
 def illustrated_page():
     page = screens.page(255, 0)
     page[400:540, 560:740] = SCAN[:140, :180]
@@ -60,6 +67,7 @@ KEPT = {
     "wide trapezoid": lambda: screens.trapezoid(25, footprint=260),
     "tilted": lambda: cv2.warpAffine(on_screen(SCAN), cv2.getRotationMatrix2D((320, 240), 12, 1), (640, 480)),
     "blue": lambda: on_screen((SCAN[..., None] * [0.55, 0.8, 1]).astype(np.uint8)),
+    "bold red calipers": lambda: on_screen(with_bold_calipers(SCAN)),
     "red arrow": lambda: on_screen(with_red_arrow(SCAN)),
     "the same picture twice": lambda: on_screen(np.tile(SCAN[:, :280], 2), left=40),
 }
