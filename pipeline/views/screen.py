@@ -59,11 +59,11 @@ def _paper(grey: Pixels, cell: int) -> int | None:
 def _without_paper(grey: Pixels, level: int) -> Pixels:
     """Black for the surround, but not for the echoes that happen to be as bright."""
     alike = (np.abs(np.arange(256) - level) <= 2 * NOISE).astype(np.uint8)
-    count, labels = cv2.connectedComponents(cv2.LUT(grey, alike), connectivity=4)
-    kept = np.ones(count, np.uint8)
-    kept[labels[[0, -1]]] = kept[labels[:, [0, -1]]] = 0
-    kept[0] = 1
-    return cast(Pixels, grey * kept.take(labels))
+    labels = cv2.connectedComponents(cv2.LUT(grey, alike), connectivity=4)[1]
+    outer = np.union1d(labels[[0, -1]], labels[:, [0, -1]])
+    dark = grey.copy()
+    dark[np.isin(labels, outer[outer > 0], kind="table")] = 0
+    return dark
 
 
 def _background(grey: Pixels, cell: int) -> int:
