@@ -48,8 +48,10 @@ CELERY_SETTINGS = {
 
 
 def _keep_our_log() -> None:
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # Or Celery replaces the handlers.
-    billiard.util.get_logger().propagate = True
+    def leave_handlers_alone(**_: object) -> None:
+        billiard.util.get_logger().propagate = True  # Celery has just reset it.
+
+    signals.setup_logging.connect(leave_handlers_alone, weak=False)
     warnings.filterwarnings("ignore", category=SecurityWarning)  # About pickle, which is not accepted.
 
 
@@ -154,6 +156,7 @@ class CeleryWorker:
         return True
 
     def _sweep_and_wake(self, pool: Any) -> None:
+        pool.maintain_pool()  # Celery often misses a process's end, and looks again only every 5 s.
         wanted = self._sweep.run(pool.info["processes"])
         idle = self._worker.processes - len(state.reserved_requests)
         if wanted and idle > 0 and not self._stopping.value:

@@ -138,6 +138,7 @@ def test_a_gpu_error_replaces_the_process_and_fails_no_image(site, thyrad, celer
     assert [site.result(key)["status"] for key in "ab"] == ["graded", "no_nodule"]
     assert [event["error"] for event in worker.events("batch_crashed")] == ["The device is lost."]
     assert worker.stop() == 0
+    assert json_lines(worker.log.read_text())[-1]["event"] == "worker_stopped"
 
 
 @on_sqlite
