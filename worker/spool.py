@@ -24,6 +24,7 @@ class Incoming:
         self.size = 0
         self._file = os.fdopen(descriptor, "wb")
         self._hash = hashlib.sha256()
+        self._moved = False
 
     @property
     def digest(self) -> str:
@@ -39,9 +40,11 @@ class Incoming:
         os.fsync(self._file.fileno())
         self._file.close()
         self.path.replace(target)
+        self._moved = True
 
     def discard(self) -> None:
-        """Does nothing to a file that has been moved."""
+        if self._moved:
+            return
         with suppress(OSError):  # Closing flushes, which fails again on a full disk.
             self._file.close()
         with suppress(OSError):

@@ -4,6 +4,7 @@ import os
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -36,12 +37,12 @@ class Receiver:
     pid: int
     dicom_port: int
     dicomweb_url: str
-    count: object
+    count: Callable[[], int]
 
 
 def benchmark(
     data: Annotated[Path, typer.Option(help="Holds ddti/*.jpg and tg3k/image/*.jpg.")] = SHARED_DATA,
-    studies: Annotated[int, typer.Option(min=1, help=f"A sender and round, of {STILLS_A_STUDY} stills.")] = 3,
+    studies: Annotated[int, typer.Option(min=1, help=f"A sender and round, of {STILLS_A_STUDY} stills.")] = 2,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
 ):
     """Time both receivers on the same files and disk, in turns. Set TMPDIR to choose the disk."""
@@ -51,7 +52,7 @@ def benchmark(
     with tempfile.TemporaryDirectory(prefix="thyrad-benchmark-") as name:
         folder = Path(name)
         with _thyrad(folder) as thyrad, _orthanc(folder) as orthanc:
-            for protocol, send in (("C-STORE", _c_store), ("STOW-RS", _stow)):
+            for protocol, send in SENDINGS.items():
                 runs = {thyrad: [], orthanc: []}
                 for turn in range(rounds + 1):  # The first warms up.
                     files = write_studies(
@@ -82,9 +83,9 @@ def _time(receiver, send, folder):
     return images / seconds, 1000 * cpu / images
 
 
-def _c_store(receiver, studies):
+def _c_store(receiver, studies, nagle=False):
     files = [file for study in studies for file in sorted(study.iterdir())]
-    storescu(receiver.dicom_port, *files, called=receiver.name.upper()).check_returncode()
+    storescu(receiver.dicom_port, *files, called=receiver.name.upper(), nagle=nagle).check_returncode()
 
 
 def _stow(receiver, studies):
@@ -94,6 +95,9 @@ def _stow(receiver, studies):
             client.post(
                 f"{receiver.dicomweb_url}/studies", content=body, headers=MULTIPART
             ).raise_for_status()
+
+
+SENDINGS = {"C-STORE": _c_store, "C-STORE, Nagle on": partial(_c_store, nagle=True), "STOW-RS": _stow}
 
 
 def _add_rows(table, protocol, runs):

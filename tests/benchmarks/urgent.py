@@ -24,7 +24,7 @@ from worker.store.tables import studies
 
 GOAL_SECONDS = 2
 STILLS_A_ROUTINE_STUDY = 3
-SPARE = 1.6
+SPARE = 1.35
 """The backlog shrinks while the urgent studies are timed."""
 
 

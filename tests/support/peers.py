@@ -16,27 +16,21 @@ DICOMWEB_PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 NO_DELAY = {"TCP_NODELAY": "1"}
 
 
-def start_dcmtk(tool, port, *paths, calling="ROUTER", called="THYRAD", options=()):
-    # pynetdicom installs programs of the same names beside Python.
-    folder = Path(program("dcmdump")).parent
-    command = [folder / tool, "-aet", calling, "-aec", called, *options, LOOPBACK, port, *paths]
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
-    return subprocess.Popen(list(map(str, command)), env=os.environ | NO_DELAY, **output)
-
-
-def storescu(port, *paths, calling="ROUTER", called="THYRAD", options=()):
+def storescu(port, *paths, calling="ROUTER", called="THYRAD", options=(), nagle=False):
     """Sends files on one association. The result has a `returncode`, and each status in its `stdout`."""
-    options = ["--verbose", "--required", *options]
-    return _finish(start_dcmtk("storescu", port, *paths, calling=calling, called=called, options=options))
+    arguments = "--verbose", "--required", *options, LOOPBACK, port, *paths
+    return _dcmtk("storescu", calling, called, arguments, {"TCP_NODELAY": "0"} if nagle else NO_DELAY)
 
 
 def echoscu(port, *, calling="ROUTER", called="THYRAD", options=()):
-    return _finish(start_dcmtk("echoscu", port, calling=calling, called=called, options=options))
+    return _dcmtk("echoscu", calling, called, (*options, LOOPBACK, port), NO_DELAY)
 
 
-def _finish(process):
-    output, _ = process.communicate(timeout=120)
-    return subprocess.CompletedProcess(process.args, process.returncode, output)
+def _dcmtk(tool, calling, called, arguments, variables):
+    # pynetdicom installs programs of the same names beside Python.
+    command = [Path(program("dcmdump")).with_name(tool), "-aet", calling, "-aec", called, *arguments]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
+    return subprocess.run(list(map(str, command)), env=os.environ | variables, timeout=120, **output)
 
 
 class Orthanc:
