@@ -1,12 +1,13 @@
 """Group commit: the files that arrive while one transaction syncs all share the next."""
 
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Self
 
 import structlog
@@ -20,6 +21,9 @@ from worker.isolation import Sidecar
 from worker.settings import Settings
 from worker.spool import Spool
 from worker.store.database import Database
+
+GATHERING_SECONDS = 0.002
+"""About what one more commit would cost."""
 
 log = structlog.get_logger()
 
@@ -41,7 +45,10 @@ class _PixelsWantedError(Exception):
 
 
 class Committer:
-    def __init__(self, settings: Settings, database: Database, spool: Spool) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, spool: Spool, files_in_flight: Callable[[], int]
+    ) -> None:
+        self._files_in_flight = files_in_flight
         self._settings = settings
         self._database = database
         self._spool = spool
@@ -74,16 +81,24 @@ class Committer:
                 self.submit([entry])
 
     def _run(self) -> None:
-        stopping = False
-        while not stopping:
-            submitted = [self._waiting.get()]
-            submitted += [self._waiting.get() for _ in range(self._waiting.qsize())]
-            stopping = None in submitted
+        while first := self._waiting.get():
             groups = defaultdict(list)
-            for entry in chain.from_iterable(filter(None, submitted)):
+            for entry in self._gather(first):
                 groups[entry.terms].append(entry)
             for terms in sorted(groups, key=lambda each: each.priority.rank):
                 self._answer(groups[terms])
+
+    def _gather(self, first: Sequence[Entry]) -> list[Entry]:
+        """All that waits, and other senders' files that are nearly here. A lone sender is not delayed."""
+        entries, deadline = list(first), time.monotonic() + GATHERING_SECONDS
+        with suppress(Empty):
+            while True:
+                patience = deadline - time.monotonic() if len(entries) < self._files_in_flight() else 0
+                if not (more := self._waiting.get(timeout=max(patience, 0))):
+                    self._waiting.put(None)
+                    break
+                entries += more
+        return entries
 
     def _answer(self, entries: Sequence[Entry]) -> None:
         try:

@@ -81,6 +81,9 @@ class Holds:
             if broken and watch.study_uid and self._settings.quiet_seconds:
                 self._broken.add(Hold(watch.study_uid, "broken"))
 
+    def files_in_flight(self) -> int:
+        return len(self._watches)
+
     def lingers(self, hold: Hold) -> bool:
         return hold in self._lingering
 

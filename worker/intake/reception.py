@@ -32,7 +32,7 @@ def open_reception(settings: Settings, database: Database, routes: Routes) -> It
     with (
         repeating("tidying", spool.tidy, ABANDONED_SECONDS),
         repeating("holds", holds.tick, TICK_SECONDS),
-        Committer(settings, database, spool) as committer,
+        Committer(settings, database, spool, holds.files_in_flight) as committer,
     ):
         yield Reception(settings, database, routes, spool, holds, committer)
     with suppress(DatabaseError):  # They run out by themselves.
