@@ -4,7 +4,6 @@ import io
 import socket
 import ssl
 import struct
-import subprocess
 from contextlib import contextmanager
 
 import httpx
@@ -16,7 +15,6 @@ from pynetdicom.pdu import A_ASSOCIATE_RQ
 from pynetdicom.pdu_primitives import A_ASSOCIATE, MaximumLengthNotification
 
 from tests.support.peers import LOOPBACK
-from tests.support.servers import program
 from worker.serving.server import Server
 
 BOUNDARY = "a-boundary"
@@ -137,22 +135,3 @@ def data_set(dataset):
 
 def incoming(site):
     return list((site.settings.spool / "incoming").iterdir())
-
-
-def write_certificates(folder):
-    """An authority, a server and a client that it has signed, and a stranger: NAME.pem and NAME.key."""
-
-    def make(name, *options):
-        files = "-keyout", folder / f"{name}.key", "-out", folder / f"{name}.pem"
-        key = "-newkey", "rsa:2048", "-nodes"
-        command = [program("openssl"), "req", "-x509", *key, "-subj", f"/CN={name}", *files, *options]
-        subprocess.run(command, check=True, capture_output=True)
-
-    make("authority", "-addext", "keyUsage=keyCertSign")
-    make("stranger")
-    signed = "-CA", folder / "authority.pem", "-CAkey", folder / "authority.key"
-    for name in ("server", "client"):
-        make(
-            name, *signed, "-addext", f"subjectAltName=IP:{LOOPBACK}", "-addext", "basicConstraints=CA:FALSE"
-        )
-    return folder

@@ -35,6 +35,6 @@ def take_files(
 def exit_code(receipt: Receipt, *, as_json: bool) -> Exit:
     if not receipt.study_ids:
         remark("No study was found in those paths.", event="no_study", as_json=as_json)
-        return Exit.NOTHING
-    failed = any(stray.outcome is Outcome.FAILED for stray in receipt.strays)
-    return Exit.ATTENTION if failed or receipt.held else Exit.OK
+    if receipt.held or any(stray.outcome is Outcome.FAILED for stray in receipt.strays):
+        return Exit.ATTENTION
+    return Exit.OK if receipt.study_ids else Exit.NOTHING

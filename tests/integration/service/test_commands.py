@@ -129,3 +129,5 @@ def test_paths_with_no_study_have_their_own_exit_code(thyrad, tmp_path):
     assert done.stdout == ""
     assert [line.get("reason") for line in json_lines(done.stderr)] == ["not_dicom", None]
     thyrad.run("grade", tmp_path / "absent", expect=2)
+    (tmp_path / "cut.dcm").write_bytes(bytes(128) + b"DICM")
+    thyrad.run("enqueue", tmp_path / "cut.dcm", expect=3)

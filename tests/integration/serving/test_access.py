@@ -6,8 +6,9 @@ import httpx
 import pytest
 
 from pipeline.phantoms.dicom import Exam
+from tests.support.certificates import new_identity
 from tests.support.peers import LOOPBACK, echoscu, storescu
-from tests.support.serving import listening, write_certificates
+from tests.support.serving import listening
 from tests.support.site import scan
 from worker.errors import ListenError, SettingsError
 from worker.store.tables import images
@@ -25,7 +26,10 @@ ROUTES = [
 
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
-    return write_certificates(tmp_path_factory.mktemp("keys"))
+    folder = tmp_path_factory.mktemp("keys")
+    for name in ("server", "client", "stranger"):
+        new_identity(folder, name)
+    return folder
 
 
 def test_only_listed_callers_are_let_in(site, tmp_path):
@@ -65,12 +69,12 @@ def test_with_no_token_a_web_page_cannot_reach_in(site, ports):
 
 def test_tls_on_both_ports_with_a_certificate_asked_of_dicom_callers(site, keys):
     def as_(name):
-        return ["+tls", keys / f"{name}.key", keys / f"{name}.pem", "-pw", "+cf", keys / "authority.pem"]
+        return ["+tls", keys / f"{name}.key", keys / f"{name}.pem", "-pw", "+cf", keys / "server.pem"]
 
     ours = {"tls_certificate": keys / "server.pem", "tls_key": keys / "server.key"}
-    authority = keys / "authority.pem"
+    authority = keys / "server.pem"
     with (
-        listening(site, authority=authority, tls_client_ca=authority, **ours) as ports,
+        listening(site, authority=authority, tls_client_ca=keys / "client.pem", **ours) as ports,
         socket.create_connection((LOOPBACK, ports.dicom)) as stalled,
     ):
         stalled.sendall(b"\x16")  # A handshake that never goes on must hold up nobody.
