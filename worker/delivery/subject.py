@@ -47,7 +47,7 @@ class Subject:
     result: StudyResult
     nodule_numbers: tuple[int, ...]
     images: dict[str, SourceImage]
-    """By SOP UID. Those that name the patient and the order most fully come first."""
+    """By SOP UID. Those that name the patient and the order as their study does come first."""
     bundle_id: str
     bundle_status: BundleStatus
     synthetic: bool = False
@@ -110,9 +110,10 @@ def _images(
     listed = select(revision_images.c.image_id).where(revision_images.c.revision_id == revision_id)
     query = (
         select(*images.c["sop_class_uid", "sop_uid", "series_uid", "digest"])
+        .join(studies)
         .where(images.c.study_id == study_id)
         .where(images.c.id.in_(listed) if revision_id else images.c.state == ImageState.ACCEPTED)
-        .order_by(images.c.accession == "", images.c.patient_name == "", images.c.id)
+        .order_by(*(images.c[name] != studies.c[name] for name in ("accession", "patient_name")), images.c.id)
     )
     return {
         row.sop_uid: SourceImage(row.sop_class_uid, row.sop_uid, row.series_uid, spool.path(row.digest))

@@ -213,6 +213,21 @@ def test_a_held_study_sends_nothing_and_then_only_what_the_operator_kept(site, c
     assert [(report.PatientID, replaced(report)) for report in pacs.stored()] == [(patient, [])]
 
 
+@pytest.mark.parametrize(("keep", "expected"), [(Keep.FIRST, "wrong"), (Keep.LAST, "right")])
+def test_a_report_is_filed_as_the_operator_ruled_though_only_one_image_was_corrected(
+    site, courier, pacs, keep, expected
+):
+    running = courier()
+    wrong, right = (Exam("a", Patient("1", name=word), accession=word) for word in ("wrong", "right"))
+    grade(site, scan(wrong, 1, SUSPICIOUS), scan(wrong, 2), scan(right, 2))
+    with site.database.writing() as connection:
+        resolve_study(connection, wrong.study_uid, keep, "operator")
+    site.drain()
+    deliver(running)
+    filed = [(each.dataset.AccessionNumber, each.dataset.PatientName) for each in pacs.offers]
+    assert filed == [(expected, expected)] * 2
+
+
 @on_sqlite
 def test_a_hold_stops_a_delivery_that_is_under_way(site, courier, pacs):
     def hold_then_make(order):
