@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from pipeline.bundle.manifest import LabelScale
 from pipeline.descriptors import System
 from pipeline.findings import ImageFindings
-from pipeline.outcomes import Outcome
+from pipeline.outcomes import Outcome, Reason
 from pipeline.study.result import Nodule, Status, StudyResult
 from worker.delivery.release import release
 from worker.results.numbering import number_nodules
@@ -19,7 +19,16 @@ from worker.results.revisions import Revision, mark_current, write_revisions
 from worker.store.columns import Now
 from worker.store.database import prefer_indexes
 from worker.store.states import ImageState
-from worker.store.tables import bundles, findings, images, nodules, revisions, studies, transfers
+from worker.store.tables import (
+    bundles,
+    findings,
+    images,
+    nodules,
+    revision_images,
+    revisions,
+    studies,
+    transfers,
+)
 
 STUDIES_A_FOLD = 32
 FOLD_FAILED = StudyResult(
@@ -50,6 +59,8 @@ class _Evidence:
     findings: dict[str, ImageFindings] = field(default_factory=dict)
     last_fingerprint: str | None = None
     earlier: dict[int, Nodule] = field(default_factory=dict)
+    folded_before: set[int] = field(default_factory=set)
+    """Image ids."""
 
 
 def due_studies() -> Select[int]:
@@ -104,14 +115,19 @@ def _revise(connection: Connection, due: Sequence[_Study]) -> list[Revision]:
 
 
 def _next_revision(study: _Study, evidence: _Evidence, labels: LabelScale) -> Revision | None:
-    """None if the last revision was folded from the same."""
+    """None if the last revision was folded from the same, or all that has come since is not ultrasound.
+
+    A router forwards what readers add to a study, such as their report, which must not undo a signature.
+    """
     from pipeline.study.fold import fold_study
 
-    outcomes = [each.outcome for each in evidence.findings.values()]
-    image_outcomes = sorted(zip(evidence.image_ids, map(str, outcomes), strict=True))
-    given = study.bundle_id, str(study.system or labels.system), study.age_years, image_outcomes
-    fingerprint = hashlib.sha256(repr(given).encode()).hexdigest()
-    if fingerprint == evidence.last_fingerprint:
+    by_id = dict(zip(evidence.image_ids, evidence.findings.values(), strict=True))
+    telling = {
+        image_id: each
+        for image_id, each in by_id.items()
+        if each.reason is not Reason.NOT_ULTRASOUND or image_id in evidence.folded_before
+    }
+    if _fingerprint(study, labels, telling) == evidence.last_fingerprint:
         return None
     result = fold_study(evidence.findings, labels, system=study.system, age_years=study.age_years)
     return Revision(
@@ -119,11 +135,17 @@ def _next_revision(study: _Study, evidence: _Evidence, labels: LabelScale) -> Re
         study.revision + 1,
         study.bundle_id,
         result,
-        fingerprint=fingerprint,
+        fingerprint=_fingerprint(study, labels, by_id),
         image_ids=evidence.image_ids,
-        images_analysed=outcomes.count(Outcome.ANALYSED),
+        images_analysed=sum(each.outcome is Outcome.ANALYSED for each in by_id.values()),
         nodule_numbers=number_nodules(result.nodules, evidence.earlier),
     )
+
+
+def _fingerprint(study: _Study, labels: LabelScale, by_image_id: dict[int, ImageFindings]) -> str:
+    outcomes = sorted((image_id, str(each.outcome)) for image_id, each in by_image_id.items())
+    given = study.bundle_id, str(study.system or labels.system), study.age_years, outcomes
+    return hashlib.sha256(repr(given).encode()).hexdigest()
 
 
 def _load_findings(
@@ -153,3 +175,6 @@ def _load_history(connection: Connection, study_ids: Sequence[int], evidence: di
         evidence[study_id].last_fingerprint = fingerprint
         if nodule:
             evidence[study_id].earlier[number] = nodule
+    listed = select(revisions.c.study_id, revision_images.c.image_id).join_from(revisions, revision_images)
+    for study_id, image_id in connection.execute(listed.where(revisions.c.study_id.in_(study_ids))):
+        evidence[study_id].folded_before.add(image_id)

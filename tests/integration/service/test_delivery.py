@@ -1,6 +1,7 @@
 """The outbox, on both databases, sending to a PACS on loopback."""
 
 import pytest
+from pydicom.uid import CTImageStorage
 from sqlalchemy import update
 
 from pipeline.bundle.manifest import BundleStatus
@@ -8,7 +9,7 @@ from pipeline.phantoms.dicom import Exam
 from pipeline.reading.discover import discover
 from pipeline.reading.header import Patient
 from tests.support.pacs import KEY_IMAGE, REPORT, pacs, replaced, values  # noqa: F401
-from tests.support.site import MILD, SUSPICIOUS, analyse_by_first_pixel, scan
+from tests.support.site import MILD, SUSPICIOUS, analyse_by_first_pixel, outcomes, scan
 from worker.delivery import outbox, release
 from worker.delivery.courier import Courier
 from worker.delivery.making import make_and_spool
@@ -42,6 +43,13 @@ def courier(site, pacs):
 def grade(site, *scans):
     site.send(*scans)
     site.drain()
+
+
+def tomogram(exam, number):
+    dataset = scan(exam, number)
+    dataset.Modality = "CT"
+    dataset.SOPClassUID = dataset.file_meta.MediaStorageSOPClassUID = CTImageStorage
+    return dataset
 
 
 def deliver(courier):
@@ -129,6 +137,29 @@ def test_rule_8_only_the_result_that_the_reader_saw_can_be_signed(site):
     site.send(scan(shade=MILD))
     with pytest.raises(SigningError, match="held"):
         sign(site, 2)
+
+
+def test_a_late_object_that_is_not_ultrasound_neither_undoes_a_signature_nor_repeats_a_report(site, courier):
+    courier()
+    grade(site, scan(), tomogram("a", 2))
+    sign(site, 1)
+    grade(site, tomogram("a", 3))
+    result = site.result()
+    assert (result["status"], result["revision"], result["review"]) == ("no_nodule", 1, "signed")
+    assert (outcomes(result)[2], site.count(deliveries)) == (("skipped", "not_ultrasound"), 2)
+    grade(site, scan(number=4))
+    assert (site.result()["revision"], site.result()["review"]) == (2, "preliminary")
+
+
+def test_a_report_still_goes_when_a_ruling_replaces_an_object_that_is_not_ultrasound(site, courier, pacs):
+    running = courier()
+    grade(site, scan(), tomogram("a", 2))
+    grade(site, tomogram(Exam("a", accession="right"), 2))
+    with site.database.writing() as connection:
+        resolve_study(connection, Exam("a").study_uid, Keep.LAST, "operator")
+    site.drain()
+    deliver(running)
+    assert states(site) == ["withdrawn", "delivered"]
 
 
 def test_revisions_go_in_order_and_each_names_the_one_before(site, courier, pacs):
