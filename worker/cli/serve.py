@@ -71,5 +71,6 @@ def _serving(
     with open_database(settings) as database:
         before_listening()
         gc.freeze()  # Or every full collection walks all that the libraries have loaded.
-        with delivering(settings, database), server.listening(database):
+        # Delivery records its destination and mode for the whole site, so it waits until the ports are ours.
+        with server.listening(database, alongside=delivering(settings, database)):
             yield database

@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,13 +34,15 @@ class Server:
         return cls(settings, load_routes(settings.routes), *tls)
 
     @contextmanager
-    def listening(self, database: Database) -> Iterator[tuple[int, int]]:
-        """Gives the DICOM and the HTTP port."""
+    def listening(
+        self, database: Database, alongside: AbstractContextManager[None] | None = None
+    ) -> Iterator[tuple[int, int]]:
+        """Gives the DICOM and the HTTP port. `alongside` starts once both are bound, before any answer."""
         settings = self.settings
         with open_reception(settings, database, self.routes) as reception:
             dicom = DicomListener(reception, self.dicom_tls)
             http = HttpListener(settings, build_application(reception), self.http_tls)
-            with http.listening() as http_port, dicom.listening() as dicom_port:
+            with alongside or nullcontext(), http.listening() as http_port, dicom.listening() as dicom_port:
                 self._announce(dicom_port, http_port)
                 try:
                     yield dicom_port, http_port

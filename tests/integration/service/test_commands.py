@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import socket
 import subprocess
 import sys
 import zipfile
@@ -121,6 +122,15 @@ def test_enqueue_outlasts_an_absent_broker_and_reports_a_conflict(thyrad, site, 
     thyrad.run("resolve", Exam("a").study_uid, "--keep", "last")
     site.drain()
     assert site.result()["status"] == "graded"
+
+
+def test_rule_8_a_serve_that_cannot_listen_leaves_the_destination_and_its_mode_alone(thyrad):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        trial = {"destination": f"dicom://TRIAL@127.0.0.1:{port}", "delivery_mode": "all"}
+        done = thyrad.run("serve", dicom_port=0, http_port=port, expect=1, **trial)
+    assert "already in use" in done.stderr
+    assert thyrad.json("status")[0]["outbox"]["destination"] is None
 
 
 def test_paths_with_no_study_have_their_own_exit_code(thyrad, tmp_path):
