@@ -1,6 +1,7 @@
 """A study's report, for people."""
 
 import shlex
+from collections import Counter
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -10,7 +11,7 @@ from pipeline.outcomes import Outcome
 from pipeline.study.result import Nodule, Status
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
-from worker.cli.terminal import table
+from worker.cli.terminal import counted, table
 from worker.results.reports import Report
 from worker.results.rows import NO_FOCI, likeliest_descriptors
 
@@ -25,10 +26,13 @@ def render_report(report: Report) -> Group:
         image for image in report.images if image.outcome not in {Outcome.ANALYSED, Outcome.PENDING}
     ]:
         listing = table("Not analysed", "Outcome", "Reason")
+        files = Counter(image.file for image in report.images)  # From a router, they all bear its name.
         for image in others:
-            listing.add_row(image.file, image.outcome, f"{image.reason}: {image.detail}")
+            name = image.file if files[image.file] == 1 else image.sop_uid
+            listing.add_row(name, image.outcome, f"{image.reason}: {image.detail}")
         parts += ["", listing]
     if report.status == Status.HELD:
+        parts += ["", _sides(report)]
         parts.append(f"Settle it with: thyrad resolve {shlex.quote(report.study_uid)} --keep first|last")
     return Group(*parts, Text(" ".join(report.sentences), "dim"), "")
 
@@ -51,6 +55,18 @@ def _heading(report: Report) -> list[Text]:
         Text(", ".join(filter(None, labels)), "yellow"),
         Text.assemble(status, "  ", report.summary),
     ]
+
+
+def _sides(report: Report) -> Table:
+    """What an operator has to choose between, with the newest arrival last."""
+    newest_first = Counter(
+        (image.outcome is Outcome.HELD, image.identity) for image in reversed(report.images)
+    )
+    listing = table("Came as", "Name", "Id", "Issuer", "Age", "Accession")
+    for (held, identity), count in reversed(newest_first.items()):
+        values = ("" if value is None else str(value) for value in identity)
+        listing.add_row(counted(count, "held image" if held else "accepted image"), *values)
+    return listing
 
 
 def _nodules(report: Report) -> Table:

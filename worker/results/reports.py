@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -19,11 +20,22 @@ STUDIES_A_PAGE = 100
 SYNTHETIC_NOTE = "Synthetic: these images are phantoms, and show no patient."
 
 
+class Identity(NamedTuple):
+    """Whose an image says that it is."""
+
+    patient_name: str
+    patient_id: str
+    patient_issuer: str
+    age_years: int | None
+    accession: str
+
+
 @dataclass(frozen=True)
 class ImageReport:
     sop_uid: str
     file: str
     digest: str
+    identity: Identity
     outcome: Outcome
     reason: str | None
     detail: str | None
@@ -110,14 +122,15 @@ def _add_images(connection: Connection, reports: dict[int, Report]) -> None:
             .where(listed)
         )
     }
-    columns = images.c["id", "study_id", "sop_uid", "file", "digest", "objection"]
+    columns = images.c["id", "study_id", "sop_uid", "file", "digest", "objection", *Identity._fields]
     for row in connection.execute(select(*columns).where(listed).order_by(images.c.id)):
         report = reports[row.study_id]
         if row.objection:
             fate = Outcome.HELD, row.objection, Objection(row.objection).detail
         else:
             fate = found.get((row.id, report.bundle_id), (Outcome.PENDING, "queued", "it waits for a worker"))
-        report.images.append(ImageReport(row.sop_uid, row.file, row.digest, *fate))
+        identity = Identity(*row[-len(Identity._fields) :])
+        report.images.append(ImageReport(row.sop_uid, row.file, row.digest, identity, *fate))
 
 
 def _add_nodules(connection: Connection, by_revision: dict[int, Report]) -> None:

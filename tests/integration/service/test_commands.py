@@ -11,12 +11,14 @@ import zipfile
 
 import cv2
 import pytest
+from sqlalchemy import update
 
 from pipeline.phantoms.dicom import Exam
 from pipeline.reading.header import Patient
 from tests.support.commands import ROOT, json_lines
 from tests.support.servers import free_port
 from tests.support.site import SUSPICIOUS, scan
+from worker.store.tables import images
 
 ODD = Patient("=7", "", "[bold]Zo\u00eb[/x]^:smile:", 40)
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -122,6 +124,18 @@ def test_enqueue_outlasts_an_absent_broker_and_reports_a_conflict(thyrad, site, 
     thyrad.run("resolve", Exam("a").study_uid, "--keep", "last")
     site.drain()
     assert site.result()["status"] == "graded"
+
+
+@on_sqlite
+def test_a_held_study_shows_what_the_operator_has_to_choose_between(thyrad, site, database_url):
+    anna = Exam("a", Patient("1", "north", "Anna", 50), accession="A1")
+    berta = Exam("a", Patient("2", "south", "[bold]Berta", 60), accession="B2")
+    site.send(scan(anna, 1), scan(anna, 2), scan(berta, 2))
+    site.execute(update(images).values(file="C-STORE from ROUTER"))
+    thyrad.settings["database_url"] = database_url
+    shown = " ".join(thyrad.run("results", "--status", "held").stdout.split())
+    assert "2 accepted images Anna 1 north 50 A1 1 held image [bold]Berta 2 south 60 B2" in shown
+    assert scan(berta, 2).SOPInstanceUID[:30] in shown and "ROUTER" not in shown
 
 
 def test_rule_8_a_serve_that_cannot_listen_leaves_the_destination_and_its_mode_alone(thyrad):
