@@ -30,3 +30,9 @@ def resolve(
         f"Kept {counted(ruling.kept, 'image')} and set {ruling.discarded:,} aside. "
         "`thyrad serve`, `worker` or `grade` now brings the result up to date."
     )
+    if ruling.discredited:
+        typer.echo(
+            f"The PACS already has {counted(ruling.discredited, 'report')} made from images that are now set "
+            "aside, perhaps under another patient. thyrad cannot recall what it has sent: "
+            "check the study's earlier thyrad series there."
+        )

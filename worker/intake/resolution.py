@@ -1,5 +1,6 @@
 """An operator's ruling on a held study. No file is deleted, and the ruling is recorded."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -9,12 +10,14 @@ from worker.intake.patients import pooled_identity, same_patient
 from worker.store.columns import Now
 from worker.store.states import ImageState, Keep, Objection
 from worker.store.studies import lock_studies, queue_images
-from worker.store.tables import audit_events, images, studies
+from worker.store.tables import audit_events, deliveries, delivery_objects, images, revision_images, studies
 
 
 class Ruling(NamedTuple):
     kept: int
     discarded: int
+    discredited: int
+    """Reports that rest on a discarded image, and of which the PACS already has an object."""
 
 
 def resolve_study(connection: Connection, study_uid: str, keep: Keep, actor: str) -> Ruling:
@@ -49,4 +52,11 @@ def resolve_study(connection: Connection, study_uid: str, keep: Keep, actor: str
     content = {"keep": keep, "kept_images": sorted(kept), "discarded_images": sorted(discarded)}
     event = {"study_id": study["id"], "actor": actor, "action": "resolve", "content": content}
     connection.execute(insert(audit_events), event)
-    return Ruling(len(kept), len(discarded))
+    return Ruling(len(kept), len(discarded), _reports_sent(connection, discarded))
+
+
+def _reports_sent(connection: Connection, image_ids: Collection[int]) -> int:
+    resting = select(revision_images.c.revision_id).where(revision_images.c.image_id.in_(image_ids))
+    query = select(func.count(deliveries.c.id.distinct())).join_from(deliveries, delivery_objects)
+    sent = deliveries.c.revision_id.in_(resting), delivery_objects.c.delivered_at.is_not(None)
+    return connection.execute(query.where(*sent)).scalar_one()

@@ -259,6 +259,19 @@ def test_a_report_is_filed_as_the_operator_ruled_though_only_one_image_was_corre
     assert filed == [(expected, expected)] * 2
 
 
+@pytest.mark.parametrize(("keep", "warned"), [("first", False), ("last", True)])
+def test_resolve_warns_of_a_report_that_the_pacs_has_for_the_wrong_patient(
+    site, courier, thyrad, database_url, keep, warned
+):
+    running = courier()
+    grade(site, scan(shade=SUSPICIOUS))
+    deliver(running)
+    grade(site, scan(Exam("a", Patient("other"))))
+    thyrad.settings["database_url"] = database_url
+    said = thyrad.run("resolve", Exam("a").study_uid, "--keep", keep).stdout
+    assert ("The PACS already has 1 report " in said) is warned
+
+
 @on_sqlite
 def test_a_hold_stops_a_delivery_that_is_under_way(site, courier, pacs):
     def hold_then_make(order):
