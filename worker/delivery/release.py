@@ -6,11 +6,22 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, or_, select, update
 
 from pipeline.bundle.manifest import BundleStatus
+from pipeline.outcomes import Reason
 from worker.store.database import insert_if_absent
 from worker.store.states import DeliveryMode, DeliveryState, ImageState
-from worker.store.tables import bundles, deliveries, destination, images, reviews, revisions, studies
+from worker.store.tables import (
+    bundles,
+    deliveries,
+    destination,
+    findings,
+    images,
+    reviews,
+    revisions,
+    studies,
+)
 
 SIGN = "sign"
+MISROUTED = (Reason.NOT_ULTRASOUND, Reason.OTHER_EXAMINATION)
 
 
 def record_destination(connection: Connection, address: str, mode: DeliveryMode | None) -> None:
@@ -29,6 +40,18 @@ def goes_unsigned() -> ColumnElement[bool]:
     )
 
 
+def _expects_a_report() -> ColumnElement[bool]:
+    """Of a row of `studies`. A CT or an obstetric scan that a router forwards gets no thyroid report."""
+    may_be_thyroid = exists().where(
+        images.c.study_id == studies.c.id,
+        images.c.state == ImageState.ACCEPTED,
+        findings.c.image_id == images.c.id,
+        func.coalesce(findings.c.reason, "").not_in(MISROUTED),
+    )
+    earlier = deliveries.alias()
+    return may_be_thyroid | exists().where(earlier.c.study_id == studies.c.id)
+
+
 def release(connection: Connection, study_ids: Collection[int]) -> None:
     """Give each study's newest revision its delivery, if it lacks one. The studies must be locked."""
     if connection.scalar(select(destination.c.id)) is None:
@@ -45,7 +68,7 @@ def release(connection: Connection, study_ids: Collection[int]) -> None:
             revisions.c.id.label("revision_id"),
             signature.label("review_id"),
             studies.c.priority,
-            goes_unsigned().label("goes_unsigned"),
+            (goes_unsigned() & _expects_a_report()).label("goes_unsigned"),
         )
         .join(studies, (revisions.c.study_id == studies.c.id) & (revisions.c.number == studies.c.revision))
         .where(studies.c.id.in_(study_ids), studies.c.deliverable, from_dicom)

@@ -162,6 +162,28 @@ def test_a_report_still_goes_when_a_ruling_replaces_an_object_that_is_not_ultras
     assert states(site) == ["withdrawn", "delivered"]
 
 
+def test_a_study_that_its_headers_show_to_be_no_thyroid_ultrasound_gets_no_report(site, courier, pacs):
+    running, obstetric, emptied = courier(), scan("b"), scan("c")
+    obstetric.StudyDescription = "US OBSTETRIC"
+    del emptied.PixelData
+    grade(site, tomogram("a", 1), obstetric, emptied)
+    deliver(running)
+    assert [site.result(key)["status"] for key in "abc"] == ["not_gradable", "not_gradable", "failed"]
+    assert [report.StudyInstanceUID for report in pacs.stored()] == [Exam("c").study_uid]
+
+
+def test_a_report_is_replaced_even_if_its_study_turns_out_to_be_no_ultrasound(site, courier, pacs):
+    running = courier()
+    grade(site, scan(shade=SUSPICIOUS))
+    deliver(running)
+    grade(site, tomogram(Exam("a", Patient("other")), 1))
+    with site.database.writing() as connection:
+        resolve_study(connection, Exam("a").study_uid, Keep.LAST, "operator")
+    site.drain()
+    deliver(running)
+    assert [values(report, "Study status") for report in pacs.stored()] == [["graded"], ["not_gradable"]]
+
+
 def test_revisions_go_in_order_and_each_names_the_one_before(site, courier, pacs):
     running = courier(delivery_retry_seconds=3600)
     grade(site, scan())
