@@ -114,10 +114,7 @@ class Caller:
         self.socket.sendall(lengths + bytes([context, command | last << 1]) + content)
 
     def begin_store(self, field=1):
-        command = Dataset()
-        command.AffectedSOPClassUID, command.AffectedSOPInstanceUID = UltrasoundImageStorage, "1.2.3"
-        command.CommandField, command.MessageID, command.CommandDataSetType = field, 1, 0
-        self.send(encode(command, True, True), command=True, last=True)
+        self.send(command_set(field), command=True, last=True)
 
     def status(self):
         _, fragment = self.read_pdu()
@@ -127,6 +124,13 @@ class Caller:
         self.begin_store()
         self.send(content, last=True)
         return self.status()
+
+
+def command_set(field=1):
+    command = Dataset()
+    command.AffectedSOPClassUID, command.AffectedSOPInstanceUID = UltrasoundImageStorage, "1.2.3"
+    command.CommandField, command.MessageID, command.CommandDataSetType = field, 1, 0
+    return encode(command, True, True)
 
 
 def data_set(dataset):

@@ -17,14 +17,15 @@ from pipeline.reading.header import RESULT_MANUFACTURER, Patient
 from tests.support.encodings import transcode
 from tests.support.peers import LOOPBACK, echoscu, storescu
 from tests.support.servers import outage, wait_until
-from tests.support.serving import Caller, data_set, incoming, listening
+from tests.support.serving import Caller, command_set, data_set, incoming, listening
 from tests.support.site import MILD, SUSPICIOUS, outcomes, scan
+from worker.chunks import chunks
 from worker.intake import committer
 from worker.spool import Spool
 from worker.store.tables import images, jobs
 
 SUCCESS, RETRY, UNREADABLE, TOO_LARGE = 0x0000, 0xA700, 0xC000, 0xC001
-ABORT = 7
+DATA, RELEASE, RELEASED, ABORT = 4, 5, 6, 7
 
 
 def store(ports, dataset):
@@ -176,6 +177,28 @@ def test_a_transfer_that_breaks_off_leaves_nothing(site, ports):
         wait_until(lambda: incoming(site))
     wait_until(lambda: not incoming(site))
     assert site.count(images) == 0
+
+
+def fragments(content, size, *, command):
+    """They end with an empty one, as some senders' do."""
+    pieces = [*(content[start : start + size] for start in range(0, len(content), size)), b""]
+    return [struct.pack(">LBB", len(each) + 2, 1, command | (not each) << 1) + each for each in pieces]
+
+
+def pdu(kind, content):
+    return struct.pack(">BxL", kind, len(content)) + content
+
+
+@pytest.mark.parametrize(("size", "in_a_pdu"), [(2, 1), (10, 7), (1 << 20, 99)])
+def test_any_framing_gives_the_same_files_even_with_a_release_straight_after(site, ports, size, in_a_pdu):
+    sent, stream = [data_set(scan(number=number)) for number in (1, 2)], []
+    for content in sent:
+        stream += fragments(command_set(), size, command=True) + fragments(content, size, command=False)
+    pdus = [pdu(DATA, b"".join(each)) for each in chunks(stream, in_a_pdu)]
+    with Caller(ports.dicom) as caller:
+        caller.socket.sendall(b"".join(pdus) + pdu(RELEASE, bytes(4)))
+        assert (caller.status(), caller.status(), caller.read_pdu()[0]) == (SUCCESS, SUCCESS, RELEASED)
+    assert {path.read_bytes()[-len(content) :] for path in spooled(site) for content in sent} >= set(sent)
 
 
 MISDEEDS = {
