@@ -70,7 +70,7 @@ def _make_folder(folder: Path) -> None:
 def _analyse(
     receipt: "Receipt", crew: "Crew", settings: "Settings", database: "Database", as_json: bool
 ) -> None:
-    from worker.cli.terminal import progress, remark
+    from worker.cli.terminal import counted, progress, remark
     from worker.jobs.embedded import work_until
     from worker.jobs.errand import Errand
 
@@ -79,7 +79,12 @@ def _analyse(
         worker = crew.worker()
     remark(str(worker.model), event="backend_chosen", as_json=as_json)
     errand = Errand(database, receipt.study_ids)
-    errand.ask_for(worker, settings.system)
+    if routed := errand.ask_for(worker, settings.system):
+        sentence = (
+            f"The results of {counted(routed, 'study', 'studies')} go to the PACS, and keep their bundle and "
+            "system. To try others, use a database of your own."
+        )
+        remark(sentence, event="routed_studies_kept", as_json=as_json)
     total = errand.images_left()
     with progress() as bar:
         task = bar.add_task("Analysing images", total=total)

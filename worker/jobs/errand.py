@@ -11,7 +11,7 @@ from worker.jobs.roster import check_in
 from worker.store.columns import Now
 from worker.store.database import Database
 from worker.store.studies import lock_studies, move_to_bundle
-from worker.store.tables import jobs, studies
+from worker.store.tables import destination, jobs, studies
 
 STUDIES_A_QUERY = 1000
 
@@ -25,19 +25,26 @@ class Errand:
     def finished(self) -> bool:
         return not self._unfinished
 
-    def ask_for(self, worker: Worker, system: System | None) -> None:
-        """A study that was graded before gets a new revision if the bundle or the system is another."""
-        bundle_id = worker.model.bundle_id
+    def ask_for(self, worker: Worker, system: System | None) -> int:
+        """A study that was graded before gets a new revision if the bundle or the system is another.
+
+        Not so one whose results go to a PACS, which would be sent that revision. Returns their number.
+        """
+        bundle_id, left_alone = worker.model.bundle_id, 0
         with self._database.writing() as connection:
             check_in(connection, worker)
+            delivers = connection.scalar(select(destination.c.id)) is not None
         for chunk in chunks(self._unfinished, STUDIES_A_QUERY):
             with self._database.writing() as connection:
-                locked = lock_studies(connection, studies.c.id.in_(chunk))
+                named = lock_studies(connection, studies.c.id.in_(chunk))
+                locked = [study for study in named if not (delivers and study["deliverable"])]
+                left_alone += len(named) - len(locked)
                 if moved := [study["id"] for study in locked if study["bundle_id"] not in {None, bundle_id}]:
                     move_to_bundle(connection, moved, bundle_id)
                 if changed := [study["id"] for study in locked if study["system"] != system]:
                     values = {"system": system, "due_at": func.coalesce(studies.c.due_at, Now())}
                     connection.execute(update(studies).where(studies.c.id.in_(changed)).values(values))
+        return left_alone
 
     def images_left(self) -> int:
         unfinished, left = [], 0

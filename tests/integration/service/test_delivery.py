@@ -5,6 +5,7 @@ from pydicom.uid import CTImageStorage
 from sqlalchemy import update
 
 from pipeline.bundle.manifest import BundleStatus
+from pipeline.descriptors import System
 from pipeline.phantoms.dicom import Exam
 from pipeline.reading.discover import discover
 from pipeline.reading.header import Patient
@@ -18,6 +19,7 @@ from worker.errors import ProcessDiedError, SigningError, SpoolError
 from worker.intake.admission import Terms
 from worker.intake.intake import Intake
 from worker.intake.resolution import resolve_study
+from worker.jobs.errand import Errand
 from worker.jobs.retry import retry_failures
 from worker.results import folding
 from worker.results.signing import sign_revision
@@ -315,6 +317,17 @@ def test_a_study_that_only_grade_saw_is_sent_once_a_router_sends_it_too(site, co
     grade(site, path)
     deliver(running)
     assert (len(pacs.stored()), site.count(revisions)) == (1, 1)
+
+
+def test_grade_with_another_bundle_or_system_leaves_a_routed_study_alone(site, courier):
+    courier()
+    receipt = site.send(scan(shade=SUSPICIOUS))
+    site.drain()
+    other = site.new_worker("second")
+    assert Errand(site.database, receipt.study_ids).ask_for(other, System.ACR) == 1
+    site.drain(worker=other)
+    site.drain()
+    assert (site.count(revisions), site.count(deliveries)) == (1, 1)
 
 
 def test_a_courier_that_wakes_after_its_lease_sends_and_changes_nothing(site, courier, pacs):
