@@ -47,6 +47,15 @@ class Focus(StrEnum):
     PUNCTATE = "punctate"
 
 
+LEARNED_DESCRIPTORS: dict[str, type[StrEnum]] = {
+    "composition": Composition,
+    "echogenicity": Echogenicity,
+    "margin": Margin,
+    "foci": Focus,
+}
+"""The groups that a grade graph may give. Shape is measured from the outline."""
+
+
 @dataclass(frozen=True)
 class Beliefs:
     """Probabilities of a nodule's descriptors. A value with no entry was not assessed; it is not absent.

@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
-from pipeline.descriptors import System
+from pipeline.descriptors import LEARNED_DESCRIPTORS, System
 
 PATH_INSIDE = r"^([\w-]+/)*[\w-][\w.-]*$"
 
@@ -57,6 +57,14 @@ class GradeSettings(Section):
     """The columns of the `features` input."""
     descriptors: tuple[str, ...]
     """The columns of the `descriptors` output, such as `margin.smooth`. The others are not assessed."""
+
+    @field_validator("descriptors")
+    @classmethod
+    def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        known = {f"{group}.{value}" for group, values in LEARNED_DESCRIPTORS.items() for value in values}
+        if unknown := set(names) - known:
+            raise ValueError(f"no descriptor is named {min(unknown)}")
+        return names
 
 
 class Manifest(Section):

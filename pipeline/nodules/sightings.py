@@ -5,20 +5,13 @@ from typing import Any, Self
 
 from pipeline.arrays import Floats, Pixels
 from pipeline.bundle.manifest import Manifest
-from pipeline.descriptors import Beliefs, Composition, Echogenicity, Focus, Margin
+from pipeline.descriptors import LEARNED_DESCRIPTORS, Beliefs
 from pipeline.features.measure import measure
 from pipeline.findings import Plane, Sighting
 from pipeline.nodules.cine import Glimpse
 from pipeline.nodules.crop import crop_nodule
 from pipeline.nodules.geometry import Geometry
 from pipeline.study.appearance import appearance_of
-
-LEARNED_DESCRIPTORS = {
-    "composition": Composition,
-    "echogenicity": Echogenicity,
-    "margin": Margin,
-    "foci": Focus,
-}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from pipeline.bundle.bundle import Bundle, load_bundle, save_bundle
-from pipeline.nodules.sightings import LEARNED_DESCRIPTORS
+from pipeline.descriptors import LEARNED_DESCRIPTORS
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 from training.evaluation.figures import Figures

@@ -63,6 +63,12 @@ def test_a_bundle_from_a_later_release_is_refused(folder):
         load_bundle(folder)
 
 
+def test_a_misspelt_descriptor_is_named(folder):
+    rewrite(folder, grade=load_bundle().manifest.grade.model_dump() | {"descriptors": ["margin.smoth"]})
+    with pytest.raises(BundleError, match=r"no descriptor is named margin\.smoth"):
+        load_bundle(folder)
+
+
 def test_a_manifest_cannot_name_a_file_outside_its_bundle(folder):
     rewrite(folder, files={"../elsewhere": "0"})
     with pytest.raises(BundleError, match="cannot read the manifest"):
