@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# The tests use ONNX Runtime as a reference, and its telemetry is on unless told otherwise.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# The tests' networks are tiny, and on a busy machine PyTorch's threads spend minutes waiting for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
