@@ -41,7 +41,7 @@ class _Recipe(BaseModel):
 
 class _Outline(BaseModel):
     pretrained: bool
-    teacher: _Schedule
+    teacher: _Schedule | None
     student: _Schedule
 
 
@@ -85,7 +85,7 @@ class Provenance(BaseModel):
     @property
     def outline_budget(self) -> str:
         if isinstance(outline := self.outline, _Outline):
-            teacher = f" after a teacher's {outline.teacher}" if outline.teacher.steps else ""
+            teacher = f" after a teacher's {outline.teacher}" if outline.teacher else ""
             return f"{outline.student}{teacher}, {_start(outline.pretrained)}"
         return f"borrowed from {outline}" if outline else "not recorded"
 

@@ -12,7 +12,7 @@ STRIDE = 4
 
 
 class Schedule(Section):
-    steps: int = Field(ge=0)
+    steps: int = Field(ge=1)
     batch: int = Field(ge=2)
     learning_rate: float = Field(gt=0)
     trunk_share: float = 1.0
@@ -22,24 +22,24 @@ class Schedule(Section):
 class Mix(Section):
     """How often each kind of example is drawn. A kind that the data cannot give is left out."""
 
-    nodule: float = 0.42
+    nodule: float = 0.44
     beside_nodule: float = 0.09
     healthy: float = 0.17
     grafted: float = 0.10
-    breast: float = 0.10
-    phantom: float = 0.10
+    breast: float = 0.11
+    phantom: float = 0.07
     fan: float = 0.02
 
 
 class OutlineSettings(Section):
     view: Enhancement = Enhancement(rows=160, columns=192)
     pretrained: bool = True
-    examples: int = Field(default=90_000, ge=8)
-    phantoms: int = Field(default=3_000, ge=0)
+    examples: int = Field(default=45_000, ge=8)
+    phantoms: int = Field(default=1_500, ge=0)
     mix: Mix = Mix()
-    teacher: Schedule = Schedule(steps=0, batch=64, learning_rate=1e-3, trunk_share=0.06)
-    """With no steps, the U-Net learns from the outlines alone."""
-    student: Schedule = Schedule(steps=5_500, batch=24, learning_rate=1.5e-3, trunk_share=0.7)
+    teacher: Schedule | None = None
+    """With none, the U-Net learns from the outlines alone."""
+    student: Schedule = Schedule(steps=3_000, batch=24, learning_rate=1.5e-3, trunk_share=0.7)
 
     def distilled(self) -> Self:
         """Longer, in larger batches and from a teacher: work for a GPU."""
@@ -47,7 +47,7 @@ class OutlineSettings(Section):
             update={
                 "examples": 200_000,
                 "phantoms": 6_000,
-                "teacher": self.teacher.model_copy(update={"steps": 1_200}),
+                "teacher": Schedule(steps=1_200, batch=64, learning_rate=1e-3, trunk_share=0.06),
                 "student": Schedule(steps=2_500, batch=128, learning_rate=2e-3, trunk_share=0.7),
             }
         )
@@ -58,5 +58,6 @@ class OutlineSettings(Section):
             name: math.ceil(getattr(self, name) * share) for name in ("examples", "phantoms")
         }
         for name, schedule in (("teacher", self.teacher), ("student", self.student)):
-            changes[name] = schedule.model_copy(update={"steps": math.ceil(schedule.steps * share)})
+            if schedule:
+                changes[name] = schedule.model_copy(update={"steps": math.ceil(schedule.steps * share)})
         return self.model_copy(update=changes)

@@ -67,7 +67,7 @@ class Stage:
         torch.manual_seed(self.seed)
         torch.backends.cudnn.benchmark = True
         teacher = None
-        if settings.teacher.steps:
+        if settings.teacher:
             teacher = teach(
                 "teacher", Teacher(view.rows, view.columns, settings.pretrained), settings.teacher
             )
