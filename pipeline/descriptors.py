@@ -54,6 +54,7 @@ LEARNED_DESCRIPTORS: dict[str, type[StrEnum]] = {
     "foci": Focus,
 }
 """The groups that a grade graph may give. Shape is measured from the outline."""
+LEARNED_NAMES = tuple(f"{group}.{value}" for group, values in LEARNED_DESCRIPTORS.items() for value in values)
 
 
 @dataclass(frozen=True)

@@ -95,17 +95,15 @@ def _predicted_rows(outlines: Outlines, samples: list[Sample]) -> list[tuple[Can
 
 
 def _bridge(run: Run, recipe: Recipe) -> NoduleTable | None:
+    if not recipe.uses_bridge:
+        return None
     rows = [
         (Candidate(each.view, mask, each.pixel_aspect), each.sample)
         for each in run.views
         if each.sample.organ is Organ.BREAST and each.sample.labels.malignant is not None
         for mask in each.nodules
     ]
-    return (
-        _table(rows, recipe.model_copy(update={"jittered_copies": 0}))
-        if rows and recipe.uses_bridge
-        else None
-    )
+    return _table(rows, recipe.model_copy(update={"jittered_copies": 0})) if rows else None
 
 
 def _table(rows: list[tuple[Candidate, Sample]], recipe: Recipe) -> NoduleTable:

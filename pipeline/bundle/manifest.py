@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
-from pipeline.descriptors import LEARNED_DESCRIPTORS, System
+from pipeline.descriptors import LEARNED_NAMES, System
 
 PATH_INSIDE = r"^([\w-]+/)*[\w-][\w.-]*$"
 
@@ -61,8 +61,7 @@ class GradeSettings(Section):
     @field_validator("descriptors")
     @classmethod
     def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        known = {f"{group}.{value}" for group, values in LEARNED_DESCRIPTORS.items() for value in values}
-        if unknown := set(names) - known:
+        if unknown := set(names).difference(LEARNED_NAMES):
             raise ValueError(f"no descriptor is named {min(unknown)}")
         return names
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from pipeline.bundle.bundle import Bundle, load_bundle, save_bundle
-from pipeline.descriptors import LEARNED_DESCRIPTORS
+from pipeline.descriptors import LEARNED_NAMES
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 from training.evaluation.figures import Figures
@@ -19,14 +19,13 @@ MODEL_CARD = "MODEL_CARD.md"
 def write_card(folder: Path, figures: Figures) -> None:
     bundle = load_bundle(folder)
     manifest = bundle.manifest.model_copy(update={"validation": _validation(figures)})
-    every = [f"{group}.{value}" for group, values in LEARNED_DESCRIPTORS.items() for value in values]
     values = {
         "bundle": bundle,
         "scale": load_table(manifest.labels.system).name if manifest.labels.system else None,
         "figures": figures,
         "provenance": Provenance.of(manifest),
         "credits": CREDITS,
-        "not_assessed": [in_words(name) for name in every if name not in manifest.grade.descriptors],
+        "not_assessed": [in_words(name) for name in LEARNED_NAMES if name not in manifest.grade.descriptors],
     }
     (folder / MODEL_CARD).write_text(render(MODEL_CARD, values) + "\n", encoding="utf-8")
     save_bundle(Bundle(manifest, files={}), folder)

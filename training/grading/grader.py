@@ -6,7 +6,6 @@ import torch
 
 from pipeline.arrays import Floats
 from pipeline.bundle.manifest import GradeSettings, LabelScale
-from training.data.sample import Labels
 from training.grading.graph import GRADE_OUTPUTS, GradeGraph
 from training.grading.table import NoduleTable
 from training.grading.target import Classes
@@ -28,9 +27,6 @@ class Grader:
     """XGBoost's own JSON."""
     comparison: dict[str, float]
     """AUC over the inner folds, by classifier, where the recipe asks for it."""
-
-    def class_of(self, labels: Labels) -> int | None:
-        return self.classes.index(labels)
 
     @torch.no_grad()
     def predict(self, table: NoduleTable) -> tuple[Floats, Floats]:
