@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from numpy.typing import NDArray
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 
 if TYPE_CHECKING:
     from pipeline.backends.signature import Signature

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.arrays import Floats
 from pipeline.backends.backend import BackendChoice, Graph
 from pipeline.backends.signature import Batch, Signature, parse_graph
-from pipeline.errors import BackendError
+from pipeline.core.arrays import Floats
+from pipeline.core.errors import BackendError
 
 _OPENING = threading.Lock()
 """Held until each graph has run one row alone.

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Floats
 from pipeline.backends.backend import Backend, Graph
-from pipeline.errors import BackendError
+from pipeline.core.arrays import Floats
+from pipeline.core.errors import BackendError
 
 
 def run_finite(backend: Backend, graph: Graph, inputs: Mapping[str, NDArray[Any]]) -> dict[str, Floats]:

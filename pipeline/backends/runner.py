@@ -16,11 +16,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pipeline.arrays import Floats
 from pipeline.backends.backend import BackendChoice, Graph
 from pipeline.backends.buckets import BUCKETS, bucket_for
 from pipeline.backends.signature import Batch, Port, Signature
-from pipeline.errors import BackendError
+from pipeline.core.arrays import Floats
+from pipeline.core.errors import BackendError
 
 DEVICE = "cuda"
 CHUNKS_IN_FLIGHT = 3

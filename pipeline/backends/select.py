@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pipeline.backends.backend import Backend, BackendChoice, Graph
-from pipeline.errors import BackendError
+from pipeline.core.errors import BackendError
 
 
 def open_backend(

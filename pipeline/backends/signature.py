@@ -9,9 +9,9 @@ import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 from numpy.typing import NDArray
 
-from pipeline.arrays import Floats
 from pipeline.backends.backend import Graph
-from pipeline.errors import BackendError
+from pipeline.core.arrays import Floats
+from pipeline.core.errors import BackendError
 
 Batch: TypeAlias = Mapping[str, NDArray[Any]]
 

@@ -10,10 +10,10 @@ import torch
 from pipeline.backends import runner
 from pipeline.backends.backend import BackendChoice, Graph
 from pipeline.backends.buckets import BUCKETS
-from pipeline.backends.engines import EngineCache, logger_of
 from pipeline.backends.runner import GpuRunner, Launch, Program, Tensors
 from pipeline.backends.signature import Signature, parse_graph
-from pipeline.errors import BackendError
+from pipeline.backends.tensorrt_engines import EngineCache, logger_of
+from pipeline.core.errors import BackendError
 
 
 def engine_cache(folder: Path) -> EngineCache:

@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from pipeline.backends.torch_operators import HOST_OPERANDS, OPERATORS, Operator
-from pipeline.errors import BackendError
+from pipeline.core.errors import BackendError
 
 
 @dataclass(frozen=True)

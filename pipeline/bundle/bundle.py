@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from pipeline.backends.backend import Graph
 from pipeline.bundle.manifest import Manifest
-from pipeline.errors import BundleError
+from pipeline.core.errors import BundleError
 
 STARTER = Path(__file__).parent.parent / "starter"
 MANIFEST = "manifest.json"

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
-from pipeline.descriptors import LEARNED_NAMES, System
+from pipeline.core.descriptors import LEARNED_NAMES, System
 
 PATH_INSIDE = r"^([\w-]+/)*[\w-][\w.-]*$"
 BUNDLE_NAME = r"^[a-z0-9][a-z0-9-]{0,39}$"

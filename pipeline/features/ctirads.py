@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask
+from pipeline.core.arrays import Mask
 from pipeline.features.patch import Patch
 from pipeline.features.radiomics.cooccurrence import basic_statistics, symmetric_shares
 from pipeline.features.radiomics.sizes import mean_over_directions

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Mask, Pixels
+from pipeline.core.arrays import Mask, Pixels
 
 Doubles: TypeAlias = NDArray[np.float64]
 

@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from pipeline.arrays import Floats
-from pipeline.errors import BundleError
+from pipeline.core.arrays import Floats
+from pipeline.core.errors import BundleError
 from pipeline.features import ctirads, spots
 from pipeline.features.patch import Patch, cut_patch
 from pipeline.features.radiomics import cooccurrence, first_order, neighbourhood, shape, sizes

@@ -11,7 +11,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from pipeline.arrays import Floats, Mask, Pixels
+from pipeline.core.arrays import Floats, Mask, Pixels
 from pipeline.features.histogram import histogram, median
 from pipeline.features.rays import Rays, cast_rays
 from pipeline.nodules.candidate import Candidate

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Floats, Mask, Pixels
+from pipeline.core.arrays import Floats, Mask, Pixels
 from pipeline.features.histogram import Doubles, histogram
 
 COUNT = 128

@@ -6,7 +6,7 @@ Measured in the view's own pixels: the standard patch shrinks a large nodule, an
 import cv2
 import numpy as np
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from pipeline.features.patch import blur
 from pipeline.nodules.candidate import Candidate
 from pipeline.views.box import Box

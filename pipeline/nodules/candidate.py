@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from pipeline.arrays import Mask
+from pipeline.core.arrays import Mask
 from pipeline.views.view import View
 
 

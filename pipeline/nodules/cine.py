@@ -8,13 +8,13 @@ import numpy as np
 
 from pipeline.nodules.candidate import Candidate
 
-FEWEST_SAMPLES, MOST_SAMPLES = 16, 250
+MIN_SAMPLES, MAX_SAMPLES = 16, 250
 USUAL_STEP = 4
 LONGEST_STEP_MS = 170
 """About 1 mm of a sweep. Four frames take no longer, unless the loop has under 24 a second."""
 LONGEST_GAP = 2
 """Sampled frames in which a nodule may go unseen, and still be the same nodule."""
-LEAST_OVERLAP = 0.3
+MIN_OVERLAP = 0.3
 KEPT_VIEWS = 3
 
 Box = tuple[int, int, int, int]
@@ -22,12 +22,12 @@ Box = tuple[int, int, int, int]
 
 def sampled_frames(frames: int, frame_ms: float = 0.0) -> range:
     usual = min(USUAL_STEP, int(LONGEST_STEP_MS / max(frame_ms, 1)))
-    step = max(1, min(usual, frames // FEWEST_SAMPLES), math.ceil(frames / MOST_SAMPLES))
+    step = max(1, min(usual, frames // MIN_SAMPLES), math.ceil(frames / MAX_SAMPLES))
     return range((frames - 1) % step // 2, frames, step)
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class FrameDetection:
     frame: int
     """From 0."""
     candidate: Candidate
@@ -41,14 +41,14 @@ class Track:
     last_sample: int
     length: int = 0
     confidence: float = 0.0
-    best: list[Glimpse] = field(default_factory=list)
+    best: list[FrameDetection] = field(default_factory=list)
     """Only the largest sections are kept: they give the size, and memory stays flat."""
 
     def extend(self, sample: int, frame: int, candidate: Candidate, box: Box) -> None:
         self.box, self.last_sample = box, sample
         self.length += 1
         self.confidence = max(self.confidence, candidate.confidence)
-        self.best.append(Glimpse(frame, candidate, int(np.count_nonzero(candidate.mask))))
+        self.best.append(FrameDetection(frame, candidate, int(np.count_nonzero(candidate.mask))))
         self.best.sort(key=lambda glimpse: -glimpse.area * glimpse.candidate.confidence)
         del self.best[KEPT_VIEWS:]
 
@@ -69,7 +69,7 @@ class Tracker:
             box = _box(candidate)
             waiting = [t for t in self._open if t.pane == candidate.view.pane and t.last_sample < sample]
             track = max(waiting, key=lambda track: _overlap(track.box, box), default=None)
-            if track is None or _overlap(track.box, box) < LEAST_OVERLAP:
+            if track is None or _overlap(track.box, box) < MIN_OVERLAP:
                 self._open.append(track := Track(candidate.view.pane, box, sample))
             track.extend(sample, frame, candidate, box)
 

@@ -5,8 +5,8 @@ from typing import cast
 import cv2
 import numpy as np
 
-from pipeline.arrays import Pixels
 from pipeline.bundle.manifest import GradeSettings
+from pipeline.core.arrays import Pixels
 from pipeline.nodules.candidate import Candidate
 from pipeline.views.enhance import enhance, resize
 

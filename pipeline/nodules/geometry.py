@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.descriptors import Shape
-from pipeline.findings import Size
+from pipeline.core.descriptors import Shape
+from pipeline.core.findings import Size
 from pipeline.nodules.candidate import Candidate
-from pipeline.nodules.outlines import boundary
+from pipeline.nodules.segmentation import boundary
 
 EDGE_SHARE = 0.01
 """An outline this near the view's edge, as a share of the view, may go on beyond it."""

@@ -6,11 +6,11 @@ from itertools import islice
 
 import numpy as np
 
-from pipeline.arrays import Pixels
 from pipeline.backends.backend import Backend, Graph
 from pipeline.backends.finite import run_finite
 from pipeline.bundle.manifest import Enhancement, FindSettings
-from pipeline.nodules.outlines import ViewMaps
+from pipeline.core.arrays import Pixels
+from pipeline.nodules.segmentation import ViewMaps
 from pipeline.nodules.tiles import join_tiles, tiles_of
 from pipeline.views.enhance import enhance
 from pipeline.views.view import View

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask
+from pipeline.core.arrays import Mask
 
 Outline = Sequence[tuple[int, int]]
 

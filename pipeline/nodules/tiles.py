@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.arrays import Floats
-from pipeline.nodules.outlines import ViewMaps
+from pipeline.core.arrays import Floats
+from pipeline.nodules.segmentation import ViewMaps
 from pipeline.views.view import View
 
 MAX_ASPECT = 2.1

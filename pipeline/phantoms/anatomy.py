@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pipeline.descriptors import Margin
+from pipeline.core.descriptors import Margin
 from pipeline.phantoms.neck import Ellipsoid, Neck, Vector
 from pipeline.phantoms.nodule import Side
 from pipeline.phantoms.section import STEP_MM, Field, Section, band, blurred, distance_to, facing, inside

@@ -16,9 +16,9 @@ from pydicom.uid import (
     generate_uid,
 )
 
-from pipeline.arrays import Pixels
-from pipeline.findings import Plane
-from pipeline.reading.header import PHANTOM_MANUFACTURER, Patient, Region, RegionKind
+from pipeline.core.arrays import Pixels
+from pipeline.core.findings import Plane
+from pipeline.dicom.header import PHANTOM_MANUFACTURER, Patient, Region, RegionKind
 
 _NOBODY = Patient(id="SYNTHETIC", name="SYNTHETIC^PHANTOM")
 _CENTIMETRES = 3

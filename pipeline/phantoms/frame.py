@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
-from pipeline.findings import Plane
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.findings import Plane
+from pipeline.dicom.header import Region, RegionKind
 from pipeline.phantoms.ink import Ink
 from pipeline.phantoms.neck import Neck
 from pipeline.phantoms.probe import Probe
 from pipeline.phantoms.scanner import Scanner
 from pipeline.phantoms.screen import WHITE, Screen
 from pipeline.phantoms.tissue import Scan, scan
-from pipeline.reading.header import Region, RegionKind
 
 
 @dataclass(frozen=True)

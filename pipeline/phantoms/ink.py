@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.dicom.header import Region
 from pipeline.phantoms.screen import Colour, Screen
-from pipeline.reading.header import Region
 
 LABEL = "SYNTHETIC - NOT A PATIENT"
 _TEXT: Colour = (225, 225, 225)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
 from pipeline.phantoms.anatomy import FLUID_DB, FLUID_LOSS, refract
 from pipeline.phantoms.neck import Ellipsoid, Vector
 from pipeline.phantoms.nodule import Nodule

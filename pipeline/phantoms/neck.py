@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.descriptors import Margin
+from pipeline.core.descriptors import Margin
 from pipeline.phantoms.nodule import Nodule, Side, random_nodule
 
-MOST_NODULES = 6
+MAX_NODULES = 6
 _LEVELS_MM = {1: (0.0,), 2: (-10.0, 10.0), 3: (-15.0, 0.0, 15.0)}
 _LARGEST_MM = {1: 30.0, 2: 17.0, 3: 12.0}
 
@@ -106,8 +106,8 @@ class Neck:
 
 def random_neck(seed: int, nodules: int = 0) -> Neck:
     """A neck with so many different nodules, dealt to the lobes in turn so that none touch."""
-    if not 0 <= nodules <= MOST_NODULES:
-        raise ValueError(f"a neck holds 0 to {MOST_NODULES} nodules")
+    if not 0 <= nodules <= MAX_NODULES:
+        raise ValueError(f"a neck holds 0 to {MAX_NODULES} nodules")
     rng = np.random.default_rng([seed, 5])
     first = Side.RIGHT if rng.random() < 0.5 else Side.LEFT
     placed = [

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, Shape
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pipeline.arrays import Pixels
+from pipeline.core.arrays import Pixels
 from pipeline.phantoms.neck import Vector
 from pipeline.phantoms.section import STEP_MM, Field, Section, blurred, centres, resized
 

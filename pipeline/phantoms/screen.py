@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from pipeline.dicom.header import Region, RegionKind
 from pipeline.phantoms.probe import Probe
-from pipeline.reading.header import Region, RegionKind
 
 Colour: TypeAlias = tuple[int, int, int]
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from pydicom import Dataset
 
-from pipeline.findings import Plane
+from pipeline.core.findings import Plane
+from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save, wrap
 from pipeline.phantoms.frame import Frame, capture
 from pipeline.phantoms.neck import Neck, random_neck
 from pipeline.phantoms.nodule import Side
 from pipeline.phantoms.probe import Probe, over_lobe, over_nodule, sweep
 from pipeline.phantoms.screen import WHITE, YELLOW, Screen
-from pipeline.reading.header import Patient
 
 _PLANES = Plane.TRANSVERSE, Plane.LONGITUDINAL
 

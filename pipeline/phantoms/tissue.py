@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
+from pipeline.core.arrays import Mask, Pixels
 from pipeline.phantoms.anatomy import Anatomy
 from pipeline.phantoms.lesion import Lesion
 from pipeline.phantoms.neck import Neck, Vector, random_neck

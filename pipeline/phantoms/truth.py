@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask
+from pipeline.core.arrays import Mask
 from pipeline.phantoms.study import Study
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from pipeline.errors import ThyradError
+from pipeline.core.errors import ThyradError
 from pipeline.sheets.cells import tidy
 
 WORKBOOKS = (".xlsx", ".xlsm")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache
 
-from pipeline.descriptors import Beliefs, Margin, System
-from pipeline.errors import BundleError
+from pipeline.core.descriptors import DescriptorProbabilities, Margin, System
+from pipeline.core.errors import BundleError
 from pipeline.study.result import Alternative, Grade, NoduleSize, Risk, Source
 from pipeline.study.risk import is_high
 from pipeline.tirads.advice import Advice, Recommendation, advice_at, advise
@@ -58,7 +58,7 @@ def learned_estimate(system: System, scores: Mapping[str, float]) -> Estimate:
 def grade_nodule(
     learned: Estimate | None,
     risk: Risk | None,
-    beliefs: Beliefs,
+    beliefs: DescriptorProbabilities,
     size: NoduleSize | None,
     *,
     minor: bool,
@@ -85,7 +85,7 @@ def grade_nodule(
 
 @dataclass(frozen=True)
 class _Adviser:
-    beliefs: Beliefs
+    beliefs: DescriptorProbabilities
     shown: Description
     size: NoduleSize | None
     objection: str | None

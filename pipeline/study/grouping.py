@@ -11,8 +11,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.findings import Plane
-from pipeline.study.likeness import Likeness, is_comparable
+from pipeline.core.findings import Plane
+from pipeline.study.similarity import TrackSimilarity, is_comparable
 from pipeline.study.tracks import Track
 
 REPEAT_DISTANCE = 1.3
@@ -39,7 +39,7 @@ class _Grouping:
 
     def __init__(self, tracks: Sequence[Track]) -> None:
         self._tracks = tracks
-        self._likeness = Likeness([track.key for track in tracks])
+        self._likeness = TrackSimilarity([track.key for track in tracks])
         self._group_of = list(range(len(tracks)))
         self._members = {index: [index] for index in self._group_of}
         self._views = {index: track.views for index, track in enumerate(tracks)}

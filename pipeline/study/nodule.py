@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pipeline.bundle.manifest import LabelScale
-from pipeline.descriptors import Beliefs, System
+from pipeline.core.descriptors import DescriptorProbabilities, System
 from pipeline.study.grades import Grading, grade_nodule, learned_estimate
 from pipeline.study.result import Nodule, NoduleSize, NoduleView, Source
 from pipeline.study.risk import DEFAULT_PREVALENCE, risk_of
@@ -16,7 +16,7 @@ ADULT_YEARS = 18
 
 
 @dataclass(frozen=True)
-class Terms:
+class GradingContext:
     """What all nodules of a study are graded under."""
 
     labels: LabelScale
@@ -43,9 +43,9 @@ class Terms:
 def build_nodule(
     tracks: Sequence[Track],
     scores: Mapping[str, float],
-    descriptors: Beliefs,
+    descriptors: DescriptorProbabilities,
     size: NoduleSize | None,
-    terms: Terms,
+    terms: GradingContext,
     described_by: Source = Source.RULES,
 ) -> Nodule:
     """A reader's descriptors replace a learned grade. The learned risk stays beside them."""
@@ -71,8 +71,8 @@ def build_nodule(
 
 
 def views_of_tracks(tracks: Iterable[Track]) -> tuple[NoduleView, ...]:
-    views = (NoduleView(track.sop_uid, sighting) for track in tracks for sighting in track.sightings)
-    return tuple(sorted(views, key=lambda view: (view.sop_uid, view.sighting.frame, view.sighting.pane)))
+    views = (NoduleView(track.sop_uid, detection) for track in tracks for detection in track.detections)
+    return tuple(sorted(views, key=lambda view: (view.sop_uid, view.detection.frame, view.detection.pane)))
 
 
 def suspicion(nodule: Nodule) -> tuple[float, ...]:
@@ -92,7 +92,7 @@ def _notes(views: Sequence[NoduleView], size: NoduleSize | None, grading: Gradin
     elif size.lower_bound and size.source == "reader":
         notes.append("The size is a lower bound.")
     elif size.lower_bound:
-        clipped = any(view.sighting.clipped for view in views)
+        clipped = any(view.detection.clipped for view in views)
         cause = "leaves the scan area" if clipped else "was not measured in both planes"
         notes.append(f"The size is a lower bound: the nodule {cause}.")
     if grading.disagreement:

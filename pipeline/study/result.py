@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from pipeline.descriptors import Beliefs, System
-from pipeline.findings import ScaleSource, Sighting
+from pipeline.core.descriptors import DescriptorProbabilities, System
+from pipeline.core.findings import Detection, ScaleSource
 from pipeline.tirads.advice import Advice
 
 LYMPH_NODES_NOTE = "Lymph nodes were not assessed."
@@ -66,7 +66,7 @@ class Grade:
 
 class NoduleView(NamedTuple):
     sop_uid: str
-    sighting: Sighting
+    detection: Detection
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Nodule:
     """By SOP UID, frame and pane. A pair of SOP UID and track belongs to one nodule only."""
     key_view: NoduleView
     size: NoduleSize | None
-    descriptors: Beliefs
+    descriptors: DescriptorProbabilities
     """Pooled over the views."""
     not_assessed: tuple[str, ...]
     """Whole groups and single values, such as `shape` and `foci.rim`."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, Shape
-from pipeline.errors import ThyradError
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape
+from pipeline.core.errors import ThyradError
 
 GROUPS: Mapping[str, type[StrEnum]] = {
     "composition": Composition,

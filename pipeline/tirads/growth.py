@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-LEAST_SHARE = 0.2
-LEAST_MM = 2.0
-LEAST_VOLUME_SHARE = 0.5
+MIN_SHARE = 0.2
+MIN_MM = 2.0
+MIN_VOLUME_SHARE = 0.5
 _DIGITS = 6
 
 
@@ -31,7 +31,7 @@ def growth_of(before_mm: Sequence[float], after_mm: Sequence[float], *, by_axis:
         before_mm, after_mm = sorted(before_mm), sorted(after_mm)
     whole = len(after_mm) == 3
     share = round(math.prod(after_mm) / math.prod(before_mm) - 1, _DIGITS) if whole else None
-    if _grew_twice(before_mm, after_mm) or (share or 0) >= LEAST_VOLUME_SHARE:
+    if _grew_twice(before_mm, after_mm) or (share or 0) >= MIN_VOLUME_SHARE:
         return Growth(True, share)
     possible = not by_axis and any(_grew_twice(before_mm, order) for order in permutations(after_mm))
     return Growth(None if possible or not whole else False, share)
@@ -39,4 +39,4 @@ def growth_of(before_mm: Sequence[float], after_mm: Sequence[float], *, by_axis:
 
 def _grew_twice(before_mm: Sequence[float], after_mm: Sequence[float]) -> bool:
     pairs = zip(before_mm, after_mm, strict=True)
-    return sum(round(new - old - max(LEAST_MM, LEAST_SHARE * old), _DIGITS) >= 0 for old, new in pairs) >= 2
+    return sum(round(new - old - max(MIN_MM, MIN_SHARE * old), _DIGITS) >= 0 for old, new in pairs) >= 2

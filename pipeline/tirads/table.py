@@ -8,7 +8,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from pipeline.tirads.description import GROUPS, Description
 
 Values = frozenset[StrEnum]

@@ -9,7 +9,15 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.descriptors import Beliefs, Composition, Echogenicity, Focus, Margin, Shape, System
+from pipeline.core.descriptors import (
+    Composition,
+    DescriptorProbabilities,
+    Echogenicity,
+    Focus,
+    Margin,
+    Shape,
+    System,
+)
 from pipeline.tirads.description import GROUPS, Description, possible_echogenicity
 from pipeline.tirads.table import load_table
 
@@ -24,7 +32,7 @@ _TIE_ORDER: dict[StrEnum, int] = {
 }
 
 
-def not_assessed(beliefs: Beliefs) -> tuple[str, ...]:
+def not_assessed(beliefs: DescriptorProbabilities) -> tuple[str, ...]:
     """Whole groups, such as `shape`, and single values, such as `foci.rim`."""
     names: list[str] = []
     for group, values in GROUPS.items():
@@ -43,7 +51,7 @@ def likeliest_of(probabilities: Mapping[Value, float]) -> Value:
     return max(probabilities, key=lambda value: (probabilities[value], _TIE_ORDER[value]))
 
 
-def likeliest_description(beliefs: Beliefs) -> Description:
+def likeliest_description(beliefs: DescriptorProbabilities) -> Description:
     """Return the descriptors that are shown and graded, with ACR's defaults for a group not assessed."""
     beliefs = _filled(beliefs)
     composition = likeliest_of(beliefs.composition)
@@ -56,7 +64,7 @@ def likeliest_description(beliefs: Beliefs) -> Description:
     )
 
 
-def shown_values(beliefs: Beliefs) -> dict[str, tuple[StrEnum, ...]]:
+def shown_values(beliefs: DescriptorProbabilities) -> dict[str, tuple[StrEnum, ...]]:
     """Return the values shown for each group that was assessed: one, or for the foci any number."""
     shown = likeliest_description(beliefs).values
     values = {
@@ -69,7 +77,7 @@ def shown_values(beliefs: Beliefs) -> dict[str, tuple[StrEnum, ...]]:
     return values
 
 
-def category_probabilities(beliefs: Beliefs) -> dict[System, list[float]]:
+def category_probabilities(beliefs: DescriptorProbabilities) -> dict[System, list[float]]:
     """An exact sum over every combination of descriptors, which are taken to be independent."""
     beliefs = _filled(beliefs)
     groups, foci = (beliefs.composition, beliefs.echogenicity, beliefs.shape, beliefs.margin), beliefs.foci
@@ -83,9 +91,9 @@ def category_probabilities(beliefs: Beliefs) -> dict[System, list[float]]:
     }
 
 
-def _filled(beliefs: Beliefs) -> Beliefs:
+def _filled(beliefs: DescriptorProbabilities) -> DescriptorProbabilities:
     # The usual values are ACR's for a descriptor that cannot be determined; it names none for the shape.
-    return Beliefs(
+    return DescriptorProbabilities(
         beliefs.composition or _left_open(Composition.SOLID),
         beliefs.echogenicity or _left_open(Echogenicity.ISOECHOIC),
         beliefs.shape or _left_open(Shape.WIDER),

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from pipeline.arrays import Pixels
-from pipeline.compiled import compiled
+from pipeline.core.arrays import Pixels
+from pipeline.core.compiled import compiled
 from pipeline.views.box import Box
 from pipeline.views.screen import NOISE, Screen
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Pixels
-from pipeline.compiled import compiled
+from pipeline.core.arrays import Pixels
+from pipeline.core.compiled import compiled
 
 
 def block_means(pixels: Pixels, down: int, across: int) -> Pixels:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from pipeline.reading.header import Region
+from pipeline.dicom.header import Region
 
 
 class Box(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Self, cast
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
-from pipeline.compiled import compiled
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.compiled import compiled
 from pipeline.views.shapes import points
 
 NEUTRAL = 128
@@ -18,7 +18,7 @@ LEVEL_STEP = 16
 OVERLAY_SHARE = 0.01
 FLOW_SHARE = 0.0005
 SMALLEST_CROSS = 9
-FEWEST_VESSELS = 3
+MIN_VESSELS = 3
 """Much less colour is enough if it is red or blue and scattered, or both, as an arrow or a logo is not."""
 
 
@@ -107,7 +107,7 @@ def _is_overlay(pane: Pixels, coloured: Mask) -> bool:
         return False
     vessels = cv2.connectedComponents(patches.view(np.uint8))[0] - 1
     both_ways = (towards & ~away).any() and (away & ~towards).any()
-    return bool(vessels >= FEWEST_VESSELS or both_ways)
+    return bool(vessels >= MIN_VESSELS or both_ways)
 
 
 def _without_crosses(coloured: Mask) -> Pixels:

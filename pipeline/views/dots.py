@@ -6,15 +6,15 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
-from pipeline.compiled import compiled
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.compiled import compiled
 from pipeline.views.shapes import Shapes, points
 from pipeline.views.strokes import CONTRAST, DIMMEST_INK, ridges, spikes
 
 Point: TypeAlias = tuple[int, int]
 
-MOST_CALIPERS = 12
-LEAST_FIT = 0.45
+MAX_CALIPERS = 12
+MIN_FIT = 0.45
 """The share of a cross's arms that is inked, less the share of its corners."""
 LANES = np.arange(-4, 5)
 """Three pixels on the line, and three on each side of it."""
@@ -27,7 +27,7 @@ def find_crosses(glyphs: Mask, width: int) -> list[Point]:
     counts = np.zeros((2, *glyphs.shape), np.uint8)
     _count_on_arms(*points(glyphs), width - 1, counts)
     arms = np.maximum(*counts)
-    at = points(arms >= LEAST_FIT * on_arms)
+    at = points(arms >= MIN_FIT * on_arms)
     if not at[0].size:
         return []
     inked = cv2.boxFilter(
@@ -35,7 +35,7 @@ def find_crosses(glyphs: Mask, width: int) -> list[Point]:
     )
     fit = np.zeros(glyphs.shape, np.float32)
     fit[at] = arms[at] / on_arms - (inked[at] - arms[at]) / in_corners
-    peaks = Shapes.of((fit >= LEAST_FIT) & (fit == cv2.dilate(fit, np.ones((side, side), np.uint8))))
+    peaks = Shapes.of((fit >= MIN_FIT) & (fit == cv2.dilate(fit, np.ones((side, side), np.uint8))))
     rows, columns = (np.bincount(peaks.owners, axis) / np.bincount(peaks.owners) for axis in peaks.at)
     return [(round(x), round(y)) for x, y in zip(columns, rows, strict=True)]
 
@@ -57,7 +57,7 @@ def find_dots(pixels: Pixels, crosses: list[Point], width: int) -> Mask:
     """Takes in the lone pixels of a traced outline as well: on a measured image they are not noise."""
     dots = (spikes(pixels) >= CONTRAST) & (pixels >= DIMMEST_INK)
     relief = ridges(pixels, width - 2, width - 2)
-    for start, end in combinations(np.array(crosses[:MOST_CALIPERS]), 2):
+    for start, end in combinations(np.array(crosses[:MAX_CALIPERS]), 2):
         if np.hypot(*(end - start)) >= 4 * width:
             dots[_dotted_line(relief, start, end, width)] = True
     return dots

@@ -4,8 +4,8 @@ from typing import cast
 
 import cv2
 
-from pipeline.arrays import Pixels
 from pipeline.bundle.manifest import Enhancement
+from pipeline.core.arrays import Pixels
 from pipeline.views.blocks import block_means
 
 CLAHE_TILES = (4, 4)

@@ -5,8 +5,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
-from pipeline.compiled import compiled
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.compiled import compiled
 from pipeline.views.box import Box
 from pipeline.views.screen import Screen
 
@@ -19,7 +19,7 @@ A trapezoid's top is about half its base or more, and its flanks are steered out
 """
 WIDEST_SPREAD = 1.2
 """Sectors open to 90 degrees; the wider endocavity fans are told by their arc."""
-LEAST_SAG = 0.035
+MIN_SAG = 0.035
 """Of the chord. A 60 mm radius, as flat as convex probes come, sags this much over 17 mm."""
 VISIBLE = 8
 
@@ -89,7 +89,7 @@ def _tops(contrast: Pixels, thickness: int) -> np.ndarray:
 
 def _is_arc(tops: np.ndarray) -> bool:
     """Fits a parabola, then fits it again without the worst fifth of the points."""
-    least_dip = max(3, LEAST_SAG * len(tops))
+    least_dip = max(3, MIN_SAG * len(tops))
     # The points that must lie on the curve span about half of its dip.
     if tops.max() - tops.min() < 0.4 * least_dip - 1:
         return False

@@ -5,7 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
+from pipeline.core.arrays import Mask, Pixels
 from pipeline.views.box import Box
 from pipeline.views.dots import Point, find_crosses, find_dots
 from pipeline.views.shapes import Shapes, points

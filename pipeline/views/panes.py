@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pipeline.arrays import Pixels
-from pipeline.reading.header import Region, RegionKind
+from pipeline.core.arrays import Pixels
+from pipeline.dicom.header import Region, RegionKind
 from pipeline.views.area import find_areas, fit
 from pipeline.views.box import Box
 from pipeline.views.screen import Screen

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.arrays import Mask
+from pipeline.core.arrays import Mask
 
-FEWEST_TICKS = 3
+MIN_TICKS = 3
 CLOSEST_TICKS = 6
 JITTER = 1.3
 """Pixels by which rounding may move a tick."""
@@ -62,7 +62,7 @@ def _centres(line: Mask, thickest: int) -> np.ndarray:
 def _evenly_spaced(centres: np.ndarray, top: int, bottom: int, thickest: int) -> np.ndarray | None:
     """Every tick must be there. A few other things may share the line, such as the focus marker."""
     centres = centres[(centres >= top - thickest / 2) & (centres <= bottom + thickest / 2)]
-    if len(centres) < FEWEST_TICKS or centres[0] > top + thickest / 2:
+    if len(centres) < MIN_TICKS or centres[0] > top + thickest / 2:
         return None
     for second in centres[1:4]:
         ticks, step = [centres[0], second], second - centres[0]
@@ -74,7 +74,7 @@ def _evenly_spaced(centres: np.ndarray, top: int, bottom: int, thickest: int) ->
             step = (nearest - ticks[0]) / (len(ticks) - 1)
         reaches = ticks[-1] + step > bottom - thickest
         even = np.abs(ticks[0] + step * np.arange(len(ticks)) - ticks).max() <= JITTER
-        if reaches and even and len(ticks) >= max(FEWEST_TICKS, 0.7 * len(centres)):
+        if reaches and even and len(ticks) >= max(MIN_TICKS, 0.7 * len(centres)):
             return np.array(ticks)
     return None
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 
-from pipeline.findings import ScaleSource
-from pipeline.reading.header import Header, Region, RegionKind
+from pipeline.core.findings import ScaleSource
+from pipeline.dicom.header import Header, Region, RegionKind
 from pipeline.views.area import fit
 from pipeline.views.box import Box
 from pipeline.views.ruler import Ruler, find_ruler

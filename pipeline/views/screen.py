@@ -6,7 +6,7 @@ from typing import Self, cast
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
+from pipeline.core.arrays import Mask, Pixels
 from pipeline.views.blocks import block_sums
 from pipeline.views.box import Box
 

@@ -6,8 +6,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask
-from pipeline.compiled import compiled
+from pipeline.core.arrays import Mask
+from pipeline.core.compiled import compiled
 from pipeline.views.box import Box
 
 

@@ -10,8 +10,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
-from pipeline.compiled import compiled
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.compiled import compiled
 from pipeline.views.shapes import points
 
 DIMMEST_INK = 140

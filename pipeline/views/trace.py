@@ -9,9 +9,9 @@ from pipeline.views.screen import Screen
 REPEATS = 0.5
 REPEATS_IF_TALL = 0.7
 """A trace is a wide band. In a picture of a scan's shape, anatomy may repeat by chance."""
-FEWEST_BEATS = 2.5
+MIN_BEATS = 2.5
 """More than two, since a two-pane screen may show the same picture twice."""
-MOST_BEATS = 14
+MAX_BEATS = 14
 
 
 def shows_trace(screen: Screen) -> bool:
@@ -47,7 +47,7 @@ def _repetition(screen: Screen) -> float:
     rows, columns = screen.echoes.shape
     echoes = screen.echoes[rows // 2 :]
     left, _, width, _ = cv2.boundingRect(echoes)
-    if width < max(0.55 * columns, 3 * MOST_BEATS):
+    if width < max(0.55 * columns, 3 * MAX_BEATS):
         return 0.0
     lower = screen.grey[rows // 2 * screen.cell : rows * screen.cell]
     cells = block_means(lower, screen.cell, screen.cell) * (echoes > 0)
@@ -60,7 +60,7 @@ def _repetition(screen: Screen) -> float:
     power = np.square(np.abs(np.fft.rfft(band, 256 if width <= 128 else 512))).sum(axis=0)
     match = np.fft.irfft(power)[:width] / np.arange(width, 0, -1)
     match /= match[0]
-    beats = np.arange(width // MOST_BEATS + 1, int(width / FEWEST_BEATS))
+    beats = np.arange(width // MAX_BEATS + 1, int(width / MIN_BEATS))
     fell = np.minimum.accumulate(match)[beats] < 0
     twice = np.maximum.reduce([match[2 * beats + slip] for slip in (-1, 0, 1)])
     return float((np.minimum(match[beats], twice) * fell).max())

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pipeline.arrays import Pixels
-from pipeline.errors import RefusalError
-from pipeline.outcomes import Reason
-from pipeline.reading.header import Region, RegionKind
+from pipeline.core.arrays import Pixels
+from pipeline.core.errors import RefusalError
+from pipeline.core.outcomes import Reason
+from pipeline.dicom.header import Region, RegionKind
 from pipeline.views.box import Box
 from pipeline.views.colour import Colours
 from pipeline.views.fan import is_fan
@@ -23,9 +23,9 @@ SMALLEST_ON_PAPER = 0.08
 DEEPEST_NECK_MM = 90
 THINNEST_SCAN = 0.2
 """Depth over width. A probe in air lights up no more than a strip."""
-LEAST_ANATOMY = 7.0
+MIN_ANATOMY = 7.0
 """Grey levels."""
-LEAST_GRAIN = 1.1
+MIN_GRAIN = 1.1
 """Roughness down the picture over roughness across it. Scans measure about 2, and photographs about 1."""
 GRAIN_SIDE = 96
 
@@ -73,7 +73,7 @@ def check_anatomy(screen: Screen, pane: Box, scale: Scale | None) -> None:
         raise RefusalError(Reason.NOT_ULTRASOUND, "noise: neighbouring pixels are unrelated")
     if is_fan(screen, pane):
         raise RefusalError(Reason.NOT_A_NECK, "the fan of a sector, convex or endocavity probe")
-    if _anatomy(screen.grey[pane.slices]) < LEAST_ANATOMY:
+    if _anatomy(screen.grey[pane.slices]) < MIN_ANATOMY:
         raise RefusalError(Reason.NO_TISSUE, "every scan line is alike, as when the probe is in air")
 
 
@@ -83,7 +83,7 @@ def check_grain(pixels: Pixels) -> None:
     small = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA).astype(np.float32)
     # Roots, so that a few strong edges do not decide.
     down, across = (np.sqrt(np.abs(np.diff(small, 2, axis=axis))).mean() ** 2 for axis in (0, 1))
-    if down < LEAST_GRAIN * across:
+    if down < MIN_GRAIN * across:
         raise RefusalError(Reason.NOT_ULTRASOUND, "a picture without the grain of echoes")
 
 

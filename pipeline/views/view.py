@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pipeline.arrays import Mask, Pixels
-from pipeline.findings import ScaleSource
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.findings import ScaleSource
 from pipeline.views.box import Box
 
 

@@ -5,17 +5,17 @@ import zipfile
 import numpy as np
 import pytest
 
-from pipeline.parity import Parity
+from pipeline.inference.parity import Parity
 from pipeline.phantoms.dicom import Exam, save, wrap
 from pipeline.phantoms.study import random_study
 from tests.support.commands import Thyrad
 from tests.support.site import MANIFEST
+from worker.cli.benchmark import samples
+from worker.cli.benchmark.advice import counts_to_try, suggested
+from worker.cli.benchmark.result import Verdict
+from worker.cli.benchmark.runner import Timing
 from worker.cli.terminal import console
-from worker.jobs.identity import Model
-from worker.sizing import samples
-from worker.sizing.advice import counts_to_try, suggested
-from worker.sizing.rig import Timing
-from worker.sizing.verdict import Verdict
+from worker.common.worker_info import Model
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_sample_is_bounded_and_copies_only_what_is_in_an_archive(tmp_path, mon
         archive.writestr("letter.txt", "Dear colleague")
     drawn = samples.draw_from([*loose, tmp_path / "more.zip"], scratch)
     assert sorted(path.parent for path in drawn) == [tmp_path, tmp_path, scratch]
-    monkeypatch.setattr(samples, "MOST_FRAMES", 1)
+    monkeypatch.setattr(samples, "MAX_FRAMES", 1)
     assert len(samples.draw_from(loose, scratch)) == 1
 
 

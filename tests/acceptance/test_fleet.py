@@ -14,19 +14,19 @@ from tests.support.servers import broker, postgresql, wait_until  # noqa: F401
 from tests.support.serving import start_serving
 from tests.support.site import Site
 from tests.support.tiny_bundle import speckle, write_tiny_bundle
-from worker.jobs.roster import check_out
 from worker.store.tables import jobs, nodules, revisions, studies
+from worker.store.worker_registry import deregister
 
 # ruff: noqa: F811
 
-IMAGES_A_STUDY = 4
+IMAGES_PER_STUDY = 4
 
 
 def send_until(stopped, ports, folder):
     """Two studies are open at any time, and one more gets a late image now and then. Returns the digests."""
     acknowledged = []
     for number in itertools.count(1):
-        exam = Exam("endless" if number % 5 == 0 else f"{number % 2} {number // (2 * IMAGES_A_STUDY)}")
+        exam = Exam("endless" if number % 5 == 0 else f"{number % 2} {number // (2 * IMAGES_PER_STUDY)}")
         content = save(speckle(exam, number, (30, 22)), folder / "image.dcm").read_bytes()
         answer = ports.stow(content)
         assert answer.status_code == 200
@@ -45,7 +45,7 @@ def test_a_fleet_on_s3_scales_and_changes_bundles_under_load_and_loses_nothing(
     site, bucket = Site(tmp_path, url := postgresql.new_database()), s3.new_spool()
     site.use_bucket(bucket)
     with site.database.writing() as connection:
-        check_out(connection, site.worker)
+        deregister(connection, site.worker)
     thyrad.settings |= {"database_url": url, "broker_url": broker.url, "quiet_seconds": 0.5, **bucket}
     server, ports = start_serving(thyrad, home=tmp_path / "homes" / "intake")
     workers = []
@@ -86,7 +86,7 @@ def test_a_fleet_on_s3_scales_and_changes_bundles_under_load_and_loses_nothing(
             graded = connection.execute(select(revisions.c.bundle_id, nodules.c.document).join(nodules)).all()
 
     # Each view's own scores tell which bundle saw it.
-    seen = {(bundle, view.sighting.scores["5"] > 0.9) for bundle, nodule in graded for view in nodule.views}
+    seen = {(bundle, view.detection.scores["5"] > 0.9) for bundle, nodule in graded for view in nodule.views}
     assert seen == {(old, False), (new, True)}
     assert all(worker.events("studies_moved_to_bundle") for worker in workers[1:])
     assert not any(

@@ -9,9 +9,9 @@ import psutil
 import pydicom
 from dicomweb_client import DICOMwebClient
 
+from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save
 from pipeline.phantoms.study import random_study
-from pipeline.reading.header import Patient
 from tests.support.commands import thyrad  # noqa: F401
 from tests.support.pacs import KEY_IMAGE, REPORT, errors_in
 from tests.support.peers import LOOPBACK, orthanc, storescu  # noqa: F401

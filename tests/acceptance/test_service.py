@@ -5,8 +5,8 @@ import json
 import cv2
 import pytest
 
+from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save, wrap
-from pipeline.reading.header import Patient
 from tests.support.commands import json_lines, thyrad  # noqa: F401
 from tests.support.servers import broker, postgresql, wait_until  # noqa: F401
 from tests.support.site import Site, cut_short, outcomes

@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from pipeline.findings import Plane
+from pipeline.core.findings import Plane
+from pipeline.dicom.header import Region, RegionKind
 from pipeline.nodules.overlap import LOCATED_IOU, box_iou, dice, filled
 from pipeline.phantoms.dicom import Exam, save, wrap
-from pipeline.reading.header import Region, RegionKind
 from pipeline.views.dots import find_crosses
 from pipeline.views.marks import find_marks
 from pipeline.views.strokes import stroke_width

@@ -12,19 +12,19 @@ import SimpleITK as sitk  # noqa: N813
 from pydicom.pixels import iter_pixels
 from radiomics.featureextractor import RadiomicsFeatureExtractor
 
-from pipeline.analysis import pixel_aspect
 from pipeline.backends.backend import Graph
-from pipeline.errors import RefusalError
-from pipeline.findings import ImageFindings
+from pipeline.core.errors import RefusalError
+from pipeline.core.findings import ImageFindings
+from pipeline.core.outcomes import Outcome, Reason
+from pipeline.dicom.header import Header
+from pipeline.dicom.image import read_header
+from pipeline.inference.analysis import pixel_aspect
+from pipeline.inference.detections import Measured
 from pipeline.nodules.cine import Tracker, sampled_frames
 from pipeline.nodules.maps import map_views
-from pipeline.nodules.outlines import find_candidates
-from pipeline.nodules.sightings import Measured
-from pipeline.outcomes import Outcome, Reason
-from pipeline.reading.header import Header
-from pipeline.reading.image import read_header
-from pipeline.views.split import views_of
-from worker.chunks import chunks
+from pipeline.nodules.segmentation import find_candidates
+from pipeline.views.extract import views_of
+from worker.common.chunks import chunks
 
 RADIOMICS = "radiomics."
 
@@ -36,13 +36,13 @@ class _Image:
     frames: dict = field(default_factory=dict)
     analysed: set = field(default_factory=set)
     refusal: Reason = Reason.NOT_A_NECK
-    sightings: list = field(default_factory=list)
+    detections: list = field(default_factory=list)
 
     def findings(self):
         if not self.analysed:
             return ImageFindings(self.refusal.outcome, self.refusal)
         return ImageFindings(
-            Outcome.ANALYSED, frames_analysed=len(self.analysed), sightings=tuple(self.sightings)
+            Outcome.ANALYSED, frames_analysed=len(self.analysed), detections=tuple(self.detections)
         )
 
 
@@ -117,4 +117,4 @@ class Baseline:
         for image, nodule, *graded in zip(
             images, nodules, answer["scores"], answer["descriptors"], strict=True
         ):
-            image.sightings.append(nodule.graded(*graded, self._manifest))
+            image.detections.append(nodule.graded(*graded, self._manifest))

@@ -11,7 +11,7 @@ from celery import Celery, signals
 from pydantic import TypeAdapter
 
 from pipeline.bundle.bundle import load_bundle
-from pipeline.findings import ImageFindings
+from pipeline.core.findings import ImageFindings
 
 FINDINGS = TypeAdapter(ImageFindings)
 BASELINE = resolve_name(os.environ["BASELINE"])

@@ -13,8 +13,8 @@ from tests.benchmarks.running import started
 from tests.benchmarks.sides import THYRAD, files_in
 from tests.benchmarks.workload import ROUND, SCANNERS, write_studies
 from tests.support.commands import Thyrad
-from worker.settings import Settings, usable_cores
-from worker.sizing.rig import Rig
+from worker.cli.benchmark.runner import Rig
+from worker.settings.settings import Settings, usable_cores
 
 console = Console(markup=False, highlight=False, width=120)
 

@@ -18,7 +18,7 @@ import numpy as np
 import typer
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.findings import ImageFindings, Plane
+from pipeline.core.findings import ImageFindings, Plane
 from pipeline.phantoms.dicom import Exam, save, wrap
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck
@@ -26,8 +26,8 @@ from pipeline.phantoms.probe import over_nodule
 from pipeline.phantoms.screen import WHITE, Screen
 from pipeline.study.grouping import group_tracks
 from pipeline.study.tracks import tracks_of
+from tests.support.detections import image
 from tests.support.outlined import outlined
-from tests.support.sightings import image
 from training.data.ddti import read_ddti
 from training.data.drawings import Polygon
 
@@ -45,11 +45,11 @@ class Shot:
     """Other nodules in view are cut wherever the plane happens to meet them."""
 
     def in_pane(self, pane):
-        return [each for each in self.findings.sightings if each.pane == pane and each.track in self.truth]
+        return [each for each in self.findings.detections if each.pane == pane and each.track in self.truth]
 
     def without_plane(self):
-        sightings = (replace(each, plane=Plane.UNKNOWN) for each in self.findings.sightings)
-        return replace(self, findings=image(*sightings))
+        detections = (replace(each, plane=Plane.UNKNOWN) for each in self.findings.detections)
+        return replace(self, findings=image(*detections))
 
 
 class KnownOutlines:
@@ -59,7 +59,7 @@ class KnownOutlines:
 
 class ChainOutlines:
     def __init__(self, bundle, folder):
-        from pipeline.chain import open_chain
+        from pipeline.inference.chain import open_chain
 
         self.chain = open_chain(bundle, BackendChoice.CPU, cache=folder, threads=1)
         self.path = folder / "image.dcm"
@@ -67,12 +67,12 @@ class ChainOutlines:
     def __call__(self, frame, masks, names, regions=(), plane=Plane.UNKNOWN):
         (findings,) = self.chain.analyse([save(wrap(frame, Exam("grouping"), regions=regions), self.path)])
         truth = {}
-        for each in findings.sightings:
+        for each in findings.detections:
             found = Polygon(each.outline).mask(*frame.shape[:2])
             dice = [2 * (found & mask).sum() / (found.sum() + mask.sum()) for mask in masks]
             if max(dice) >= FOUND_DICE:
                 truth[each.track] = names[int(np.argmax(dice))]
-        return Shot(image(*(replace(each, plane=plane) for each in findings.sightings)), truth)
+        return Shot(image(*(replace(each, plane=plane) for each in findings.detections)), truth)
 
 
 class Tally:
@@ -109,7 +109,7 @@ def measure_ddti(tally, read, folder, tuning):
             continue
         frame = cv2.imread(sample.image, cv2.IMREAD_COLOR_RGB)
         masks = [drawing.mask(*frame.shape[:2]) for drawing in sample.nodules]
-        panes = sorted(each.pane for each in outlined(frame, masks).sightings)
+        panes = sorted(each.pane for each in outlined(frame, masks).detections)
         if panes == [0, 1]:
             pairs.append(read(frame, masks, [sample.group] * 2))
             tally.add("DDTI, two panes of one image", pairs[-1])
@@ -132,8 +132,8 @@ def measure_ddti(tally, read, folder, tuning):
             tally.add("DDTI, stills of different cases", first, second)
 
 
-def _as_still(sighting, plane, name):
-    return Shot(image(replace(sighting, plane=plane)), {sighting.track: name})
+def _as_still(detection, plane, name):
+    return Shot(image(replace(detection, plane=plane)), {detection.track: name})
 
 
 def _different_cases(first, second):

@@ -9,7 +9,7 @@ from collections import defaultdict
 from sqlalchemy import BigInteger, text
 
 from tests.support.clinic import FAILED, LOOKS, SIGN, SKIPPED, Clinic, add_nodule, measure, regrade, showing
-from tests.support.sightings import HEALTHY
+from tests.support.detections import HEALTHY
 from worker.review.actions import RecordPathology, Reject
 from worker.store.search import terms_of
 from worker.store.tables import metadata
@@ -27,7 +27,7 @@ KINDS = {
     "pending": (1, 0.01, 0),
 }
 CATEGORY_SHARES = 15, 30, 22, 18, 12, 3
-NODULES_A_STUDY = 0, 0, 1, 1, 1, 2, 2, 3, 3, 4
+NODULES_PER_STUDY = 0, 0, 1, 1, 1, 2, 2, 3, 3, 4
 FAMILY_NAMES, GIVEN_NAMES = 20_000, 300
 # A copy's keys are its study's id times this, plus the original's key.
 KEYS = 10_000
@@ -96,7 +96,7 @@ def _make(clinic, chance, kind, key):
         return clinic.send(key)
     if kind == "failed":
         return clinic.examine(key, FAILED, HEALTHY)
-    count = chance.choice(NODULES_A_STUDY) or int(kind == "started")
+    count = chance.choice(NODULES_PER_STUDY) or int(kind == "started")
     seen = [(each, chance.uniform(4, 30)) for each in chance.choices(list(LOOKS), CATEGORY_SHARES, k=count)]
     clinic.examine(key, showing(*seen), SKIPPED if chance.random() < 0.15 else HEALTHY)
     if chance.random() < 0.1:

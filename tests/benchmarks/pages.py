@@ -11,17 +11,17 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import typer
 
+from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import wrap
 from pipeline.phantoms.study import random_study
-from pipeline.reading.header import Patient
+from tests.support.detections import HEALTHY, detection, image
 from tests.support.reviewing import Clinic, exam_of
 from tests.support.serving import listening
-from tests.support.sightings import HEALTHY, image, sighting
 from tests.support.site import Site
 from tests.support.web import chromium, log_in, private_link, settle, tab
 from worker.cli.terminal import console, table
-from worker.logs import configure_logging
-from worker.settings import usable_cores
+from worker.common.logs import configure_logging
+from worker.settings.settings import usable_cores
 
 # Timed inside the browser: from a key, or from the start of navigation, until nothing is on its way.
 UNTIL_SETTLED = """async (keys) => {
@@ -65,7 +65,9 @@ def benchmark(
 def _store(site, name, shape):
     clinic, exam = Clinic(site), exam_of(name, patient=Patient(name))
     for year in range(shape.earlier_studies):
-        clinic.grade({1: image(sighting())}, replace(exam, key=f"{name} {year}", day=date(2000 + year, 1, 1)))
+        clinic.grade(
+            {1: image(detection())}, replace(exam, key=f"{name} {year}", day=date(2000 + year, 1, 1))
+        )
     pixels = random_study(1, nodules=0, healthy=1).images[0][0].pixels
     nodules = [_nodule(track) for track in range(shape.nodules)]
     followed = (replace(each, frame=frame) for each in nodules for frame in range(1, shape.frames + 1, 10))
@@ -80,7 +82,7 @@ def _store(site, name, shape):
 def _nodule(track):
     turn = np.linspace(0, 2 * np.pi, 60, endpoint=False)
     xs, ys = 150 + 100 * (track % 4) + 40 * np.cos(turn), 200 + 100 * (track // 4) + 30 * np.sin(turn)
-    return sighting(track=track, outline=tuple(zip(map(round, xs), map(round, ys), strict=True)))
+    return detection(track=track, outline=tuple(zip(map(round, xs), map(round, ys), strict=True)))
 
 
 def _time(page, url, key, repeats):

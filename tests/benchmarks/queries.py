@@ -19,7 +19,7 @@ from tests.benchmarks.million import fill
 from tests.support.clinic import days_ago, recipes
 from tests.support.servers import PostgreSQL, running
 from tests.support.site import Site
-from worker.logs import configure_logging
+from worker.common.logs import configure_logging
 from worker.results.filters import UNSIGNED, Filter
 from worker.results.worklist import Order, patient_history, read_worklist
 from worker.store.states import ReviewStage

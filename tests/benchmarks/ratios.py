@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 from statistics import mean
 
-from pipeline.parity import LARGEST_GAP, LEAST_DICE, compare
+from pipeline.inference.parity import LARGEST_GAP, MIN_DICE, compare
 from tests.benchmarks.bench import Row, UnfairError, console, show
 from tests.benchmarks.processes import on_cores
 from tests.benchmarks.sides import CAREFUL, TEXTBOOK, THYRAD
-from worker.chunks import chunks
-from worker.settings import usable_cores
+from worker.common.chunks import chunks
+from worker.settings.settings import usable_cores
 
-LEAST_SHARE = 0.95
+MIN_SHARE = 0.95
 MEGABYTES = 1024
 
 
@@ -67,16 +67,16 @@ def parity(bench):
     found = bench.rig.parity(bench.one_round)
     console.print(f"Against FP32: {found}")
     figure = f"Dice {found.least_dice:.4f}, within {found.largest_gap:.4f}"
-    yield Row("The fast path against FP32, worst nodule", figure, f"{LEAST_DICE}, {LARGEST_GAP}", found.holds)
+    yield Row("The fast path against FP32, worst nodule", figure, f"{MIN_DICE}, {LARGEST_GAP}", found.holds)
 
 
 def agree(parity):
     """Looser than parity: the baselines decode JPEG and measure texture in ways of their own."""
     return (
         bool(parity.gaps)
-        and parity.other_outcomes <= (1 - LEAST_SHARE) * parity.images
-        and parity.unmatched <= (1 - LEAST_SHARE) * len(parity.gaps)
-        and mean(parity.dice) >= LEAST_SHARE
+        and parity.other_outcomes <= (1 - MIN_SHARE) * parity.images
+        and parity.unmatched <= (1 - MIN_SHARE) * len(parity.gaps)
+        and mean(parity.dice) >= MIN_SHARE
         and mean(parity.gaps) <= LARGEST_GAP
     )
 

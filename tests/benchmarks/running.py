@@ -13,7 +13,7 @@ from unittest import mock
 import psycopg
 from pydantic import TypeAdapter
 
-from pipeline.findings import ImageFindings
+from pipeline.core.findings import ImageFindings
 from tests.benchmarks.processes import peak_megabytes, tree_megabytes, tree_seconds, wait_until_idle
 from tests.benchmarks.sides import files_in
 from tests.support.commands import Thyrad

@@ -5,7 +5,7 @@ from itertools import cycle, islice
 import cv2
 import numpy as np
 
-from pipeline.reading.header import Region, RegionKind
+from pipeline.dicom.header import Region, RegionKind
 
 DEPTH_MM = 45
 """Nominal: neither set records its scale."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from celery import Celery
 from typer.testing import CliRunner
 
-from worker.chunks import chunks
 from worker.cli.app import app
-from worker.settings import usable_cores
+from worker.common.chunks import chunks
+from worker.settings.settings import usable_cores
 
 BOOSTER = "boosters/0.json"
 

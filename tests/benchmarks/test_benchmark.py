@@ -8,16 +8,16 @@ import numpy as np
 import pydicom
 import pytest
 
-from pipeline.findings import ImageFindings
-from pipeline.outcomes import Outcome, Reason
-from pipeline.parity import compare
-from pipeline.reading.image import open_image
+from pipeline.core.findings import ImageFindings
+from pipeline.core.outcomes import Outcome, Reason
+from pipeline.dicom.image import open_image
+from pipeline.inference.parity import compare
 from tests.benchmarks.ratios import agree
 from tests.benchmarks.sides import files_in
 from tests.benchmarks.workload import JPEG, SCANNERS, write_studies
-from tests.support.sightings import HEALTHY, box, image, kwak_scores, sighting
+from tests.support.detections import HEALTHY, box, detection, image, kwak_scores
 
-FOUND = [image(sighting()), HEALTHY]
+FOUND = [image(detection()), HEALTHY]
 
 
 def test_the_three_services_run_and_find_the_same_nodules(shared_data):
@@ -43,16 +43,16 @@ def test_each_scanner_writes_what_it_says_and_both_readers_see_the_same(shared_d
 
 
 def test_an_outline_may_move_by_a_pixel():
-    assert agree(compare(FOUND, [image(sighting(outline=box(101, 80, 140, 80))), HEALTHY]))
+    assert agree(compare(FOUND, [image(detection(outline=box(101, 80, 140, 80))), HEALTHY]))
 
 
 @pytest.mark.parametrize(
     "other",
     [
         [HEALTHY, HEALTHY],
-        [image(sighting(outline=box(140, 80, 140, 80))), HEALTHY],
-        [image(sighting(scores=kwak_scores({"4B": 0.9, "5": 0.1}))), HEALTHY],
-        [FOUND[0], image(sighting())],
+        [image(detection(outline=box(140, 80, 140, 80))), HEALTHY],
+        [image(detection(scores=kwak_scores({"4B": 0.9, "5": 0.1}))), HEALTHY],
+        [FOUND[0], image(detection())],
         [FOUND[0], ImageFindings(Outcome.SKIPPED, Reason.NO_TISSUE)],
     ],
     ids=["missed", "elsewhere", "other grade", "one more", "skipped"],

@@ -17,12 +17,12 @@ from tests.conftest import SHARED_DATA
 from tests.support.commands import Thyrad
 from tests.support.servers import PostgreSQL, Redis, running, wait_until
 from tests.support.serving import TOKEN, start_serving
-from worker.settings import Settings, usable_cores
+from worker.settings.settings import Settings, usable_cores
 from worker.store.database import Database
 from worker.store.tables import studies
 
 GOAL_SECONDS = 2
-STILLS_A_STUDY, STILLS_A_ROUTINE_STUDY = 30, 3
+STILLS_PER_STUDY, STILLS_PER_ROUTINE_STUDY = 30, 3
 URGENT, ROUTINE = [Scanner(1024, 768, RAW, 1)], [Scanner(800, 600, JPEG, 1)] * 20
 SPARE = 1.35
 """The backlog shrinks while the urgent studies are timed."""
@@ -46,10 +46,11 @@ def benchmark(
         stack.callback(thyrad.kill_all)
         thyrad.run("db", "upgrade")
         database = stack.enter_context(Database(Settings(**thyrad.settings)))
-        urgent = write_studies(data, folder / "urgent", trials, 1, stills=STILLS_A_STUDY, scanners=URGENT)
+        urgent = write_studies(data, folder / "urgent", trials, 1, stills=STILLS_PER_STUDY, scanners=URGENT)
         routine, count = folder / "routine", round(backlog * SPARE)
         thyrad.run(
-            "enqueue", write_studies(data, routine, count, 1, stills=STILLS_A_ROUTINE_STUDY, scanners=ROUTINE)
+            "enqueue",
+            write_studies(data, routine, count, 1, stills=STILLS_PER_ROUTINE_STUDY, scanners=ROUTINE),
         )
         _, ports = start_serving(thyrad, http_token=TOKEN)
         if not embedded:
@@ -63,7 +64,7 @@ def benchmark(
     from_closing, from_first_byte, waiting = zip(*timings, strict=True)
     console.print(f"{'SQLite' if embedded else 'PostgreSQL, Redis and one worker'}; {usable_cores()} cores.")
     console.print(
-        f"{trials} urgent studies of {STILLS_A_STUDY} stills, behind at least {min(waiting):,} routine ones."
+        f"{trials} urgent studies of {STILLS_PER_STUDY} stills, behind {min(waiting):,} or more others."
     )
     for start, seconds in (("closing", from_closing), ("the first byte", from_first_byte)):
         median, worst = statistics.median(seconds), max(seconds)
@@ -80,7 +81,7 @@ def _time(ports, study):
     closed = time.perf_counter()
     result = ports.result(Exam(study.name).study_uid)
     ended = time.perf_counter()
-    if not result["complete"] or len(result["images"]) != STILLS_A_STUDY:
+    if not result["complete"] or len(result["images"]) != STILLS_PER_STUDY:
         raise RuntimeError(f"an urgent study ended as {result['status']}, and incomplete")
     return ended - closed, ended - started
 

@@ -18,8 +18,8 @@ import typer
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save, wrap
-from pipeline.reading.header import Patient
 from tests.benchmarks.screens import Scans, back_and_forth, screen
 from tests.conftest import SHARED_DATA
 

@@ -10,7 +10,7 @@ import pytest
 from tests.faults.router import SECRETS
 from tests.support.commands import Thyrad, json_lines
 from tests.support.pacs import replaced, values
-from worker.spool.folder import FolderSpool
+from worker.store.spool.folder import FolderSpool
 
 ALARMS = ("task_failed", "fold_failed", "batch_crashed", "image_given_up", "delivery_failed")
 TABLES = ("studies", "images", "findings", "revisions", "nodules", "deliveries", "delivery_objects")

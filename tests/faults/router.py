@@ -11,10 +11,10 @@ from dataclasses import replace
 import httpx2
 import numpy as np
 
+from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save
 from pipeline.phantoms.screen import Screen
 from pipeline.phantoms.study import random_study
-from pipeline.reading.header import Patient
 from tests.support.serving import CLOSING, MULTIPART, part
 
 SECRETS = ("Quenneville", "MRN-55", "ACC-77")

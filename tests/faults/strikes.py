@@ -11,7 +11,7 @@ import psutil
 from tests.support.disks import can_mount
 from tests.support.servers import outage
 from tests.support.serving import silent_connections
-from worker.jobs.analyst import MOST_CRASHES
+from worker.jobs.batch_runner import MAX_CRASHES
 
 SETTLE_SECONDS = 0.05
 """For what a process sent just before it was stopped to take effect."""
@@ -45,7 +45,7 @@ def _stop_a_busy_worker(hospital):
         query = "SELECT image_id, crashes FROM jobs WHERE worker_id = %s"
         held = hospital.rows(query, worker.started["worker"]) if worker.started else []
         # An image that is in hand at every crash is failed by design, and so would differ from a calm run.
-        return [image for image, _ in held] if all(n < MOST_CRASHES - 1 for _, n in held) else []
+        return [image for image, _ in held] if all(n < MAX_CRASHES - 1 for _, n in held) else []
 
     def caught():
         for worker in filter(holdings, hospital.workers):
@@ -238,7 +238,7 @@ def fill_database(hospital, _random):
     with hospital.postgresql.disk.full():
         worker.running.signal_all(signal.SIGCONT)
         # Long enough for an image to use up its attempts, were each lease that runs out counted as one.
-        until = time.monotonic() + (MOST_CRASHES + 1) * hospital.thyrad.settings["lease_seconds"]
+        until = time.monotonic() + (MAX_CRASHES + 1) * hospital.thyrad.settings["lease_seconds"]
         _catch(hospital, lambda: time.monotonic() > until and refused(), "the database to refuse writes")
     return refused()
 

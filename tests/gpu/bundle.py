@@ -3,7 +3,7 @@ from pathlib import Path
 
 from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import load_bundle
-from pipeline.sieve import gpu_sieve
+from pipeline.inference.prefilter import gpu_sieve
 
 
 def graphs_under_test():

@@ -15,14 +15,14 @@ import typer
 from pipeline.backends.signature import Signature, parse_graph
 from pipeline.backends.torch_module import OnnxModule
 from pipeline.bundle.bundle import load_bundle
-from pipeline.chain import Chain
-from pipeline.parity import compare
+from pipeline.inference.chain import Chain
+from pipeline.inference.parity import compare
 from pipeline.phantoms.tissue import random_scan
 from tests.benchmarks.workload import ROUND, STILLS, write_studies
 from tests.conftest import SHARED_DATA
 from tests.support.graphs import tensors
-from worker.settings import Settings, usable_cores
-from worker.sizing.rig import Rig
+from worker.cli.benchmark.runner import Rig
+from worker.settings.settings import Settings, usable_cores
 
 TARGET_RATE = 1000
 PHANTOMS = 40

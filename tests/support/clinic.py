@@ -4,12 +4,12 @@ import re
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from pipeline.findings import ImageFindings, Plane
-from pipeline.outcomes import Outcome, Reason
+from pipeline.core.findings import ImageFindings, Plane
+from pipeline.core.outcomes import Outcome, Reason
+from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam
-from pipeline.reading.header import Patient
+from tests.support.detections import box, certain, detection, image, kwak_scores, size_of
 from tests.support.reviewing import Reader
-from tests.support.sightings import box, certain, image, kwak_scores, sighting, size_of
 from tests.support.site import scan
 from worker.review.actions import Correct, Draw, SetSize, Sign
 
@@ -49,7 +49,7 @@ def showing(*nodules):
     """An image of nodules that lie apart, each a Kwak category and a size in millimetres."""
     return image(
         *(
-            sighting(
+            detection(
                 track=place,
                 outline=box(4 + 12 * place, 4, 10, 10),
                 view_box=(0, 0, 64, 64),

@@ -3,19 +3,19 @@
 from collections import Counter
 from dataclasses import replace
 
-from pipeline.descriptors import Beliefs, System
-from pipeline.outcomes import Outcome
-from pipeline.study.fold import conclude
-from pipeline.study.nodule import Terms
+from pipeline.core.descriptors import DescriptorProbabilities, System
+from pipeline.core.outcomes import Outcome
+from pipeline.study.aggregate import conclude
+from pipeline.study.nodule import GradingContext
 from pipeline.study.result import NoduleView
-from tests.support.sightings import KWAK, fold, sighting
+from tests.support.detections import KWAK, detection, fold
 from worker.results.numbering import number_nodules
 from worker.review.actions import Draw
 from worker.review.editing import Editor
 from worker.review.matching import carried
+from worker.review.report_text import compose
 from worker.review.selection import without_limit
 from worker.review.state import ReviewedNodule
-from worker.review.text import compose
 from worker.review.writing import arranged
 
 
@@ -23,7 +23,7 @@ class Desk:
     """The images' SOP UIDs are `1.2.0`, `1.2.1` and so on."""
 
     def __init__(self, *images, labels=KWAK, system=System.ACR, age_years=50):
-        self.terms = Terms.of(labels, system, age_years)
+        self.terms = GradingContext.of(labels, system, age_years)
         self.nodules, self._earlier = {}, {}
         self.refold(*images)
 
@@ -41,7 +41,9 @@ class Desk:
     def do(self, action, prior=None, **measured):
         drawn = None
         if isinstance(action, Draw):
-            own = sighting(frame=action.frame, outline=action.outline, scores={}, descriptors=Beliefs())
+            own = detection(
+                frame=action.frame, outline=action.outline, scores={}, descriptors=DescriptorProbabilities()
+            )
             drawn = NoduleView(action.sop_uid, replace(own, **measured))
         before = without_limit(self.nodules, self.terms)
         editor = Editor(before, self.terms, max(self._earlier, default=0) + 1)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from pipeline.bundle.manifest import Enhancement, FindSettings, GradeSettings, Manifest
-from pipeline.descriptors import System
-from pipeline.findings import ImageFindings
-from pipeline.outcomes import Outcome, Reason
-from tests.support.sightings import box, image, kwak_scores, sighting
+from pipeline.core.descriptors import System
+from pipeline.core.findings import ImageFindings
+from pipeline.core.outcomes import Outcome, Reason
+from tests.support.detections import box, detection, image, kwak_scores
 from training.data.drawings import Polygon
 from training.data.sample import Labels, Organ, Sample
 from training.evaluation.evaluation import Evaluation
@@ -26,13 +26,13 @@ def graded(*grades):
     """An image with one nodule for each grade, or for each mapping of grades to probabilities."""
     shares = [{each: 1.0} if isinstance(each, str) else each for each in grades]
     return image(
-        *(sighting(track=n, outline=DRAWN, scores=kwak_scores(each)) for n, each in enumerate(shares))
+        *(detection(track=n, outline=DRAWN, scores=kwak_scores(each)) for n, each in enumerate(shares))
     )
 
 
 def risky(classes, *risks):
     scores = [dict(zip(classes.names, (1 - risk, risk), strict=True)) for risk in risks]
-    return image(*(sighting(track=n, outline=DRAWN, scores=each) for n, each in enumerate(scores)))
+    return image(*(detection(track=n, outline=DRAWN, scores=each) for n, each in enumerate(scores)))
 
 
 @dataclass

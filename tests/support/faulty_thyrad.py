@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-from pipeline.errors import BackendError
+from pipeline.core.errors import BackendError
 from worker.cli import main
-from worker.jobs import analyst, identity
+from worker.jobs import batch_runner, worker_setup
 
 SEGFAULT, HANG, GATED, DEVICE_LOST = "segfault", "hang", "gated", "device lost"
 
@@ -27,7 +27,7 @@ def wait_at_gate(advanced):
 
 
 def load_chain(_settings, _engines=None):
-    from pipeline.reading.image import read_header
+    from pipeline.dicom.image import read_header
     from tests.support.site import MANIFEST, analyse_by_first_pixel
 
     if (stuck := Path(os.environ["THYRAD_HOME"]) / "start-hangs").exists():
@@ -58,7 +58,7 @@ def load_chain(_settings, _engines=None):
 
 
 if __name__ in {"__main__", "__mp_main__"}:
-    identity.load_chain = load_chain
-    analyst.HANG_SECONDS = 1
+    worker_setup.load_chain = load_chain
+    batch_runner.HANG_SECONDS = 1
 if __name__ == "__main__":
     main()

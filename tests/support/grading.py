@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.descriptors import Echogenicity, System
+from pipeline.core.descriptors import Echogenicity, System
 from pipeline.nodules.candidate import Candidate
 from pipeline.phantoms.neck import random_neck
 from pipeline.phantoms.probe import random_probe

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from pipeline.backends.backend import Graph
 from pipeline.backends.signature import Signature, parse_graph
-from training.onnx_export import export_graph
+from training.common.onnx_export import export_graph
 
 SPLITS = 8
 STEP = 2.0**-14

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from pipeline.findings import Plane
+from pipeline.core.findings import Plane
+from pipeline.dicom.header import Header
+from pipeline.features.appearance import appearance_of
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.geometry import Geometry
-from pipeline.reading.header import Header
-from pipeline.study.appearance import appearance_of
-from pipeline.views.split import views_of
-from tests.support.sightings import image, sighting
+from pipeline.views.extract import views_of
+from tests.support.detections import detection, image
 
 
 def outlined(frame, masks, *, regions=(), plane=Plane.UNKNOWN):
     """One image's findings. The masks cover the whole frame, and each one's index is its track."""
     views = views_of(frame, Header("1", "1.1", regions=tuple(regions)))
-    sightings = []
+    detections = []
     for track, mask in enumerate(masks):
         candidates = [Candidate(view, _inside(mask, view)) for view in views]
         candidate = max(candidates, key=lambda each: each.mask.sum())
         if candidate.mask.any():
-            sightings.append(_sighting(candidate, track, plane if len(views) == 1 else Plane.UNKNOWN))
-    return image(*sightings)
+            detections.append(_sighting(candidate, track, plane if len(views) == 1 else Plane.UNKNOWN))
+    return image(*detections)
 
 
 def outlined_phantom(frame, *, plane=Plane.UNKNOWN):
@@ -33,7 +33,7 @@ def _inside(mask, view):
 
 def _sighting(candidate, track, plane):
     view, geometry = candidate.view, Geometry.of(candidate)
-    return sighting(
+    return detection(
         pane=view.pane,
         track=track,
         outline=geometry.outline(),

@@ -1,12 +1,12 @@
 """Random actions of a reader's, and what rule 10 demands of each."""
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, Shape
-from pipeline.findings import Plane
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape
+from pipeline.core.findings import Plane
 from tests.support.reviewing import LOW
 from worker.review import actions
 from worker.review.actions import Correct, Draw, RecordPathology, Reject, SetSide
-from worker.review.edits import tracks_among
 from worker.review.entries import MergeConflictError
+from worker.store.edits import tracks_among
 
 GROUPS = {"composition": Composition, "echogenicity": Echogenicity, "shape": Shape, "margin": Margin}
 

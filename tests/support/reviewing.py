@@ -5,12 +5,12 @@ from datetime import date
 
 import numpy as np
 
+from pipeline.dicom.header import Patient, Region, RegionKind
+from pipeline.dicom.image import read_header
 from pipeline.phantoms.dicom import Exam, wrap
-from pipeline.reading.header import Patient, Region, RegionKind
-from pipeline.reading.image import read_header
-from tests.support.sightings import box, certain, image, kwak_scores, sighting
+from tests.support.detections import box, certain, detection, image, kwak_scores
 from worker.review.actions import Sign
-from worker.review.reading import read_study
+from worker.review.loading import read_study
 from worker.review.recording import record
 from worker.store.studies import move_to_bundle
 
@@ -71,7 +71,7 @@ def sop(number, key="a"):
 def side_by_side(**changes):
     """Two nodules in one image, of which the left is the more suspicious."""
     milder = {"scores": kwak_scores({"4A": 1.0}), "descriptors": certain(echogenicity="isoechoic")}
-    return image(sighting(outline=LEFT, **changes), sighting(track=1, outline=RIGHT, **milder))
+    return image(detection(outline=LEFT, **changes), detection(track=1, outline=RIGHT, **milder))
 
 
 class Clinic:

@@ -10,9 +10,9 @@ from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
 
-from pipeline.errors import RefusalError
+from pipeline.core.errors import RefusalError
+from pipeline.dicom.image import open_image
 from pipeline.phantoms.dicom import Exam, wrap
-from pipeline.reading.image import open_image
 
 
 def speckle(seed=0, *, colour=False, shape=(48, 64)):

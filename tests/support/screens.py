@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from pipeline.errors import RefusalError
-from pipeline.reading.header import Header
-from pipeline.views.split import views_of
+from pipeline.core.errors import RefusalError
+from pipeline.dicom.header import Header
+from pipeline.views.extract import views_of
 
 HEADER = Header("1.2", "1.2.3")
 

@@ -16,7 +16,7 @@ from pynetdicom.pdu import A_ASSOCIATE_RQ
 from pynetdicom.pdu_primitives import A_ASSOCIATE, MaximumLengthNotification
 
 from tests.support.peers import LOOPBACK
-from worker.serving.server import Server
+from worker.server.server import Server
 
 TOKEN = "a-long-enough-token"
 BOUNDARY = "a-boundary"

@@ -11,7 +11,7 @@ from typing import Literal, get_args, get_origin
 
 from pydantic import SecretStr
 
-from worker.settings import PREFIX, Settings
+from worker.settings.settings import PREFIX, Settings
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/settings.md"
@@ -30,12 +30,15 @@ name. The settings that are marked as secret are never printed.
 """
 SECTIONS = {
     "Settings": ("The service", "Every command reads these."),
-    "ServingSettings": ("Receiving", "For `thyrad serve`: see [Connecting a PACS or router](router.md)."),
+    "ServerSettings": ("Receiving", "For `thyrad serve`: see [Connecting a PACS or router](router.md)."),
     "DeliverySettings": ("Sending", "For `thyrad serve`: see [Reports to the PACS](reports.md)."),
     "WebSettings": ("The web page", "For `thyrad serve`: see [Access](access.md)."),
     "SpoolSettings": ("The spool on S3", "Give every command the same: see [Storage](storage.md)."),
     "RetentionSettings": ("Retention", "For `thyrad serve` and `thyrad tidy`: see [Storage](storage.md)."),
-    "WatchingSettings": ("Watching", "For `thyrad serve` and `thyrad worker`: see [Watching](watching.md)."),
+    "MonitoringSettings": (
+        "Watching",
+        "For `thyrad serve` and `thyrad worker`: see [Watching](watching.md).",
+    ),
 }
 DEFAULTS = {"home": "`~/.local/share/thyrad` on Linux", "cache": "`~/.cache/thyrad` on Linux"}
 

@@ -8,33 +8,34 @@ import pytest
 from sqlalchemy import func, select, text, update
 
 from pipeline.bundle.manifest import Enhancement, FindSettings, GradeSettings, Manifest
-from pipeline.errors import RefusalError
-from pipeline.findings import ImageFindings
+from pipeline.core.errors import RefusalError
+from pipeline.core.findings import ImageFindings
+from pipeline.dicom.discover import discover
+from pipeline.dicom.image import open_image
 from pipeline.phantoms.dicom import Exam, save, wrap
-from pipeline.reading.discover import discover
-from pipeline.reading.image import open_image
-from tests.support.sightings import HEALTHY, KWAK, image, kwak_scores, sighting
-from worker.intake.admission import Terms
-from worker.intake.intake import Intake
-from worker.jobs import leases, roster
-from worker.jobs.analyst import Analyst
-from worker.jobs.identity import Model, Worker
+from tests.support.detections import HEALTHY, KWAK, detection, image, kwak_scores
+from worker.common.worker_info import Model, Worker
+from worker.intake.from_files import Intake
+from worker.intake.recorder import IntakeOptions
+from worker.jobs import leases
+from worker.jobs.batch_runner import BatchRunner
 from worker.jobs.sweep import Sweep
 from worker.results.as_json import json_line
 from worker.results.filters import Filter
 from worker.results.reports import find_studies, read_reports
-from worker.settings import Settings
-from worker.spool import open_spool
+from worker.settings.settings import Settings
+from worker.store import worker_registry
 from worker.store.columns import Now
 from worker.store.database import Database
 from worker.store.schema import upgrade
+from worker.store.spool import open_spool
 from worker.store.states import Priority
 from worker.store.tables import jobs
 
 CLEAR, MILD, SUSPICIOUS = 10, 20, 30
 FINDINGS = {
-    MILD: image(sighting(scores=kwak_scores({"3": 1.0}))),
-    SUSPICIOUS: image(sighting(scores=kwak_scores({"5": 1.0}))),
+    MILD: image(detection(scores=kwak_scores({"3": 1.0}))),
+    SUSPICIOUS: image(detection(scores=kwak_scores({"5": 1.0}))),
 }
 
 _SIZE = Enhancement(rows=32, columns=32)
@@ -95,7 +96,7 @@ class Site:
     def new_worker(self, bundle="first", processes=4, labels=KWAK):
         worker = Worker(Model(bundle, MANIFEST.model_copy(update={"labels": labels}), "cpu"), processes)
         with self.database.writing() as connection:
-            roster.check_in(connection, worker)
+            worker_registry.heartbeat(connection, worker)
         return worker
 
     def save(self, dataset):
@@ -104,13 +105,13 @@ class Site:
     def send(self, *items, priority=Priority.ROUTINE):
         """Data sets or paths, as complete studies."""
         paths = [item if hasattr(item, "read_bytes") else self.save(item) for item in items]
-        return Intake(self.settings, self.database, Terms(priority)).take_studies(discover(paths))
+        return Intake(self.settings, self.database, IntakeOptions(priority)).take_studies(discover(paths))
 
     def drain(self, analyse=analyse_by_first_pixel, worker=None):
-        Analyst(self.settings, self.database, worker or self.worker, analyse).drain()
+        BatchRunner(self.settings, self.database, worker or self.worker, analyse).drain()
 
     def step(self):
-        Analyst(self.settings, self.database, self.worker, analyse_by_first_pixel).step()
+        BatchRunner(self.settings, self.database, self.worker, analyse_by_first_pixel).step()
 
     def claim(self, worker=None, process=1):
         with self.database.writing() as connection:

@@ -7,12 +7,12 @@ import onnx.parser
 from pipeline.backends.backend import BackendChoice, Graph
 from pipeline.backends.select import open_backend
 from pipeline.bundle.bundle import assemble_bundle, graph_file, save_bundle
-from pipeline.bundle.golden import FINDINGS, GOLDEN, analyse_images
 from pipeline.bundle.manifest import Enhancement, FindSettings, GradeSettings, Manifest
-from pipeline.chain import Chain
+from pipeline.dicom.header import Region, RegionKind
+from pipeline.inference.chain import Chain
+from pipeline.inference.golden import FINDINGS, GOLDEN, analyse_images
 from pipeline.phantoms.dicom import Exam, save, wrap
-from pipeline.reading.header import Region, RegionKind
-from tests.support.sightings import KWAK
+from tests.support.detections import KWAK
 
 ROWS, COLUMNS = 128, 160
 

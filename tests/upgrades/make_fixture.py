@@ -13,22 +13,22 @@ from datetime import date
 from pathlib import Path
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.chain import open_chain
+from pipeline.dicom.header import Patient
+from pipeline.inference.chain import open_chain
 from pipeline.phantoms.dicom import Exam
-from pipeline.reading.header import Patient
 from tests.support.clinic import regrade
+from tests.support.detections import box
 from tests.support.outbox import courier_of, deliver
 from tests.support.pacs import Pacs
 from tests.support.reviewing import Reader
 from tests.support.servers import PostgreSQL, program, running
-from tests.support.sightings import box
 from tests.support.site import Site
 from tests.support.tiny_bundle import speckle, write_tiny_bundle
-from worker.jobs import roster
-from worker.jobs.identity import Model, Worker
+from worker.common.worker_info import Model, Worker
 from worker.results.as_json import json_line
 from worker.review.actions import BlindRead, Draw, RecordPathology
-from worker.store.states import DeliveryMode
+from worker.settings.delivery import DeliveryMode
+from worker.store import worker_registry
 from worker.store.tables import bundles
 
 NODULE = (30, 22)
@@ -42,10 +42,10 @@ def exam(key):
 def serve_with(site, chain):
     """In place of the site's stand-in, and under a name that is not this machine's."""
     with site.database.writing() as connection:
-        roster.check_out(connection, site.worker)
+        worker_registry.deregister(connection, site.worker)
         connection.execute(bundles.delete().where(bundles.c.id == site.worker.model.bundle_id))
         site.worker = Worker(Model(chain.bundle.id, chain.bundle.manifest, "cpu"), 1, "fixture")
-        roster.check_in(connection, site.worker)
+        worker_registry.heartbeat(connection, site.worker)
 
 
 def fill(site, chain, pacs):

@@ -7,14 +7,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.chain import open_chain
+from pipeline.inference.chain import open_chain
 from tests.support.outbox import courier_of, deliver
 from tests.support.pacs import KEY_IMAGE
 from tests.support.reviewing import Reader
 from tests.support.tiny_bundle import speckle
 from tests.upgrades.make_fixture import exam, serve_with
 from worker.results.as_json import json_line
-from worker.store.states import DeliveryMode
+from worker.settings.delivery import DeliveryMode
 from worker.store.tables import metadata
 
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from pipeline.errors import ThyradError
+from pipeline.core.errors import ThyradError
 from training.cli.check import check
 from training.cli.compare import compare
 from training.cli.engines import engines

@@ -10,8 +10,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from training.common.terminal import plain
 from training.data.sample import Sample
-from training.terminal import plain
 
 SHOWN = 10
 

@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from training.terminal import plain
+from training.common.terminal import plain
 
 
 def compare(

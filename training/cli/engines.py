@@ -19,7 +19,7 @@ def engines(
     from pipeline.backends.backend import BackendChoice, Graph
     from pipeline.backends.select import require
     from pipeline.bundle.bundle import load_bundle
-    from pipeline.sieve import gpu_sieve
+    from pipeline.inference.prefilter import gpu_sieve
 
     loaded = load_bundle(bundle)
     require(BackendChoice.TENSORRT)

@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.table import Table
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from training.cli.engines import CACHE
 from training.cli.train import STARTER
-from training.terminal import plain
+from training.common.terminal import plain
 
 if TYPE_CHECKING:
     from training.evaluation.figures import Figures
@@ -32,11 +32,11 @@ def evaluate(
 ) -> None:
     """Serve labelled images as a worker would, and write figures.json and report.html."""
     from training.evaluation.comparison import Result
-    from training.evaluation.experiment import evaluate_experiment
     from training.evaluation.external import evaluate_bundle
     from training.evaluation.report.page import REPORT
-    from training.experiment import EXPERIMENT_RECORD, Experiment
-    from training.run import Run, read_record
+    from training.experiments.cross_validation import evaluate_experiment
+    from training.grading.experiment import EXPERIMENT_RECORD, Experiment
+    from training.runs.run import Run, read_record
 
     if (bundle / EXPERIMENT_RECORD).exists():
         if out or system:

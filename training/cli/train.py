@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.descriptors import System
-from training.controls import Control
+from pipeline.core.descriptors import System
+from training.common.controls import Control
 
 STARTER = Path("starter")
 
@@ -55,13 +55,13 @@ def train(
 ) -> None:
     """Train a bundle, and judge its recipe by five more that each leave a fold out."""
     from pipeline.bundle.bundle import load_bundle
-    from training.bundles import train_bundles
-    from training.evaluation.experiment import evaluate_experiment
-    from training.experiment import Experiment
-    from training.outline.outlines import Outlines
-    from training.outline.settings import OutlineSettings
+    from training.experiments.bundles import train_bundles
+    from training.experiments.cross_validation import evaluate_experiment
+    from training.grading.experiment import Experiment
     from training.recipes.recipe import load_recipe
-    from training.run import Run
+    from training.recipes.segmentation import OutlineSettings
+    from training.runs.run import Run
+    from training.segmentation.trained_networks import Outlines
 
     system = None if target is TargetName.PATHOLOGY else System(target)
     experiments = [

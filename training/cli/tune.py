@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.table import Table
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from training.cli.train import STARTER, TargetName
-from training.terminal import plain
+from training.common.terminal import plain
 
 if TYPE_CHECKING:
     from training.evaluation.paired import Difference
@@ -44,9 +44,9 @@ def tune(
     from training.data.sets import read_samples
     from training.evaluation.provenance import Provenance
     from training.evaluation.report.page import REPORT
-    from training.experiment import scale_of
+    from training.finetune.compare import BUNDLE, tune_and_compare
+    from training.grading.experiment import scale_of
     from training.grading.target import Target
-    from training.tuning.contest import BUNDLE, tune_and_compare
 
     if not re.fullmatch(BUNDLE_NAME, name):
         raise typer.BadParameter("Use up to 40 lower-case letters, digits and hyphens.", param_hint="--name")

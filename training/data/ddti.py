@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, System
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, System
 from training.data.drawings import DataError, Polygon
 from training.data.sample import Labels, Sample
 

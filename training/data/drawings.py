@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Mask
-from pipeline.errors import ThyradError
+from pipeline.core.arrays import Mask
+from pipeline.core.errors import ThyradError
 
 
 class DataError(ThyradError):

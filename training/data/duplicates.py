@@ -12,7 +12,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from pipeline.arrays import Floats, Pixels
+from pipeline.core.arrays import Floats, Pixels
 
 SIDE, THUMBNAIL = 128, 24
 TILE, REACH = 32, 16

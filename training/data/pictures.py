@@ -5,9 +5,9 @@ from typing import cast
 
 import cv2
 
-from pipeline.arrays import Pixels
-from pipeline.errors import RefusalError
-from pipeline.reading.image import open_image
+from pipeline.core.arrays import Pixels
+from pipeline.core.errors import RefusalError
+from pipeline.dicom.image import open_image
 from training.data.drawings import DataError
 
 

@@ -6,8 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
-from pipeline.arrays import Mask
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, System
+from pipeline.core.arrays import Mask
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, System
 
 
 class Organ(StrEnum):

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask
+from pipeline.core.arrays import Mask
 from training.data.drawings import MaskPicture
 from training.data.sample import Sample
 

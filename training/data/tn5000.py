@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
 from training.data.drawings import Box, DataError
 from training.data.sample import Labels, Sample
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from pipeline.analysis import pixel_aspect
-from pipeline.arrays import Mask
-from pipeline.errors import RefusalError
-from pipeline.reading.image import open_image
-from pipeline.views.split import views_of
+from pipeline.core.arrays import Mask
+from pipeline.core.errors import RefusalError
+from pipeline.dicom.image import open_image
+from pipeline.inference.analysis import pixel_aspect
+from pipeline.views.extract import views_of
 from pipeline.views.view import View
 from training.data.sample import Sample
 

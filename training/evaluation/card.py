@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from pipeline.bundle.bundle import Bundle, load_bundle, save_bundle
 from pipeline.bundle.manifest import Trial
-from pipeline.descriptors import LEARNED_NAMES
+from pipeline.core.descriptors import LEARNED_NAMES
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 from training.evaluation.figures import Figures

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from pipeline.bundle.manifest import LabelScale
-from pipeline.descriptors import System
-from pipeline.study.fold import fold_study
+from pipeline.core.descriptors import System
+from pipeline.study.aggregate import aggregate_study
 from pipeline.study.result import Grade, Nodule, Source
 from pipeline.study.risk import DEFAULT_PREVALENCE
 from training.data.sample import Labels
@@ -49,7 +49,7 @@ def cases_of(
         if any(image.sample.labels != Labels() for image in own):
             findings = {image.sample.id: image.labelled_findings for image in own}
             # The risk is judged as it was calibrated, and not shifted to a clinic's prevalence.
-            result = fold_study(
+            result = aggregate_study(
                 findings,
                 labels,
                 system=system or labels.system,

@@ -6,19 +6,19 @@ from pathlib import Path
 from pipeline.backends.backend import BackendChoice
 from pipeline.bundle.bundle import load_bundle
 from pipeline.bundle.manifest import LabelScale
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from training.data.drawings import DataError
 from training.data.sample import Sample
 from training.evaluation.bootstrap import SEED
 from training.evaluation.evaluation import Evaluation
 from training.evaluation.figures import Figures
+from training.evaluation.lineage import Lineage
 from training.evaluation.provenance import Provenance
 from training.evaluation.results import write_results
 from training.evaluation.served import EvaluationError, serve
-from training.experiment import EXPERIMENT_RECORD, check_scale, scale_of
+from training.grading.experiment import EXPERIMENT_RECORD, check_scale, scale_of
 from training.grading.target import PATHOLOGY, Classes, Target
-from training.lineage import Lineage
-from training.run import DataSet, Run, RunError
+from training.runs.run import DataSet, Run, RunError
 
 
 def evaluate_bundle(

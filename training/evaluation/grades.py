@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from pipeline.descriptors import Focus
+from pipeline.core.descriptors import Focus
 from pipeline.tirads.ordinal import credible_range, median_index
 from pipeline.tirads.uncertainty import in_words
 from training.data.sample import Labels

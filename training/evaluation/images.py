@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.arrays import Mask
-from pipeline.findings import ImageFindings, Sighting
+from pipeline.core.arrays import Mask
+from pipeline.core.findings import Detection, ImageFindings
+from pipeline.core.outcomes import Outcome
 from pipeline.nodules.overlap import LOCATED_IOU, box_iou, dice, filled
-from pipeline.outcomes import Outcome
 from training.data.pictures import first_frame
 from training.data.sample import Sample
 from training.evaluation.bootstrap import mean, share
@@ -29,20 +29,20 @@ class JudgedImage:
     dice: float = 0.0
     extras: int = 0
     """Reported nodules that touch none of the reader's. Both mean something only where a reader drew."""
-    located: tuple[Sighting, ...] = ()
+    located: tuple[Detection, ...] = ()
     """Those that lie in a reader's box."""
 
     @classmethod
     def of(cls, sample: Sample, findings: ImageFindings, fold: int) -> Self:
-        if not ((sample.nodules or sample.boxes) and findings.sightings):
+        if not ((sample.nodules or sample.boxes) and findings.detections):
             return cls(sample, findings, fold)
         rows, columns = first_frame(sample.image)[0].shape
         drawn = [drawing.mask(rows, columns) for drawing in sample.nodules]
-        reported = [filled([each.outline], rows, columns) for each in findings.sightings]
+        reported = [filled([each.outline], rows, columns) for each in findings.detections]
         if not drawn:
             boxes = [box.mask(rows, columns) for box in sample.boxes]
             overlaps = [max(box_iou(mask, box) for box in boxes) for mask in reported]
-            located = compress(findings.sightings, (overlap >= LOCATED_IOU for overlap in overlaps))
+            located = compress(findings.detections, (overlap >= LOCATED_IOU for overlap in overlaps))
             return cls(sample, findings, fold, located=tuple(located))
         extras = sum(not any(_touch(mask, other) for other in drawn) for mask in reported)
         return cls(sample, findings, fold, dice(np.any(drawn, axis=0), np.any(reported, axis=0)), extras)
@@ -50,11 +50,11 @@ class JudgedImage:
     @property
     def labelled_findings(self) -> ImageFindings:
         """A box's labels speak of the nodule in it, and not of its neighbours."""
-        return replace(self.findings, sightings=self.located) if self.sample.boxes else self.findings
+        return replace(self.findings, detections=self.located) if self.sample.boxes else self.findings
 
     @property
     def reported(self) -> bool:
-        return bool(self.findings.sightings)
+        return bool(self.findings.detections)
 
     @property
     def detected(self) -> bool:

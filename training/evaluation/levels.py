@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from pipeline.tirads.table import load_table
 from training.evaluation.bootstrap import Numbers, quadratic_kappa, share
 from training.evaluation.cases import Case

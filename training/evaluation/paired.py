@@ -20,7 +20,7 @@ from training.grading.target import PATHOLOGY, Classes, Target
 
 PATIENTS_FOR_A_GAIN, PATIENTS_FOR_A_LOSS = 20, 5
 """The fewest on whom a figure counts. Doubt goes against the candidate."""
-LEAST_CHANGE = 0.01
+MIN_CHANGE = 0.01
 HEALTHY = "Healthy frames with a nodule"
 
 
@@ -44,7 +44,7 @@ class Difference(Section):
 
     @property
     def verdict(self) -> Verdict:
-        if abs(self.change.value) < LEAST_CHANGE:
+        if abs(self.change.value) < MIN_CHANGE:
             return Verdict.UNCLEAR
         low, high = sorted(-end if self.lower_is_better else end for end in self._interval)
         if high < 0 and self.patients >= PATIENTS_FOR_A_LOSS:

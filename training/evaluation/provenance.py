@@ -5,11 +5,11 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from pipeline.bundle.manifest import Manifest
-from pipeline.descriptors import System
-from pipeline.errors import BundleError
+from pipeline.core.descriptors import System
+from pipeline.core.errors import BundleError
 from training.data.sample import Organ
 from training.grading.target import PATHOLOGY, Classes
-from training.run import DataSet
+from training.runs.run import DataSet
 
 CREDITS = {
     "ddti": (

@@ -14,13 +14,13 @@ from tqdm import tqdm
 from pipeline.backends.backend import BackendChoice
 from pipeline.bundle.bundle import MANIFEST
 from pipeline.bundle.manifest import Manifest, Section
-from pipeline.chain import open_chain
-from pipeline.errors import ThyradError
-from pipeline.findings import ImageFindings
+from pipeline.core.errors import ThyradError
+from pipeline.core.findings import ImageFindings
+from pipeline.inference.chain import open_chain
+from training.common.parallel import run_jobs
 from training.data.sample import Sample
-from training.experiment import Experiment
-from training.jobs import run_jobs
-from training.run import Run, read_record, training_processes
+from training.grading.experiment import Experiment
+from training.runs.run import Run, read_record, training_processes
 
 BATCH = 32
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import poch
 
 from pipeline.bundle.manifest import LabelScale
-from pipeline.outcomes import Outcome
-from pipeline.study.fold import fold_study
+from pipeline.core.outcomes import Outcome
+from pipeline.study.aggregate import aggregate_study
 from pipeline.study.result import Status, StudyResult
 from training.evaluation.bootstrap import SEED, Numbers, bootstrap, share
 from training.evaluation.figure import Figure, Table, table_of
@@ -25,7 +25,7 @@ Pool = Sequence[JudgedImage]
 
 def fold_images(images: Pool, labels: LabelScale) -> StudyResult:
     keyed = {str(number): image.findings for number, image in enumerate(images)}
-    return fold_study(keyed, labels, system=None, age_years=None)
+    return aggregate_study(keyed, labels, system=None, age_years=None)
 
 
 def study_figures(pools: Sequence[Pool], labels: LabelScale) -> Table:

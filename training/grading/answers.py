@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from training.data.sample import Labels
 from training.grading.table import NoduleTable
 from training.grading.target import Classes

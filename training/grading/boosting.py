@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 from scipy.stats import rankdata
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from training.grading.answers import Answers
 from training.grading.classifier import Classifier, Examples
 from training.grading.lowering.trees import lower_booster

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from torch import nn
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from training.grading.answers import Answers
 from training.grading.lowering.linear import affine
 

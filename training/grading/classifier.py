@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import nn
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from training.grading.answers import Answers
 from training.grading.inner import Rows
 

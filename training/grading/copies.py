@@ -9,15 +9,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
-from pipeline.descriptors import Composition, Echogenicity, Focus
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.descriptors import Composition, Echogenicity, Focus
 from pipeline.nodules.candidate import Candidate
 from pipeline.views.box import Box
-from training import lesions
+from training.data import lesions
+from training.data.restyle import restyle, smooth_noise
 from training.data.sample import Labels
 from training.grading.jitter import jitter
-from training.outline.scanner import restyle
-from training.outline.scenes import smooth_noise
 from training.recipes.recipe import Recipe
 
 USUAL_WIDTH_MM = 42

@@ -11,12 +11,12 @@ from safetensors.numpy import load_file, save_file
 from sklearn.decomposition import PCA
 from torch import nn
 
-from pipeline.arrays import Floats, Pixels
+from pipeline.core.arrays import Floats, Pixels
 from training.grading.inner import Rows
 from training.grading.lowering.linear import Select, affine, evaluate
 from training.grading.network import Encoder, Head, NoduleNetwork
 from training.grading.objective import Objective
-from training.grading.tuning import apply, tune_head, tune_network
+from training.grading.training_loop import apply, tune_head, tune_network
 from training.recipes.recipe import Recipe
 
 

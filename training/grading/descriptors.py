@@ -12,8 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from torch import Tensor, nn
 
-from pipeline.arrays import Floats
-from pipeline.descriptors import LEARNED_DESCRIPTORS, Focus
+from pipeline.core.arrays import Floats
+from pipeline.core.descriptors import LEARNED_DESCRIPTORS, Focus
 from training.grading.answers import UNKNOWN
 from training.grading.classifier import Examples
 from training.grading.inner import Rows, deal_folds, out_of_fold
@@ -23,8 +23,8 @@ from training.grading.table import NoduleTable
 from training.recipes.recipe import features_of
 
 EXCLUSIVE = {group: values for group, values in LEARNED_DESCRIPTORS.items() if values is not Focus}
-FEWEST_GROUPS = 8
-LEAST_SKILL = 0.01
+MIN_GROUPS = 8
+MIN_SKILL = 0.01
 """The share by which a model's log loss, out of fold, must be below that of the frequencies."""
 FOLDS = 4
 MEASURED_SHARE = 0.3
@@ -42,7 +42,7 @@ def assessable(table: NoduleTable) -> tuple[str, ...]:
     """The values that enough patients show, where enough others show something else."""
 
     def enough(rows: list[bool]) -> bool:
-        return len(set(table.groups[rows])) >= FEWEST_GROUPS
+        return len(set(table.groups[rows])) >= MIN_GROUPS
 
     columns = []
     for group, vocabulary in EXCLUSIVE.items():
@@ -126,6 +126,6 @@ def _fit_question(examples: Examples, values: NDArray[np.int64], seed: int) -> L
         return float(log_loss(values, out_of_fold(folds, partial(predict, strength)), sample_weight=weights))
 
     least, strength = min((loss(strength), strength) for strength in STRENGTHS)
-    if least > (1 - LEAST_SKILL) * entropy(np.bincount(values, weights)):
+    if least > (1 - MIN_SKILL) * entropy(np.bincount(values, weights)):
         return None
     return fit(strength, np.ones(len(values), bool))

@@ -11,7 +11,6 @@ from torch import nn
 from training.data.drawings import DataError
 from training.grading.answers import answers_of
 from training.grading.boosting import fit_boosting
-from training.grading.bridge import starting_encoder
 from training.grading.classifier import Classifier, Examples
 from training.grading.deep import fit_deep_features
 from training.grading.descriptors import Describe, assessable, fit_descriptors, measured_shares
@@ -22,6 +21,7 @@ from training.grading.inner import deal_folds
 from training.grading.lowering.linear import Select, evaluate
 from training.grading.network import Inheritance
 from training.grading.objective import Describing, Objective
+from training.grading.pretraining import starting_encoder
 from training.grading.svm import compare_classifiers, fit_svm
 from training.grading.table import NoduleTable
 from training.grading.target import Classes, Target

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import torch
 
-from pipeline.arrays import Floats
 from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import graph_file
 from pipeline.bundle.manifest import GradeSettings, LabelScale
+from pipeline.core.arrays import Floats
+from training.common.onnx_export import export_graph
 from training.grading.graph import GRADE_OUTPUTS, GradeGraph
 from training.grading.table import NoduleTable
 from training.grading.target import Classes
-from training.grading.tuning import batches
-from training.onnx_export import export_graph
+from training.grading.training_loop import batches
 
 BOOSTERS = "boosters/"
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 
 Rows = NDArray[np.bool_]
 Folds = NDArray[np.int64]

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask
+from pipeline.core.arrays import Mask
 
 POINTS = 96
 HARMONICS = np.arange(6)

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from training.grading.networks.googlenet import GoogLeNet
-from training.grading.networks.inception import InceptionV3
-from training.grading.networks.layers import Trunk
-from training.grading.networks.nclsnet import NClsNet
-from training.grading.networks.resnet import ResNetTrunk
-from training.grading.networks.se_inception import SeInception
-from training.grading.networks.shufflenet import AttentiveShuffleNet
+from training.networks.googlenet import GoogLeNet
+from training.networks.inception import InceptionV3
+from training.networks.layers import Trunk
+from training.networks.nclsnet import NClsNet
+from training.networks.resnet import ResNetTrunk
+from training.networks.resnet18 import normalise
+from training.networks.se_inception import SeInception
+from training.networks.shufflenet import AttentiveShuffleNet
 from training.recipes.recipe import OUTLINE_STRIDE, Architecture, Network
-from training.resnet import normalise
 
 TRUNKS: dict[Architecture, Callable[[], Trunk]] = {
     "resnet18": ResNetTrunk,

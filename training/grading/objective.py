@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from training.grading.answers import UNKNOWN, Answers
 from training.grading.questions import PUNCTATE, probabilities_of
 from training.grading.rules import RuleLoss

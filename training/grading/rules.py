@@ -11,7 +11,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeline.descriptors import LEARNED_DESCRIPTORS, Composition, Echogenicity, Focus, Margin, Shape, System
+from pipeline.core.descriptors import (
+    LEARNED_DESCRIPTORS,
+    Composition,
+    Echogenicity,
+    Focus,
+    Margin,
+    Shape,
+    System,
+)
 from pipeline.tirads.description import Description, possible_echogenicity
 from pipeline.tirads.table import load_table
 from training.data.sample import Labels

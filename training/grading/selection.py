@@ -8,7 +8,7 @@ from sklearn.linear_model import LassoCV
 from sklearn.model_selection import PredefinedSplit
 from torch import nn
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from training.grading.classifier import Examples
 from training.grading.inner import deal_folds
 from training.grading.lowering.linear import Select, Standardise, evaluate

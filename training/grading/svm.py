@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 from xgboost import XGBClassifier
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from training.grading.classifier import Classifier, Examples
 from training.grading.inner import Folds, Rows, out_of_fold
 from training.grading.lowering.linear import evaluate

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Floats, Pixels
+from pipeline.core.arrays import Floats, Pixels
 from pipeline.features.measure import measure
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.crop import crop_nodule

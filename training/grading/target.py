@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pipeline.bundle.manifest import LabelScale
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from pipeline.tirads.table import load_table
 from training.data.drawings import DataError
 from training.data.sample import Labels, Organ

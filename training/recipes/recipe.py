@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeInt, ValidationError, model_validator
 
 from pipeline.bundle.manifest import BUNDLE_NAME, Enhancement, GradeSettings, Section
-from pipeline.errors import ThyradError
+from pipeline.core.errors import ThyradError
 from pipeline.features.measure import FEATURE_NAMES
 
 FOLDER = Path(__file__).parent

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.bundle.manifest import Manifest, Plan
-from pipeline.errors import ThyradError
+from pipeline.core.errors import ThyradError
 from training.data.sample import Labels, Sample, blinded_only
 from training.evaluation.cases import Question
 from training.evaluation.external import learned_classes
 from training.evaluation.provenance import Provenance
 from training.grading.target import PATHOLOGY, Classes, Target
 
-FEWEST_PATIENTS = 30
-LEAST_ASKED = {"kappa": 0.4, "auc": 0.7}
+MIN_PATIENTS = 30
+MIN_ASKED = {"kappa": 0.4, "auc": 0.7}
 """A plan asks at least one of these. Sensitivity alone could be had by calling everything suspicious."""
 LOWER_IS_BETTER = ("healthy_flagged",)
 
@@ -74,16 +74,16 @@ class Criteria:
                 raise TrialError(f"This trial has no figure {name!r}. Choose from: {', '.join(known)}.")
             if threshold.model_fields_set != {bound, "patients"}:
                 raise TrialError(f"The threshold on {name} takes `{bound}` and `patients`.")
-            if threshold.patients < FEWEST_PATIENTS:
-                raise TrialError(f"The threshold on {name} must ask for {FEWEST_PATIENTS} patients or more.")
+            if threshold.patients < MIN_PATIENTS:
+                raise TrialError(f"The threshold on {name} must ask for {MIN_PATIENTS} patients or more.")
         if not any(
             kind in name.split("_") and threshold.at_least >= least
             for name, threshold in thresholds.items()
-            for kind, least in LEAST_ASKED.items()
+            for kind, least in MIN_ASKED.items()
         ):
             raise TrialError(
-                f"A plan must ask for a kappa of at least {LEAST_ASKED['kappa']}, "
-                f"or an AUC of at least {LEAST_ASKED['auc']}."
+                f"A plan must ask for a kappa of at least {MIN_ASKED['kappa']}, "
+                f"or an AUC of at least {MIN_ASKED['auc']}."
             )
 
 

@@ -16,9 +16,9 @@ from training.data.sample import Sample
 from training.evaluation.card import MODEL_CARD, with_trial
 from training.evaluation.evaluation import Evaluation
 from training.evaluation.figures import Figures
+from training.evaluation.lineage import Lineage
 from training.evaluation.served import serve
-from training.experiment import check_scale
-from training.lineage import Lineage
+from training.grading.experiment import check_scale
 from training.validation.criteria import Criteria, TrialError
 
 

@@ -13,7 +13,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A name may be in a script that the locale lacks.
 
-    from pipeline.errors import ThyradError
+    from pipeline.core.errors import ThyradError
     from worker.cli.app import app
     from worker.cli.exits import Exit
 

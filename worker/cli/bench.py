@@ -11,8 +11,8 @@ from worker.cli.exits import Exit
 from worker.cli.options import AsJson, start
 
 if TYPE_CHECKING:
-    from worker.settings import Settings
-    from worker.sizing.verdict import Verdict
+    from worker.cli.benchmark.result import Verdict
+    from worker.settings.settings import Settings
 
 
 def bench(
@@ -33,8 +33,8 @@ def bench(
     It uses THYRAD_BUNDLE and THYRAD_BACKEND, stores nothing, and exits with 3 if parity fails.
     """
     settings = start()
+    from worker.cli.benchmark.samples import draw_from, write_phantoms
     from worker.cli.terminal import console, remark
-    from worker.sizing.samples import draw_from, write_phantoms
 
     with tempfile.TemporaryDirectory(prefix="thyrad-bench-") as scratch:
         own = draw_from(paths or [], Path(scratch))
@@ -52,12 +52,13 @@ def bench(
 def _try_node(
     settings: "Settings", own: list[Path], phantoms: list[Path], seconds: int, study_frames: int
 ) -> "Verdict | None":
-    from worker.cli.terminal import counted, progress
-    from worker.jobs.identity import process_count
-    from worker.settings import usable_cores
-    from worker.sizing.advice import counts_to_try, usable_megabytes
-    from worker.sizing.rig import Rig
-    from worker.sizing.verdict import Verdict
+    from worker.cli.benchmark.advice import counts_to_try, usable_megabytes
+    from worker.cli.benchmark.result import Verdict
+    from worker.cli.benchmark.runner import Rig
+    from worker.cli.terminal import progress
+    from worker.common.plurals import counted
+    from worker.jobs.worker_setup import process_count
+    from worker.settings.settings import usable_cores
 
     files, megabytes = own or phantoms, usable_megabytes()
     with progress() as bar:

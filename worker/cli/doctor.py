@@ -10,7 +10,7 @@ from worker.cli.exits import Exit
 from worker.cli.options import AsJson
 
 if TYPE_CHECKING:
-    from worker.watching.checks import Finding
+    from worker.cli.doctor_checks import Finding
 
 STYLES = {"ok": "green", "skipped": "dim", "warning": "yellow", "failed": "bold red"}
 
@@ -20,8 +20,8 @@ def doctor(as_json: AsJson = False) -> None:
 
     It sends no report and changes no data. It exits with 1 if a check fails, and with 0 on warnings alone.
     """
-    from worker.logs import configure_logging
-    from worker.watching.checks import Verdict, examine
+    from worker.cli.doctor_checks import Verdict, examine
+    from worker.common.logs import configure_logging
 
     configure_logging("error")
     verdicts = set()

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from worker.cli.options import AsJson, Paths, SetAside, start
-from worker.errors import BrokerError
+from worker.common.errors import BrokerError
 from worker.jobs.batching import SMALLEST_SHARE
 from worker.store.states import Priority
 
 if TYPE_CHECKING:
     from worker.intake.receipt import Receipt
     from worker.jobs.broker import Broker
-    from worker.settings import Settings
+    from worker.settings.settings import Settings
     from worker.store.database import Database
 
 NO_BROKER = (
@@ -32,12 +32,14 @@ def enqueue(
     settings = start()
     from worker.cli.files import exit_code, show_strays, take_files
     from worker.cli.terminal import remark
-    from worker.intake.admission import Terms
+    from worker.intake.recorder import IntakeOptions
     from worker.store.schema import open_database
 
     waker = _Waker(settings)
     with open_database(settings) as database:
-        receipt = take_files(paths, settings, database, Terms(priority), waker.wake, settings.min_free_mb)
+        receipt = take_files(
+            paths, settings, database, IntakeOptions(priority), waker.wake, settings.min_free_mb
+        )
         waker.wake(receipt)  # The studies have closed only now, and can be folded.
         show_strays(receipt.strays, set_aside, as_json=as_json)
         if receipt.study_ids:
@@ -77,7 +79,7 @@ def _print_lines(receipt: "Receipt", database: "Database") -> None:
 
 
 def _print_summary(receipt: "Receipt") -> None:
-    from worker.cli.terminal import counted
+    from worker.common.plurals import counted
 
     studies = counted(len(receipt.study_ids), "study", "studies")
     sentences = [f"Queued {counted(receipt.queued, 'image')} of {studies}."]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from worker.cli.exits import Exit
 from worker.cli.options import operator, start
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from worker.learning.export import Exported
+    from worker.feedback.export import Exported
 
 
 def export(
@@ -26,9 +26,9 @@ def export(
     """Write signed and blind-read studies as a de-identified manifest for thyrad-train."""
     settings = start()
     from worker.cli.terminal import progress
-    from worker.learning.export import export_reviews
-    from worker.spool import open_spool
+    from worker.feedback.export import export_reviews
     from worker.store.schema import open_database
+    from worker.store.spool import open_spool
 
     spool = open_spool(settings)
     with open_database(settings) as database, progress() as bar:
@@ -49,7 +49,7 @@ def export(
 
 
 def _sentences(exported: "Exported", folder: Path) -> "Iterator[str]":
-    from worker.cli.terminal import counted
+    from worker.common.plurals import counted
 
     rows = exported.rows
     patients = counted(len({row["patient"] for row in rows}), "patient")

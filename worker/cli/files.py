@@ -10,15 +10,15 @@ from pathlib import Path
 
 import typer
 
-from pipeline.outcomes import Outcome
-from pipeline.reading.discover import discover
+from pipeline.core.outcomes import Outcome
+from pipeline.dicom.discover import discover
 from worker.cli.exits import Exit
 from worker.cli.terminal import console, progress, remark, table
-from worker.intake.admission import Terms
-from worker.intake.arrival import Stray
-from worker.intake.intake import Intake
+from worker.intake.from_files import Intake
 from worker.intake.receipt import Receipt
-from worker.settings import Settings
+from worker.intake.recorder import IntakeOptions
+from worker.intake.spooled_file import RejectedFile
+from worker.settings.settings import Settings
 from worker.store.database import Database
 
 
@@ -26,7 +26,7 @@ def take_files(
     paths: Sequence[Path],
     settings: Settings,
     database: Database,
-    terms: Terms,
+    terms: IntakeOptions,
     committed: Callable[[Receipt], None] = lambda _: None,
     min_free_mb: int = 0,
 ) -> Receipt:
@@ -45,7 +45,7 @@ def take_files(
     return receipt
 
 
-def show_strays(strays: Sequence[Stray], report: Path | None, *, as_json: bool) -> None:
+def show_strays(strays: Sequence[RejectedFile], report: Path | None, *, as_json: bool) -> None:
     """Under `--json` standard output has only studies, and standard error is a log, so it names no path."""
     if report:
         _write_report(strays, report)
@@ -60,7 +60,7 @@ def show_strays(strays: Sequence[Stray], report: Path | None, *, as_json: bool) 
         console().print(listing, "")
 
 
-def _write_report(strays: Sequence[Stray], report: Path) -> None:
+def _write_report(strays: Sequence[RejectedFile], report: Path) -> None:
     try:
         with open(report, "w", encoding="utf-8", opener=partial(os.open, mode=0o600)) as lines:
             lines.writelines(json.dumps(asdict(stray)) + "\n" for stray in strays)

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from worker.cli.exits import Exit
 from worker.cli.options import AsJson, Paths, SetAside, start
 
 if TYPE_CHECKING:
     from worker.intake.receipt import Receipt
-    from worker.jobs.crew import Crew
+    from worker.jobs.local_pool import LocalPool
     from worker.results.reports import Report
-    from worker.settings import Settings
+    from worker.settings.settings import Settings
     from worker.store.database import Database
 
 
@@ -34,19 +34,19 @@ def grade(
     settings = settings.model_copy(update={"system": system or settings.system, "flush_seconds": 0})
     if overlays:
         _make_folder(overlays)
-    from worker.jobs.crew import Crew
+    from worker.jobs.local_pool import LocalPool
 
     # The first process loads the bundle while this one imports the rest and takes the files in.
-    with Crew(settings) as crew:
+    with LocalPool(settings) as crew:
         from worker.cli.files import exit_code, show_strays, take_files
         from worker.cli.output import print_reports
-        from worker.intake.admission import Terms
+        from worker.intake.recorder import IntakeOptions
         from worker.store.schema import open_database
         from worker.store.states import Priority
 
         with open_database(settings) as database:
             # A study keeps its highest priority, and this crew waits behind no other study.
-            terms = Terms(Priority.LOW, deliverable=False)
+            terms = IntakeOptions(Priority.LOW, deliverable=False)
             receipt = take_files(
                 paths,
                 settings,
@@ -69,17 +69,18 @@ def _make_folder(folder: Path) -> None:
 
 
 def _analyse(
-    receipt: "Receipt", crew: "Crew", settings: "Settings", database: "Database", as_json: bool
+    receipt: "Receipt", crew: "LocalPool", settings: "Settings", database: "Database", as_json: bool
 ) -> None:
-    from worker.cli.terminal import counted, progress, remark
+    from worker.cli.terminal import progress, remark
+    from worker.common.plurals import counted
     from worker.jobs.embedded import work_until
-    from worker.jobs.errand import Errand
+    from worker.jobs.grade_request import GradeRequest
 
     with progress() as bar:
         bar.add_task("Loading the bundle", total=None)
         worker = crew.confine_to(receipt.study_ids)
     remark(str(worker.model), event="backend_chosen", as_json=as_json)
-    errand = Errand(database, receipt.study_ids)
+    errand = GradeRequest(database, receipt.study_ids)
     if routed := errand.ask_for(worker, settings.system):
         sentence = (
             f"The results of {counted(routed, 'study', 'studies')} go to the PACS, and keep their bundle and "
@@ -101,7 +102,7 @@ def _reports(
     receipt: "Receipt", settings: "Settings", database: "Database", overlays: Path | None
 ) -> Iterator["Report"]:
     from worker.results.reports import read_reports
-    from worker.spool import open_spool
+    from worker.store.spool import open_spool
 
     for report in read_reports(database, receipt.study_ids):
         if overlays:

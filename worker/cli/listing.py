@@ -6,7 +6,6 @@ from rich.text import Text
 
 from pipeline.study.result import Status
 from pipeline.study.wording import risk_in_words
-from worker.chunks import chunks
 from worker.cli.terminal import console, table
 from worker.cli.wording import (
     STYLES,
@@ -19,21 +18,22 @@ from worker.cli.wording import (
     unassessed_in,
     verdict_of,
 )
-from worker.results.reports import STUDIES_A_PAGE, Report
+from worker.common.chunks import chunks
+from worker.results.reports import STUDIES_PER_PAGE, Report
 
-LEAST_WIDTH = 11
+MIN_WIDTH = 11
 
 Cells = list[str | Text]
 
 
 def print_listing(reports: Iterable[Report]) -> None:
     """A page at a time, each with the notes that its studies must be read with."""
-    for page in chunks(reports, STUDIES_A_PAGE):
+    for page in chunks(reports, STUDIES_PER_PAGE):
         listing = table("Study", "Patient", "", "Result", "Review")
         # Only the result gives way on a narrow screen.
         listing.expand, listing.columns[3].ratio = True, 1
         for place in (0, 1, 4):
-            listing.columns[place].max_width = max(console().width // 5, LEAST_WIDTH)
+            listing.columns[place].max_width = max(console().width // 5, MIN_WIDTH)
         notes = _Notes(page)
         for report in page:
             for row in _rows(report, notes):

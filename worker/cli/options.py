@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from worker.settings import Settings
+    from worker.settings.settings import Settings
 
 Paths = Annotated[
     list[Path],
@@ -29,8 +29,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs."
 
 def start(usual_log_level: str = "warning") -> "Settings":
     """Read the settings and set up the log."""
-    from worker.logs import configure_logging
-    from worker.settings import load_settings
+    from worker.common.logs import configure_logging
+    from worker.settings.settings import load_settings
 
     settings = load_settings()
     level = settings.log_level or usual_log_level

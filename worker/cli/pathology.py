@@ -8,7 +8,7 @@ import typer
 from pipeline.sheets.dates import DateOrder
 from worker.cli.exits import Exit
 from worker.cli.options import operator, start
-from worker.review.edits import PathologyKind
+from worker.store.edits import PathologyKind
 
 
 def pathology(
@@ -22,9 +22,9 @@ def pathology(
 ) -> None:
     """Record cytology and histology from a table. Importing it again changes nothing."""
     settings = start()
-    from worker.cli.terminal import counted
-    from worker.learning.pathology import import_pathology
-    from worker.learning.specimens import read_specimens
+    from worker.common.plurals import counted
+    from worker.feedback.pathology import import_pathology
+    from worker.feedback.specimens import read_specimens
     from worker.store.schema import open_database
 
     specimens = read_specimens(table, kind, dates)

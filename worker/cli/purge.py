@@ -29,8 +29,8 @@ def purge(
     settings = start()
     from worker.retention import erasure
     from worker.retention.purge import purge as purge_person
-    from worker.spool import open_spool
     from worker.store.schema import open_database
+    from worker.store.spool import open_spool
 
     person, spool = erasure.Person(issuer.strip(), patient_id.strip()), open_spool(settings)
     with open_database(settings) as database:
@@ -48,7 +48,7 @@ def purge(
 
 def _describe(holdings: "Holdings", other_issuers: list[str]) -> None:
     """What came from the images is printed by `repr`, which escapes a terminal's control codes."""
-    from worker.cli.terminal import counted
+    from worker.common.plurals import counted
 
     if holdings.study_ids:
         studies = counted(len(holdings.own_studies), "study", "studies")
@@ -75,7 +75,7 @@ def _confirm(patient_id: str) -> None:
 
 
 def _name_the_rest(holdings: "Holdings", *, on_s3: bool, on_sqlite: bool) -> None:
-    from worker.cli.terminal import counted
+    from worker.common.plurals import counted
 
     places = [
         "the PACS and the router, which may also send the images again",

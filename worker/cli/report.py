@@ -7,11 +7,11 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from pipeline.outcomes import Outcome
+from pipeline.core.outcomes import Outcome
 from pipeline.study.result import Nodule, Status
 from pipeline.study.wording import doubt_in_words, risk_in_words
 from pipeline.tirads.uncertainty import in_words
-from worker.cli.terminal import counted, table
+from worker.cli.terminal import table
 from worker.cli.wording import (
     STYLES,
     advice_of,
@@ -23,9 +23,10 @@ from worker.cli.wording import (
     unassessed_in,
     verdict_of,
 )
+from worker.common.plurals import counted
 from worker.results.reports import Report
 from worker.results.rows import NO_FOCI, likeliest_descriptors
-from worker.store.states import Alert, Objection
+from worker.store.states import Alert, ConflictReason
 
 
 def render_report(report: Report) -> Group:
@@ -73,7 +74,7 @@ def _heading(report: Report) -> list[Text]:
 
 def _sides(report: Report) -> Table:
     """What an operator has to choose between, with the newest arrival last."""
-    in_use = [image for image in report.images if image.reason != Objection.REJECTED]
+    in_use = [image for image in report.images if image.reason != ConflictReason.REJECTED]
     newest_first = Counter((image.outcome is Outcome.HELD, image.identity) for image in reversed(in_use))
     listing = table("Came as", "Name", "Id", "Issuer", "Born", "Sex", "Age", "Accession")
     for (held, identity), count in reversed(newest_first.items()):

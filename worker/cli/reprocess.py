@@ -44,8 +44,9 @@ def reprocess(
     if until and until < since:
         raise typer.BadParameter("it is before --since", param_hint="--until")
     settings = start()
-    from worker import reprocessing
-    from worker.cli.terminal import counted, progress
+    from worker.cli.terminal import progress
+    from worker.common.plurals import counted
+    from worker.jobs import reprocessing
     from worker.store.schema import open_database
 
     with open_database(settings) as database:

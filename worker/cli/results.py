@@ -59,7 +59,7 @@ def results(
         raise typer.BadParameter("choose --json or --csv, not both")
     settings = start()
     from worker.cli.terminal import remark
-    from worker.errors import FilterError
+    from worker.common.errors import FilterError
     from worker.results.dates import parse_period
     from worker.results.filters import Filter, parse_states
     from worker.results.reports import find_studies, read_reports

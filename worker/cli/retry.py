@@ -22,7 +22,8 @@ def retry(
 ) -> None:
     """Try failed images and deliveries again."""
     settings = start()
-    from worker.cli.terminal import counted, remark
+    from worker.cli.terminal import remark
+    from worker.common.plurals import counted
     from worker.jobs.retry import retry_failures
     from worker.store.schema import open_database
 

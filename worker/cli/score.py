@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, Shape, System
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape, System
 from pipeline.tirads.advice import EXTENSION_NOTE, Advice, advise
 from pipeline.tirads.description import Description, DescriptionError
 from pipeline.tirads.table import Score, Table, load_table

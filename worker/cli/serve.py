@@ -13,8 +13,8 @@ from worker.cli.options import operator, start
 from worker.cli.work import announce
 
 if TYPE_CHECKING:
-    from worker.isolation import StopSignal
-    from worker.settings import Settings
+    from worker.common.processes import StopSignal
+    from worker.settings.settings import Settings
     from worker.store.database import Database
 
 
@@ -26,9 +26,9 @@ def serve() -> None:
     """
     import structlog
 
-    from worker.isolation import StopSignal
-    from worker.serving.access import check_access
-    from worker.watching.watcher import watched
+    from worker.common.processes import StopSignal
+    from worker.server.access import check_access
+    from worker.server.monitoring.process import watched
 
     settings = start("info")
     check_access(settings)
@@ -38,11 +38,11 @@ def serve() -> None:
 
 
 def _serve_for_workers(settings: "Settings", stop: "StopSignal") -> None:
+    from worker.common.counters import beat
+    from worker.common.periodic import repeating
     from worker.jobs.broker import Broker
     from worker.jobs.clock import CHECK_SECONDS, Clock
-    from worker.rounds import repeating
-    from worker.serving.waking import WAKE_SECONDS, wake_workers
-    from worker.watching.counting import beat
+    from worker.jobs.wakeup import WAKE_SECONDS, wake_workers
 
     with (
         _serving(settings, stop) as database,
@@ -56,10 +56,10 @@ def _serve_for_workers(settings: "Settings", stop: "StopSignal") -> None:
 
 
 def _serve_and_work(settings: "Settings", stop: "StopSignal") -> None:
-    from worker.jobs.crew import Crew
+    from worker.jobs.local_pool import LocalPool
 
     # The first process loads the bundle while this one imports the rest.
-    with Crew(settings) as crew:
+    with LocalPool(settings) as crew:
         from worker.jobs.embedded import work_until
 
         with _serving(
@@ -72,9 +72,9 @@ def _serve_and_work(settings: "Settings", stop: "StopSignal") -> None:
 def _serving(
     settings: "Settings", stop: "StopSignal", before_listening: Callable[[], None] = lambda: None
 ) -> Iterator["Database"]:
-    from worker.delivery.courier import delivering
-    from worker.retention.chore import retaining
-    from worker.serving.server import Server
+    from worker.delivery.sender import delivering
+    from worker.retention.scheduler import retaining
+    from worker.server.server import Server
     from worker.store.schema import open_database
 
     server = Server.configure(settings)

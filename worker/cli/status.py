@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from worker.cli.options import AsJson, start
-from worker.errors import BrokerError
+from worker.common.errors import BrokerError
 
 if TYPE_CHECKING:
     from worker.results.overview import Outbox, Overview
-    from worker.settings import Settings
+    from worker.settings.settings import Settings
 
 
 def status(as_json: AsJson = False) -> None:
@@ -46,7 +46,8 @@ def _broker(settings: "Settings") -> tuple[str | None, str | None]:
 def _show(overview: "Overview", database: str, broker: str) -> None:
     from rich.table import Column, Table
 
-    from worker.cli.terminal import console, counted, table
+    from worker.cli.terminal import console, table
+    from worker.common.plurals import counted
 
     queue = overview.queue
     backlog = f"{counted(queue.waiting, 'image')} waiting, {queue.in_progress:,} in progress"

@@ -27,10 +27,6 @@ def progress() -> Progress:
     return Progress(*columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def remark(sentence: str, *, event: str, as_json: bool) -> None:
     """On standard error, which under `--json` holds nothing but JSON."""
     sys.stderr.write((json.dumps({"event": event, "message": sentence}) if as_json else sentence) + "\n")

@@ -8,8 +8,8 @@ from worker.cli.options import start
 def tidy() -> None:
     """Remove the images that the retention settings let go."""
     settings = start()
-    from worker.cli.terminal import counted
-    from worker.retention.chore import apply_retention
+    from worker.common.plurals import counted
+    from worker.retention.scheduler import apply_retention
     from worker.store.schema import open_database
 
     with open_database(settings) as database:

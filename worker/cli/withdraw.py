@@ -11,7 +11,8 @@ from worker.cli.options import operator, start
 def withdraw(study_uids: Annotated[list[str], typer.Argument(metavar="STUDY_UID...")]) -> None:
     """Give up these studies' failed deliveries, so that they no longer raise an alert or block retention."""
     settings = start()
-    from worker.cli.terminal import counted, remark
+    from worker.cli.terminal import remark
+    from worker.common.plurals import counted
     from worker.jobs.retry import withdraw_failed_deliveries
     from worker.store.schema import open_database
 

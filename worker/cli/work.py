@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from worker.cli.options import start
-from worker.errors import ProcessDiedError
+from worker.common.errors import ProcessDiedError
 
 if TYPE_CHECKING:
-    from worker.isolation import StopSignal
-    from worker.jobs.identity import Worker
-    from worker.settings import Settings
+    from worker.common.processes import StopSignal
+    from worker.common.worker_info import Worker
+    from worker.settings.settings import Settings
 
 
 def work(
@@ -29,8 +29,8 @@ def work(
     """
     import structlog
 
-    from worker.isolation import StopSignal
-    from worker.watching.watcher import watched
+    from worker.common.processes import StopSignal
+    from worker.server.monitoring.process import watched
 
     settings = start("info")
     settings = settings.model_copy(update={"processes": processes or settings.processes})
@@ -43,17 +43,18 @@ def work(
 
 
 def _work_under_celery(settings: "Settings") -> None:
-    from worker.isolation import Sidecar
+    from worker.common.processes import IsolatedProcess
+    from worker.common.worker_info import Worker
     from worker.jobs.broker import Broker
     from worker.jobs.celery_worker import CeleryWorker
-    from worker.jobs.identity import Worker, engines_for, process_count, start_failure, try_model
+    from worker.jobs.worker_setup import gpu_servers_for, process_count, start_failure, try_model
     from worker.store.schema import open_database
 
     database = open_database(settings, pooled=False)
     broker = Broker(settings)
-    with engines_for(settings) as engines:
+    with gpu_servers_for(settings) as engines:
         # Tried once first, so that a bad bundle or GPU is one clear error.
-        with Sidecar() as sidecar:
+        with IsolatedProcess() as sidecar:
             try:
                 model = sidecar.call(partial(try_model, engines=engines), settings)
             except ProcessDiedError:
@@ -63,11 +64,11 @@ def _work_under_celery(settings: "Settings") -> None:
 
 
 def _work_embedded(settings: "Settings", stop: "StopSignal") -> None:
-    from worker.jobs.crew import Crew
     from worker.jobs.embedded import work_until
+    from worker.jobs.local_pool import LocalPool
     from worker.store.schema import open_database
 
-    with open_database(settings) as database, Crew(settings) as crew:
+    with open_database(settings) as database, LocalPool(settings) as crew:
         announce(crew.worker(), "none: watching the database")
         stop.started()
         work_until(stop.received, crew, settings, database)

@@ -12,11 +12,11 @@ from pynetdicom import AE, evt
 from pynetdicom.association import Association
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
+from worker.common.errors import UndeliverableError, UnreachableError
 from worker.delivery.compression import decompress
-from worker.delivery.settings import Address
 from worker.delivery.statuses import check_status
 from worker.delivery.transport import Store
-from worker.errors import UndeliverableError, UnreachableError
+from worker.settings.delivery import Address
 
 SOP_CLASSES = (uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage)
 TRANSFER_SYNTAXES = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)

@@ -10,20 +10,20 @@ from highdicom import sc, sr
 from pydicom import Dataset
 from pydicom.uid import ComprehensiveSRStorage, ExplicitVRLittleEndian, UltrasoundImageStorage
 
-from pipeline.errors import RefusalError
-from pipeline.overlay import draw_key_image
-from pipeline.reading.header import RESULT_MANUFACTURER
-from pipeline.reading.identity import derived_uid
-from pipeline.reading.image import open_image
+from pipeline.core.errors import RefusalError
+from pipeline.dicom.header import RESULT_MANUFACTURER
+from pipeline.dicom.identity import derived_uid
+from pipeline.dicom.image import open_image
+from pipeline.study.key_image import draw_key_image
+from worker.common.errors import DeliveryError, UndeliverableError
 from worker.delivery import concepts
 from worker.delivery.compression import compress, scaled_down
-from worker.delivery.content import SOFTWARE_VERSION, content_of, frame_numbers
-from worker.delivery.filing import file_under, source_attributes
-from worker.delivery.outbox import REPORT
-from worker.delivery.subject import Signature, Subject
-from worker.errors import DeliveryError, UndeliverableError
-from worker.spool import Spool
+from worker.delivery.leases import REPORT
+from worker.delivery.patient_attributes import file_under, source_attributes
+from worker.delivery.report_data import Signature, Subject
+from worker.delivery.sr_content import SOFTWARE_VERSION, content_of, frame_numbers
 from worker.store.patients import Filing
+from worker.store.spool import Spool
 
 REPORT_SERIES, KEY_IMAGE_SERIES = 9001, 9002
 NAME_BYTES = 64
@@ -132,10 +132,10 @@ def _person_name(reviewer: str) -> str:
 
 def _key_image(subject: Subject, number: int, spool: Spool) -> Dataset:
     nodule = subject.nodules[number]
-    image, sighting = subject.images[nodule.key_view.sop_uid], nodule.key_view.sighting
+    image, detection = subject.images[nodule.key_view.sop_uid], nodule.key_view.detection
     try:
         with spool.file(image.digest) as path, open_image(path) as opened:
-            (frame,) = opened.frames([sighting.frame - 1])
+            (frame,) = opened.frames([detection.frame - 1])
     except RefusalError as refusal:
         raise DeliveryError(f"the image of nodule {number} cannot be read: {refusal.detail}") from None
     pixels = draw_key_image(
@@ -171,7 +171,7 @@ def _key_image(subject: Subject, number: int, spool: Spool) -> Dataset:
     if image.sop_class_uid:
         source = Dataset()
         source.ReferencedSOPClassUID, source.ReferencedSOPInstanceUID = image.sop_class_uid, image.sop_uid
-        if frames := frame_numbers(image, sighting):
+        if frames := frame_numbers(image, detection):
             source.ReferencedFrameNumber = frames
         source.PurposeOfReferenceCodeSequence = [sr.CodedConcept.from_code(concepts.SOURCE_IMAGE)]
         capture.SourceImageSequence = [source]

@@ -1,6 +1,6 @@
 """What a storage status means for the outbox (PS3.4 B.2.3, PS3.7 C). STOW-RS reuses the numbers."""
 
-from worker.errors import DeliveryError, UndeliverableError
+from worker.common.errors import DeliveryError, UndeliverableError
 
 DUPLICATE = 0x0111
 _STORED = {0x0000, 0x0001, 0x0107, 0x0116, DUPLICATE}

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import httpx2
 
-from worker.delivery.settings import Address
+from worker.common.errors import DeliveryError, UndeliverableError, UnreachableError
 from worker.delivery.statuses import check_status
 from worker.delivery.transport import Store
-from worker.errors import DeliveryError, UndeliverableError, UnreachableError
+from worker.settings.delivery import Address
 
 FAILED_SOP_SEQUENCE, FAILURE_REASON = "00081198", "00081197"
 REFERENCED_SOP_SEQUENCE, REFERENCED_SOP_UID = "00081199", "00081155"

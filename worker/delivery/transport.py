@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from worker.delivery.settings import Address
-from worker.errors import SettingsError
-from worker.settings import Settings
+from worker.common.errors import SettingsError
+from worker.settings.delivery import Address
+from worker.settings.settings import Settings
 
 Store = Callable[[Path, str], None]
 """Sends a file with this SOP Instance UID, and raises DeliveryError unless it is confirmed as stored."""

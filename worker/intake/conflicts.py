@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from worker.intake.likeness import Likeness
+from worker.intake.fingerprint import PixelFingerprint
 from worker.store.patients import (
     Record,
     corrections,
@@ -12,11 +12,11 @@ from worker.store.patients import (
     may_be_another_person,
     values_conflict,
 )
-from worker.store.states import ImageState, Objection
+from worker.store.states import ConflictReason, ImageState
 
 
 class Verdict(NamedTuple):
-    objection: Objection | None = None
+    objection: ConflictReason | None = None
     replaces: bool = False
     """The study's copy is cut off or lost, and is set aside for this file."""
     newer_copy: bool = False
@@ -30,16 +30,18 @@ def judge(
     study: Record,
     first: Record | None,
     namesakes: Sequence[Record],
-    likeness: Callable[[str], Likeness],
+    likeness: Callable[[str], PixelFingerprint],
 ) -> Verdict:
     """`namesakes` are all files with the image's SOP Instance UID, and `first` is this study's."""
     if first is None:
         if may_be_another_person(image, study):
-            return Verdict(Objection.OTHER_PATIENT)
+            return Verdict(ConflictReason.OTHER_PATIENT)
         elsewhere = any(other["state"] == ImageState.ACCEPTED for other in namesakes)
-        return Verdict(Objection.OTHER_STUDY if elsewhere else None)
+        return Verdict(ConflictReason.OTHER_STUDY if elsewhere else None)
     if may_be_another_person(image, study) or _is_another_order(image, first, study):
-        objection = Objection.OTHER_PATIENT if ids_conflict(image, study) else Objection.OTHER_DETAILS
+        objection = (
+            ConflictReason.OTHER_PATIENT if ids_conflict(image, study) else ConflictReason.OTHER_DETAILS
+        )
         comparable = not (first["refused"] or first.get("lost") or first.get("removed"))
         same = likeness(image["digest"]).matches(likeness(first["digest"])) if comparable else None
         return Verdict(objection, same_pixels=same)
@@ -49,17 +51,17 @@ def judge(
     if first.get("lost"):
         return Verdict(replaces=True)
     if first.get("removed"):
-        return Verdict(Objection.DUPLICATE)
+        return Verdict(ConflictReason.DUPLICATE)
     new, old = likeness(image["digest"]), likeness(first["digest"])
     if new.matches(old):
         # A new description may bring an image into the analysis, but never takes one out.
         better = old.skipped if new.skipped != old.skipped else bool(corrections(first, image))
-        return Verdict(Objection.DUPLICATE, newer_copy=better)
+        return Verdict(ConflictReason.DUPLICATE, newer_copy=better)
     if new.truncated:
-        return Verdict(Objection.TRUNCATED)
+        return Verdict(ConflictReason.TRUNCATED)
     if old.truncated:
         return Verdict(replaces=True)
-    return Verdict(Objection.OTHER_PIXELS, same_pixels=False)
+    return Verdict(ConflictReason.OTHER_PIXELS, same_pixels=False)
 
 
 def _is_another_order(image: Record, first: Record, study: Record) -> bool:

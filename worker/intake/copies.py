@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, update
 
-from pipeline.outcomes import Outcome, Reason
+from pipeline.core.outcomes import Outcome, Reason
 from worker.store.patients import DETAILS
 from worker.store.tables import findings, images, jobs
 

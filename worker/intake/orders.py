@@ -4,7 +4,7 @@ import structlog
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, select, update
 
 from worker.store.patients import Record, is_placeholder, may_be_another_person
-from worker.store.states import Alert, ImageState, Objection
+from worker.store.states import Alert, ConflictReason, ImageState
 from worker.store.tables import images, studies
 
 MAX_STUDIES_COMPARED = 16
@@ -49,7 +49,9 @@ def flag_shared_accession(connection: Connection, study: Record) -> bool:
 def hold_for_accession(connection: Connection, study_id: int) -> int:
     """Hold a locked study's images, and return how many they are."""
     change = update(images).where(images.c.study_id == study_id, images.c.state == ImageState.ACCEPTED)
-    return connection.execute(change.values(state=ImageState.HELD, objection=Objection.OTHER_ORDER)).rowcount
+    return connection.execute(
+        change.values(state=ImageState.HELD, objection=ConflictReason.OTHER_ORDER)
+    ).rowcount
 
 
 def clear_accession_alerts(connection: Connection, study: Record) -> None:

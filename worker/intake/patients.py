@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipeline.reading.header import Header
+from pipeline.dicom.header import Header
 
 
 def identity_of(header: Header) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from pipeline.outcomes import Outcome
-from worker.intake.arrival import Arrival, Stray
+from pipeline.core.outcomes import Outcome
+from worker.intake.spooled_file import RejectedFile, SpooledFile
 from worker.store.patients import Record
-from worker.store.states import ImageState, Objection
+from worker.store.states import ConflictReason, ImageState
 
 
 @dataclass
@@ -19,8 +19,8 @@ class Receipt:
     """In the images that were queued."""
     routed: set[int] = field(default_factory=set)
     """Studies that report to a PACS, which a sender whose results go nowhere must leave as they are."""
-    strays: list[Stray] = field(default_factory=list)
-    repeats: list[Arrival] = field(default_factory=list)
+    strays: list[RejectedFile] = field(default_factory=list)
+    repeats: list[SpooledFile] = field(default_factory=list)
     """Files that thyrad already had, byte for byte."""
 
     def add(self, other: "Receipt") -> None:
@@ -34,18 +34,20 @@ class Receipt:
         self.repeats += other.repeats
 
 
-def stray_of(arrival: Arrival, image: Record) -> Stray | None:
+def stray_of(arrival: SpooledFile, image: Record) -> RejectedFile | None:
     """A file that was refused or set aside, or that its study lists under another name."""
     header = arrival.header
     if refusal := arrival.refusal:
-        return Stray(
+        return RejectedFile(
             arrival.file, Outcome.FAILED, refusal.reason, refusal.detail, header.study_uid, header.sop_uid
         )
-    aside = image["state"] == ImageState.SET_ASIDE and image["objection"] != Objection.REJECTED
+    aside = image["state"] == ImageState.SET_ASIDE and image["objection"] != ConflictReason.REJECTED
     if not aside and image["file"] == arrival.file:
         return None
-    objection = Objection(image["objection"]) if aside else Objection.DUPLICATE
+    objection = ConflictReason(image["objection"]) if aside else ConflictReason.DUPLICATE
     outcome = (
-        Outcome.FAILED if objection in {Objection.TRUNCATED, Objection.ROUTED_STUDY} else Outcome.SKIPPED
+        Outcome.FAILED
+        if objection in {ConflictReason.TRUNCATED, ConflictReason.ROUTED_STUDY}
+        else Outcome.SKIPPED
     )
-    return Stray(arrival.file, outcome, objection, objection.detail, header.study_uid, header.sop_uid)
+    return RejectedFile(arrival.file, outcome, objection, objection.detail, header.study_uid, header.sop_uid)

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 import structlog
 from sqlalchemy import Connection, bindparam, exists, select, update
 
-from pipeline.reading.rejection import RejectionNote, RejectionReason
+from pipeline.dicom.rejection import RejectionNote, RejectionReason
 from worker.store.audit import audit
 from worker.store.conditions import discredited
 from worker.store.database import insert_if_absent
 from worker.store.patients import Record, dicom_uid
 from worker.store.recalls import recall_reports
-from worker.store.states import Alert, ImageState, Objection
+from worker.store.states import Alert, ConflictReason, ImageState
 from worker.store.studies import note_held
 from worker.store.tables import deliveries, images, studies
 from worker.store.tables.intake import rejections
@@ -49,7 +49,7 @@ def _reject(connection: Connection, study: Record, note: RejectionNote) -> bool:
     in_use = images.c.study_id == study["id"], images.c.state != ImageState.SET_ASIDE
     change = update(images).where(*in_use, listed).returning(images.c.id)
     image_ids = connection.scalars(
-        change.values(state=ImageState.SET_ASIDE, objection=Objection.REJECTED)
+        change.values(state=ImageState.SET_ASIDE, objection=ConflictReason.REJECTED)
     ).all()
     if not image_ids:
         return False

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, true, update
 
-from pipeline.reading.identity import derived_uid
-from pipeline.reading.rejection import RejectionReason
-from worker.errors import ResolveError
+from pipeline.dicom.identity import derived_uid
+from pipeline.dicom.rejection import RejectionReason
+from worker.common.errors import ResolveError
 from worker.intake.copies import swap_files
 from worker.intake.orders import clear_accession_alerts
 from worker.store import patients
@@ -20,7 +20,7 @@ from worker.store.conditions import discredited
 from worker.store.patients import DETAILS, Record
 from worker.store.recalls import recall_reports
 from worker.store.search import make_searchable
-from worker.store.states import Alert, ImageState, Keep, Objection, ReviewStage
+from worker.store.states import Alert, ConflictReason, ImageState, Keep, ReviewStage
 from worker.store.studies import lock_studies, queue_images
 from worker.store.tables import deliveries, images, revisions, studies
 
@@ -94,7 +94,7 @@ def resolve_study(connection: Connection, study_uid: str, keep: Keep, actor: str
         study_ids.append(_split(connection, plan))
     elif plan.effect is not Effect.DISCARD:
         discarded += _join(connection, plan)
-    elif any(row["objection"] == Objection.OTHER_ORDER for row in plan.refused):
+    elif any(row["objection"] == ConflictReason.OTHER_ORDER for row in plan.refused):
         clear_accession_alerts(connection, study)
     accepted = images.c.study_id == study_ids[-1], images.c.state == ImageState.ACCEPTED
     kept = connection.scalars(select(images.c.id).where(*accepted).order_by(images.c.id)).all()
@@ -188,8 +188,8 @@ def _correct(connection: Connection, plan: _Plan, actor: str) -> int:
     _set_details(connection, study, reduce(patients.filled_in, agreeing, dict(newest)))
     audit(connection, actor, "correct_patient", study_id=study["id"])
     # Spare copies under the old details must go when that patient is purged.
-    spare = images.c.study_id == study["id"], images.c.objection == Objection.DUPLICATE
-    connection.execute(update(images).where(*spare).values(objection=Objection.DISCARDED))
+    spare = images.c.study_id == study["id"], images.c.objection == ConflictReason.DUPLICATE
+    connection.execute(update(images).where(*spare).values(objection=ConflictReason.DISCARDED))
     if study["revision"]:
         connection.execute(
             update(studies).where(studies.c.id == study["id"]).values(alert=Alert.PATIENT_CORRECTED)
@@ -235,7 +235,7 @@ def _accept(connection: Connection, image_ids: Collection[int], study_id: int) -
 
 def _set_aside(connection: Connection, image_ids: Collection[int]) -> None:
     change = update(images).where(images.c.id.in_(image_ids))
-    connection.execute(change.values(state=ImageState.SET_ASIDE, objection=Objection.DISCARDED))
+    connection.execute(change.values(state=ImageState.SET_ASIDE, objection=ConflictReason.DISCARDED))
 
 
 def _name(record: Record) -> str:

@@ -19,10 +19,10 @@ from pydantic import (
 from pydicom.datadict import dictionary_VR, keyword_dict
 from pydicom.valuerep import STR_VR
 
-from pipeline.reading import dicom
-from pipeline.reading.attributes import Attributes
-from pipeline.reading.boundary import refusing
-from worker.errors import SettingsError
+from pipeline.dicom import dataset
+from pipeline.dicom.attributes import Attributes
+from pipeline.dicom.boundary import refusing
+from worker.common.errors import SettingsError
 from worker.store.states import Priority
 
 
@@ -84,7 +84,7 @@ class Routes(BaseModel):
         @cache
         def attributes() -> Attributes:
             with refusing("the file"), file.open("rb") as stream:
-                return dicom.parse(stream).attributes
+                return dataset.parse(stream).attributes
 
         def values(name: str) -> Sequence[str]:
             titles = {"calling_ae": sender.calling, "called_ae": sender.called}

@@ -10,12 +10,12 @@ from celery import Celery
 from kombu.exceptions import KombuError
 from redis.exceptions import ClusterCrossSlotError, ClusterDownError, MovedError, RedisError
 
-from worker.errors import BrokerError
-from worker.settings import Settings
+from worker.common.errors import BrokerError
+from worker.settings.settings import Settings
 
 DRAIN_TASK = "thyrad.drain"
 SHARED_QUEUE = "thyrad"
-MOST_WAKES = 64
+MAX_WAKES = 64
 SOCKET_SECONDS = 5
 
 
@@ -63,7 +63,7 @@ class Broker:
         """Top the queue up to this many messages, so that no backlog or outage can flood it."""
         with self._connection() as connection:
             waiting = connection.default_channel.queue_declare(queue).message_count
-            for _ in range(min(wanted, MOST_WAKES) - waiting):
+            for _ in range(min(wanted, MAX_WAKES) - waiting):
                 self.app.send_task(
                     DRAIN_TASK, queue=queue, connection=connection, retry=False, ignore_result=True
                 )

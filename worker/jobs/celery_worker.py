@@ -18,15 +18,16 @@ from celery.exceptions import SecurityWarning
 from celery.worker import state
 from celery.worker.consumer import Consumer
 
-from pipeline.engine.processes import Engines
-from pipeline.errors import BackendError
-from worker.errors import BrokerError, ProcessDiedError
-from worker.isolation import on_signals
-from worker.jobs.analyst import Analyst
+from pipeline.core.errors import BackendError
+from pipeline.inference.gpu_server.supervisor import GpuServers
+from worker.common.errors import BrokerError, ProcessDiedError
+from worker.common.processes import on_signals
+from worker.common.worker_info import Worker
+from worker.jobs.batch_runner import BatchRunner
 from worker.jobs.broker import DRAIN_TASK, SHARED_QUEUE, Broker, queue_of
-from worker.jobs.identity import Model, Worker, start_chain
 from worker.jobs.sweep import SWEEP_SECONDS, Sweep
-from worker.settings import Settings
+from worker.jobs.worker_setup import model_of, start_chain
+from worker.settings.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import SCHEMA
 
@@ -62,7 +63,12 @@ def _keep_our_log() -> None:
 
 class CeleryWorker:
     def __init__(
-        self, settings: Settings, database: Database, broker: Broker, worker: Worker, engines: Engines | None
+        self,
+        settings: Settings,
+        database: Database,
+        broker: Broker,
+        worker: Worker,
+        engines: GpuServers | None,
     ) -> None:
         """`database` must keep no pool: the processes are forked from this one."""
         self._settings = settings
@@ -77,7 +83,7 @@ class CeleryWorker:
         self._broken = multiprocessing.RawValue(ctypes.c_bool)
         self._unannounced_work = multiprocessing.RawValue(ctypes.c_bool)
         # Each process has its own copy of these.
-        self._analyst: Analyst | None = None
+        self._analyst: BatchRunner | None = None
         self._draining = threading.Lock()
 
     def run(self) -> None:
@@ -185,14 +191,14 @@ class CeleryWorker:
         threading.Thread(target=self._stand_by, name="stand-by", daemon=True).start()
         try:
             chain = start_chain(self._settings, self._engines)
-            self._worker.require(Model.of(chain))
+            self._worker.require(model_of(chain))
         except Exception:  # Celery would swallow it, and hand tasks to a process that has no chain.
             log.exception("process_cannot_start")
             self._broken.value = True
             os.kill(os.getppid(), signal.SIGTERM)
             self._end_process()
         database = Database(self._settings, schema=SCHEMA)
-        self._analyst = Analyst(
+        self._analyst = BatchRunner(
             self._settings, database, self._worker, chain.analyse, lambda: self._stopping.value, chain.hurry
         )
         log.info("process_ready", process=os.getpid())

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from worker.jobs.crew import Crew
+from worker.jobs.local_pool import LocalPool
 from worker.jobs.sweep import Sweep
-from worker.settings import Settings
+from worker.settings.settings import Settings
 from worker.store.database import Database
 
 POLL_SECONDS = 0.1
 
 
-def work_until(finished: Callable[[], bool], crew: Crew, settings: Settings, database: Database) -> None:
+def work_until(finished: Callable[[], bool], crew: LocalPool, settings: Settings, database: Database) -> None:
     """`finished` is asked after each sweep."""
     sweep = Sweep(settings, database, crew.worker())
     try:

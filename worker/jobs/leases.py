@@ -21,10 +21,10 @@ from sqlalchemy import (
     update,
 )
 
-from pipeline.findings import ImageFindings
+from pipeline.core.findings import ImageFindings
+from worker.common.worker_info import Worker
 from worker.jobs.batching import batch_lengths, share
-from worker.jobs.identity import Worker
-from worker.settings import Settings
+from worker.settings.settings import Settings
 from worker.store.columns import Now
 from worker.store.database import prefer_indexes
 from worker.store.scope import Scope, within
@@ -64,7 +64,7 @@ class Lease:
 
 
 @dataclass(frozen=True)
-class Filling:
+class RetryAfter:
     """Ask again within this time. Mostly, too few images are waiting and the oldest can wait for company."""
 
     seconds: float
@@ -72,7 +72,7 @@ class Filling:
 
 def claim(
     connection: Connection, worker: Worker, process_id: int, settings: Settings, *, suspects: bool = True
-) -> Lease | Filling | None:
+) -> Lease | RetryAfter | None:
     """The most urgent images, of any studies. One that has been in a crash goes alone, if it is wanted."""
     prefer_indexes(connection)
     bundle_id, batch_size = worker.model.bundle_id, settings.batch_size
@@ -80,12 +80,12 @@ def claim(
         return None
     size = share(waiting, worker.processes, batch_size)
     if not (rows := connection.execute(_head_of_queue(bundle_id, size, worker.scope)).all()):
-        return Filling(RIVAL_SECONDS)
+        return RetryAfter(RIVAL_SECONDS)
     if rows[0].crashes and not suspects:
         return None
     waited = (rows[0].now - min(row.queued_at for row in rows)).total_seconds()
     if sum(waiting) < batch_size and 0 <= waited < settings.flush_seconds:
-        return Filling(settings.flush_seconds - waited)
+        return RetryAfter(settings.flush_seconds - waited)
     company = rows[:1] if rows[0].crashes else [row for row in rows if not row.crashes]
     batch = company[: batch_lengths([row.frames for row in company], size)[0]]
     taken = tuple(Job(*row[: len(Job._fields)]) for row in batch)

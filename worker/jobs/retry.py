@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, true, update
 
-from pipeline.outcomes import Outcome
-from worker.chunks import chunks
+from pipeline.core.outcomes import Outcome
+from worker.common.chunks import chunks
 from worker.store.audit import audit_each
 from worker.store.columns import Now
 from worker.store.database import Database
@@ -14,7 +14,7 @@ from worker.store.states import DeliveryState, ImageState
 from worker.store.studies import lock_studies, queue_images
 from worker.store.tables import deliveries, findings, images, revisions, studies
 
-STUDIES_A_COMMIT = 500
+STUDIES_PER_COMMIT = 500
 
 
 class Retried(NamedTuple):
@@ -37,7 +37,7 @@ def retry_failures(
             each for kind in kinds for each in connection.scalars(select(studies.c.id).where(wanted, kind))
         }
     total = Retried()
-    for chunk in chunks(sorted(found), STUDIES_A_COMMIT):
+    for chunk in chunks(sorted(found), STUDIES_PER_COMMIT):
         with database.writing() as connection:
             lock_studies(connection, studies.c.id.in_(chunk))
             again = _analyse_again(connection, chunk) if analyses else (0, 0)

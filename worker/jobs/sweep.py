@@ -8,21 +8,22 @@ from contextlib import suppress
 import structlog
 from sqlalchemy import Connection
 
-from worker.errors import DatabaseError
-from worker.jobs import leases, roster
+from worker.common.counters import beat
+from worker.common.errors import DatabaseError
+from worker.common.worker_info import Worker
+from worker.jobs import leases
+from worker.jobs.aggregation import STUDIES_PER_AGGREGATION, due_studies
 from worker.jobs.batching import batch_lengths, share
 from worker.jobs.clock import Clock
-from worker.jobs.identity import Worker
-from worker.results.folding import STUDIES_A_FOLD, due_studies
-from worker.settings import Settings
+from worker.settings.settings import Settings
+from worker.store import worker_registry
 from worker.store.database import Database, prefer_indexes
 from worker.store.scope import Scope, within
 from worker.store.studies import lock_studies, move_to_bundle
 from worker.store.tables import studies
-from worker.watching.counting import beat
 
 SWEEP_SECONDS = 1.0
-STUDIES_A_MOVE = 100
+STUDIES_PER_MOVE = 100
 
 log = structlog.get_logger()
 
@@ -58,7 +59,7 @@ class Sweep:
         """Once every process has ended."""
         with suppress(DatabaseError), self._database.writing() as connection:
             leases.reclaim(connection, self._worker, [], expired=False)
-            roster.check_out(connection, self._worker)
+            worker_registry.deregister(connection, self._worker)
 
     def _sweep(self, connection: Connection, living: Collection[int]) -> int:
         prefer_indexes(connection)
@@ -68,7 +69,7 @@ class Sweep:
             self._patient_until = now + lease_seconds / 2
         patient = now < self._patient_until
         if now - self._checked_in_at > lease_seconds / 4:
-            roster.check_in(connection, self._worker)
+            worker_registry.heartbeat(connection, self._worker)
             self._checked_in_at = now
         if expired := leases.any_expired(connection):
             self._database.require_room(connection)  # Nor could they on a full disk.
@@ -89,11 +90,11 @@ class Sweep:
 
     def _adopt_orphans(self, connection: Connection) -> None:
         """Take over the unfinished studies of bundles that no worker serves any longer."""
-        if not (gone := roster.bundles_gone(connection, self._settings.lease_seconds)):
+        if not (gone := worker_registry.bundles_gone(connection, self._settings.lease_seconds)):
             return
         orphaned = studies.c.bundle_id.in_(gone) & studies.c.due_at.is_not(None) & studies.c.analysing
         orphaned &= within(self._worker.scope, studies.c.id)
-        some = studies.select().with_only_columns(studies.c.id).where(orphaned).limit(STUDIES_A_MOVE)
+        some = studies.select().with_only_columns(studies.c.id).where(orphaned).limit(STUDIES_PER_MOVE)
         if found := connection.scalars(some).all():
             orphans = [study["id"] for study in lock_studies(connection, orphaned & studies.c.id.in_(found))]
             move_to_bundle(connection, orphans, self._worker.model.bundle_id)
@@ -115,5 +116,5 @@ def demand(
     """
     frames = leases.frames_waiting(connection, bundle_id, most * batch_size, scope)
     batches = batch_lengths(frames, share(frames, most, batch_size) if started else batch_size)
-    due = connection.scalars(due_studies(scope).limit(most * STUDIES_A_FOLD)).all()
-    return min(most, max(len(batches), math.ceil(len(due) / STUDIES_A_FOLD)))
+    due = connection.scalars(due_studies(scope).limit(most * STUDIES_PER_AGGREGATION)).all()
+    return min(most, max(len(batches), math.ceil(len(due) / STUDIES_PER_AGGREGATION)))

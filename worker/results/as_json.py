@@ -74,4 +74,4 @@ def _nodule(nodule: Nodule) -> dict[str, Any]:
 
 def _view(view: NoduleView) -> dict[str, Any]:
     shown = ("frame", "pane", "plane", "confidence", "clipped", "size", "outline")
-    return {"sop_uid": view.sop_uid} | {name: getattr(view.sighting, name) for name in shown}
+    return {"sop_uid": view.sop_uid} | {name: getattr(view.detection, name) for name in shown}

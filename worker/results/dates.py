@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from worker.errors import FilterError
+from worker.common.errors import FilterError
 
 _DAYS_IN = {"d": 1, "w": 7}
 _MONTHS = [name.lower() for name in calendar.month_name[1:]]

@@ -23,7 +23,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from pipeline.outcomes import Outcome
+from pipeline.core.outcomes import Outcome
 from pipeline.study.result import Status
 from worker.results.file_names import FILE_NAME
 from worker.store.conditions import newest_revision

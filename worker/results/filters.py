@@ -9,7 +9,7 @@ from operator import or_
 from sqlalchemy import ColumnElement, false
 
 from pipeline.study.result import Status
-from worker.errors import FilterError
+from worker.common.errors import FilterError
 from worker.store.grade_bits import bits_asked_for
 from worker.store.search import matching
 from worker.store.states import ReviewStage

@@ -6,7 +6,7 @@ from itertools import count
 from pipeline.study.result import Nodule, NoduleView
 from pipeline.views.box import Box
 
-LEAST_OVERLAP = 0.3
+MIN_OVERLAP = 0.3
 
 Places = dict[tuple[str, int], list[Box]]
 
@@ -42,10 +42,10 @@ def overlap_of(ours: Iterable[NoduleView], theirs: Iterable[NoduleView]) -> floa
 
 def _places(views: Iterable[NoduleView]) -> Places:
     places: Places = {}
-    for sop_uid, sighting in views:
-        across, down = zip(*sighting.outline, strict=True)
+    for sop_uid, detection in views:
+        across, down = zip(*detection.outline, strict=True)
         box = Box(min(across), min(down), max(across) + 1, max(down) + 1)
-        places.setdefault((sop_uid, sighting.frame), []).append(box)
+        places.setdefault((sop_uid, detection.frame), []).append(box)
     return places
 
 
@@ -53,7 +53,7 @@ def _shared(ours: Places, theirs: Places) -> float:
     overlaps = (
         _overlap(a, b) for frame in ours.keys() & theirs.keys() for a in ours[frame] for b in theirs[frame]
     )
-    return sum(overlap for overlap in overlaps if overlap >= LEAST_OVERLAP)
+    return sum(overlap for overlap in overlaps if overlap >= MIN_OVERLAP)
 
 
 def _overlap(a: Box, b: Box) -> float:

@@ -7,12 +7,12 @@ from pathlib import Path
 import cv2
 
 from pipeline.bundle.manifest import BundleStatus
-from pipeline.errors import ThyradError
-from pipeline.outcomes import Outcome
-from pipeline.overlay import draw_key_image
-from pipeline.reading.image import open_image
+from pipeline.core.errors import ThyradError
+from pipeline.core.outcomes import Outcome
+from pipeline.dicom.image import open_image
+from pipeline.study.key_image import draw_key_image
 from worker.results.reports import Report
-from worker.spool import Spool
+from worker.store.spool import Spool
 
 
 def write_overlays(report: Report, spool: Spool, folder: Path) -> None:
@@ -20,9 +20,9 @@ def write_overlays(report: Report, spool: Spool, folder: Path) -> None:
     digests = {image.sop_uid: image.digest for image in report.images if image.outcome is not Outcome.HELD}
     study = hashlib.sha256(report.study_uid.encode()).hexdigest()[:12]
     for number, nodule in report.nodules.items():
-        sop_uid, sighting = nodule.key_view
+        sop_uid, detection = nodule.key_view
         with spool.file(digests[sop_uid]) as file, open_image(file) as image:
-            (frame,) = image.frames([sighting.frame - 1])
+            (frame,) = image.frames([detection.frame - 1])
         status = BundleStatus(str(report.bundle_status))
         picture = draw_key_image(
             frame,

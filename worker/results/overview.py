@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from pipeline.outcomes import Outcome
+from pipeline.core.outcomes import Outcome
 from pipeline.study.result import Status
-from worker.jobs.roster import alive
 from worker.store.columns import Now
 from worker.store.states import DeliveryState, ImageState
 from worker.store.tables import deliveries, destination, findings, images, jobs, studies, workers
+from worker.store.worker_registry import alive
 
 HELD_LISTED = 20
 

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from pipeline.outcomes import Outcome
+from pipeline.core.outcomes import Outcome
 from pipeline.study.result import Nodule
-from worker.chunks import chunks
+from worker.common.chunks import chunks
 from worker.results.filters import Filter
 from worker.store.database import Database, plan_afresh
-from worker.store.states import Alert, ImageState, Objection
+from worker.store.states import Alert, ConflictReason, ImageState
 from worker.store.tables import findings, images, nodules, studies
 from worker.store.tables.review import readings
 from worker.store.views import study_results
 
-STUDIES_A_PAGE = 100
-IDS_A_PAGE = 5000
+STUDIES_PER_PAGE = 100
+IDS_PER_PAGE = 5000
 NOT_CERTIFIED = "thyrad is not a certified medical device."
 SYNTHETIC_NOTE = "Synthetic: these images are phantoms, and show no patient."
 
@@ -123,15 +123,15 @@ def find_studies(database: Database, wanted: Filter, limit: int | None) -> Itera
         with database.reading() as connection:
             plan_afresh(connection)
             onwards = matches.where(studies.c.id > page[-1]).order_by(studies.c.id)
-            page = list(connection.scalars(onwards.limit(IDS_A_PAGE)))
+            page = list(connection.scalars(onwards.limit(IDS_PER_PAGE)))
         yield from page
-        if len(page) < IDS_A_PAGE:
+        if len(page) < IDS_PER_PAGE:
             return
 
 
 def read_reports(database: Database, study_ids: Iterable[int]) -> Iterator[Report]:
     """In the order given, a page at a time. No transaction stays open while the caller prints."""
-    for page in chunks(study_ids, STUDIES_A_PAGE):
+    for page in chunks(study_ids, STUDIES_PER_PAGE):
         with database.reading() as connection:
             rows = connection.execute(select(*_STUDY_COLUMNS).where(study_results.c.study_id.in_(page)))
             reports = {row["study_id"]: Report(**row) for row in rows.mappings()}
@@ -144,7 +144,7 @@ def read_reports(database: Database, study_ids: Iterable[int]) -> Iterator[Repor
 
 def _add_images(connection: Connection, reports: dict[int, Report]) -> None:
     in_use = images.c.state != ImageState.SET_ASIDE
-    listed = images.c.study_id.in_(reports) & (in_use | (images.c.objection == Objection.REJECTED))
+    listed = images.c.study_id.in_(reports) & (in_use | (images.c.objection == ConflictReason.REJECTED))
     found = {
         (row.image_id, row.bundle_id): (Outcome(row.outcome), row.reason, row.detail)
         for row in connection.execute(
@@ -157,8 +157,8 @@ def _add_images(connection: Connection, reports: dict[int, Report]) -> None:
     for row in connection.execute(select(*columns).where(listed).order_by(images.c.id)):
         report = reports[row.study_id]
         if row.objection:
-            outcome = Outcome.SKIPPED if row.objection == Objection.REJECTED else Outcome.HELD
-            fate = outcome, row.objection, Objection(row.objection).detail
+            outcome = Outcome.SKIPPED if row.objection == ConflictReason.REJECTED else Outcome.HELD
+            fate = outcome, row.objection, ConflictReason(row.objection).detail
         else:
             fate = found.get((row.id, report.bundle_id), (Outcome.PENDING, "queued", "it waits for a worker"))
         identity = Identity(*row[-len(Identity._fields) :])

@@ -17,7 +17,7 @@ def nodule_row(nodule: Nodule) -> dict[str, Any]:
         **likeliest_descriptors(nodule),
         "not_assessed": ", ".join(nodule.not_assessed),
         "key_sop_uid": nodule.key_view.sop_uid,
-        "key_frame": nodule.key_view.sighting.frame,
+        "key_frame": nodule.key_view.detection.frame,
         "disagreement": nodule.disagreement,
         "risk": risk and risk.probability,
         "risk_meaning": risk and risk.meaning,

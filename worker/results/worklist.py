@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, column, func, select, table, tuple_
 
-from worker.errors import FilterError
+from worker.common.errors import FilterError
 from worker.results.file_names import FILE_NAME
 from worker.results.filters import Filter
 from worker.store.database import plan_afresh
@@ -20,7 +20,7 @@ from worker.store.summaries import URGENCY
 from worker.store.tables import studies
 from worker.store.views import nodule_results, study_results
 
-STUDIES_A_PAGE = 50
+STUDIES_PER_PAGE = 50
 MAX_COUNTED = 1000
 _OF_A_GRADE = "system", "source", "category", "range_low", "range_high", "advice"
 _GRADES = table("grade_results", *map(column, ("study_id", "nodule", *_OF_A_GRADE)))
@@ -100,7 +100,7 @@ def read_worklist(
     *,
     order: Order = Order.SUSPICION,
     after: str | None = None,
-    size: int = STUDIES_A_PAGE,
+    size: int = STUDIES_PER_PAGE,
     without: ColumnElement[bool] | None = None,
 ) -> Page:
     """Return one page, with its grades in the system that the filter names, if any.

@@ -18,11 +18,11 @@ from sqlalchemy import (
     update,
 )
 
-from pipeline.errors import ThyradError
+from pipeline.core.errors import ThyradError
 from worker.retention.removals import Cause, order_removal
 from worker.store.audit import PATIENT_COLUMNS, audit
 from worker.store.columns import Now
-from worker.store.states import ImageState, Objection, ReviewStage
+from worker.store.states import ConflictReason, ImageState, ReviewStage
 from worker.store.studies import lock_studies, note_held
 from worker.store.summaries import NO_RESULT, summarise
 from worker.store.tables import (
@@ -58,7 +58,7 @@ class Person:
 
         An image that a study uses is that study's, whatever id it came with.
         """
-        apart = images.c.state != ImageState.ACCEPTED, images.c.objection != Objection.DUPLICATE
+        apart = images.c.state != ImageState.ACCEPTED, images.c.objection != ConflictReason.DUPLICATE
         return and_(self.of(images), *apart)
 
 
@@ -142,7 +142,7 @@ def _their_deliveries(person: Person, own: Collection[int], others: Collection[i
 
 
 def _require_alone(connection: Connection, person: Person, own: Collection[int]) -> None:
-    not_theirs = ~person.of(images) | (images.c.objection == Objection.OTHER_PATIENT)
+    not_theirs = ~person.of(images) | (images.c.objection == ConflictReason.OTHER_PATIENT)
     strangers = images.c.study_id.in_(own), images.c.state == ImageState.HELD, not_theirs
     if connection.scalar(select(exists().where(*strangers))):
         raise PurgeError(

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 import structlog
 from sqlalchemy import delete
 
-from worker.chunks import chunks
+from worker.common.chunks import chunks
 from worker.retention.removals import DAY_SECONDS, Cause, named, order_removal
-from worker.spool import Spool
-from worker.spool.spool import Stored
 from worker.store.columns import Now
 from worker.store.database import Database
+from worker.store.spool import Spool
+from worker.store.spool.spool import Stored
 from worker.store.tables.upkeep import removals
 
-FILES_A_QUERY = 1000
+FILES_PER_QUERY = 1000
 KNOWN_FOR_EACH_ORPHAN = 20
 
 log = structlog.get_logger()
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 def survey(database: Database, spool: Spool) -> Iterator[tuple[Stored, bool]]:
     """Each file in the spool, and whether a row names it."""
-    for chunk in chunks(spool.listing(), FILES_A_QUERY):
+    for chunk in chunks(spool.listing(), FILES_PER_QUERY):
         with database.reading() as connection:
             known = named(connection, [file.digest for file in chunk])
         yield from ((file, file.digest in known) for file in chunk)

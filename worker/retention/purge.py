@@ -6,13 +6,13 @@ from pathlib import Path
 
 from sqlalchemy import exists, select
 
-from pipeline.errors import RefusalError
-from pipeline.reading.image import read_header
+from pipeline.core.errors import RefusalError
+from pipeline.dicom.image import read_header
 from worker.retention.erasure import BusyError, Person, erase, find_holdings
 from worker.retention.orphans import survey
 from worker.retention.removals import Cause, carry_out, order_removal, require_own
-from worker.spool import Spool
 from worker.store.database import Database
+from worker.store.spool import Spool
 from worker.store.tables import metadata
 from worker.store.tables.upkeep import removals
 

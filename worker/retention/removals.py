@@ -9,15 +9,15 @@ from itertools import islice
 
 from sqlalchemy import BindParameter, Connection, bindparam, delete, exists, select, text, union, update
 
-from worker.errors import SpoolError
-from worker.spool import ABANDONED_SECONDS, Spool
+from worker.common.errors import SpoolError
 from worker.store.columns import Now
 from worker.store.database import Database, insert_if_absent
+from worker.store.spool import ABANDONED_SECONDS, Spool
 from worker.store.tables import delivery_objects, images
 from worker.store.tables.upkeep import removals, thinnings
 
 DAY_SECONDS = 86_400
-FILES_A_COMMIT = 64
+FILES_PER_COMMIT = 64
 WITNESSES = 32
 
 _DIGESTS: BindParameter[str] = bindparam("digests", expanding=True)
@@ -98,5 +98,5 @@ def _lock_due(connection: Connection) -> dict[str, str]:
     """An orphan waits, since its row may have been on the point of committing when it was found."""
     ripe = (removals.c.cause != Cause.ORPHAN) | (removals.c.ordered_at < Now(-ABANDONED_SECONDS))
     # Spelled as in the index, or SQLite would not use it.
-    query = select(removals.c.digest, removals.c.cause).where(text("NOT done"), ripe).limit(FILES_A_COMMIT)
+    query = select(removals.c.digest, removals.c.cause).where(text("NOT done"), ripe).limit(FILES_PER_COMMIT)
     return {row.digest: row.cause for row in connection.execute(query.with_for_update(skip_locked=True))}

@@ -15,17 +15,17 @@ from pydantic import (
     model_validator,
 )
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, Shape
-from pipeline.findings import Plane
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape
+from pipeline.core.findings import Plane
 from pipeline.tirads.description import GROUPS
-from worker.errors import ReviewError
-from worker.review.edits import PathologyKind, PathologyResult, Side
+from worker.common.errors import ReviewError
 from worker.review.printable import is_printable
+from worker.store.edits import PathologyKind, PathologyResult, Side
 from worker.store.states import Alert
 
 LARGEST_MM = 200
-MOST_POINTS = 2000
-MOST_BLIND_NODULES = 30
+MAX_POINTS = 2000
+MAX_BLIND_NODULES = 30
 LONGEST_TEXT = 1000
 BETHESDA_RESULTS = {
     1: PathologyResult.NONDIAGNOSTIC,
@@ -65,7 +65,7 @@ class OnNodule(_Model):
 class Outline(_Model):
     sop_uid: Text
     frame: int = Field(default=1, ge=1)
-    outline: tuple[tuple[Pixel, Pixel], ...] = Field(min_length=3, max_length=MOST_POINTS)
+    outline: tuple[tuple[Pixel, Pixel], ...] = Field(min_length=3, max_length=MAX_POINTS)
     """x, y in the source image's pixels."""
 
 
@@ -210,7 +210,7 @@ class BlindRead(_Model):
     """All that a reader finds in the plain images. It stands beside the review, and changes nothing in it."""
 
     action: Literal["blind_read"] = "blind_read"
-    nodules: tuple[BlindNodule, ...] = Field(max_length=MOST_BLIND_NODULES)
+    nodules: tuple[BlindNodule, ...] = Field(max_length=MAX_BLIND_NODULES)
 
 
 class Sign(_Model):

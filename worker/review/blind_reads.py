@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, insert
 
-from pipeline.descriptors import Beliefs, System
-from pipeline.study.nodule import Terms
+from pipeline.core.descriptors import DescriptorProbabilities, System
+from pipeline.study.nodule import GradingContext
 from pipeline.study.result import NoduleView
-from worker.errors import ReviewError
+from worker.common.errors import ReviewError
 from worker.results.numbering import best_pairs, overlap_of
 from worker.review.actions import BlindNodule, BlindRead
 from worker.review.blinding import SEEN, blind_obstacle, note_shown
 from worker.review.editing import with_own_tracks
-from worker.review.edits import BlindedNodule, Descriptors, Edits
 from worker.review.regrading import check_possible, described, nodule_of
 from worker.review.state import ReviewedStudy
 from worker.review.writing import append
+from worker.store.edits import BlindedNodule, Descriptors, Edits
 from worker.store.tables.review import blinded_grades, blinded_reads
 
 
@@ -26,7 +26,7 @@ def record_blind_read(
     action: BlindRead,
     views: Sequence[NoduleView],
     reader: str,
-    terms: Terms,
+    terms: GradingContext,
 ) -> None:
     if obstacle := blind_obstacle(connection, study.study_uid, reader):
         raise ReviewError(obstacle)
@@ -59,7 +59,7 @@ def record_blind_read(
 
 def _edits(given: BlindNodule, view: NoduleView) -> Edits:
     sized = Edits(dimensions_mm=(given.size_mm,) if given.size_mm else (), drawn=(view,))
-    edits = described(sized, Beliefs(), Descriptors.of(given))
+    edits = described(sized, DescriptorProbabilities(), Descriptors.of(given))
     check_possible(edits)
     return edits
 
@@ -76,8 +76,8 @@ def _matches(views: Sequence[NoduleView], study: ReviewedStudy) -> dict[int, int
 
 def _nearest(view: NoduleView, others: Sequence[NoduleView]) -> list[NoduleView]:
     """The model keeps few frames of a loop, so its nearest stands for the one that the reader chose."""
-    frame = view.sighting.frame
-    in_image = [other.sighting for other in others if other.sop_uid == view.sop_uid]
+    frame = view.detection.frame
+    in_image = [other.detection for other in others if other.sop_uid == view.sop_uid]
     gap = min((abs(each.frame - frame) for each in in_image), default=0)
     return [
         NoduleView(view.sop_uid, replace(each, frame=frame))

@@ -9,9 +9,9 @@ from random import SystemRandom
 
 from sqlalchemy import ColumnElement, Connection, exists, insert, literal, select
 
-from pipeline.outcomes import Outcome, Reason
-from worker.errors import UnknownStudyError
-from worker.review.reading import named
+from pipeline.core.outcomes import Outcome, Reason
+from worker.common.errors import UnknownStudyError
+from worker.review.loading import named
 from worker.store.columns import Now
 from worker.store.conditions import removed
 from worker.store.database import insert_if_absent

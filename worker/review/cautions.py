@@ -60,7 +60,7 @@ def size_doubt(each: ReviewedNodule) -> str | None:
     if not each.edits.dimensions_mm:
         return None
     typed = each.edits.dimensions_mm[0]
-    outlined = pool_size([view.sighting for view in each.nodule.views])
+    outlined = pool_size([view.detection for view in each.nodule.views])
     if outlined is None:
         return f"Check that the typed size, {typed:g}, is in millimetres." if typed < TINY_MM else None
     if 1 / FAR_OFF <= typed / outlined.largest_mm <= FAR_OFF:

@@ -4,23 +4,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
-from pipeline.descriptors import Focus
-from pipeline.findings import Plane
-from pipeline.study.nodule import Terms
+from pipeline.core.descriptors import Focus
+from pipeline.core.findings import Plane
+from pipeline.study.nodule import GradingContext
 from pipeline.study.result import NoduleView
 from pipeline.tirads.uncertainty import shown_values
-from worker.errors import ReviewError
+from worker.common.errors import ReviewError
 from worker.review import actions
-from worker.review.edits import Decision, Descriptors, Edits, Prior, TrackKey, track_of, tracks_among
 from worker.review.entries import joined, parted, with_own_changes
 from worker.review.regrading import check_possible, described, in_plane, nodule_of, regraded, same_pane
 from worker.review.state import Nodules, ReviewedNodule
+from worker.store.edits import Decision, Descriptors, Edits, Prior, TrackKey, track_of, tracks_among
 
 
 @dataclass(frozen=True)
 class Editor:
     nodules: Nodules
-    terms: Terms
+    terms: GradingContext
     next_number: int
     """One that no revision of the study has used."""
 
@@ -76,8 +76,8 @@ class Editor:
             return self._new([], Edits(drawn=(view,)))
         each = self.standing(number)
         if under := next((other for other in each.nodule.views if same_pane(other, view)), None):
-            known = under.sighting.plane is not Plane.UNKNOWN
-            view = in_plane(view, under.sighting.plane) if known else view
+            known = under.detection.plane is not Plane.UNKNOWN
+            view = in_plane(view, under.detection.plane) if known else view
         others = (own for own in each.edits.drawn if not same_pane(own, view))
         return self._with(each, replace(each.edits, drawn=(*others, view)))
 
@@ -216,7 +216,7 @@ def _rejected(each: ReviewedNodule) -> ReviewedNodule:
 
 
 def _with_drawn(edits: Edits, views: Sequence[NoduleView], origin: Edits) -> Edits:
-    inherited = (view.sighting.track for view in views if view.sighting.track in origin.inherited)
+    inherited = (view.detection.track for view in views if view.detection.track in origin.inherited)
     return replace(
         edits, drawn=(*edits.drawn, *views), inherited=tuple(sorted({*edits.inherited, *inherited}))
     )
@@ -238,11 +238,11 @@ def standing_nodule(nodules: Nodules, number: int) -> ReviewedNodule:
 
 def with_own_tracks(views: Iterable[NoduleView], nodules: Iterable[ReviewedNodule]) -> list[NoduleView]:
     """Each with a track below any that the nodules have."""
-    used = [(*each.edits.inherited, *(view.sighting.track for view in each.edits.drawn)) for each in nodules]
+    used = [(*each.edits.inherited, *(view.detection.track for view in each.edits.drawn)) for each in nodules]
     lowest = min((track for tracks in used for track in tracks), default=0)
     return [
-        NoduleView(sop_uid, replace(sighting, track=lowest - step))
-        for step, (sop_uid, sighting) in enumerate(views, 1)
+        NoduleView(sop_uid, replace(detection, track=lowest - step))
+        for step, (sop_uid, detection) in enumerate(views, 1)
     ]
 
 
@@ -260,7 +260,7 @@ def _check_mergeable(source: ReviewedNodule, target: ReviewedNodule) -> None:
     if len({source.edits.side, target.edits.side} - {None}) > 1:
         raise ReviewError(f"{both} are on different sides.")
     if any(
-        same_pane(ours, theirs) and ours.sighting.frame == theirs.sighting.frame
+        same_pane(ours, theirs) and ours.detection.frame == theirs.detection.frame
         for ours in target.nodule.views
         for theirs in source.nodule.views
     ):

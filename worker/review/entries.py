@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from pipeline.descriptors import Beliefs
+from pipeline.core.descriptors import DescriptorProbabilities
 from pipeline.study.wording import size_in_words
 from pipeline.tirads.description import GROUPS
 from pipeline.tirads.uncertainty import in_words, shown_values
-from worker.errors import ReviewError
-from worker.review.edits import Descriptors, Edits, Entries
+from worker.common.errors import ReviewError
 from worker.review.regrading import check_possible, described
 from worker.review.state import ReviewedNodule
+from worker.store.edits import Descriptors, Edits, Entries
 
 AnyEntries = TypeVar("AnyEntries", bound=Entries)
 
@@ -56,7 +56,9 @@ def with_own_changes(before: Edits, after: Edits) -> Edits:
     return replace(after, unmerged=_with_values(before.unmerged, _values(before.unmerged) | changes))
 
 
-def parted(edits: Edits, leaving: Edits, staying: Sequence[Edits], by_model: Beliefs) -> Edits:
+def parted(
+    edits: Edits, leaving: Edits, staying: Sequence[Edits], by_model: DescriptorProbabilities
+) -> Edits:
     """Return a merged nodule's edits without the entries that it had only from the one that is `leaving`.
 
     Its own entries take their place, or else those of the nodules that are `staying` merged into it.
@@ -100,7 +102,9 @@ def _with_values(entries: AnyEntries, values: Mapping[str, Any]) -> AnyEntries:
     )
 
 
-def _joint_beliefs(settled: Sequence[Beliefs], seen: Sequence[Beliefs]) -> Beliefs:
+def _joint_beliefs(
+    settled: Sequence[DescriptorProbabilities], seen: Sequence[DescriptorProbabilities]
+) -> DescriptorProbabilities:
     """For the groups that no reader set: the more suspicious of the values that a reader let stand."""
     groups: dict[str, Any] = {}
     for group, members in GROUPS.items():
@@ -110,7 +114,7 @@ def _joint_beliefs(settled: Sequence[Beliefs], seen: Sequence[Beliefs]) -> Belie
         chosen = shown if group == "foci" else sorted(shown, key=list(members).index)[-1:]
         assessed = [value for each in among for value in getattr(each, group)]
         groups[group] = dict.fromkeys(assessed, 0.0) | dict.fromkeys(chosen, 1.0)
-    return Beliefs(**groups)
+    return DescriptorProbabilities(**groups)
 
 
 def _in_words(name: str, value: Any) -> str:

@@ -9,10 +9,10 @@ from sqlalchemy import Connection, select
 
 from pipeline.study.result import Nodule, NoduleView
 from pipeline.tirads.description import GROUPS
-from worker.review.edits import BlindedNodule, Decision, Pathology, Side
-from worker.review.reading import read_nodules, read_studies
+from worker.review.loading import read_nodules, read_studies
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
 from worker.store.conditions import discredited
+from worker.store.edits import BlindedNodule, Decision, Pathology, Side
 from worker.store.states import ReviewStage
 from worker.store.tables.review import blinded_reads
 

@@ -8,18 +8,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pipeline.descriptors import Beliefs
-from pipeline.findings import Plane
-from pipeline.study.nodule import Terms, views_of_tracks
+from pipeline.core.descriptors import DescriptorProbabilities
+from pipeline.core.findings import Plane
+from pipeline.study.nodule import GradingContext, views_of_tracks
 from pipeline.study.result import Nodule, NoduleView
 from pipeline.study.tracks import Track, tracks_in
 from worker.results.numbering import best_pairs, overlap_of
 from worker.results.rows import likeliest_descriptors
 from worker.review.editing import with_own_tracks
-from worker.review.edits import Decision, Descriptors
 from worker.review.regrading import described, in_plane, regraded, same_pane
 from worker.review.selection import own_advice
 from worker.review.state import Nodules, ReviewedNodule
+from worker.store.edits import Decision, Descriptors
 
 SAME_SIZE_MM = 1.0
 
@@ -44,7 +44,7 @@ class _Heir:
 
 
 def carried(
-    before: Nodules, fresh: Nodules, discarded: Collection[str], terms: Terms
+    before: Nodules, fresh: Nodules, discarded: Collection[str], terms: GradingContext
 ) -> list[ReviewedNodule]:
     """`fresh` are the model's, and `discarded` the SOP UIDs of the images that have left the study."""
     heirs = {
@@ -111,7 +111,7 @@ def _share_out(
 
 def _with_plane_of(earlier: Sequence[NoduleView], views: Sequence[NoduleView]) -> Sequence[NoduleView]:
     """A reader may have named the plane."""
-    plane = earlier[0].sighting.plane if earlier else Plane.UNKNOWN
+    plane = earlier[0].detection.plane if earlier else Plane.UNKNOWN
     return views if plane is Plane.UNKNOWN else [in_plane(view, plane) for view in views]
 
 
@@ -139,7 +139,11 @@ def _overlaps(claims: Sequence[_Claim], tracks: Sequence[Track]) -> Iterator[tup
 
 
 def _inherit(
-    each: ReviewedNodule, heir: _Heir, unfound: list[NoduleView], discarded: Collection[str], terms: Terms
+    each: ReviewedNodule,
+    heir: _Heir,
+    unfound: list[NoduleView],
+    discarded: Collection[str],
+    terms: GradingContext,
 ) -> ReviewedNodule | None:
     """A view that stood when the reader looked, and that the model has dropped, stays as the reader's."""
     rejected = each.decision is Decision.REJECTED
@@ -147,7 +151,7 @@ def _inherit(
     drawn += [] if rejected else map(_as_drawn, unfound)
     if not heir.found and (rejected or not drawn):
         return None
-    inherited = (*each.edits.inherited, *(view.sighting.track for view in unfound))
+    inherited = (*each.edits.inherited, *(view.detection.track for view in unfound))
     edits = replace(each.edits, drawn=tuple(drawn), inherited=inherited, left_behind=())
     if not heir.found and each.found and each.decision is not Decision.UNDECIDED:
         edits = described(edits, each.nodule.descriptors, Descriptors())
@@ -169,8 +173,8 @@ def _inherit(
 
 def _as_drawn(view: NoduleView) -> NoduleView:
     """Without the last bundle's answers, since a result rests on one bundle."""
-    bare = Beliefs(shape=view.sighting.descriptors.shape)
-    return NoduleView(view.sop_uid, replace(view.sighting, scores={}, descriptors=bare))
+    bare = DescriptorProbabilities(shape=view.detection.descriptors.shape)
+    return NoduleView(view.sop_uid, replace(view.detection, scores={}, descriptors=bare))
 
 
 def _why_look(before: Nodule, now: Nodule, heir: _Heir, *, lost: bool) -> str | None:

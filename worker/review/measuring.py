@@ -6,25 +6,25 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
-from pipeline.analysis import pixel_aspect
-from pipeline.arrays import Mask, Pixels
-from pipeline.descriptors import Beliefs, Shape
-from pipeline.errors import RefusalError
-from pipeline.findings import Plane, Sighting
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.descriptors import DescriptorProbabilities, Shape
+from pipeline.core.errors import RefusalError
+from pipeline.core.findings import Detection, Plane
+from pipeline.dicom.header import Header
+from pipeline.dicom.image import open_image
+from pipeline.inference.analysis import pixel_aspect
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.geometry import Geometry
-from pipeline.reading.header import Header
-from pipeline.reading.image import open_image
 from pipeline.views.box import Box
+from pipeline.views.extract import views_of
 from pipeline.views.panes import find_panes
 from pipeline.views.scale import HELD, region_scale, regions_fit
 from pipeline.views.screen import Screen
-from pipeline.views.split import views_of
 from pipeline.views.view import View
-from worker.errors import ReviewError
-from worker.isolation import die_after
+from worker.common.errors import ReviewError
+from worker.common.processes import die_after
 
-LEAST_PIXELS = 9
+MIN_PIXELS = 9
 MEASURING_SECONDS = 60
 
 
@@ -34,7 +34,7 @@ class Tracing(NamedTuple):
     outline: tuple[tuple[int, int], ...]
 
 
-def measure_in_time(tracing: Tracing) -> Sighting:
+def measure_in_time(tracing: Tracing) -> Detection:
     """For a sidecar, which a decoder that hangs must not hold for ever."""
     die_after(MEASURING_SECONDS)
     try:
@@ -43,7 +43,7 @@ def measure_in_time(tracing: Tracing) -> Sighting:
         die_after(None)
 
 
-def measure(tracing: Tracing) -> Sighting:
+def measure(tracing: Tracing) -> Detection:
     header, frame = _decoded(tracing)
     mask = _filled(tracing.outline, frame)
     try:
@@ -55,7 +55,7 @@ def measure(tracing: Tracing) -> Sighting:
     box = view.box
     geometry = Geometry.of(Candidate(view, mask[box.slices].copy(), pixel_aspect(view, header.pixel_aspect)))
     taller = float(geometry.tallness > 0)
-    return Sighting(
+    return Detection(
         frame=tracing.frame,
         pane=view.pane,
         track=0,
@@ -67,7 +67,7 @@ def measure(tracing: Tracing) -> Sighting:
         plane=header.plane if holding and len(views) == 1 else Plane.UNKNOWN,
         size=geometry.size(),
         scores={},
-        descriptors=Beliefs(
+        descriptors=DescriptorProbabilities(
             shape={Shape.WIDER: 1 - taller, Shape.TALLER: taller} if geometry.shape(1) else {}
         ),
         appearance=(),
@@ -92,7 +92,7 @@ def _filled(outline: tuple[tuple[int, int], ...], frame: Pixels) -> Mask:
     if not all(0 <= x < columns and 0 <= y < rows for x, y in outline):
         raise ReviewError(f"The outline leaves the image, which is {columns} by {rows} pixels.")
     points = np.array(outline, np.int32)
-    if cv2.contourArea(cv2.convexHull(points)) < LEAST_PIXELS:
+    if cv2.contourArea(cv2.convexHull(points)) < MIN_PIXELS:
         raise ReviewError("The outline encloses next to nothing.")
     mask = np.zeros((rows, columns), np.uint8)
     cv2.fillPoly(mask, [points], (1,))

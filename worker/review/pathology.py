@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, delete, insert, select
 
-from worker.errors import ReviewError
+from worker.common.errors import ReviewError
 from worker.review.actions import BETHESDA_RESULTS, RecordPathology, RetractPathology
 from worker.review.editing import standing_nodule
-from worker.review.edits import Pathology, PathologyKind
-from worker.review.reading import lock_study
+from worker.review.loading import lock_study
 from worker.review.steps import push_step
 from worker.review.writing import append
 from worker.store.columns import Now
+from worker.store.edits import Pathology, PathologyKind
 from worker.store.tables.review import pathology
 
 DAY_SECONDS = 86_400

@@ -5,14 +5,14 @@ from datetime import date
 
 from sqlalchemy import Connection, Select
 
-from pipeline.descriptors import System
-from pipeline.findings import Plane
+from pipeline.core.descriptors import System
+from pipeline.core.findings import Plane
 from pipeline.tirads.growth import Growth, growth_of
-from worker.errors import ReviewError
+from worker.common.errors import ReviewError
 from worker.review.editing import standing_nodule
-from worker.review.edits import Prior
-from worker.review.reading import named, read_studies, read_study
+from worker.review.loading import named, read_studies, read_study
 from worker.review.state import ReviewedNodule, ReviewedStudy
+from worker.store.edits import Prior
 from worker.store.states import ReviewStage
 from worker.store.studies import other_studies_of_patient
 from worker.store.tables import studies
@@ -74,7 +74,7 @@ def axes_of(each: ReviewedNodule) -> tuple[float, ...]:
     size = each.nodule.size
     if each.edits.dimensions_mm or size is None or size.lower_bound:
         return each.edits.axes_mm
-    whole = [view.sighting for view in each.nodule.views if not view.sighting.clipped]
+    whole = [view.detection for view in each.nodule.views if not view.detection.clipped]
     across, along = (
         max((seen.size for seen in whole if seen.plane is plane and seen.size), key=lambda of: of.largest_mm)
         for plane in (Plane.TRANSVERSE, Plane.LONGITUDINAL)

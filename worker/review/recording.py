@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, insert, select
 
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from pipeline.study.result import NoduleView
-from worker.errors import ProcessDiedError, ReviewError
-from worker.isolation import Sidecar
+from worker.common.errors import ProcessDiedError, ReviewError
+from worker.common.processes import IsolatedProcess
 from worker.review import actions
-from worker.review.basis import Basis, shows_image
 from worker.review.blind_reads import record_blind_read
 from worker.review.blinding import note_shown
 from worker.review.editing import Editor
+from worker.review.loading import lock_study, named, read_study
 from worker.review.pathology import record_pathology
 from worker.review.priors import read_prior
-from worker.review.reading import lock_study, named, read_study
+from worker.review.revision_context import RevisionContext, shows_image
 from worker.review.selection import without_limit
 from worker.review.signing import sign
 from worker.review.staleness import check_version, shown_revision
@@ -24,8 +24,8 @@ from worker.review.state import ReviewedStudy, Shown
 from worker.review.steps import push_step
 from worker.review.undoing import take_step
 from worker.review.writing import append, arranged, result_of, write_state
-from worker.spool import Spool
 from worker.store.database import Database
+from worker.store.spool import Spool
 from worker.store.states import ReviewStage
 from worker.store.summaries import summarise
 from worker.store.tables import images, revisions, studies
@@ -40,7 +40,7 @@ def record(
     *,
     reader: str,
     shown: Shown,
-    sidecar: Sidecar | None = None,
+    sidecar: IsolatedProcess | None = None,
     system: System | None = None,
     request_id: str | None = None,
 ) -> ReviewedStudy:
@@ -84,7 +84,7 @@ def _record(
     if isinstance(action, actions.RecordPathology | actions.RetractPathology):
         record_pathology(connection, study.study_uid, action, reader, undoable=True)
         return
-    basis = Basis.read(connection, shown_revision(study, shown), study.nodules.values(), system)
+    basis = RevisionContext.read(connection, shown_revision(study, shown), study.nodules.values(), system)
     match action:
         case actions.BlindRead():
             record_blind_read(connection, study, action, views, reader, basis.terms)
@@ -103,7 +103,7 @@ def _record(
 def _edit(
     connection: Connection,
     study: ReviewedStudy,
-    basis: Basis,
+    basis: RevisionContext,
     action: actions.Edit,
     views: Sequence[NoduleView],
     reader: str,
@@ -140,7 +140,7 @@ def _measured(
     study_uid: str,
     shown: Shown,
     outlines: Sequence[actions.Outline],
-    sidecar: Sidecar | None,
+    sidecar: IsolatedProcess | None,
 ) -> list[NoduleView]:
     if not outlines:
         return []
@@ -159,8 +159,8 @@ def _measured(
         with spool.file(digests[each.sop_uid]) as file:
             tracing = Tracing(file, each.frame, each.outline)
             try:
-                sighting = sidecar.call(measure_in_time, tracing) if sidecar else measure(tracing)
+                detection = sidecar.call(measure_in_time, tracing) if sidecar else measure(tracing)
             except ProcessDiedError:
                 raise ReviewError("No outline can be drawn on that image: it cannot be decoded.") from None
-        views.append(NoduleView(each.sop_uid, sighting))
+        views.append(NoduleView(each.sop_uid, detection))
     return views

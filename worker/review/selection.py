@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from pipeline.descriptors import System
-from pipeline.study.nodule import Terms
+from pipeline.core.descriptors import System
+from pipeline.study.nodule import GradingContext
 from pipeline.study.result import Grade, Nodule
 from pipeline.tirads.advice import Advice
 from pipeline.tirads.table import Score, load_table
@@ -13,8 +13,8 @@ from pipeline.tirads.uncertainty import likeliest_description
 from worker.review.regrading import nodule_of
 from worker.review.state import Nodules
 
-MOST_REPORTED = 4
-MOST_BIOPSIES = 2
+MAX_REPORTED = 4
+MAX_BIOPSIES = 2
 THIRD_BIOPSY = "It meets the size for biopsy, but ACR advises at most two, and two others come before it."
 
 
@@ -31,8 +31,8 @@ class Selection:
             return cls(dict(nodules), tuple(nodules))
         ranked = sorted(nodules, key=lambda number: _precedence(nodules[number]), reverse=True)
         due = [number for number in ranked if nodules[number].grade.advice is Advice.FNA]
-        biopsied, passed_over = due[:MOST_BIOPSIES], due[MOST_BIOPSIES:]
-        chosen = [*biopsied, *(number for number in ranked if number not in biopsied)][:MOST_REPORTED]
+        biopsied, passed_over = due[:MAX_BIOPSIES], due[MAX_BIOPSIES:]
+        chosen = [*biopsied, *(number for number in ranked if number not in biopsied)][:MAX_REPORTED]
         return cls(
             {
                 number: _followed(nodules[number]) if number in passed_over else nodules[number]
@@ -51,7 +51,7 @@ def with_limit(nodules: Nodules) -> Nodules:
     }
 
 
-def without_limit(nodules: Nodules, terms: Terms) -> Nodules:
+def without_limit(nodules: Nodules, terms: GradingContext) -> Nodules:
     """Each with its own advice again, since any change may free a biopsy."""
     return {
         number: replace(each, nodule=nodule_of(each.found, each.edits, terms))

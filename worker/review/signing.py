@@ -4,23 +4,25 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, update
 
-from pipeline.study.nodule import Terms
-from worker.delivery.release import release
-from worker.errors import SigningError, StaleReviewError
+from pipeline.study.nodule import GradingContext
+from worker.common.errors import SigningError, StaleReviewError
 from worker.review.actions import Sign
-from worker.review.basis import Basis
-from worker.review.edits import Decision
 from worker.review.priors import link_holds
 from worker.review.regrading import confirmed
+from worker.review.report_text import compose
+from worker.review.revision_context import RevisionContext
 from worker.review.selection import without_limit
 from worker.review.state import Nodules, ReviewedStudy, SignedReport
 from worker.review.steps import clear_steps
-from worker.review.text import compose
 from worker.review.writing import append, arranged, write_state
+from worker.store.edits import Decision
+from worker.store.outbox import release
 from worker.store.tables import studies
 
 
-def sign(connection: Connection, study: ReviewedStudy, basis: Basis, action: Sign, reader: str) -> None:
+def sign(
+    connection: Connection, study: ReviewedStudy, basis: RevisionContext, action: Sign, reader: str
+) -> None:
     """The study is locked, and is as the reader was shown it."""
     # Another patient's study can raise an alert without making a revision of this one.
     if study.alert and study.alert is not action.alert:
@@ -46,12 +48,12 @@ def sign(connection: Connection, study: ReviewedStudy, basis: Basis, action: Sig
     release(connection, [study.study_id])
 
 
-def as_signed(study: ReviewedStudy, terms: Terms) -> SignedReport:
+def as_signed(study: ReviewedStudy, terms: GradingContext) -> SignedReport:
     """Return the report that a signature would keep now."""
     return compose(study.result, _confirmed(study.nodules, terms), synthetic=study.synthetic, signed=True)
 
 
-def _confirmed(nodules: Nodules, terms: Terms) -> Nodules:
+def _confirmed(nodules: Nodules, terms: GradingContext) -> Nodules:
     unlimited = without_limit(nodules, terms).values()
     return arranged(confirmed(each, terms) if each.stands else each for each in unlimited)
 

@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection, select
 
-from worker.errors import StaleReviewError
-from worker.review.reading import SIGN
+from worker.common.errors import StaleReviewError
+from worker.review.loading import SIGN
 from worker.review.state import ReviewedStudy, Shown
 from worker.review.steps import PATHOLOGY_ACTIONS
 from worker.store.states import ReviewStage

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.study.result import Nodule, NoduleView, StudyResult
-from worker.review.edits import Decision, Edits, Pathology, Side
+from worker.store.edits import Decision, Edits, Pathology, Side
 from worker.store.states import Alert, ReviewStage
 
 

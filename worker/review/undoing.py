@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, delete, select
 
-from worker.errors import ReviewError
-from worker.review.basis import Basis
-from worker.review.carrying import discarded_since
+from worker.common.errors import ReviewError
+from worker.review.carry_forward import discarded_since
+from worker.review.loading import read_nodules
 from worker.review.matching import carried, is_gone
 from worker.review.pathology import write_pathology
-from worker.review.reading import read_nodules
+from worker.review.revision_context import RevisionContext
 from worker.review.selection import without_limit
 from worker.review.state import Nodules, ReviewedStudy, listed
 from worker.review.steps import Step, mark_step, next_step, read_steps, snapshots
@@ -19,7 +19,9 @@ from worker.store.states import ReviewStage
 from worker.store.tables.review import readings, reviewed_revisions
 
 
-def take_step(connection: Connection, study: ReviewedStudy, basis: Basis, reader: str, *, redo: bool) -> None:
+def take_step(
+    connection: Connection, study: ReviewedStudy, basis: RevisionContext, reader: str, *, redo: bool
+) -> None:
     """Undo the reader's last action, or redo the last that was undone. The study is locked."""
     verb, steps = "redo" if redo else "undo", read_steps(connection, study.study_id)
     step = next_step(steps, reader, redo=redo)

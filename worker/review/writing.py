@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, update
 
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from pipeline.study.nodule import suspicion
 from pipeline.study.result import Nodule, StudyResult
-from worker.errors import ReviewError
+from worker.common.errors import ReviewError
 from worker.results.rows import grade_row, nodule_row
-from worker.review.basis import Basis
 from worker.review.printable import is_printable
+from worker.review.revision_context import RevisionContext
 from worker.review.selection import with_limit
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
 from worker.store.audit import audit
@@ -53,7 +53,7 @@ def arranged(nodules: Iterable[ReviewedNodule]) -> Nodules:
     return with_limit({each.number: each for each in ordered})
 
 
-def result_of(basis: Basis, nodules: Nodules) -> StudyResult:
+def result_of(basis: RevisionContext, nodules: Nodules) -> StudyResult:
     return basis.result([each.nodule for each in nodules.values() if each.stands])
 
 

@@ -24,8 +24,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError, ProgrammingError
 
-from worker.errors import DatabaseError, SettingsError
-from worker.settings import Settings
+from worker.common.errors import DatabaseError, SettingsError
+from worker.settings.settings import Settings
 
 SQLITE_BUSY_SECONDS = 60
 MIN_IDLE_SECONDS = 10

@@ -2,8 +2,8 @@
 
 import re
 
-from pipeline.descriptors import System
-from worker.errors import FilterError
+from pipeline.core.descriptors import System
+from worker.common.errors import FilterError
 
 # Least suspicious first. A grade's bit is its place here and is stored, so add a new scale at the end.
 # The scale of no system is that of the primary grade, whichever system it is in.

@@ -1,6 +1,6 @@
 """The one rule on identity.
 
-A difference that may mean another person is a conflict. Filling in or tidying a value is not.
+A difference that may mean another person is a conflict. RetryAfter in or tidying a value is not.
 """
 
 import re

@@ -3,7 +3,7 @@
 from pydicom.uid import generate_uid
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
 
-from pipeline.reading.rejection import RejectionReason
+from pipeline.dicom.rejection import RejectionReason
 from worker.store.patients import Filing, Record
 from worker.store.states import DeliveryState, Priority
 from worker.store.tables import deliveries, delivery_objects

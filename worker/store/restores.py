@@ -10,7 +10,7 @@ from pathlib import Path
 import structlog
 from sqlalchemy import ColumnElement, Connection, exists, select, text, update
 
-from worker.errors import DatabaseError
+from worker.common.errors import DatabaseError
 from worker.store.columns import Now
 from worker.store.database import Database, insert_if_absent
 from worker.store.tables import revisions, studies

@@ -6,14 +6,14 @@ from psycopg import Connection as Driver
 from psycopg import errors, sql
 from sqlalchemy import Connection, text
 
-from worker.errors import RoleError
-from worker.settings import Settings
+from worker.common.errors import RoleError
+from worker.settings.settings import Settings
 from worker.store.database import database_url
 from worker.store.tables import metadata
 from worker.store.views.definitions import VIEWS
 
 NAME_BYTES = 63
-LEAST_PASSWORD_CHARACTERS = 12
+MIN_PASSWORD_CHARACTERS = 12
 DEFAULTS = {
     "default_transaction_read_only": "on",
     # Compiling a query on the views takes longer than running it.
@@ -43,8 +43,8 @@ def require_roles(settings: Settings) -> None:
 def add_reader(connection: Connection, name: str, password: str) -> None:
     """Only a hash of the password reaches the server, whose log may keep the statement."""
     role, driver = _role(name), _driver(connection)
-    if len(password) < LEAST_PASSWORD_CHARACTERS or not password.isprintable():
-        raise RoleError(f"The password must have at least {LEAST_PASSWORD_CHARACTERS} printable characters.")
+    if len(password) < MIN_PASSWORD_CHARACTERS or not password.isprintable():
+        raise RoleError(f"The password must have at least {MIN_PASSWORD_CHARACTERS} printable characters.")
     hashed = driver.pgconn.encrypt_password(password.encode(), name.encode(), b"scram-sha-256").decode()
     try:
         driver.execute(sql.SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(role, hashed))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 from sqlalchemy import Connection, inspect, select, text
 
-from worker.errors import DatabaseError, SchemaError
-from worker.settings import Settings
+from worker.common.errors import DatabaseError, SchemaError
+from worker.settings.settings import Settings
 from worker.store.database import Database
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 SCHEMA = max(file.name[:4] for file in (files("migrations") / "versions").iterdir() if file.name[0].isdigit())
 # The last migration that changed what `summarise` or `make_searchable` keep.
 SUMMARIES_SINCE = "0003"
-STUDIES_A_PAGE = 1000
+STUDIES_PER_PAGE = 1000
 UPGRADE_LOCK = int.from_bytes(b"thyrad")
 
 
@@ -94,7 +94,7 @@ def _summarise_all(connection: Connection) -> None:
     from worker.store.summaries import summarise
     from worker.store.tables import studies
 
-    page = select(*studies.c["id", *SEARCHED]).order_by(studies.c.id).limit(STUDIES_A_PAGE)
+    page = select(*studies.c["id", *SEARCHED]).order_by(studies.c.id).limit(STUDIES_PER_PAGE)
     last = 0
     while rows := connection.execute(page.where(studies.c.id > last)).mappings().all():
         make_searchable(connection, rows)

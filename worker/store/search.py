@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, delete, false, insert, select
 
-from worker.errors import FilterError
+from worker.common.errors import FilterError
 from worker.store.tables import studies
 from worker.store.tables.worklist import search_terms
 
 SEARCHED = ("patient_name", "patient_id", "accession")
-MOST_WORDS = 8
+MAX_WORDS = 8
 TERM_CHARACTERS = 64
 LAST_CHARACTER = "\U0010ffff"
 # Unicode does not take these apart into a letter and an accent.
@@ -50,8 +50,8 @@ def terms_of(study: Mapping[Any, Any]) -> list[str]:
 def matching(search: str) -> ColumnElement[bool]:
     """A condition on `studies`: every word that was typed starts one of its terms."""
     starts = sorted({_term(word) for word in _BETWEEN_WORDS.split(_plain(search))} - {""})
-    if len(starts) > MOST_WORDS:
-        raise FilterError(f"A search may have at most {MOST_WORDS} words.")
+    if len(starts) > MAX_WORDS:
+        raise FilterError(f"A search may have at most {MAX_WORDS} words.")
     return and_(*(studies.c.id.in_(_holders(start)) for start in starts)) if starts else false()
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import delete, exists, select
 
-from worker.rounds import repeating
-from worker.settings import Settings
-from worker.spool import MissingSpoolError, Spool, open_spool
+from worker.common.periodic import repeating
+from worker.settings.settings import Settings
 from worker.store.database import Database, insert_if_absent
+from worker.store.spool import MissingSpoolError, Spool, open_spool
 from worker.store.tables import images
 from worker.store.tables.spool import site_spool
 from worker.store.tables.upkeep import removals

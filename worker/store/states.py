@@ -10,7 +10,7 @@ class ImageState(StrEnum):
     """Kept, with its reason, but no part of the study."""
 
 
-class Objection(StrEnum):
+class ConflictReason(StrEnum):
     """Why a file is held or set aside."""
 
     OTHER_PATIENT = "other_patient"
@@ -36,17 +36,19 @@ class Objection(StrEnum):
 
 
 _DETAILS = {
-    Objection.OTHER_PATIENT: "its study UID belongs to another patient",
-    Objection.OTHER_PIXELS: "its SOP Instance UID came before with other pixels or another scale",
-    Objection.OTHER_DETAILS: "it came before with another patient name, birth date, sex, age or accession",
-    Objection.OTHER_ORDER: "its accession number belongs to another patient's study",
-    Objection.OTHER_STUDY: "its SOP Instance UID belongs to another study",
-    Objection.DUPLICATE: "the study already has this image",
-    Objection.TRUNCATED: "a cut-off copy of an image that the study has",
-    Objection.DISCARDED: "an operator kept another image in its place",
-    Objection.ROUTED_STUDY: "its study reports to the PACS, so only a router or `enqueue` may add to it",
-    Objection.REJECTED: "a rejection note from the PACS has withdrawn it",
-    Objection.REJECTION_NOTE: "it is a rejection note, and the images that it lists are set aside",
+    ConflictReason.OTHER_PATIENT: "its study UID belongs to another patient",
+    ConflictReason.OTHER_PIXELS: "its SOP Instance UID came before with other pixels or another scale",
+    ConflictReason.OTHER_DETAILS: (
+        "it came before with another patient name, birth date, sex, age or accession"
+    ),
+    ConflictReason.OTHER_ORDER: "its accession number belongs to another patient's study",
+    ConflictReason.OTHER_STUDY: "its SOP Instance UID belongs to another study",
+    ConflictReason.DUPLICATE: "the study already has this image",
+    ConflictReason.TRUNCATED: "a cut-off copy of an image that the study has",
+    ConflictReason.DISCARDED: "an operator kept another image in its place",
+    ConflictReason.ROUTED_STUDY: "its study reports to the PACS, so only a router or `enqueue` may add to it",
+    ConflictReason.REJECTED: "a rejection note from the PACS has withdrawn it",
+    ConflictReason.REJECTION_NOTE: "it is a rejection note, and the images that it lists are set aside",
 }
 
 
@@ -103,11 +105,6 @@ class Priority(StrEnum):
     def rank(self) -> int:
         """The lowest goes first."""
         return {Priority.URGENT: 10, Priority.ROUTINE: 50, Priority.LOW: 90}[self]
-
-
-class DeliveryMode(StrEnum):
-    SIGNED_ONLY = "signed_only"
-    ALL = "all"
 
 
 class DeliveryState(StrEnum):

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, CompoundSelect, Connection, Row, and_, case, func, select, union_all
 
-from worker.cli.terminal import counted
+from worker.common.plurals import counted
 from worker.intake.resolution import Effect
 from worker.results.file_names import FILE_NAME
 from worker.review.actions import Action

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from worker.learning.quality import Agreement, Share
+from worker.feedback.quality import Agreement, Share
 
 WIDTH, HEIGHT = 520, 190
 LEFT, RIGHT, TOP, BOTTOM = 42, 14, 10, 26
-MOST_LABELS = 6
+MAX_LABELS = 6
 DODGE = 4
 """The two kinds of read stand this far to each side of a month, so that their intervals do not overlap."""
 
@@ -56,5 +56,5 @@ def chart_of(agreements: Sequence[Agreement], measure: str, months: Sequence[dat
             low, high = map(height_of, share.interval)
             x = places[each.month] + min(DODGE, pitch / 5) * (1 if each.blinded else -1)
             series[each.blinded].append(Mark(x, height_of(share.value), low, high, each.month, share))
-    labelled = months[:: -len(months) // MOST_LABELS]
+    labelled = months[:: -len(months) // MAX_LABELS]
     return Chart([(places[month], month) for month in labelled], series)

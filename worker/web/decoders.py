@@ -5,17 +5,17 @@ from typing import NamedTuple, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
-from worker.isolation import Sidecar
+from worker.common.processes import IsolatedProcess
 
 Answer = TypeVar("Answer")
 
 
 class Decoder:
     def __init__(self) -> None:
-        self.sidecar = Sidecar()
+        self.sidecar = IsolatedProcess()
         self._turns = CapacityLimiter(1)
 
-    async def run(self, work: Callable[[Sidecar], Answer]) -> Answer:
+    async def run(self, work: Callable[[IsolatedProcess], Answer]) -> Answer:
         """A request waits its turn without a thread, so a long loop takes none from intake."""
         return await to_thread.run_sync(work, self.sidecar, limiter=self._turns)
 

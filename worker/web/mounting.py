@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from worker.web.gate import Gate
+from worker.web.authorisation import Gate
+from worker.web.oidc import Provider
 from worker.web.pages import audit, blinded, images, login, operations, quality, study, uploads, worklist
 from worker.web.problems import HANDLERS
-from worker.web.provider import Provider
 from worker.web.site import Site
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import cv2
 
-from pipeline.errors import RefusalError
-from pipeline.outcomes import Reason
-from pipeline.reading.image import Image, open_image
-from worker.isolation import die_after
-from worker.settings import Settings
-from worker.spool import open_spool
+from pipeline.core.errors import RefusalError
+from pipeline.core.outcomes import Reason
+from pipeline.dicom.image import Image, open_image
+from worker.common.processes import die_after
+from worker.settings.settings import Settings
+from worker.store.spool import open_spool
 
 DECODING_SECONDS = 120
 THUMBNAIL_PIXELS = 192

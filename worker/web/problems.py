@@ -8,8 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from pipeline.errors import ThyradError
-from worker.errors import (
+from pipeline.core.errors import ThyradError
+from worker.common.errors import (
     DatabaseError,
     FilterError,
     LoginError,
@@ -19,7 +19,7 @@ from worker.errors import (
     StaleReviewError,
     UnknownStudyError,
 )
-from worker.serving.stow import RETRY_AFTER
+from worker.common.timeouts import RETRY_AFTER
 from worker.web.rendering import render
 
 STATUSES: dict[type[ThyradError], int] = {

@@ -7,8 +7,9 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pipeline.study.wording import percent
 from pipeline.tirads.uncertainty import in_words
-from worker.cli.terminal import counted
+from worker.common.plurals import counted
 from worker.results.file_names import base_name
 from worker.store.patients import display_name
 from worker.store.states import Alert
@@ -30,7 +31,7 @@ templates.filters |= {
     "millimetres": wording.millimetres,
     "moment": wording.moment,
     "particulars": wording.particulars,
-    "percent": wording.percent,
+    "percent": percent,
     "person": display_name,
     "shade": wording.shade,
     "system_name": wording.system_name,

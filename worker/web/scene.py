@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select
 
 from pipeline.study.result import Nodule, NoduleView
-from worker.errors import UnknownStudyError
+from worker.common.errors import UnknownStudyError
 from worker.review.labels import Labelling
 from worker.review.state import ReviewedStudy
 from worker.store.states import ImageState
@@ -71,20 +71,20 @@ def blinded_outlines(reads: Sequence[Labelling]) -> Iterator[Mapping[str, Any]]:
 
 
 def _outline(number: int | str, view: NoduleView, style: str) -> dict[str, Any]:
-    sop_uid, sighting = view
+    sop_uid, detection = view
     return {
         "nodule": number,
         "sop_uid": sop_uid,
-        "frame": sighting.frame,
-        "outline": sighting.outline,
+        "frame": detection.frame,
+        "outline": detection.outline,
         "style": style,
     }
 
 
 def tracks_of(nodule: Nodule) -> list[NoduleView]:
     """One view for each image, or for each stretch of a loop, in which the nodule was seen."""
-    ordered = sorted(nodule.views, key=lambda view: (view == nodule.key_view, view.sighting.confidence))
-    best = {(view.sop_uid, view.sighting.track): view for view in ordered}
+    ordered = sorted(nodule.views, key=lambda view: (view == nodule.key_view, view.detection.confidence))
+    best = {(view.sop_uid, view.detection.track): view for view in ordered}
     return list(reversed(best.values()))
 
 

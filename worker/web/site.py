@@ -7,12 +7,12 @@ from typing import Annotated
 from fastapi import Depends, Path, Request, Response
 from pydantic import AfterValidator, AwareDatetime, Field, StringConstraints
 
-from worker.settings import Settings
-from worker.spool import Spool
+from worker.settings.settings import Settings
 from worker.store.database import Database
+from worker.store.spool import Spool
 from worker.web.decoders import Decoder, Decoders
 from worker.web.users import User
-from worker.web.views import Views
+from worker.web.view_audit import Views
 
 
 @dataclass(frozen=True)

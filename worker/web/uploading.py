@@ -7,16 +7,16 @@ from typing import Literal, NamedTuple, Protocol
 
 from sqlalchemy import Connection, select
 
-from pipeline.errors import RefusalError
-from pipeline.outcomes import Reason
-from pipeline.reading.archive import files_in_zip
-from pipeline.reading.inputs import InputFile, is_clutter, is_dicomdir
-from worker.chunks import chunks
-from worker.intake.arrival import BLOCK_BYTES
-from worker.intake.reception import Transfer
-from worker.intake.upload import Answer, Status, Upload
-from worker.spool import MEGABYTE
-from worker.store.states import ImageState, Objection
+from pipeline.core.errors import RefusalError
+from pipeline.core.outcomes import Reason
+from pipeline.dicom.archive import files_in_zip
+from pipeline.dicom.inputs import InputFile, is_clutter, is_dicomdir
+from worker.common.chunks import chunks
+from worker.intake.context import Transfer
+from worker.intake.from_network import Answer, Status, Upload
+from worker.intake.spooled_file import BLOCK_BYTES
+from worker.store.spool import MEGABYTE
+from worker.store.states import ConflictReason, ImageState
 from worker.store.tables import images
 
 FILES_PER_COMMIT = 32
@@ -131,8 +131,8 @@ def outcome_of(connection: Connection, name: str, answer: Answer) -> FileOutcome
     if not row:
         return FileOutcome(name, "set_aside", answer.comment)
     if row.objection:
-        held, reason = row.state == ImageState.HELD, Objection(row.objection).detail
+        held, reason = row.state == ImageState.HELD, ConflictReason(row.objection).detail
         return FileOutcome(name, "held" if held else "set_aside", reason, row.study_id)
     if answer.repeat:
-        return FileOutcome(name, "set_aside", Objection.DUPLICATE.detail, row.study_id)
+        return FileOutcome(name, "set_aside", ConflictReason.DUPLICATE.detail, row.study_id)
     return FileOutcome(name, "added", study_id=row.study_id)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, false
 
-from worker.errors import LoginError
+from worker.common.errors import LoginError
 from worker.review.blinding import hidden_from
 from worker.review.printable import is_printable
 from worker.store.states import Role as Role

@@ -6,8 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from pipeline.descriptors import System
-from pipeline.study.wording import percent as percent
+from pipeline.core.descriptors import System
 from pipeline.tirads.description import GROUPS
 from pipeline.tirads.table import load_table
 

@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Pixels
-from pipeline.compiled import compiled
+from pipeline.core.arrays import Pixels
+from pipeline.core.compiled import compiled
 
 Counts: TypeAlias = NDArray[np.int32]
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pipeline.arrays import Mask, Pixels
+from pipeline.core.arrays import Mask, Pixels
 from pipeline.nodules.candidate import Candidate
 
 BIN_WIDTH = 25
-MOST_PIXELS = 320 * 320
+MAX_PIXELS = 320 * 320
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Region:
 
 
 def cut_region(candidate: Candidate) -> Region:
-    """The nodule's bounding box. Past `MOST_PIXELS`, every n-th row and column of it."""
+    """The nodule's bounding box. Past `MAX_PIXELS`, every n-th row and column of it."""
     left, top, width, height = cv2.boundingRect(candidate.mask.view(np.uint8))
-    step = math.ceil(math.sqrt(width * height / MOST_PIXELS))
+    step = math.ceil(math.sqrt(width * height / MAX_PIXELS))
     # The grid passes through a pixel of the nodule, so that the thinnest outline keeps one.
     phase = int(candidate.mask[top, left:].argmax()) % step
     box = np.s_[top : top + height : step, left + phase : left + width : step]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Mask, Pixels
+from pipeline.core.arrays import Mask, Pixels
 from pipeline.features.histogram import Doubles
 from pipeline.features.radiomics import kernels
 from pipeline.features.radiomics.region import BIN_WIDTH, Region

@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from pipeline.arrays import Floats, Mask
+from pipeline.core.arrays import Floats, Mask
 from pipeline.features.patch import Patch, blur
 
 NAMES = ("small_foci", "small_foci_contrast", "large_foci", "large_foci_contrast", "bright_fraction")
 
 STANDS_OUT = 4.0
 """A focus rises this many deviations of the speckle above the tissue round it."""
-LEAST_RISE = 0.33
+MIN_RISE = 0.33
 """And by this share of the tissue's echo, however smooth the nodule."""
 LARGE_AREA = 36
 BRIGHT = 1.5
@@ -49,8 +49,8 @@ def find_foci(patch: Patch) -> Foci:
     ground = cv2.max(*(cv2.morphologyEx(pixels, cv2.MORPH_OPEN, bar) for bar in (_BAR, _BAR.T)))
     rise = cv2.subtract(pixels, ground)
     mean, deviation = (float(value.item()) for value in cv2.meanStdDev(rise, mask=core.view(np.uint8)))
-    threshold = mean + max(STANDS_OUT * deviation, LEAST_RISE * tissue)
-    spots = (rise > int(threshold)) & (pixels > int((1 + LEAST_RISE) * tissue)) & core
+    threshold = mean + max(STANDS_OUT * deviation, MIN_RISE * tissue)
+    spots = (rise > int(threshold)) & (pixels > int((1 + MIN_RISE) * tissue)) & core
     broad = blur(pixels.astype(np.float32), 1.5)
     bright = (broad > min(BRIGHT * tissue, (tissue + 255) / 2)) & core
     large = [contour for contour in _contours(bright) if _area(contour) >= LARGE_AREA]

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from pipeline.features.patch import DIAMETER, Patch
 from pipeline.features.radiomics.shape import axis_lengths
 from pipeline.features.rays import COUNT

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from pipeline.features.patch import Patch
 from pipeline.features.rays import Rays, span
 

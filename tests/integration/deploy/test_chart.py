@@ -10,10 +10,10 @@ import yaml
 
 from tests.support.deployment import ALERTS, CHART, EXAMPLES, ROOT, helm, pods_of, render
 from tests.support.settings_page import SECRETS, variable
+from worker.common.timeouts import DRAIN_SECONDS
 from worker.intake.routing import load_routes
-from worker.serving.access import check_access
-from worker.serving.timeouts import DRAIN_SECONDS
-from worker.settings import Settings
+from worker.server.access import check_access
+from worker.settings.settings import Settings
 
 CUSTOM_KINDS = {"ScaledObject", "TriggerAuthentication", "PodMonitor", "PrometheusRule"}
 DESCRIPTION = yaml.safe_load((CHART / "Chart.yaml").read_text())

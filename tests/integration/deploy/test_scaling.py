@@ -9,8 +9,8 @@ from sqlalchemy import update
 
 from tests.support.deployment import ROOT, render
 from tests.support.site import MANIFEST, scan
-from worker.jobs import roster
-from worker.jobs.identity import Model, Worker
+from worker.common.worker_info import Model, Worker
+from worker.store import worker_registry
 from worker.store.columns import Now
 from worker.store.tables import studies, workers
 
@@ -43,7 +43,7 @@ def backlogs(site, database_url, queries):
 def pod(site, pool, bundle):
     worker = Worker(Model(bundle, MANIFEST, "cpu"), 1, f"thyrad-worker-{pool}-7d9f8b6c5d-x2k4p:7:ab12")
     with site.database.writing() as connection:
-        roster.check_in(connection, worker)
+        worker_registry.heartbeat(connection, worker)
     return worker
 
 

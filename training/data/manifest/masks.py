@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.arrays import Mask
+from pipeline.core.arrays import Mask
 from training.data.drawings import DataError, Polygon
 
 SPECK = 16
 """A piece with fewer pixels is a slip of the brush."""
-MOST_LABELS = 8
+MAX_LABELS = 8
 """With more values than this, a mask has soft edges or was saved as JPEG."""
 
 
@@ -45,7 +45,7 @@ class MaskFile:
         if values.shape != (rows, columns):
             size = "x".join(map(str, values.shape[::-1]))
             raise self._error(f"is {size} and its image {columns}x{rows}. Draw it on that image")
-        if self.path.suffix.lower() in (".jpg", ".jpeg") or len(np.unique(values)) > MOST_LABELS:
+        if self.path.suffix.lower() in (".jpg", ".jpeg") or len(np.unique(values)) > MAX_LABELS:
             share = values / max(values.max(), 128 if values.dtype == np.uint8 else 0)
             if np.count_nonzero(abs(share - 0.5) < 0.3) > np.count_nonzero(share >= 0.8):
                 raise self._error("has many shades, as a scan has. Save the mask alone, white on black")

@@ -18,7 +18,7 @@ from training.data.manifest.values import Cells
 from training.data.pictures import first_frame
 from training.data.sample import Labels, Sample
 
-LEAST_BOX = 4
+MIN_BOX = 4
 
 _CORNERS = (Column.LEFT, Column.TOP, Column.RIGHT, Column.BOTTOM)
 
@@ -159,7 +159,7 @@ def _box(cells: Cells, rows: int, columns: int) -> tuple[Box, ...]:
             left + values.pixels_in(cells, Column.WIDTH),
             top + values.pixels_in(cells, Column.HEIGHT),
         )
-    if not (left + LEAST_BOX <= right <= columns and top + LEAST_BOX <= bottom <= rows):
+    if not (left + MIN_BOX <= right <= columns and top + MIN_BOX <= bottom <= rows):
         raise DataError(
             f"the box from ({left:g}, {top:g}) to ({right:g}, {bottom:g}) is tiny, or leaves the "
             f"{columns}x{rows} image. Give it in the image's pixels, from the top left."

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import TypeAlias, TypeVar
 
-from pipeline.descriptors import Composition, Echogenicity, Focus, Margin, System
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, System
 from pipeline.sheets.cells import has_lost_digits, identifier, letters, says_nothing, word
 from pipeline.tirads.table import load_table
 from training.data import ddti

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.reading.image import open_image
+from pipeline.dicom.image import open_image
 from training.evaluation.cases import Answers, Case
 from training.evaluation.grades import said
 from training.evaluation.images import JudgedImage
@@ -31,7 +31,7 @@ def worst_outlines(images: Sequence[JudgedImage]) -> Iterator[Picture]:
 
 def missed_without_outline(images: Sequence[JudgedImage]) -> Iterator[Picture]:
     showing = [image for image in images if image.sample.has_nodule and not image.sample.nodules]
-    for image in [image for image in showing if not image.labelled_findings.sightings][:SHOWN]:
+    for image in [image for image in showing if not image.labelled_findings.detections][:SHOWN]:
         yield _picture(image, "Reported outside its box" if image.reported else _why_nothing(image))
 
 
@@ -74,7 +74,7 @@ def _key_image(case: Case, answers: Answers) -> JudgedImage:
 
 
 def _confidence(image: JudgedImage) -> float:
-    return max(sighting.confidence for sighting in image.findings.sightings)
+    return max(detection.confidence for detection in image.findings.detections)
 
 
 def _why_nothing(image: JudgedImage) -> str:
@@ -82,8 +82,8 @@ def _why_nothing(image: JudgedImage) -> str:
 
 
 def _picture(image: JudgedImage, caption: str) -> Picture:
-    sightings = image.findings.sightings
-    number = max(sightings, key=lambda sighting: sighting.confidence).frame if sightings else 1
+    detections = image.findings.detections
+    number = max(detections, key=lambda detection: detection.confidence).frame if detections else 1
     with open_image(image.sample.image) as opened:
         (frame,) = opened.frames([number - 1])
     drawn = [
@@ -91,7 +91,7 @@ def _picture(image: JudgedImage, caption: str) -> Picture:
         for each in (*image.sample.nodules, *image.sample.boxes)
         for line in _contours(each.mask(*frame.shape[:2]))
     ]
-    reported = [np.array(each.outline) for each in sightings if each.frame == number]
+    reported = [np.array(each.outline) for each in detections if each.frame == number]
     transform = _framing([*drawn, *reported] or [np.array([(0, 0), frame.shape[1::-1]])], frame.shape)
     colour = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR if frame.ndim == 2 else cv2.COLOR_RGB2BGR)
     pixels = cv2.warpAffine(colour, transform, (SIDE, SIDE), flags=cv2.INTER_LINEAR)

@@ -5,7 +5,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 
 FURTHEST = 4.0
 """In standard deviations. A scanner unlike any in training cannot push a linear model further."""

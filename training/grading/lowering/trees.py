@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor, nn
 
-from pipeline.arrays import Floats
+from pipeline.core.arrays import Floats
 from training.grading.lowering.linear import constant
 
 NO_CHILD = -1

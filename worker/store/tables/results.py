@@ -13,7 +13,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from pipeline.findings import ImageFindings
+from pipeline.core.findings import ImageFindings
 from pipeline.study.result import Nodule
 from worker.store.columns import Document, Id
 from worker.store.tables.parts import key, metadata, part_of, partial_index, stamp, texts

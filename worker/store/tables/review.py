@@ -15,8 +15,8 @@ from sqlalchemy import (
 )
 
 from pipeline.study.result import Nodule
-from worker.review.edits import BlindedNodule, Edits
 from worker.store.columns import Document, Id, Instant
+from worker.store.edits import BlindedNodule, Edits
 from worker.store.tables.parts import key, metadata, part_of, stamp, texts
 
 # A revision that a reader has touched, or onto which a review was carried.

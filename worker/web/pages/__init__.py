@@ -1,1 +1,1 @@
-"""The routes, a module for each page. `worker.web.gate` says who may reach them."""
+"""The routes, a module for each page. `worker.web.authorisation` says who may reach them."""

@@ -10,14 +10,14 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, exists, select
 
 from pipeline.tirads.description import GROUPS
-from worker.errors import ReviewError, StaleReviewError
-from worker.isolation import Sidecar
+from worker.common.errors import ReviewError, StaleReviewError
+from worker.common.processes import IsolatedProcess
 from worker.results.file_names import FILE_NAME
 from worker.results.filters import Filter
-from worker.results.worklist import STUDIES_A_PAGE
+from worker.results.worklist import STUDIES_PER_PAGE
 from worker.review.actions import parse_action
 from worker.review.blinding import NOT_READY, blind_obstacle, hidden_among, note_shown
-from worker.review.reading import read_study
+from worker.review.loading import read_study
 from worker.review.recording import record
 from worker.store.audit import audit
 from worker.store.states import Priority
@@ -79,10 +79,10 @@ def rows(request: Request, site: Here, user: LoggedIn, asked: Search) -> Respons
     if asked.after:
         query = query.where(studies.c.id < asked.after)
     with site.database.reading() as connection:
-        found = connection.execute(query.order_by(studies.c.id.desc()).limit(STUDIES_A_PAGE + 1)).all()
-    if page := found[:STUDIES_A_PAGE]:
+        found = connection.execute(query.order_by(studies.c.id.desc()).limit(STUDIES_PER_PAGE + 1)).all()
+    if page := found[:STUDIES_PER_PAGE]:
         site.views.audit_list(site.database, request, "view_blinded_list", [row.id for row in page])
-    after = page[-1].id if found[STUDIES_A_PAGE:] else None
+    after = page[-1].id if found[STUDIES_PER_PAGE:] else None
     return render(request, "blinded_rows.html", {"rows": page, "next": after, "search": asked.search})
 
 
@@ -105,7 +105,7 @@ async def submit(site: Here, user: LoggedIn, study_id: Key, submission: Submissi
     """Record the read against the newest revision, provided that the reader was shown all its images."""
     action = parse_action({"action": "blind_read", "nodules": submission.nodules})
 
-    def check_and_record(sidecar: Sidecar) -> None:
+    def check_and_record(sidecar: IsolatedProcess) -> None:
         with site.database.reading() as connection:
             study_uid = identity_of(connection, study_id, submission.study_uid).study_uid
             if _has_read(connection, study_id, user.name):  # The answer to an earlier submission was lost.

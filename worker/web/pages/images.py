@@ -6,7 +6,7 @@ from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Path, Response
 from sqlalchemy import exists, select
 
-from worker.errors import ProcessDiedError
+from worker.common.errors import ProcessDiedError
 from worker.store.states import ImageState
 from worker.store.tables import images
 from worker.web.pictures import Order, make_picture

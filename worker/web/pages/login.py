@@ -8,10 +8,10 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import BaseModel
 
-from worker.errors import LoginError
+from worker.common.errors import LoginError
 from worker.store.audit import audit
 from worker.web.links import check_link, use_link
-from worker.web.provider import CALLBACK_PATH, Attempt, Login, Provider
+from worker.web.oidc import CALLBACK_PATH, Attempt, Login, Provider
 from worker.web.rendering import render
 from worker.web.sessions import end_session, open_session
 from worker.web.site import Here, Site

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select
 
-from pipeline.outcomes import Reason
-from worker.chunks import chunks
-from worker.cli.terminal import counted
-from worker.errors import ResolveError
+from pipeline.core.outcomes import Reason
+from worker.common.chunks import chunks
+from worker.common.errors import ResolveError
+from worker.common.plurals import counted
 from worker.intake.resolution import preview, resolve_study
 from worker.jobs.retry import retry_failures
 from worker.results.failures import (
@@ -24,7 +24,7 @@ from worker.results.failures import (
 from worker.results.file_names import FILE_NAME
 from worker.results.overview import read_overview
 from worker.store.audit import audit
-from worker.store.states import ImageState, Keep, Objection
+from worker.store.states import ConflictReason, ImageState, Keep
 from worker.store.studies import lock_studies
 from worker.store.tables import images, studies
 from worker.store.tables.blinding import blinded_sample
@@ -96,7 +96,7 @@ def operations(request: Request, site: Here, user: LoggedIn) -> Response:
         "dismissed": dismissed,
         "alerted": alerted,
         "totals": totals,
-        "Objection": Objection,
+        "ConflictReason": ConflictReason,
         "remedies": REMEDIES,
         "rulings": RULINGS,
     }

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import select
 
-from worker.learning.quality import MEASURES, read_quality
+from worker.feedback.quality import MEASURES, read_quality
 from worker.results.worklist import count_studies
 from worker.store.columns import Now
 from worker.web import charts

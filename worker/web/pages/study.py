@@ -9,26 +9,26 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from pipeline.outcomes import Outcome
+from pipeline.core.outcomes import Outcome
 from pipeline.study.wording import doubt_in_words, risk_in_words
-from worker.errors import UnknownStudyError
-from worker.isolation import Sidecar
+from worker.common.errors import UnknownStudyError
+from worker.common.processes import IsolatedProcess
 from worker.results.reports import read_reports
 from worker.results.worklist import patient_history, read_entries
 from worker.review.actions import Action, BlindRead, Draw, Merge, Redo, Split, Undo, parse_action
-from worker.review.basis import Basis
 from worker.review.blinding import hidden_among, note_shown
 from worker.review.cautions import cautions_of, prior_doubt, size_doubt
-from worker.review.edits import tracks_among
 from worker.review.entries import MergeConflictError
 from worker.review.labels import read_labels
+from worker.review.loading import history, read_study
 from worker.review.priors import prior_studies
-from worker.review.reading import history, read_study
 from worker.review.recording import record
+from worker.review.report_text import report_text
+from worker.review.revision_context import RevisionContext
 from worker.review.signing import as_signed
 from worker.review.state import ReviewedStudy, Shown
 from worker.review.steps import next_step, read_steps
-from worker.review.text import report_text
+from worker.store.edits import tracks_among
 from worker.web.descriptors import groups_of
 from worker.web.rendering import render
 from worker.web.scene import (
@@ -82,7 +82,12 @@ async def act(site: Here, user: LoggedIn, study_id: Key, submission: Submission)
 
 
 def _record(
-    site: Site, user: User, study_id: int, submission: Submission, action: Action, sidecar: Sidecar | None
+    site: Site,
+    user: User,
+    study_id: int,
+    submission: Submission,
+    action: Action,
+    sidecar: IsolatedProcess | None,
 ) -> int | None:
     """Returns the nodule that the page should turn to, if that is another than the action named."""
     with site.database.reading() as connection:
@@ -126,7 +131,7 @@ def _read(site: Site, user: User, study_id: int) -> dict[str, Any]:
             "late": late_images(connection, study),
         }
         if study.open and study.revision_id:
-            basis = Basis.read(connection, study.revision_id, study.nodules.values(), None)
+            basis = RevisionContext.read(connection, study.revision_id, study.nodules.values(), None)
             context["text_to_sign"] = as_signed(study, basis.terms).text
     report = next(read_reports(site.database, [study_id]), None)
     if report is None:

@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from starlette.requests import ClientDisconnect
 
-from pipeline.errors import RefusalError
-from worker.intake.holds import complete_studies
-from worker.intake.reception import Transfer
+from pipeline.core.errors import RefusalError
+from worker.common.timeouts import SILENCE_SECONDS
+from worker.intake.context import Transfer
+from worker.intake.open_transfers import complete_studies
 from worker.intake.routing import Sender
 from worker.results.file_names import FILE_NAME, base_name
-from worker.serving.timeouts import SILENCE_SECONDS
 from worker.store.patients import display_name
 from worker.store.tables import studies
 from worker.web.site import Here, LoggedIn, Site

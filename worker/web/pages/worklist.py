@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from pipeline.descriptors import System
+from pipeline.core.descriptors import System
 from pipeline.study.result import Status
 from worker.results.filters import UNSIGNED, Filter
 from worker.results.worklist import Order, count_studies, read_worklist

@@ -1,0 +1,95 @@
+"""Whose image it is, in values that any SQL column, path or terminal can take."""
+
+import hashlib
+import re
+from datetime import UTC, date, datetime
+
+from pipeline.dicom.attributes import Attributes
+from pipeline.dicom.header import Patient
+
+IDENTIFIER_CHARACTERS = 64
+TEXT_CHARACTERS = 255
+
+_UID = re.compile(r"[0-9][0-9.]{0,63}")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+_DATE = re.compile(r"(\d{4})[-./]?(\d\d)[-./]?(\d\d)")
+_AGE = re.compile(r"(\d{1,3}) ?([DWMY]?)")
+_UNITS_PER_YEAR = {"D": 365, "W": 52, "M": 12, "Y": 1, "": 1}
+_OLDEST = 125
+_ADULT = 18
+
+
+def derived_uid(role: str, source: bytes) -> str:
+    """A UID that is the same whenever its source is."""
+    return f"2.25.{int.from_bytes(hashlib.sha256(role.encode() + source).digest()[:16])}"
+
+
+def uid_of(attributes: Attributes, keyword: str) -> str:
+    """A malformed UID is replaced in a way that keeps equal ones equal."""
+    value = "\\".join(attributes.codes(keyword))
+    return value if not value or _UID.fullmatch(value) else derived_uid("malformed", value.encode())
+
+
+def text_of(attributes: Attributes, keyword: str) -> str:
+    return _printable(attributes.text(keyword))[:TEXT_CHARACTERS]
+
+
+def identifier_of(attributes: Attributes, keyword: str) -> str:
+    """A long one ends in a hash of the whole, since cutting it could merge two patients."""
+    value = _printable(attributes.text(keyword))
+    if len(value) <= IDENTIFIER_CHARACTERS:
+        return value
+    return f"{value[: IDENTIFIER_CHARACTERS - 17]}~{hashlib.sha256(value.encode()).hexdigest()[:16]}"
+
+
+def study_date_of(attributes: Attributes) -> date | None:
+    keywords = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate", "AcquisitionDateTime")
+    return next(filter(None, (_date(attributes.code(keyword)) for keyword in keywords)), None)
+
+
+def patient_of(attributes: Attributes, study_date: date | None) -> Patient:
+    ages = (_stated_age(attributes), _age_from_birth(attributes, study_date))
+    sex = attributes.code("PatientSex").upper()
+    return Patient(
+        id=identifier_of(attributes, "PatientID"),
+        issuer=_issuer(attributes),
+        name=text_of(attributes, "PatientName").rstrip("="),
+        # Where they disagree the lower counts, since a child must get no advice.
+        age_years=min((age for age in ages if age is not None and 0 <= age <= _OLDEST), default=None),
+        birth_date=_date(attributes.code("PatientBirthDate")),
+        sex=sex if sex in {"M", "F"} else "",
+    )
+
+
+def _printable(text: str) -> str:
+    return _CONTROLS.sub(" ", text).strip()
+
+
+def _issuer(attributes: Attributes) -> str:
+    if issuer := identifier_of(attributes, "IssuerOfPatientID"):
+        return issuer
+    qualifiers = attributes.items("IssuerOfPatientIDQualifiersSequence")
+    return identifier_of(qualifiers[0], "UniversalEntityID") if qualifiers else ""
+
+
+def _date(value: str) -> date | None:
+    match = _DATE.match(value)
+    try:
+        return date(*map(int, match.groups())) if match else None
+    except ValueError:
+        return None
+
+
+def _stated_age(attributes: Attributes) -> int | None:
+    match = _AGE.fullmatch(attributes.code("PatientAge").upper())
+    return int(match[1]) // _UNITS_PER_YEAR[match[2]] if match else None
+
+
+def _age_from_birth(attributes: Attributes, study_date: date | None) -> int | None:
+    birth = _date(attributes.code("PatientBirthDate"))
+    if birth is None:
+        return None
+    day = study_date or datetime.now(UTC).date()
+    age = day.year - birth.year - ((day.month, day.day) < (birth.month, birth.day))
+    # An undated study has no age, but whoever is a child today was one then.
+    return age if study_date or age < _ADULT else None

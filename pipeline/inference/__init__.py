@@ -1,0 +1,1 @@
+"""Runs a bundle on image files. Start at `chain.py`."""

@@ -1,0 +1,74 @@
+"""The inside of an engine process: a thread for each caller, and a lane for each graph."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from mmap import mmap
+from multiprocessing.connection import Connection, wait
+from multiprocessing.reduction import recv_handle
+from socket import socket
+
+from pipeline.backends.backend import Backend
+from pipeline.core.errors import BackendError, ThyradError
+from pipeline.inference.gpu_server.batcher import DynamicBatcher
+from pipeline.inference.gpu_server.protocol import Call, GraphRole, Handshake, shared_arrays
+
+HANG_SECONDS = 10.0
+"""A GPU needs well under a second for all that its callers can have waiting."""
+WATCH_SECONDS = 0.1
+
+
+class GpuServer:
+    def __init__(self, bundle_id: str, backends: Mapping[GraphRole, Backend]) -> None:
+        exact = backends[GraphRole.EXACT]
+        signatures = {role: dict(backend.signatures) for role, backend in backends.items()}
+        self._welcome = Handshake(bundle_id, exact.name, exact.description, signatures)
+        self._lanes = {
+            (role, graph): DynamicBatcher(backend, graph)
+            for role, backend in backends.items()
+            for graph in signatures[role]
+        }
+        self._failure: BaseException | None = None
+
+    def serve(self, listener: socket) -> None:
+        """Until a run fails or hangs, which is raised. The device's state is then unknown."""
+        while True:
+            called = wait([listener], WATCH_SECONDS)
+            # A caller that comes after a failure is left for the process that replaces this one.
+            if self._failure:
+                raise self._failure
+            if max(lane.busy_seconds for lane in self._lanes.values()) > HANG_SECONDS:
+                raise BackendError(f"{self._welcome.description} gave no answer in {HANG_SECONDS:.0f} s.")
+            if called:
+                threading.Thread(target=self._attend, args=(_accept(listener),), daemon=True).start()
+
+    def _attend(self, caller: Connection) -> None:
+        """A caller may die at any point, and takes nothing with it but its own memory."""
+        with caller, suppress(EOFError, OSError):
+            caller.send(self._welcome)
+            with open(recv_handle(caller), "r+b") as file:  # noqa: PTH123
+                memory = mmap(file.fileno(), 0)
+            while (call := caller.recv()) and not self._failure:
+                caller.send(self._answer(call, memory))
+
+    def _answer(self, call: Call, memory: mmap) -> str | None:
+        signature = self._welcome.signatures[call.role][call.graph]
+        inputs = shared_arrays(memory, signature.inputs, call.rows)
+        answer = self._lanes[call.role, call.graph].submit(inputs, call.rows)
+        if failure := answer.exception():
+            self._failure = failure
+            return str(failure) or type(failure).__name__
+        for name, shared in shared_arrays(memory, signature.outputs, call.rows).items():
+            shared[:] = answer.result()[name]
+        return None
+
+
+def turn_away(listener: socket, error: ThyradError) -> None:
+    """Tell every caller why the engine could not start, so that the worker stops with that error."""
+    while True:
+        with _accept(listener) as caller, suppress(OSError):
+            caller.send(error)
+
+
+def _accept(listener: socket) -> Connection:
+    return Connection(listener.accept()[0].detach())

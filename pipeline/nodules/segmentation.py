@@ -1,0 +1,80 @@
+"""From the find graph's coarse maps to outlines at the view's own resolution."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.bundle.manifest import FindSettings
+from pipeline.core.arrays import Floats, Mask
+from pipeline.nodules.candidate import Candidate
+from pipeline.views.view import View
+
+SMALLEST_SHARE = 0.001
+"""Of a view's area: a nodule of about 1.5 mm in a view 40 mm wide and deep."""
+MIN_PEAK = 0.5
+"""An outline may run through lower probabilities, but must hold one this high."""
+
+
+@dataclass(frozen=True)
+class ViewMaps:
+    """The find graph's answer for one view."""
+
+    nodule: Floats
+    gland: Floats
+    presence: float
+    neck: float
+    upside_down: bool = False
+
+    @property
+    def confidence(self) -> float:
+        """That of its likeliest nodule."""
+        return self.presence * float(self.nodule.max())
+
+
+def find_candidates(
+    view: View, maps: ViewMaps, settings: FindSettings, pixel_aspect: float
+) -> list[Candidate]:
+    """The nodules in a view, left to right.
+
+    Confidence is the network's belief that the view holds a nodule, times its highest belief in this one.
+    """
+    if maps.confidence < settings.detection_threshold:
+        return []
+    belief = _at_view_size(maps.nodule, view)
+    gland = _at_view_size(maps.gland, view) > 0.5
+    pieces = _contours(belief > _outline_threshold(maps, settings))
+    candidates = []
+    for piece in sorted(pieces, key=lambda piece: int(piece[..., 0].min())):
+        if cv2.contourArea(piece) < SMALLEST_SHARE * belief.size:
+            continue
+        mask = cv2.drawContours(np.zeros(belief.shape, np.uint8), [piece], 0, (1,), cv2.FILLED)
+        peak = cv2.minMaxLoc(belief, mask)[1]
+        confidence = maps.presence * peak
+        if peak > MIN_PEAK and confidence >= settings.detection_threshold:
+            candidates.append(
+                Candidate(view, mask.view(np.bool_), pixel_aspect, confidence, gland, maps.upside_down)
+            )
+    return candidates
+
+
+def _outline_threshold(maps: ViewMaps, settings: FindSettings) -> float:
+    """A map that peaks below 1 is faint all over, and the usual threshold would keep only its core."""
+    share = max(float(maps.nodule.max()) ** 4, 0.5) if settings.second_look else 1
+    return share * settings.outline_threshold
+
+
+def boundary(candidate: Candidate) -> NDArray[np.int32]:
+    """The x, y of the outermost pixels, in the view."""
+    return max(_contours(candidate.mask), key=len)[:, 0]
+
+
+def _contours(mask: Mask) -> tuple[NDArray[np.int32], ...]:
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cast(tuple[NDArray[np.int32], ...], contours)
+
+
+def _at_view_size(coarse: Floats, view: View) -> Floats:
+    return cast(Floats, cv2.resize(coarse, view.pixels.shape[::-1], interpolation=cv2.INTER_LINEAR))

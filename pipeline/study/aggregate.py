@@ -1,0 +1,90 @@
+"""Folds the stored findings of a study's images into its result."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from pipeline.bundle.manifest import LabelScale
+from pipeline.core.descriptors import System
+from pipeline.core.findings import ImageFindings
+from pipeline.core.outcomes import Outcome
+from pipeline.study.grouping import group_tracks
+from pipeline.study.nodule import ADULT_YEARS, GradingContext, build_nodule, suspicion, views_of_tracks
+from pipeline.study.pooling import pool_descriptors, pool_scores, pool_size
+from pipeline.study.result import LYMPH_NODES_NOTE, Nodule, Status, StudyResult
+from pipeline.study.risk import DEFAULT_PREVALENCE
+from pipeline.study.tracks import Track, tracks_of
+
+
+def aggregate_study(
+    images: Mapping[str, ImageFindings],
+    labels: LabelScale,
+    *,
+    system: System | None,
+    age_years: int | None,
+    prevalence: float = DEFAULT_PREVALENCE,
+) -> StudyResult:
+    """Pure, and independent of the order of `images`, whose keys are SOP UIDs.
+
+    `system` is the site's primary system. Without one it is ACR.
+    `prevalence` is the share of cancers among the site's nodules.
+    """
+    terms = GradingContext.of(labels, system, age_years, prevalence)
+    nodules = [_nodule(tracks, terms) for tracks in group_tracks(tracks_of(images))]
+    nodules.sort(key=suspicion, reverse=True)
+    return conclude(Counter(findings.outcome for findings in images.values()), nodules, age_years)
+
+
+def conclude(counts: Counter[Outcome], nodules: Sequence[Nodule], age_years: int | None) -> StudyResult:
+    """The result of a study whose images had these outcomes."""
+    status = _status(counts, bool(nodules))
+    return StudyResult(
+        status=status,
+        complete=counts[Outcome.ANALYSED] + counts[Outcome.SKIPPED] == counts.total(),
+        summary=_summary(status, counts, len(nodules)),
+        notes=_study_notes(counts, bool(nodules), age_years),
+        nodules=tuple(nodules),
+    )
+
+
+def _status(counts: Counter[Outcome], any_nodule: bool) -> Status:
+    if counts[Outcome.PENDING]:
+        return Status.PENDING
+    if counts[Outcome.HELD]:
+        return Status.HELD
+    if any_nodule:
+        return Status.GRADED
+    if counts[Outcome.FAILED]:
+        return Status.FAILED
+    return Status.NO_NODULE if counts[Outcome.ANALYSED] else Status.NOT_GRADABLE
+
+
+def _summary(status: Status, counts: Counter[Outcome], nodules: int) -> str:
+    def share(outcome: Outcome) -> str:
+        return f"{counts[outcome]} of {counts.total()} images"
+
+    in_full = " in full" if counts[Outcome.FAILED] else ""  # A damaged loop may still show a nodule.
+    return {
+        Status.PENDING: f"Waiting for the analysis of {share(Outcome.PENDING)}.",
+        Status.HELD: f"An operator must resolve {share(Outcome.HELD)}.",
+        Status.GRADED: f"Nodules: {nodules} detected; {share(Outcome.ANALYSED)} analysed{in_full}.",
+        Status.FAILED: f"No result: {share(Outcome.FAILED)} failed, so a nodule cannot be ruled out.",
+        Status.NO_NODULE: f"Nodules: none detected in {share(Outcome.ANALYSED)}.",
+        Status.NOT_GRADABLE: "Not gradable: no image shows the neck in B-mode ultrasound.",
+    }[status]
+
+
+def _study_notes(counts: Counter[Outcome], any_nodule: bool, age_years: int | None) -> tuple[str, ...]:
+    notes = [LYMPH_NODES_NOTE]
+    if any_nodule and counts[Outcome.FAILED]:
+        notes.append(f"Incomplete: {counts[Outcome.FAILED]} of {counts.total()} images failed.")
+    if any_nodule and age_years is None:
+        notes.append("The patient's age is not known. The advice holds for adults only.")
+    elif any_nodule and age_years is not None and age_years < ADULT_YEARS:
+        notes.append("The patient is under 18, so no advice is given.")
+    return tuple(notes)
+
+
+def _nodule(tracks: Sequence[Track], terms: GradingContext) -> Nodule:
+    detections = [track.detections for track in tracks]
+    size = pool_size([view.detection for view in views_of_tracks(tracks)])
+    return build_nodule(tracks, pool_scores(detections), pool_descriptors(detections), size, terms)

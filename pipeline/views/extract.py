@@ -1,0 +1,57 @@
+"""A frame to its views."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import cv2
+import numpy as np
+
+from pipeline.core.arrays import Pixels
+from pipeline.core.errors import RefusalError
+from pipeline.dicom.header import Header
+from pipeline.views import triage
+from pipeline.views.box import Box
+from pipeline.views.colour import Colours
+from pipeline.views.marks import find_marks, paint_over
+from pipeline.views.panes import find_panes
+from pipeline.views.scale import region_scale, regions_fit, ruler_scale
+from pipeline.views.screen import Screen
+from pipeline.views.view import View
+
+
+def views_of(frame: Pixels, header: Header) -> list[View]:
+    """The B-mode panes of a grey or RGB frame, in reading order. The frame is left as it is.
+
+    Raises `RefusalError` if none may be graded, with the reason of the largest.
+    """
+    screen = Screen.of(frame if frame.ndim == 2 else cast(Pixels, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)))
+    triage.check_screen(screen, header.regions)
+    panes = find_panes(screen, header.regions)
+    if not regions_fit(screen, panes, header.regions):
+        header = replace(header, regions=(), stale_regions=True)
+        panes = find_panes(screen, header.regions)
+    views, refusals = [], {}
+    for number, pane in enumerate(panes):
+        try:
+            views.append(_view(frame, header, screen, panes, number))
+        except RefusalError as refusal:
+            refusals[pane.area] = refusal
+    if not views:
+        raise refusals[max(refusals)] if refusals else triage.without_panes(screen)
+    return views
+
+
+def _view(frame: Pixels, header: Header, screen: Screen, panes: Sequence[Box], number: int) -> View:
+    pane = panes[number]
+    # Copied once, since many passes follow and each is quicker without gaps between the rows.
+    luma = np.ascontiguousarray(screen.grey[pane.slices])
+    colours = Colours.of(frame[pane.slices], luma)
+    triage.check_colour(screen, pane, colours, header.regions)
+    scale = region_scale(pane, header.regions)
+    triage.check_anatomy(screen, pane, scale)
+    if not header.has_modality:
+        triage.check_grain(luma)
+    scale = scale or ruler_scale(screen, pane, panes, header)
+    marks = find_marks(colours.grey, colours.coloured)
+    return View(paint_over(colours.grey, marks), marks, pane.left, pane.top, number, scale)

@@ -1,0 +1,56 @@
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.cpu import CpuBackend
+from pipeline.bundle.bundle import assemble_bundle, save_bundle
+from pipeline.core.errors import BundleError
+from pipeline.inference.chain import Chain, open_chain
+from pipeline.inference.golden import check_golden
+
+
+@dataclass
+class FaultyBackend:
+    sound: CpuBackend
+    output: str
+    spoil: object
+
+    def run(self, graph, inputs):
+        answer = self.sound.run(graph, inputs)
+        return {name: self.spoil(value) if name == self.output else value for name, value in answer.items()}
+
+
+def test_a_sieve_that_dismisses_a_golden_nodule_is_refused(chain):
+    blind = replace(chain, sieve=FaultyBackend(chain.sieve, "presence", np.zeros_like))
+    with pytest.raises(BundleError, match="0 nodules were found"):
+        check_golden(chain.bundle, blind.analyse, "a faulty sieve")
+
+
+@pytest.mark.parametrize(
+    ("output", "spoil", "complaint"),
+    [
+        ("nodule", lambda maps: np.roll(maps, 2, axis=2), "an outline moved"),
+        ("presence", np.zeros_like, "0 nodules were found"),
+        ("scores", lambda scores: scores[:, ::-1], "the probability of"),
+        ("descriptors", lambda beliefs: 1 - beliefs, "the probability of"),
+    ],
+)
+def test_a_faulty_backend_is_refused(chain, output, spoil, complaint):
+    faulty = Chain(chain.bundle, FaultyBackend(chain.backend, output, spoil))
+    with pytest.raises(BundleError, match=complaint):
+        check_golden(chain.bundle, faulty.analyse, "a faulty backend")
+
+
+def test_a_fault_in_the_host_code_is_refused(chain, monkeypatch, tmp_path):
+    monkeypatch.setattr("pipeline.inference.detections.measure", lambda _, names: np.ones(len(names), "f4"))
+    with pytest.raises(BundleError, match="does not reproduce its golden findings on OpenVINO"):
+        open_chain(None, BackendChoice.CPU, cache=tmp_path, threads=1)
+
+
+def test_a_bundle_without_goldens_is_refused(chain, tmp_path):
+    graphs = {f"{graph}.onnx": chain.bundle.graph(graph) for graph in Graph}
+    save_bundle(assemble_bundle(chain.bundle.manifest, graphs), tmp_path)
+    with pytest.raises(BundleError, match="no golden nodule"):
+        open_chain(tmp_path, BackendChoice.CPU, cache=tmp_path, threads=1)

@@ -1,0 +1,82 @@
+"""Real engine processes, with the `cpu` backend where a node would have a GPU."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+from pipeline.backends.backend import BackendChoice
+from pipeline.core.errors import BackendError, BundleError
+from pipeline.inference.chain import open_chain
+from pipeline.inference.gpu_server.supervisor import gpu_servers, gpu_servers_on
+from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.study import random_study
+
+CALLER_THAT_DIES = """
+import os, socket, sys
+caller = socket.socket(socket.AF_UNIX)
+caller.connect(sys.argv[1])
+caller.recv(1)
+os.kill(os.getpid(), 9)
+"""
+
+
+def engine_process():
+    (engine,) = [
+        engine for keeper in psutil.Process().children() for engine in keeper.children() if is_engine(engine)
+    ]
+    return engine
+
+
+def is_engine(process):
+    return any("thyrad-batch" in region.path for region in process.memory_maps())
+
+
+def test_an_engine_outlives_its_callers_and_they_outlive_it(chain, tmp_path):
+    files = random_study(1, healthy=1, screen=Screen(rows=360, columns=480)).write(tmp_path)
+    expected = chain.analyse(files)
+    assert any(findings.detections for findings in expected)
+    with gpu_servers_on(["0"], None, BackendChoice.CPU, cache=tmp_path) as engines:
+        fed = open_chain(None, BackendChoice.AUTO, cache=tmp_path, threads=1, engines=engines)
+        first = engine_process()
+        subprocess.run([sys.executable, "-c", CALLER_THAT_DIES, *engines.sockets], check=False)
+        first.terminate()  # As a service manager does to every process, while batches are still in hand.
+        assert fed.analyse(files) == expected
+        assert engine_process() == first
+
+        first.suspend()
+        threading.Timer(0.3, os.kill, (first.pid, signal.SIGKILL)).start()
+        assert fed.analyse(files) == expected
+        second = engine_process()
+    assert second != first
+    assert not second.is_running()
+    assert not Path(engines.sockets[0]).parent.exists()
+
+
+def test_what_keeps_an_engine_from_starting_reaches_its_callers(tmp_path):
+    with (
+        gpu_servers_on(["0"], tmp_path / "missing", BackendChoice.CPU, cache=tmp_path) as engines,
+        pytest.raises(BundleError, match="missing is not a readable bundle"),
+    ):
+        open_chain(None, BackendChoice.AUTO, cache=tmp_path, threads=1, engines=engines)
+
+
+def test_without_a_gpu_no_process_is_started(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.inference.gpu_server.supervisor.has_driver", lambda: False)
+    with gpu_servers(None, BackendChoice.AUTO, cache=tmp_path) as engines:
+        assert engines is None
+
+
+def test_a_driver_that_does_not_answer_stops_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.inference.gpu_server.supervisor.has_driver", lambda: True)
+    monkeypatch.setattr("pipeline.inference.gpu_server.supervisor.DRIVER_SECONDS", 0)
+    with (
+        pytest.raises(BackendError, match="gave no answer"),
+        gpu_servers(None, BackendChoice.AUTO, cache=tmp_path),
+    ):
+        pass

@@ -1,0 +1,162 @@
+"""What holds after any run of actions and new revisions."""
+
+import random
+from contextlib import suppress
+from unittest.mock import patch
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
+
+from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape, System
+from pipeline.core.findings import Plane
+from pipeline.tirads.description import Description
+from pipeline.tirads.table import load_table
+from tests.support.desk import Desk
+from tests.support.detections import certain, detection, image, size_of
+from tests.support.random_actions import any_action, check_entries, do_and_answer, entries
+from tests.support.reviewing import LEFT, LOW, RIGHT, side_by_side
+from worker.common.errors import ReviewError
+from worker.review.actions import Accept, Correct, Draw, Edit, Merge, Reject, SetSide, SetSize, Split
+from worker.review.selection import own_advice
+from worker.store.edits import Edits, Side, tracks_among
+
+STORED = TypeAdapter(Edits)
+PLACES = [LEFT, RIGHT, LOW]
+
+
+@st.composite
+def revisions(draw):
+    """Three images, and a grouping of their tracks that owes nothing to the last."""
+    images = []
+    for _ in range(3):
+        outlines = draw(st.lists(st.sampled_from(PLACES), max_size=2, unique=True))
+        seen = {
+            "plane": draw(st.sampled_from(Plane)),
+            "size": draw(st.sampled_from([None, size_of(6.0), size_of(22.0)])),
+            "descriptors": certain(draw(st.sampled_from(["solid", "spongiform"]))),
+        }
+        images.append(image(*(detection(track=n, outline=each, **seen) for n, each in enumerate(outlines))))
+    return images, draw(st.booleans())
+
+
+def refold(desk, revision):
+    images, joined = revision
+
+    def group(tracks):
+        keys = [(track.key.track,) if joined else (track.sop_uid, track.key.track) for track in tracks]
+        return [[t for t, key in zip(tracks, keys, strict=True) if key == each] for each in sorted(set(keys))]
+
+    with patch("pipeline.study.aggregate.group_tracks", group):
+        desk.refold(*images)
+
+
+def actions(desk):
+    number = st.sampled_from(sorted(desk.nodules) or [1])
+    groups = {"composition": Composition, "echogenicity": Echogenicity, "shape": Shape, "margin": Margin}
+    described = {group: st.none() | st.sampled_from(values) for group, values in groups.items()}
+    splits = [
+        Split(nodule=each.number, views={(view.sop_uid, view.detection.track)})
+        for each in desk.nodules.values()
+        for view in each.nodule.views
+    ]
+    return st.one_of(
+        st.builds(Accept, nodule=number),
+        st.builds(Reject, nodule=number),
+        st.builds(
+            Correct, nodule=number, foci=st.none() | st.frozensets(st.sampled_from(Focus)), **described
+        ),
+        st.builds(SetSide, nodule=number, side=st.sampled_from(Side)),
+        st.builds(SetSize, nodule=number, dimensions_mm=st.lists(st.integers(2, 40), max_size=3)),
+        st.builds(
+            Draw,
+            nodule=st.none() | number,
+            sop_uid=st.sampled_from(["1.2.0", "1.2.1"]),
+            outline=st.sampled_from(PLACES),
+        ),
+        st.builds(Merge, nodule=number, into=number),
+        *([st.sampled_from(splits)] if splits else []),
+    )
+
+
+def check(desk):
+    live = [each for each in desk.nodules.values() if each.decision != "merged"]
+    # No view of the model's is lost, and none is counted twice.
+    ours = sorted((view.sop_uid, view.detection.track) for each in live for view in each.found)
+    assert ours == sorted((uid, seen.track) for each in desk.fresh.values() for uid, seen in each.model.views)
+    drawn = [(view.sop_uid, view.detection.track) for each in live for view in each.edits.drawn]
+    assert len(drawn) == len(set(drawn))
+    for each in desk.nodules.values():
+        assert each.model == (desk.fresh[each.number].model if each.number in desk.fresh else None)
+        assert each.decision != "merged" or desk[each.merged_into] in live
+        assert STORED.validate_json(STORED.dump_json(each.edits)) == each.edits
+    for each in live:
+        check_grades(each)
+    report = desk.report
+    assert set(report.numbers) == {each.number for each in live if each.stands}
+    assert sum(each.nodule.grade.advice == "fna" for each in live if each.stands) <= 2
+    assert report.text.count("  Composition:") + report.text.count("Not described") == min(
+        4, len(report.numbers)
+    )
+    assert "Lymph nodes were not assessed." in report.text
+
+
+def check_grades(each):
+    nodule, said = each.nodule, each.edits.descriptors.given
+    assert not said.keys() & {name.partition(".")[0] for name in nodule.not_assessed}
+    assert not said or {grade.source for grade in nodule.grades} == {"reader"}
+    if len(said) == 5:
+        assert [grade.category for grade in nodule.grades] == [
+            load_table(system).score(Description(**said)).category.name for system in System
+        ]
+
+
+def as_seen(each):
+    return each.stands, each.nodule.grade.category, own_advice(each.nodule), len(each.nodule.views)
+
+
+@given(revisions(), st.data())
+def test_any_sequence_keeps_every_view_and_changes_no_decision_unseen(first, data):
+    desk = Desk()
+    refold(desk, first)
+    for _ in range(14):
+        before = desk.nodules
+        if data.draw(st.integers(0, 4)) == 4:
+            refold(desk, data.draw(revisions()))
+            for number, each in before.items():
+                if each.matters and each.decision != "undecided":
+                    now = desk[number]
+                    assert now.look or as_seen(now) == as_seen(each)
+                    assert (now.edits.descriptors, now.edits.side) == (
+                        each.edits.descriptors,
+                        each.edits.side,
+                    )
+        else:
+            try:
+                desk.do(data.draw(actions(desk)))
+            except ReviewError:
+                assert desk.nodules == before
+        check(desk)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_rule_10_no_entry_is_lost_and_each_is_back_on_its_nodule_once_all_merges_are_split(seed):
+    rng, typed = random.Random(seed), {}
+    desk = Desk(side_by_side(), *[image(detection())] * 3)
+    for _ in range(40):
+        before = desk.nodules
+        if isinstance(action := any_action(rng, before, [f"1.2.{n}" for n in range(4)]), Edit):
+            with suppress(ReviewError):
+                action, _ = do_and_answer(rng, desk, action)
+                check_entries(action, before, desk.nodules, typed)
+
+    while merged := [each for each in desk.nodules.values() if each.merged_into]:
+        holder = desk.do(Accept(nodule=merged[0].merged_into))
+        views = sorted(tracks_among(holder.nodule.views))
+        if len(views) == 1:
+            break
+        desk.do(Split(nodule=holder.number, views={rng.choice(views)}))
+    for number, each in desk.nodules.items():
+        if all(other.merged_into != number for other in merged) and not each.merged_into:
+            assert entries(each) == typed.get(number, {})

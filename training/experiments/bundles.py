@@ -1,0 +1,178 @@
+"""Trains an experiment's bundles: one without each fold, to be judged by, and one on everything."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from joblib import cpu_count
+from pydantic import JsonValue
+
+from pipeline.backends.backend import Graph
+from pipeline.bundle.bundle import MANIFEST, Bundle, assemble_bundle, graph_file, save_bundle
+from pipeline.bundle.manifest import FindSettings, Manifest
+from pipeline.nodules.candidate import Candidate
+from pipeline.nodules.overlap import dice
+from training.common.controls import Control
+from training.common.parallel import run_jobs
+from training.data.drawings import DataError
+from training.data.sample import Labels, Organ, Sample
+from training.evaluation.lineage import Lineage
+from training.experiments.goldens import with_goldens
+from training.grading.attention import grad_cam
+from training.grading.experiment import Experiment
+from training.grading.fit import fit_grader
+from training.grading.grader import Grader
+from training.grading.table import NoduleTable, build_table
+from training.grading.target import Target
+from training.recipes.recipe import Recipe
+from training.runs.run import Run, RunRecord, best_device, training_processes
+from training.segmentation.held_out import SAME_NODULE_DICE, HeldOutView
+from training.segmentation.trained_networks import Outlines
+
+ATTENTION_MAPS = 8
+
+
+def attention_path(bundle_folder: Path) -> Path:
+    """Beside the bundle and not in it, since the crops are patients' pixels."""
+    return bundle_folder.with_suffix(".attention.npz")
+
+
+@dataclass(frozen=True)
+class BundleJob:
+    experiment: Experiment
+    record: RunRecord
+    folder: Path
+    cache: Path
+    find_graph: bytes
+    find: FindSettings
+    nodules: NoduleTable
+    unseen: NoduleTable
+    bridge: NoduleTable | None
+    lineage: Lineage
+    calibrating: frozenset[str]
+
+
+def train_bundles(run: Run, outlines: Outlines, experiment: Experiment, lender: Bundle | None = None) -> None:
+    """Does only what is not yet done. `lender` is the bundle whose outline network is borrowed."""
+    organ = experiment.organ(run)
+    folders = {each: experiment.bundle_folder(run.folder, each) for each in experiment.hold_outs(run)}
+    missing = {each: folder for each, folder in folders.items() if not (folder / MANIFEST).exists()}
+    if not missing:
+        return
+    nodules = nodule_table(outlines.held_out, experiment.samples(run), experiment.recipe)
+    bridge = _bridge(run, experiment.recipe) if organ is Organ.THYROID else None
+    folds = np.array([run.folds[group] for group in nodules.groups])
+    jobs, lineage = [], Lineage.of(lender) if lender else Lineage()
+    for hold_out, folder in missing.items():
+        unseen = folds == hold_out
+        kept_out = unseen & nodules.original if experiment.control is Control.BY_CROP else unseen
+        find = outlines.settings(hold_out)
+        if organ is not Organ.THYROID:
+            find = find.model_copy(update={"neck_threshold": 0.0})
+        jobs.append(
+            BundleJob(
+                experiment,
+                run.record,
+                folder,
+                outlines.cache,
+                outlines.graphs[hold_out],
+                find,
+                nodules.take(~kept_out),
+                nodules.take(np.flatnonzero(unseen & nodules.original)[:ATTENTION_MAPS]),
+                bridge,
+                lineage.after_learning(each for each in run.samples if run.fold_of(each) != hold_out),
+                run.calibrating,
+            )
+        )
+    run_jobs(_train_bundle, jobs, f"Bundles of {experiment.name}", training_processes())
+
+
+def nodule_table(views: Sequence[HeldOutView], samples: Sequence[Sample], recipe: Recipe) -> NoduleTable:
+    """The grader learns from what it will be served: the outlines of the network, and not of the reader."""
+    labelled = {sample.id: sample for sample in samples if sample.training_labels != Labels()}
+    rows = [
+        (candidate, sample)
+        for view in views
+        if (sample := labelled.get(view.labelled.sample.id))
+        for candidate in view.labelled_nodules()
+        if all(dice(candidate.mask, other) < SAME_NODULE_DICE for other in view.labelled.others)
+    ]
+    return _table(rows, recipe)
+
+
+def _bridge(run: Run, recipe: Recipe) -> NoduleTable | None:
+    if not recipe.uses_bridge:
+        return None
+    rows = [
+        (Candidate(each.view, mask, each.pixel_aspect), each.sample)
+        for each in run.views
+        if each.sample.organ is Organ.BREAST and each.sample.labels.malignant is not None
+        for mask in each.nodules
+    ]
+    return _table(rows, recipe.model_copy(update={"jittered_copies": 0, "simulate": False})) if rows else None
+
+
+def _table(rows: list[tuple[Candidate, Sample]], recipe: Recipe) -> NoduleTable:
+    if not rows:
+        raise DataError(
+            "The outline network found none of the labelled nodules, so there is nothing to grade."
+        )
+    parts = [rows[start : start + 32] for start in range(0, len(rows), 32)]
+    return NoduleTable.joined(run_jobs(partial(build_table, recipe=recipe), parts, "Measuring", cpu_count()))
+
+
+def _train_bundle(job: BundleJob) -> None:
+    started = time.monotonic()
+    experiment = job.experiment
+    grader = fit_grader(
+        experiment.recipe,
+        job.nodules,
+        job.bridge,
+        target=Target(experiment.system),
+        calibrating=job.calibrating,
+        seed=job.record.seed,
+        device=best_device(),
+        workdir=job.cache,
+    )
+    manifest = Manifest(
+        name=experiment.name[:40],
+        labels=grader.labels,
+        find=job.find,
+        grade=grader.settings,
+        training={
+            **job.record.model_dump(mode="json"),
+            **experiment.model_dump(mode="json"),
+            **fitting_record(job.nodules, grader, time.monotonic() - started),
+        },
+    )
+    if len(job.unseen):
+        heat = grad_cam(grader.graph, job.unseen.crops)
+        np.savez_compressed(attention_path(job.folder), ids=job.unseen.ids, crops=job.unseen.crops, heat=heat)
+    save_bundle(make_bundle(manifest, job.find_graph, grader.files(), job.cache, job.lineage), job.folder)
+
+
+def make_bundle(
+    manifest: Manifest,
+    find_graph: bytes,
+    grader_files: dict[str, bytes],
+    cache: Path,
+    lineage: Lineage | None = None,
+) -> Bundle:
+    files = {graph_file(Graph.FIND): find_graph, **grader_files}
+    files |= lineage.files if lineage else {}
+    return with_goldens(assemble_bundle(manifest, files), cache)
+
+
+def fitting_record(nodules: NoduleTable, grader: Grader, seconds: float) -> dict[str, JsonValue]:
+    return {
+        "patients": len(set(nodules.cases)),
+        "device": torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU",
+        "grader_seconds": round(seconds, 1),
+        "columns": list(grader.columns),
+        "importances": {name: round(share, 4) for name, share in grader.importances.items()},
+        "classifier_comparison": {name: round(auc, 4) for name, auc in grader.comparison.items()},
+    }

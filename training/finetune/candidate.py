@@ -1,0 +1,189 @@
+"""Makes the candidate: a bundle's outline network and its grader, tuned on a site's labels."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from joblib import cpu_count
+from pydantic import JsonValue, ValidationError
+
+from pipeline.backends.backend import Graph
+from pipeline.bundle.bundle import Bundle, graph_file
+from pipeline.bundle.manifest import FindSettings, Manifest, Section
+from pipeline.core.descriptors import System
+from pipeline.core.errors import BundleError
+from training.common.parallel import run_jobs
+from training.data.drawings import DataError
+from training.data.folds import calibration_groups
+from training.data.sample import Sample
+from training.data.views import labelled_views
+from training.evaluation.lineage import Lineage
+from training.evaluation.provenance import Provenance
+from training.experiments.bundles import fitting_record, make_bundle, nodule_table
+from training.finetune import outline
+from training.finetune.head import corrected_grade_graph
+from training.finetune.split import Split
+from training.finetune.weights import restore_grader_network
+from training.grading.fit import fit_grader
+from training.grading.grader import BOOSTERS, Grader
+from training.grading.network import Inheritance
+from training.grading.table import NoduleTable
+from training.grading.target import Classes, Target
+from training.recipes.recipe import Recipe
+from training.recipes.segmentation import OutlineSettings
+from training.runs.run import DataSet, best_device, describe_data
+from training.segmentation.held_out import HeldOutView, fit_find_settings, outline_views
+
+GRADER_STEPS = 200
+STATISTICS_ROWS = 64
+MIN_NEW_PATIENTS = 30
+
+
+class Tuning(Section):
+    """All that decides a candidate. It is kept in the folder, and in the candidate's manifest."""
+
+    tuned_from: str
+    seed: int
+    outline: OutlineSettings | str
+    recipe: Recipe
+    system: System | None
+    data: dict[str, DataSet]
+    corrected: bool = False
+    """Only the last layer of the grader's network is tuned, and the rest is kept."""
+
+    @classmethod
+    def of(cls, parent: Bundle, split: Split, system: System | None, *, budget: float, seed: int) -> Self:
+        settings = outline.SETTINGS.model_copy(update={"view": parent.manifest.find.view}).scaled(budget)
+        recipe = _recipe(parent, math.ceil(GRADER_STEPS * budget))
+        network = recipe.network
+        return cls(
+            corrected=bool(
+                parent.manifest.labels.prevalence and network.descriptor_weight and network.loss == "ordinal"
+            ),
+            tuned_from=parent.id,
+            seed=seed,
+            outline=parent.id if outline.obstacle(split.learned) else settings,
+            recipe=recipe,
+            system=system,
+            data=describe_data(split.learned, {sample.group: 0 for sample in split.learned}),
+        )
+
+    @property
+    def classes(self) -> Classes:
+        """What the site's labels are judged as."""
+        return Classes(Target(self.system), None if self.corrected else self.recipe.suspicious_from)
+
+
+def _recipe(parent: Bundle, steps: int) -> Recipe:
+    try:
+        recipe = Recipe.model_validate(parent.manifest.training.get("recipe"))
+    except ValidationError as error:
+        raise BundleError(f"{parent.id} does not record its recipe, so it cannot be tuned.") from error
+    schedule = recipe.network.training.model_copy(update={"steps": steps})
+    network = recipe.network.model_copy(update={"training": schedule, "bridge": None})
+    return recipe.model_copy(update={"network": network})
+
+
+@dataclass(frozen=True)
+class Tuner:
+    parent: Bundle
+    tuning: Tuning
+    split: Split
+    folder: Path
+
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
+    @property
+    def own(self) -> list[Sample]:
+        """Public sets only remind the outline network of other scanners: their grades are other readers'."""
+        return [sample for sample in self.split.learned if sample.patient]
+
+    @property
+    def seen(self) -> frozenset[str]:
+        return frozenset(Lineage.of(self.parent).groups_learned(self.own))
+
+    @property
+    def calibrating(self) -> frozenset[str]:
+        """A network remembers the labels that it learned, so only patients who are new to it calibrate."""
+        seen = self.seen
+        new = [sample for sample in self.own if sample.group not in seen]
+        labelled = {sample.group for sample in new if self.tuning.classes.index(sample.labels) is not None}
+        if seen and len(labelled) < MIN_NEW_PATIENTS:
+            raise DataError(
+                f"Only {len(labelled)} of the labelled patients are new to the bundle, and calibrating takes "
+                f"{MIN_NEW_PATIENTS}. Wait for more reviews, or tune the bundle that this one came from."
+            )
+        return calibration_groups(new)
+
+    def candidate(self, name: str) -> Bundle:
+        parent, tuning = self.parent, self.tuning
+        cut = run_jobs(labelled_views, self.split.learned, "Cutting views", cpu_count())
+        views = [view for each in cut for view in each]
+        graph, find = parent.graph(Graph.FIND), parent.manifest.find
+        if isinstance(tuning.outline, OutlineSettings):
+            graph = outline.tune_outline_network(
+                parent, views, tuning.outline, seed=tuning.seed, folder=self.folder
+            )
+        outlined = outline_views(graph, views, find, cache=self.cache, threads=cpu_count())
+        own = [replace(sample, system=sample.system or tuning.system) for sample in self.own]
+        nodules, started = nodule_table(outlined, own, tuning.recipe), time.monotonic()
+        training: dict[str, JsonValue] = tuning.model_dump(mode="json")
+        if tuning.corrected:
+            torch.manual_seed(tuning.seed)
+            labels, settings = parent.manifest.labels, parent.manifest.grade
+            files = {name: content for name, content in parent.files.items() if name.startswith(BOOSTERS)}
+            files[graph_file(Graph.GRADE)] = corrected_grade_graph(parent, tuning.recipe, nodules)
+        else:
+            grader = self._grader(nodules)
+            labels, settings, files = grader.labels, grader.settings, grader.files()
+            training |= fitting_record(nodules, grader, time.monotonic() - started)
+        manifest = Manifest(
+            name=name, labels=labels, find=_no_laxer(find, outlined), grade=settings, training=training
+        )
+        lineage = Lineage.of(parent).after_learning(self.own).after_judging(self.split.held_out)
+        return make_bundle(manifest, graph, files, self.cache, lineage)
+
+    def _grader(self, nodules: NoduleTable) -> Grader:
+        tuning = self.tuning
+        rows = np.random.default_rng(tuning.seed).permutation(len(nodules))[:STATISTICS_ROWS]
+        network = restore_grader_network(
+            self.parent, tuning.recipe.network, torch.tensor(nodules.crops[rows])
+        )
+        inherited = Inheritance(network, _outputs(self.parent, tuning))
+        return fit_grader(
+            tuning.recipe,
+            nodules,
+            None,
+            target=Target(tuning.system),
+            calibrating=self.calibrating,
+            seed=tuning.seed,
+            device=best_device(),
+            workdir=self.cache,
+            inherited=inherited,
+        )
+
+
+def _outputs(parent: Bundle, tuning: Tuning) -> tuple[str, ...]:
+    """A score of suspicion and a descriptor mean the same on any scale; a class's number does not."""
+    names = [name for name in Provenance.of(parent.manifest).columns if name.startswith("network.")]
+    same_classes = parent.manifest.labels.classes == tuning.classes.names
+    return tuple(name if same_classes or not name[-1].isdigit() else "" for name in names)
+
+
+def _no_laxer(settings: FindSettings, outlined: Sequence[HeldOutView]) -> FindSettings:
+    """These views were trained on and flatter the network, so they may only make it more careful."""
+    fitted = fit_find_settings(outlined, settings)
+    return settings.model_copy(
+        update={
+            "detection_threshold": max(settings.detection_threshold, fitted.detection_threshold),
+            "neck_threshold": min(settings.neck_threshold, fitted.neck_threshold),
+            "shape_spread": max(settings.shape_spread, fitted.shape_spread),
+        }
+    )

@@ -1,0 +1,107 @@
+"""Tunes a bundle's outline network on a site's views, without losing what it knew of others."""
+
+import copy
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from joblib import cpu_count
+from tqdm import tqdm
+
+from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.select import open_backend
+from pipeline.bundle.bundle import Bundle
+from pipeline.nodules.maps import map_views
+from training.data.sample import Organ, Sample
+from training.data.views import LabelledView
+from training.finetune.weights import restore_outline_network
+from training.recipes.segmentation import OutlineSettings, Schedule
+from training.runs.run import best_device
+from training.segmentation.examples import Shelf
+from training.segmentation.fit import fit
+from training.segmentation.networks import blended, find_graph
+from training.segmentation.phantoms import phantom_scenes
+from training.segmentation.pool import Examples, write_examples
+
+SETTINGS = OutlineSettings(
+    examples=9_000, phantoms=300, student=Schedule(steps=600, batch=24, learning_rate=1e-3)
+)
+MIN_PATIENTS = 5
+"""With outlines, and again with healthy frames. A network shown only nodules learns to see one everywhere."""
+TUNED_SHARE = 0.5
+"""The weights end this far along the way that training took them."""
+STATISTICS_ROWS = 32
+
+
+def obstacle(samples: Sequence[Sample]) -> str | None:
+    """Why the outline network is better left as it is."""
+    necks = [sample for sample in samples if sample.organ is Organ.THYROID]
+    counts = {
+        "outlined nodules": len({sample.group for sample in necks if sample.nodules}),
+        "healthy frames": len({sample.group for sample in necks if not sample.has_nodule}),
+    }
+    lacking = min(counts, key=counts.__getitem__)
+    if counts[lacking] >= MIN_PATIENTS:
+        return None
+    return (
+        f"The outline network was left as it is: tuning it takes {lacking} of {MIN_PATIENTS} patients, "
+        f"and there are {counts[lacking]}."
+    )
+
+
+def tune_outline_network(
+    parent: Bundle, views: Sequence[LabelledView], settings: OutlineSettings, *, seed: int, folder: Path
+) -> bytes:
+    """The `find` graph. It is kept in the folder, as are the checkpoints until there is one."""
+    path, scratch, device = folder / "find.onnx", folder / "scratch", best_device()
+    if path.exists():
+        return path.read_bytes()
+    scratch.mkdir(exist_ok=True)
+    if not (drawn := scratch / "examples.npy").exists():
+        scenes = Shelf.of(_with_glands(parent, views, folder / "cache")).scenes
+        shelf = Shelf({**scenes, "phantom": phantom_scenes(range(settings.phantoms))})
+        write_examples(
+            partial(shelf.draw, settings.mix, settings.view), settings.view, drawn, settings.examples, [seed]
+        )
+    examples = Examples([drawn])
+    torch.manual_seed(seed)
+    usual = examples.batch(STATISTICS_ROWS, np.random.default_rng(seed), torch.device("cpu")).views
+    start = restore_outline_network(parent, usual)
+    network = copy.deepcopy(start)
+    # A site has no images of other organs and other scanners, so what tells those apart is not trained.
+    for part in (network.trunk, network.deepest, network.whole_view):
+        part.requires_grad_(False)
+    with tqdm(desc="Outline network", total=settings.student.steps, mininterval=10) as progress:
+        fit(
+            network,
+            examples,
+            settings.student,
+            teacher=None,
+            seed=seed,
+            device=device,
+            checkpoint=scratch / "checkpoint.pt",
+            advanced=progress.update,
+        )
+    (unfinished := scratch / path.name).write_bytes(
+        find_graph(blended(start, network.cpu(), TUNED_SHARE), settings.view)
+    )
+    unfinished.replace(path)
+    shutil.rmtree(scratch)
+    return path.read_bytes()
+
+
+def _with_glands(parent: Bundle, views: Sequence[LabelledView], cache: Path) -> Iterator[LabelledView]:
+    """Readers draw no glands, so the bundle's own stand in. Echo is measured against them."""
+    graphs = {Graph.FIND: parent.graph(Graph.FIND)}
+    backend = open_backend(BackendChoice.CPU, graphs, cache=cache, threads=cpu_count())
+    for each in views:
+        if each.gland is not None or each.sample.organ is not Organ.THYROID:
+            yield each
+            continue
+        (maps,) = map_views(backend, [each.view], parent.manifest.find)
+        yield replace(each, gland=cv2.resize(maps.gland, each.view.pixels.shape[::-1]) > 0.5)

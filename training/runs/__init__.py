@@ -1,0 +1,1 @@
+"""A training run: its data, its folds and its folder."""

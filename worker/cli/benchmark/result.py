@@ -1,0 +1,75 @@
+"""What `thyrad bench` found, for people and for programs."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rich.console import Group
+
+from pipeline.inference.parity import LARGEST_GAP, MIN_DICE, Parity
+from worker.cli.benchmark.advice import suggested
+from worker.cli.benchmark.runner import Timing
+from worker.cli.terminal import table
+from worker.common.plurals import counted
+from worker.common.worker_info import Model
+
+SECONDS_PER_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Verdict:
+    model: Model
+    images: int
+    synthetic: bool
+    cores: int
+    megabytes: int
+    study_frames: int
+    timings: list[Timing]
+    parity: Parity
+
+    def studies_a_day(self, timing: Timing) -> int:
+        """To two figures, which is all that a short run can tell."""
+        return int(float(f"{timing.frames_per_second * SECONDS_PER_DAY / self.study_frames:.2g}"))
+
+    def for_programs(self) -> dict[str, Any]:
+        parity = self.parity
+        return {
+            "backend": self.model.backend,
+            "bundle": {"id": self.model.bundle_id, "status": self.model.manifest.status},
+            "sample": {"images": self.images, "synthetic": self.synthetic},
+            "node": {"cores": self.cores, "megabytes": self.megabytes},
+            "study_frames": self.study_frames,
+            "timings": [asdict(each) | {"studies_a_day": self.studies_a_day(each)} for each in self.timings],
+            "suggested_processes": suggested(self.timings).processes,
+            "parity": {
+                "holds": parity.holds,
+                "images": parity.images,
+                "other_outcomes": parity.other_outcomes,
+                "matched": len(parity.dice),
+                "unmatched": parity.unmatched,
+                "least_dice": parity.least_dice,
+                "largest_gap": parity.largest_gap,
+            },
+        }
+
+    def for_people(self) -> Group:
+        best = suggested(self.timings)
+        rates = table(
+            "Processes", "Frames/s", f"Studies a day, of {self.study_frames} frames", "MB a process"
+        )
+        for each in self.timings:
+            figures = each.processes, each.frames_per_second, self.studies_a_day(each), each.peak_megabytes
+            rates.add_row(*(f"{figure:,.0f}" for figure in figures))
+        stages = table("Stage", "ms a frame", "Share")
+        for stage, spent in best.stage_ms.items():
+            stages.add_row(stage, f"{spent:.2f}", f"{spent / sum(best.stage_ms.values()):.0%}")
+        sample = counted(self.images, "synthetic image" if self.synthetic else "image")
+        failure = f"FAILS, which asks for Dice {MIN_DICE} and probabilities within {LARGEST_GAP}"
+        return Group(
+            str(self.model),
+            f"{counted(self.cores, 'core')} and {self.megabytes:,} MB, tried on {sample}.",
+            *("", rates, "", stages, ""),
+            f"Parity with FP32 {'holds' if self.parity.holds else failure}. {self.parity}",
+            f"Suggested: THYRAD_PROCESSES={best.processes}, and {best.processes * best.peak_megabytes:,} MB "
+            "for them.",
+            "The rates leave out intake and SQL, and a day is 24 hours at full load.",
+        )

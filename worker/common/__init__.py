@@ -1,0 +1,1 @@
+"""Errors, logs, metrics and process helpers that every layer shares."""

@@ -1,0 +1,79 @@
+"""The service's branch of the exception tree."""
+
+from pipeline.core.errors import ThyradError
+
+
+class SettingsError(ThyradError):
+    """An environment variable holds a value that cannot be used."""
+
+
+class SchemaError(ThyradError):
+    """The database is not at the schema that this release needs."""
+
+
+class OutageError(ThyradError):
+    """Something that the service stands on is away. Waiting may help, and no image is to blame."""
+
+
+class DatabaseError(OutageError):
+    pass
+
+
+class BrokerError(OutageError):
+    pass
+
+
+class SpoolError(OutageError):
+    pass
+
+
+class ProcessDiedError(ThyradError):
+    """A child process crashed or hung."""
+
+
+class ListenError(ThyradError):
+    """A port cannot be listened on."""
+
+
+class ResolveError(ThyradError):
+    """There is no held study to resolve."""
+
+
+class ReviewError(ThyradError):
+    """A reader's action cannot be recorded. The message is for the reader."""
+
+
+class StaleReviewError(ReviewError):
+    """The study has changed since it was shown."""
+
+
+class UnknownStudyError(ReviewError):
+    """There is no study with that UID."""
+
+
+class SigningError(ReviewError):
+    """The revision is not one that can be signed."""
+
+
+class DeliveryError(ThyradError):
+    """An object could not be made, or its destination did not take it. The message holds no patient data."""
+
+
+class UndeliverableError(DeliveryError):
+    """Waiting is unlikely to help."""
+
+
+class UnreachableError(DeliveryError):
+    """No object at all can be sent for now."""
+
+
+class FilterError(ThyradError):
+    """A search names a date, a grade or a page that cannot be understood."""
+
+
+class RoleError(ThyradError):
+    """The read-only role cannot be made as it was asked for."""
+
+
+class LoginError(ThyradError):
+    """A login was refused. The message is for the user, and quotes nothing that was sent."""

@@ -1,0 +1,43 @@
+"""Chores that a thread repeats for as long as a command runs."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from worker.common.errors import OutageError
+
+PAUSE_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+@contextmanager
+def repeating(name: str, chore: Callable[[], None], seconds: float) -> Iterator[None]:
+    """The chore outlasts any failure, which is logged once until it next succeeds."""
+    stopped = threading.Event()
+
+    def repeat() -> None:
+        failing = False
+        while not stopped.wait(max(seconds, PAUSE_SECONDS) if failing else seconds):
+            try:
+                chore()
+            except Exception as error:
+                if not failing and isinstance(error, OutageError):
+                    log.warning("chore_paused", chore=name, cause=str(error))
+                elif not failing:
+                    log.exception("chore_failed", chore=name)
+                failing = True
+            else:
+                if failing:
+                    log.info("chore_resumed", chore=name)
+                failing = False
+
+    thread = threading.Thread(target=repeat, name=name)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()

@@ -1,0 +1,125 @@
+"""Files an object under its images' patient and study, spelled as they spell them."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+from pydicom import Dataset
+from pydicom.charset import python_encoding
+from pydicom.config import IGNORE
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import DataElement
+
+from pipeline.core.errors import RefusalError
+from pipeline.dicom import dataset as dicom
+from pipeline.dicom.attributes import Attributes
+from pipeline.dicom.identity import identifier_of, patient_of, text_of
+from worker.common.errors import DeliveryError, UndeliverableError
+from worker.delivery.report_data import Subject
+from worker.store.patients import Filing
+from worker.store.spool import Spool
+
+UTF_8 = "ISO_IR 192"
+
+_ALWAYS = ("PatientName", "PatientID", "AccessionNumber", "StudyID", "ReferringPhysicianName")
+_IF_PRESENT = ("IssuerOfPatientID", "StudyDescription")
+_UNIVERSAL = ("UniversalEntityID", "UniversalEntityIDType")
+_ISSUERS = {
+    "IssuerOfPatientIDQualifiersSequence": _UNIVERSAL,
+    "IssuerOfAccessionNumberSequence": ("LocalNamespaceEntityID", *_UNIVERSAL),
+}
+_QUALIFIED = dict(zip(_ISSUERS, ("IssuerOfPatientID", "AccessionNumber"), strict=True))
+_TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?")
+
+
+def source_attributes(subject: Subject, spool: Spool) -> Attributes:
+    """The header of the first image that is still in the spool and names the study."""
+    unread = 0
+    for image in subject.images.values():
+        try:
+            attributes = attributes_of(image.digest, spool)
+        except (OSError, RefusalError):
+            unread += 1
+            continue
+        if attributes.code("StudyInstanceUID") == subject.study_uid:
+            return attributes
+    if unread:
+        raise DeliveryError("the spool has lost the study's images; send them again")
+    raise UndeliverableError("the images have no valid Study Instance UID to file a report under")
+
+
+def attributes_of(digest: str, spool: Spool) -> Attributes:
+    with spool.file(digest) as path, path.open("rb") as file:
+        return dicom.parse(file).attributes
+
+
+def file_under(dataset: Dataset, source: Attributes, filing: Filing | None, *, needs_unicode: bool) -> None:
+    """Give an object its patient and study: the source's, but for what the study has learned since.
+
+    It takes the source's own bytes and character set, since a PACS may know no other, or match byte by byte.
+    """
+    newer = _newer_values(source, filing) if filing else {}
+    needs_unicode = needs_unicode or not "".join(newer.values()).isascii()
+    terms = source.codes("SpecificCharacterSet")
+    declared = any(terms) and all(term in python_encoding for term in terms) and terms != ["ISO_IR 6"]
+    verbatim = declared and not needs_unicode
+
+    def copy(origin: Attributes, target: Dataset, keywords: Iterable[str]) -> None:
+        for keyword in keywords:
+            if (text := origin.text(keyword)) or keyword in _ALWAYS:
+                value = origin.raw(keyword).rstrip(b" \0") if verbatim else text
+                target.add(DataElement(keyword, dictionary_VR(keyword), value, validation_mode=IGNORE))
+
+    copy(source, dataset, _ALWAYS + _IF_PRESENT)
+    for keyword, value in newer.items():
+        dataset.add(DataElement(keyword, dictionary_VR(keyword), value, validation_mode=IGNORE))
+    for sequence, keywords in _ISSUERS.items():
+        issuer = Dataset()
+        for item in source.items(sequence)[:1]:
+            copy(item, issuer, keywords)
+        if issuer and _QUALIFIED[sequence] not in newer:
+            setattr(dataset, sequence, [issuer])
+    if verbatim:
+        dataset.SpecificCharacterSet = terms
+    elif needs_unicode or not all(str(each.value).isascii() for each in _copied(dataset)):
+        dataset.SpecificCharacterSet = UTF_8
+    _copy_mended(source, dataset)
+    if filing and filing.birth_date:
+        dataset.PatientBirthDate = _date(filing.birth_date.isoformat())
+    if filing and filing.sex:
+        dataset.PatientSex = filing.sex
+
+
+def _newer_values(source: Attributes, filing: Filing) -> dict[str, str]:
+    patient = patient_of(source, None)
+    pairs = {
+        "PatientID": (patient.id, filing.patient_id),
+        "IssuerOfPatientID": (patient.issuer, filing.patient_issuer),
+        "PatientName": (patient.name, filing.patient_name),
+        "AccessionNumber": (identifier_of(source, "AccessionNumber"), filing.accession),
+        "StudyDescription": (text_of(source, "StudyDescription"), filing.description),
+    }
+    return {keyword: new for keyword, (old, new) in pairs.items() if new != old}
+
+
+def _copied(dataset: Dataset) -> list[DataElement]:
+    own = [dataset[keyword] for keyword in _ALWAYS + _IF_PRESENT if keyword in dataset]
+    return own + [each for sequence in _ISSUERS for item in dataset.get(sequence, ()) for each in item]
+
+
+def _copy_mended(source: Attributes, dataset: Dataset) -> None:
+    """Old scanners write `1997.04.24` and `13:45:00`. What cannot be mended is left empty."""
+    dataset.PatientBirthDate = _date(source.code("PatientBirthDate"))
+    dataset.StudyDate = _date(source.code("StudyDate"))
+    time = source.code("StudyTime").replace(":", "")
+    dataset.StudyTime = time if _TIME.fullmatch(time) else ""
+    sex = source.code("PatientSex").upper()
+    dataset.PatientSex = sex if sex in {"M", "F", "O"} else ""
+
+
+def _date(value: str) -> str:
+    digits = re.sub(r"[-./]", "", value)
+    try:
+        return digits if date.fromisoformat(digits).year >= 1000 and digits.isdigit() else ""
+    except ValueError:
+        return ""

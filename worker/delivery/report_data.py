@@ -1,0 +1,153 @@
+"""All that a delivery's objects are made from."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, exists, select
+
+from pipeline.bundle.manifest import BundleStatus
+from pipeline.dicom.identity import derived_uid
+from pipeline.study.result import Nodule, Status, StudyResult
+from worker.delivery.leases import REPORT
+from worker.review.state import SignedReport
+from worker.store.edits import Side
+from worker.store.states import DeliveryState, ImageState
+from worker.store.tables import (
+    bundles,
+    deliveries,
+    delivery_objects,
+    images,
+    nodules,
+    reviews,
+    revision_images,
+    revisions,
+    studies,
+)
+
+
+class SourceImage(NamedTuple):
+    sop_class_uid: str
+    sop_uid: str
+    series_uid: str
+    digest: str
+
+
+class Signature(NamedTuple):
+    reviewer: str
+    signed_at: datetime
+    amends: bool = False
+    """The revision had been signed before."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    report_uid: str
+    released_at: datetime
+    study_uid: str
+    revision: int
+    result: StudyResult
+    nodule_numbers: tuple[int, ...]
+    images: dict[str, SourceImage]
+    """By SOP UID. Those that name the patient and the order as their study does come first."""
+    bundle_id: str
+    bundle_status: BundleStatus
+    synthetic: bool = False
+    signature: Signature | None = None
+    replaces: tuple[str, ...] = ()
+    """The UIDs of earlier reports."""
+    sides: dict[int, Side] = field(default_factory=dict)
+    text: str = ""
+    """The findings in words, as they were signed."""
+
+    @property
+    def nodules(self) -> dict[int, Nodule]:
+        return dict(zip(self.nodule_numbers, self.result.nodules, strict=True))
+
+    @property
+    def review(self) -> str:
+        return "signed" if self.signature else "preliminary"
+
+    @property
+    def device_uid(self) -> str:
+        return derived_uid("device", self.bundle_id.encode())
+
+
+def read_subject(connection: Connection, delivery_id: int) -> Subject:
+    """A preliminary report is the model's. A final one is what its signature kept."""
+    earlier = reviews.alias()
+    amends = exists().where(
+        earlier.c.revision_id == reviews.c.revision_id,
+        earlier.c.action == reviews.c.action,
+        earlier.c.id < reviews.c.id,
+    )
+    row = connection.execute(
+        select(
+            *deliveries.c["report_uid", "study_id", "revision_id", "created_at"],
+            *revisions.c["number", "bundle_id", "status", "complete", "summary", "notes", "images"],
+            *studies.c["study_uid", "synthetic"],
+            *reviews.c["reviewer", "content"],
+            amends.label("amends"),
+            reviews.c.created_at.label("signed_at"),
+            bundles.c.status.label("bundle_status"),
+        )
+        .join_from(deliveries, revisions)
+        .join(studies, studies.c.id == deliveries.c.study_id)
+        .join(bundles, bundles.c.id == revisions.c.bundle_id)
+        .outerjoin(reviews, reviews.c.id == deliveries.c.review_id)
+        .where(deliveries.c.id == delivery_id)
+    ).one()
+    query = select(nodules.c.number, nodules.c.document).where(nodules.c.revision_id == row.revision_id)
+    found = {each.number: each.document for each in connection.execute(query.order_by(nodules.c.rank))}
+    notes = tuple(row.notes.splitlines())
+    subject = Subject(
+        report_uid=row.report_uid,
+        released_at=row.created_at,
+        study_uid=row.study_uid,
+        revision=row.number,
+        result=StudyResult(Status(row.status), row.complete, row.summary, notes, tuple(found.values())),
+        nodule_numbers=tuple(found),
+        images=_images(connection, row.study_id, row.revision_id if row.images else None),
+        bundle_id=row.bundle_id,
+        bundle_status=BundleStatus(row.bundle_status),
+        synthetic=row.synthetic,
+        signature=Signature(row.reviewer, row.signed_at, row.amends) if row.signed_at else None,
+        replaces=_replaced(connection, row.study_id, delivery_id),
+    )
+    if not row.content:  # Also a signature from before there were reviews, which took the model's whole.
+        return subject
+    signed = TypeAdapter(SignedReport).validate_python(row.content)
+    return replace(
+        subject, result=signed.result, nodule_numbers=signed.numbers, sides=signed.sides, text=signed.text
+    )
+
+
+def _images(connection: Connection, study_id: int, revision_id: int | None) -> dict[str, SourceImage]:
+    """A revision whose fold failed lists no images, and is then about all of its study's."""
+    listed = select(revision_images.c.image_id).where(revision_images.c.revision_id == revision_id)
+    query = (
+        select(*images.c["sop_class_uid", "sop_uid", "series_uid", "digest"])
+        .join(studies)
+        .where(images.c.study_id == study_id)
+        .where(images.c.id.in_(listed) if revision_id else images.c.state == ImageState.ACCEPTED)
+        .order_by(*(images.c[name] != studies.c[name] for name in ("accession", "patient_name")), images.c.id)
+    )
+    return {
+        row.sop_uid: SourceImage(row.sop_class_uid, row.sop_uid, row.series_uid, row.digest)
+        for row in connection.execute(query)
+    }
+
+
+def _replaced(connection: Connection, study_id: int, delivery_id: int) -> tuple[str, ...]:
+    """The last report to be delivered, and any since then that may have arrived unconfirmed."""
+    made = exists().where(
+        delivery_objects.c.delivery_id == deliveries.c.id, delivery_objects.c.number == REPORT
+    )
+    earlier = select(deliveries.c.report_uid, deliveries.c.state).where(
+        deliveries.c.study_id == study_id, deliveries.c.id < delivery_id, made
+    )
+    replaced: list[str] = []
+    for report_uid, state in connection.execute(earlier.order_by(deliveries.c.id)):
+        replaced = [report_uid] if state == DeliveryState.DELIVERED else [*replaced, report_uid]
+    return tuple(replaced)

@@ -1,0 +1,83 @@
+"""A frame's scan areas as new DICOM images. Nothing is copied from the old header but the scale and plane."""
+
+import re
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from pydicom.uid import DeflatedExplicitVRLittleEndian, generate_uid
+
+from pipeline.core.findings import Plane
+from pipeline.dicom.header import Header, Patient, Region, RegionKind
+from pipeline.dicom.image import open_image
+from pipeline.inference.analysis import pixel_aspect
+from pipeline.phantoms.dicom import Exam, wrap
+from pipeline.views.box import Box
+from pipeline.views.extract import views_of
+from pipeline.views.view import View
+from worker.feedback.redact_text import without_lettering
+from worker.feedback.training_examples import MIDDLE_FRAME, Outline
+
+SMALLEST_OUTLINE = 64
+"""In pixels. Anything less is a slip of the hand."""
+
+
+class Pane(NamedTuple):
+    box: Box
+    scanner: str
+
+    def holds(self, outline: Outline) -> bool:
+        x, y = np.mean(outline, axis=0)
+        return bool(self.box.left <= x < self.box.right and self.box.top <= y < self.box.bottom)
+
+    def mask(self, outlines: Sequence[Outline]) -> bytes | None:
+        """As PNG. None for what cannot be a nodule: a speck, or the whole picture."""
+        mask = np.zeros((self.box.height, self.box.width), np.uint8)
+        for outline in outlines:
+            cv2.fillPoly(mask, [np.array(outline, np.int32) - self.box[:2]], (255,))
+        if np.count_nonzero(mask) < SMALLEST_OUTLINE or mask[[0, 0, -1, -1], [0, -1, 0, -1]].all():
+            return None
+        return cv2.imencode(".png", mask)[1].tobytes()
+
+
+class Scan(NamedTuple):
+    view: View
+    header: Header
+    plane: Plane
+
+    @property
+    def pane(self) -> Pane:
+        # The manifest is opened in spreadsheets, where other characters could start a formula.
+        scanner = " ".join(re.findall(r"\w[\w.-]*", self.header.scanner))
+        return Pane(self.view.box, scanner)
+
+    def as_dicom(self, patient: str, study: str, name: str) -> bytes:
+        """The pixels are those that the networks are shown: grey, with text and calipers painted over."""
+        view, (rows, columns) = self.view, self.view.pixels.shape
+        scale = (view.scale.mm_across, view.scale.mm_down) if view.scale else None
+        exam = Exam(study, Patient(patient), synthetic=self.header.synthetic)
+        dataset = wrap(
+            without_lettering(view),
+            exam,
+            regions=[Region(RegionKind.TISSUE, 0, 0, columns, rows, scale)],
+            pixel_aspect=pixel_aspect(view, self.header.pixel_aspect),
+            plane=self.plane,
+        )
+        dataset.SOPInstanceUID = generate_uid(entropy_srcs=[name])
+        dataset.StudyDate = dataset.StudyTime = dataset.InstanceNumber = None
+        dataset.PatientIdentityRemoved, dataset.DeidentificationMethod = "YES", "thyrad export"
+        dataset.file_meta.TransferSyntaxUID = DeflatedExplicitVRLittleEndian
+        dataset.save_as(file := BytesIO(), enforce_file_format=True)
+        return file.getvalue()
+
+
+def scans_of(path: Path, frame: int) -> list[Scan]:
+    """Raises `RefusalError` where the chain would take no view from the frame."""
+    with open_image(path) as image:
+        header = image.header
+        (pixels,) = image.frames([header.frames // 2 if frame == MIDDLE_FRAME else frame - 1])
+    views = views_of(pixels, header)
+    return [Scan(view, header, header.plane if len(views) == 1 else Plane.UNKNOWN) for view in views]

@@ -1,0 +1,248 @@
+"""A laboratory's table, read into results that have yet to find their nodules."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import TypeVar
+
+from pipeline.core.errors import ThyradError
+from pipeline.sheets.cells import has_lost_digits, named_by, says_nothing, word
+from pipeline.sheets.dates import DateOrder, date_in, order_of
+from pipeline.sheets.sheet import Layout, SheetError, is_remark, read_sheet
+from worker.feedback.bethesda import bethesda_category
+from worker.review.actions import BETHESDA_RESULTS
+from worker.store.edits import Pathology, PathologyKind, PathologyResult, Side
+
+Meaning = TypeVar("Meaning")
+
+
+class RowError(ThyradError):
+    """One row cannot be imported. The message names no patient."""
+
+
+class Column(StrEnum):
+    PATIENT = "patient"
+    ISSUER = "issuer"
+    ACCESSION = "accession"
+    STUDY_DATE = "study date"
+    NODULE = "nodule"
+    SIDE = "side"
+    DATE = "date"
+    KIND = "kind"
+    RESULT = "result"
+    HISTOLOGY = "histology"
+    CYTOLOGY = "cytology"
+    BETHESDA = "bethesda"
+    DIAGNOSIS = "diagnosis"
+
+
+_NUMBER = "(id|no|nr|number)?"
+_SCAN = "(study|exam|scan|ultrasound|us|imaging)"
+_SAMPLE = "(sample|sampling|specimen|collection|biopsy|fna|surgery|procedure|pathology)"
+_HEADINGS = {
+    Column.PATIENT: f"(patient|pat|pt|hospital){_NUMBER}|pid|mrn|medicalrecord{_NUMBER}",
+    Column.ISSUER: "(patient)?issuer(ofpatientid)?|assigningauthority",
+    Column.ACCESSION: f"{_SCAN}?accession{_NUMBER}",
+    Column.STUDY_DATE: f"{_SCAN}date|dateof{_SCAN}",
+    Column.NODULE: f"nodule{_NUMBER}",
+    Column.SIDE: "side|lobe|laterality",
+    Column.DATE: f"{_SAMPLE}?date|dateof{_SAMPLE}|(sampled|collected)(on)?",
+    Column.KIND: f"kind|method|procedure|{_SAMPLE}?type",
+    Column.RESULT: "(pathology)?result|pathology|outcome",
+    Column.HISTOLOGY: "(histology|histopathology)(result)?",
+    Column.CYTOLOGY: "(cytology|fna)(result)?",
+    Column.BETHESDA: "bethesda(category|class)?",
+    Column.DIAGNOSIS: "(final)?diagnosis",
+}
+_ANSWERS = {Column.RESULT, Column.HISTOLOGY, Column.CYTOLOGY, Column.BETHESDA}
+_RESULTS = {each.value: each for each in PathologyResult}
+_KINDS = {
+    **dict.fromkeys(("cytology", "fna", "fnac", "fnab"), PathologyKind.CYTOLOGY),
+    **dict.fromkeys(
+        ("histology", "histopathology", "surgery", "core", "corebiopsy", "lobectomy", "thyroidectomy"),
+        PathologyKind.HISTOLOGY,
+    ),
+}
+_SIDES = {
+    **dict.fromkeys(("right", "r", "rt", "rightlobe"), Side.RIGHT),
+    **dict.fromkeys(("left", "l", "lt", "leftlobe"), Side.LEFT),
+    "isthmus": Side.ISTHMUS,
+}
+
+Cells = dict[Column, str]
+
+
+@dataclass(frozen=True)
+class Specimen:
+    row: int
+    pathology: Pathology
+    patient: str = field(repr=False)
+    issuer: str | None
+    accession: str | None = field(repr=False)
+    study_date: date | None
+    nodule: int | None
+    side: Side | None
+
+
+@dataclass
+class Specimens:
+    found: list[Specimen] = field(default_factory=list)
+    problems: list[tuple[int, str]] = field(default_factory=list)
+    """By row."""
+    waiting: int = 0
+    """Rows with no result."""
+    unused: list[str] = field(default_factory=list)
+    """Headings."""
+
+
+def _columns(headings: list[str]) -> list[Column | None]:
+    """Where no other column holds the answer, a diagnosis must."""
+    columns = [named_by(heading, _HEADINGS) for heading in headings]
+    if _ANSWERS.isdisjoint(columns):
+        return [Column.RESULT if column is Column.DIAGNOSIS else column for column in columns]
+    return columns
+
+
+_LAYOUT = Layout(
+    lambda headings: Column.PATIENT in (columns := _columns(headings)) and not _ANSWERS.isdisjoint(columns),
+    "'patient' and one of 'result', 'histology', 'cytology' and 'Bethesda'. Add them.",
+)
+
+
+def read_specimens(
+    path: Path, kind: PathologyKind | None = None, order: DateOrder | None = None
+) -> Specimens:
+    """`kind` and `order` serve where the table does not say."""
+    sheet = read_sheet(path, _LAYOUT)
+    columns = _columns(sheet.headings)
+    for column, count in Counter(filter(None, columns)).items():
+        if count > 1:
+            raise SheetError(f"{count} columns of {path} give the {column}. Rename all but one.")
+    named = zip(sheet.headings, columns, strict=True)
+    specimens = Specimens(unused=[heading for heading, column in named if heading and not column])
+    rows = {
+        number: {
+            column: text for column, text in zip(columns, row, strict=False) if column and not _blank(text)
+        }
+        for number, row in sheet.rows
+    }
+    order = order or order_of(
+        cells.get(column, "") for cells in rows.values() for column in (Column.DATE, Column.STUDY_DATE)
+    )
+    for number, row in sheet.rows:
+        try:
+            if any(row[len(columns) :]):
+                raise RowError("A cell is under no heading. Put quotes round any that holds the separator.")
+            if not is_remark(row):
+                found = list(_specimens(number, rows[number], kind, order))
+                specimens.found += found
+                specimens.waiting += not found
+        except RowError as error:
+            specimens.problems.append((number, str(error)))
+    return specimens
+
+
+def _blank(text: str) -> bool:
+    return says_nothing(text) or word(text) in ("pending", "none")
+
+
+def _specimens(
+    row: int, cells: Cells, kind: PathologyKind | None, order: DateOrder | None
+) -> Iterator[Specimen]:
+    for pathology in _results(cells, kind, order):
+        if Column.PATIENT not in cells:
+            raise RowError(
+                "The patient is empty. Fill it in on every row, even where it is the same as above."
+            )
+        for column in (Column.PATIENT, Column.ACCESSION):
+            if has_lost_digits(cells.get(column, "")):
+                raise RowError(f"The {column} has lost digits. Enter it again, formatted as text.")
+        yield Specimen(
+            row,
+            pathology,
+            patient=cells[Column.PATIENT],
+            issuer=cells.get(Column.ISSUER),
+            accession=cells.get(Column.ACCESSION),
+            study_date=_date(cells, Column.STUDY_DATE, order),
+            nodule=_nodule(cells),
+            side=_meaning(cells, Column.SIDE, _SIDES, "right, left or isthmus"),
+        )
+
+
+def _results(cells: Cells, usual: PathologyKind | None, order: DateOrder | None) -> Iterator[Pathology]:
+    """A row may give both kinds, each in its own column."""
+    bethesda, cells = _take_bethesda(cells, usual)
+    choices = "benign, malignant, indeterminate or nondiagnostic"
+    cytology = _meaning(cells, Column.CYTOLOGY, _RESULTS, f"a Bethesda category, or {choices}")
+    histology = _meaning(cells, Column.HISTOLOGY, _RESULTS, choices)
+    general = _meaning(cells, Column.RESULT, _RESULTS, choices)
+    said = {
+        PathologyKind.CYTOLOGY: {cytology, BETHESDA_RESULTS.get(bethesda or 0)} - {None},
+        PathologyKind.HISTOLOGY: {histology} - {None},
+    }
+    if general:
+        kind = _meaning(cells, Column.KIND, _KINDS, "cytology or histology") or usual
+        if kind is None and said[PathologyKind.CYTOLOGY] != {general}:
+            raise RowError(
+                "Nothing says whether this is cytology or histology. Add a 'kind', or give --kind."
+            )
+        said[kind or PathologyKind.CYTOLOGY].add(general)
+    for kind, results in said.items():
+        if len(results) > 1:
+            raise RowError(f"Its cells disagree on the {kind}: {' and '.join(sorted(map(str, results)))}.")
+        for result in filter(None, results):
+            diagnosis = " ".join(cells.get(Column.DIAGNOSIS, "").split())
+            category = bethesda if kind is PathologyKind.CYTOLOGY else None
+            yield Pathology(kind, result, category, diagnosis, _date(cells, Column.DATE, order))
+
+
+def _take_bethesda(cells: Cells, usual: PathologyKind | None) -> tuple[int | None, Cells]:
+    """Return the row's Bethesda category, whichever column gives it, and the cells that are left."""
+    found = {
+        column: category
+        for column in (Column.BETHESDA, Column.CYTOLOGY, Column.RESULT)
+        # Outside a Bethesda column, a plain "benign" claims no category.
+        if column is Column.BETHESDA or word(cells.get(column, "")) not in _RESULTS
+        if (category := bethesda_category(cells.get(column, "")))
+    }
+    if Column.BETHESDA in cells and Column.BETHESDA not in found:
+        raise RowError("The bethesda is not understood. Write one of I to VI, or the category's name.")
+    if Column.RESULT in found:
+        kind = _meaning(cells, Column.KIND, _KINDS, "cytology or histology") or usual
+        # A bare numeral under "result" may be of any scale, or a code for benign or malignant.
+        is_bare = re.fullmatch(r"\d|[iv]+", word(cells[Column.RESULT]))
+        if kind is PathologyKind.HISTOLOGY or is_bare:
+            del found[Column.RESULT]
+    if len(set(found.values())) > 1:
+        raise RowError("Its cells disagree on the Bethesda category.")
+    return next(iter(found.values()), None), {key: text for key, text in cells.items() if key not in found}
+
+
+def _meaning(cells: Cells, column: Column, words: Mapping[str, Meaning], choices: str) -> Meaning | None:
+    if column not in cells:
+        return None
+    if "?" in cells[column] or word(cells[column]) not in words:
+        raise RowError(f"The {column} is not understood. Write {choices}.")
+    return words[word(cells[column])]
+
+
+def _nodule(cells: Cells) -> int | None:
+    if Column.NODULE not in cells:
+        return None
+    if not (number := re.fullmatch(r"(?:nodule|n)?(\d{1,3})", word(cells[Column.NODULE]))):
+        raise RowError("The nodule is not a number. Write the one that thyrad's report gives it.")
+    return int(number[1])
+
+
+def _date(cells: Cells, column: Column, order: DateOrder | None) -> date | None:
+    try:
+        day = date_in(cells[column], order) if column in cells else None
+    except SheetError as error:
+        raise RowError(f"The {column} {error}.") from None
+    if day and day > datetime.now(UTC).date() + timedelta(1):
+        raise RowError(f"The {column} is in the future.")
+    return day

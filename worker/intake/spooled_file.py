@@ -1,0 +1,88 @@
+"""A file on its way in, and the answer that its sender gets."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.core.errors import RefusalError
+from pipeline.core.outcomes import Outcome, Reason
+from pipeline.dicom.boundary import refusing
+from pipeline.dicom.discover import InputFile
+from pipeline.dicom.header import Header
+from pipeline.dicom.image import read_header
+from pipeline.dicom.rejection import RejectionNote, read_rejection_note
+from pipeline.dicom.stub import make_stub
+from worker.store.spool import Spool
+
+BLOCK_BYTES = 1 << 18
+"""Stays in the processor's cache while it is read, hashed and written."""
+
+
+@dataclass(frozen=True)
+class SpooledFile:
+    """A spooled file that belongs to a study."""
+
+    file: str
+    digest: str
+    header: Header
+    note: RejectionNote | None = None
+    refusal: RefusalError | None = None
+    """Why the image was not taken. The spooled file is then only its stub."""
+
+
+@dataclass(frozen=True)
+class RejectedFile:
+    """A file that no study's result will list."""
+
+    file: str
+    outcome: Outcome
+    reason: str
+    detail: str
+    study_uid: str | None = None
+    sop_uid: str | None = None
+    number: int | None = None
+    """Its place among the files that a command took, from 1."""
+
+
+def spool_file(spool: Spool, source: InputFile) -> SpooledFile | RejectedFile:
+    """Copy a file to the spool. The header is read from the copy, so it describes what is analysed."""
+    incoming = spool.open()
+    try:
+        with spool.writing():
+            for block in _blocks(source):
+                incoming.write(block)
+        header = read_header(incoming.path)
+        if header.own_result:
+            raise RefusalError(Reason.OWN_RESULT, "thyrad made it")
+        note = read_rejection_note(incoming.path, header)
+        spool.keep(incoming)
+        return SpooledFile(source.name, incoming.digest, header, note)
+    except RefusalError as refusal:
+        stray = RejectedFile(source.name, refusal.reason.outcome, refusal.reason, refusal.detail)
+        return spool_stub(spool, source.name, incoming.path, refusal) or stray
+    finally:
+        incoming.discard()
+
+
+def spool_stub(spool: Spool, name: str, received: Path, refusal: RefusalError) -> SpooledFile | None:
+    """Spool the stub of a refused file, if what came of it names an ultrasound image and its study."""
+    with suppress(RefusalError):
+        with refusing("the file"), received.open("rb") as file:
+            stub = make_stub(file, refusal)
+        if stub:
+            with spool.receive([stub]) as incoming:
+                header = read_header(incoming.path)
+                if header.own_result or header.not_ultrasound:
+                    raise refusal
+            return SpooledFile(name, incoming.digest, header, refusal=refusal)
+    return None
+
+
+def _blocks(source: InputFile) -> Iterator[bytes]:
+    try:
+        with source.open() as stream:
+            while block := stream.read(BLOCK_BYTES):
+                yield block
+    except OSError as error:  # The sender's disk, not the spool's.
+        raise RefusalError(Reason.UNREADABLE, f"it cannot be read: {error.strerror}") from None

@@ -1,0 +1,83 @@
+"""Who is working, and with what. Light to import, so that a chain can start loading before all else."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING
+
+from pipeline.backends.backend import BackendChoice
+from pipeline.backends.select import has_driver
+from pipeline.inference.gpu_server.supervisor import GpuServers, gpu_servers
+from worker.common.errors import ProcessDiedError
+from worker.common.processes import die_after
+from worker.common.worker_info import Model
+from worker.settings.settings import Settings, usable_cores
+
+if TYPE_CHECKING:
+    from pipeline.inference.chain import Chain
+
+CPU_START_SECONDS = 300
+GPU_START_SECONDS = 1800
+"""A first start builds TensorRT's engines."""
+
+
+def model_of(chain: "Chain") -> Model:
+    backend = chain.backend
+    return Model(chain.bundle.id, chain.bundle.manifest, f"{backend.name} ({backend.description})")
+
+
+def process_count(settings: Settings) -> int:
+    return settings.processes or usable_cores()
+
+
+def gpu_servers_for(settings: Settings) -> AbstractContextManager[GpuServers | None]:
+    """A process on each GPU, which all of a worker's processes feed. None without a GPU."""
+    return gpu_servers(settings.bundle, settings.backend, cache=settings.cache)
+
+
+def start_chain(settings: Settings, engines: GpuServers | None = None) -> "Chain":
+    """Load the chain, or end this process with a stack trace if that hangs."""
+    die_after(_start_seconds(settings))
+    try:
+        return load_chain(settings, engines)
+    finally:
+        die_after(None)
+
+
+def start_failure(settings: Settings) -> ProcessDiedError:
+    """Make the error for a process that died in `start_chain`."""
+    return ProcessDiedError(
+        f"A process crashed while loading the bundle, or took over {_start_seconds(settings):g} s. "
+        "Check THYRAD_BUNDLE and THYRAD_BACKEND, or raise THYRAD_START_SECONDS."
+    )
+
+
+def _start_seconds(settings: Settings) -> float:
+    on_gpu = settings.backend is not BackendChoice.CPU and has_driver()
+    return settings.start_seconds or (GPU_START_SECONDS if on_gpu else CPU_START_SECONDS)
+
+
+def load_chain(settings: Settings, engines: GpuServers | None = None) -> "Chain":
+    """Only ever in a child process: CUDA does not survive a fork, and native code can crash."""
+    threads = max(1, usable_cores() // process_count(settings))
+    with _uncollected():
+        from pipeline.inference.chain import open_chain
+
+        return open_chain(
+            settings.bundle, settings.backend, cache=settings.cache, threads=threads, engines=engines
+        )
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """What the libraries load stays for good, so no collection need walk it, then or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def try_model(settings: Settings, engines: GpuServers | None = None) -> Model:
+    return model_of(start_chain(settings, engines))

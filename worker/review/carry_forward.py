@@ -1,0 +1,110 @@
+"""Carries a review onto a study's next revision. `matching` decides what still holds."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, exists, func, select, update
+
+from pipeline.core.descriptors import System
+from pipeline.study.result import Nodule, StudyResult
+from worker.review.loading import read_nodules
+from worker.review.matching import carried, is_gone
+from worker.review.revision_context import RevisionContext
+from worker.review.writing import arranged, result_of, write_state
+from worker.store.states import ConflictReason, ImageState
+from worker.store.tables import images, revision_images, revisions, studies
+from worker.store.tables.review import pathology, readings, reviewed_revisions
+
+NOT_CARRIED = "The earlier review could not be carried onto this revision. Its history is kept."
+
+
+def carry_reviews(connection: Connection, systems: Mapping[int, System | None]) -> None:
+    """Carry the reviews of locked studies whose next revision is written, and not yet marked as current.
+
+    `systems` holds each study's primary system, by its id.
+    """
+    for row in _transitions(connection, systems):
+        _carry(connection, row, systems[row.study_id])
+
+
+def note_not_carried(connection: Connection, study_id: int, result: StudyResult) -> None:
+    """Keep the study's last signature in sight. The review stays behind, for a later revision to take."""
+    for row in _transitions(connection, [study_id]):
+        marks = {"version": 0, "last_signature_id": row.last_signature_id}
+        write_state(connection, row.new_id, {}, replace(result, notes=(*result.notes, NOT_CARRIED)), marks)
+
+
+def _transitions(connection: Connection, study_ids: Collection[int]) -> Sequence[Row[Any]]:
+    if not study_ids:
+        return []
+    old, new, read = revisions.alias(), revisions.alias(), revisions.alias()
+    # Not always the old one: a review that could not be carried has stayed behind.
+    state = reviewed_revisions.alias()
+    acted_on = exists().where(state.c.revision_id == read.c.id, state.c.version > 0)
+    has_review = exists().where(readings.c.revision_id == read.c.id) | acted_on
+    last_read = select(func.max(read.c.id)).where(read.c.study_id == studies.c.id, has_review)
+    sampled = exists().where(pathology.c.study_id == studies.c.id)
+    return connection.execute(
+        select(
+            studies.c.id.label("study_id"),
+            func.coalesce(last_read.scalar_subquery(), old.c.id).label("old_id"),
+            new.c.id.label("new_id"),
+            *reviewed_revisions.c["version", "last_signature_id"],
+        )
+        .join_from(studies, old, (old.c.study_id == studies.c.id) & (old.c.number == studies.c.revision))
+        .join(new, (new.c.study_id == studies.c.id) & (new.c.number == studies.c.revision + 1))
+        .outerjoin(reviewed_revisions, reviewed_revisions.c.revision_id == old.c.id)
+        .where(studies.c.id.in_(study_ids), reviewed_revisions.c.version.is_not(None) | sampled)
+    ).all()
+
+
+def reviewed_places(connection: Connection, study_ids: Collection[int]) -> Iterator[tuple[int, int, Nodule]]:
+    """Study id, number and nodule, newest first, so that the model never reuses a reader's number."""
+    query = select(revisions.c.study_id, readings.c.number, readings.c.document).join_from(
+        readings, revisions
+    )
+    rows = connection.execute(
+        query.where(revisions.c.study_id.in_(study_ids)).order_by(revisions.c.number.desc())
+    )
+    return ((study_id, number, nodule) for study_id, number, nodule in rows)
+
+
+def _carry(connection: Connection, row: Row[Any], system: System | None) -> None:
+    study_id, old_id, new_id = row.study_id, row.old_id, row.new_id
+    found = read_nodules(connection, {old_id: study_id, new_id: study_id})
+    (_, before), (fresh, _) = found[old_id], found[new_id]
+    basis = RevisionContext.read(connection, new_id, [*fresh.values(), *before.values()], system)
+    discarded = discarded_since(connection, old_id)
+    gone = [number for number, each in before.items() if each.matters and is_gone(each, discarded)]
+    notes = [f"Nodule {number} of the earlier review is gone: its images were set aside." for number in gone]
+    nodules = arranged(carried(before, fresh, discarded, basis.terms))
+    for number in gone:
+        if before[number].pathology:
+            _detach_pathology(connection, study_id, number)
+            notes.append(f"Nodule {number}'s pathology is kept with the study, without a nodule.")
+    if row.version is not None or notes or any(each.look for each in nodules.values()):
+        result = result_of(basis, nodules)
+        result = replace(result, notes=(*result.notes, *notes))
+        write_state(
+            connection, new_id, nodules, result, {"version": 0, "last_signature_id": row.last_signature_id}
+        )
+
+
+def _detach_pathology(connection: Connection, study_id: int, number: int) -> None:
+    """Give it a number below zero, since a nodule in other pixels may come to bear its own."""
+    of_study = pathology.c.study_id == study_id
+    lowest = connection.execute(select(func.min(pathology.c.nodule_number)).where(of_study)).scalar_one()
+    change = update(pathology).where(of_study, pathology.c.nodule_number == number)
+    connection.execute(change.values(nodule_number=min(lowest, 0) - 1))
+
+
+def discarded_since(connection: Connection, revision_id: int) -> set[str]:
+    """The SOP UIDs of its images that an operator has set aside. Other pixels may bear them by now."""
+    query = select(images.c.sop_uid).join_from(revisions, images, images.c.study_id == revisions.c.study_id)
+    listed = exists().where(
+        revision_images.c.revision_id == revisions.c.id, revision_images.c.image_id == images.c.id
+    )
+    unlisted = (revisions.c.images == 0) & (images.c.objection == ConflictReason.DISCARDED)
+    gone = revisions.c.id == revision_id, images.c.state != ImageState.ACCEPTED, listed | unlisted
+    return set(connection.scalars(query.where(*gone)))

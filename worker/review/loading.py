@@ -1,0 +1,175 @@
+"""Reads studies as reviewed, with a few queries however many there are."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from pipeline.bundle.manifest import BundleStatus
+from pipeline.study.result import LYMPH_NODES_NOTE, Status, StudyResult
+from worker.common.errors import UnknownStudyError
+from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, Shown, Signature
+from worker.store.conditions import newest_revision
+from worker.store.edits import Decision, Pathology, PathologyKind, PathologyResult
+from worker.store.states import Alert, ReviewStage
+from worker.store.studies import lock_studies
+from worker.store.tables import bundles, nodules, reviews, revisions, studies
+from worker.store.tables.review import pathology, readings, reviewed_revisions
+
+SIGN = "sign"
+NO_RESULT = StudyResult(Status.PENDING, False, "There is no result yet.", (LYMPH_NODES_NOTE,), ())
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    action: str
+    reviewer: str
+    at: datetime
+    revision: int
+    nodule: int | None
+    content: dict[str, Any]
+
+
+def read_study(connection: Connection, study_uid: str) -> ReviewedStudy:
+    found = _read(connection, named(study_uid))
+    if not found:
+        raise UnknownStudyError("There is no study with that UID.")
+    return found[0]
+
+
+def lock_study(connection: Connection, study_uid: str) -> ReviewedStudy:
+    """Intake and folding take the same lock, so the study stays as it is until the transaction ends."""
+    lock_studies(connection, named(study_uid))
+    return read_study(connection, study_uid)
+
+
+def read_studies(connection: Connection, study_ids: Collection[int]) -> dict[int, ReviewedStudy]:
+    return {study.study_id: study for study in _read(connection, studies.c.id.in_(study_ids))}
+
+
+def named(study_uid: str) -> ColumnElement[bool]:
+    # PostgreSQL refuses a NUL in a query.
+    return studies.c.study_uid == (study_uid if study_uid.isprintable() else "")
+
+
+def history(connection: Connection, study_id: int) -> list[Entry]:
+    """Every action on any revision, oldest first. Of a signature's content, only the text."""
+    query = select(
+        *reviews.c["id", "action", "reviewer", "created_at"], revisions.c.number, reviews.c.nodule_number
+    ).add_columns(reviews.c.content)
+    rows = connection.execute(
+        query.join(revisions).where(revisions.c.study_id == study_id).order_by(reviews.c.id)
+    )
+    entries = (Entry(*row) for row in rows)
+    return [
+        replace(each, content={"text": each.content.get("text", "")}) if each.action == SIGN else each
+        for each in entries
+    ]
+
+
+def _read(connection: Connection, which: ColumnElement[bool]) -> list[ReviewedStudy]:
+    signed, reviewed = revisions.alias(), reviewed_revisions.c
+    rows = connection.execute(
+        select(
+            *studies.c[
+                "id", "study_uid", "study_date", "age_years", "synthetic", "held", "due_at", "revision"
+            ],
+            *studies.c["review_stage", "alert"],
+            revisions.c.id.label("revision_id"),
+            *revisions.c["bundle_id", "status", "complete", "summary", "notes"],
+            bundles.c.status.label("bundle_status"),
+            reviewed.version,
+            *(column.label(f"reviewed_{column.name}") for column in reviewed["status", "summary", "notes"]),
+            reviews.c.reviewer,
+            reviews.c.created_at.label("signed_at"),
+            reviews.c.content["text"].as_string().label("signed_text"),
+            signed.c.number.label("signed_revision"),
+        )
+        .outerjoin_from(studies, revisions, newest_revision())
+        .outerjoin(bundles, bundles.c.id == revisions.c.bundle_id)
+        .outerjoin(reviewed_revisions, reviewed.revision_id == revisions.c.id)
+        .outerjoin(reviews, reviews.c.id == reviewed.last_signature_id)
+        .outerjoin(signed, signed.c.id == reviews.c.revision_id)
+        .where(which)
+    ).all()
+    by_revision = read_nodules(connection, {row.revision_id: row.id for row in rows if row.revision_id})
+    return [_study(row, *by_revision.get(row.revision_id, ({}, {}))) for row in rows]
+
+
+def read_nodules(connection: Connection, study_of: dict[int, int]) -> dict[int, tuple[Nodules, Nodules]]:
+    """For each revision's id, the model's nodules and the reviewed ones."""
+    by_model: dict[int, Nodules] = defaultdict(dict)
+    reviewed: dict[int, Nodules] = defaultdict(dict)
+    results = _pathology(connection, list(study_of.values()))
+    query = select(*nodules.c["revision_id", "number", "document"]).where(nodules.c.revision_id.in_(study_of))
+    for revision_id, number, nodule in connection.execute(query.order_by(nodules.c.rank)):
+        sampled = results.get((study_of[revision_id], number), ())
+        by_model[revision_id][number] = ReviewedNodule(number, nodule, nodule, pathology=sampled)
+    in_order = select(readings).order_by(readings.c.rank.is_(None), readings.c.rank, readings.c.number)
+    for row in connection.execute(in_order.where(readings.c.revision_id.in_(study_of))):
+        model = by_model[row.revision_id].get(row.number)
+        reviewed[row.revision_id][row.number] = ReviewedNodule(
+            row.number,
+            row.document,
+            model.nodule if model else None,
+            Decision(row.decision),
+            row.merged_into,
+            row.look,
+            row.edits,
+            row.reviewer,
+            row.reviewed_at,
+            results.get((study_of[row.revision_id], row.number), ()),
+        )
+    return {each: (by_model[each], reviewed[each] or by_model[each]) for each in study_of}
+
+
+def _pathology(connection: Connection, study_ids: list[int]) -> dict[tuple[int, int], tuple[Pathology, ...]]:
+    found: dict[tuple[int, int], tuple[Pathology, ...]] = defaultdict(tuple)
+    query = select(pathology).where(pathology.c.study_id.in_(study_ids)).order_by(pathology.c.kind)
+    for row in connection.execute(query):
+        kind, result = PathologyKind(row.kind), PathologyResult(row.result)
+        found[row.study_id, row.nodule_number] += (
+            Pathology(kind, result, row.bethesda, row.diagnosis, row.sampled_on),
+        )
+    return found
+
+
+def _study(row: Row[*tuple[Any, ...]], by_model: Nodules, reviewed: Nodules) -> ReviewedStudy:
+    model = result = NO_RESULT
+    if row.revision_id:
+        model = result = _result(row.status, row.complete, row.summary, row.notes, by_model)
+    if row.version is not None:
+        result = _result(
+            row.reviewed_status, row.complete, row.reviewed_summary, row.reviewed_notes, reviewed
+        )
+    signature = None
+    if row.signed_at:
+        signature = Signature(row.reviewer, row.signed_at, row.signed_revision, row.signed_text or "")
+    return ReviewedStudy(
+        study_id=row.id,
+        study_uid=row.study_uid,
+        study_date=row.study_date,
+        age_years=row.age_years,
+        synthetic=row.synthetic,
+        held=row.held,
+        pending=row.due_at is not None,
+        shown=Shown(row.revision, row.version or 0),
+        revision_id=row.revision_id,
+        bundle_id=row.bundle_id,
+        bundle_status=BundleStatus(row.bundle_status) if row.bundle_status else None,
+        stage=ReviewStage(row.review_stage),
+        signature=signature,
+        alert=Alert(row.alert) if row.alert else None,
+        model=model,
+        result=result,
+        nodules=reviewed,
+    )
+
+
+def _result(status: str, complete: bool, summary: str, notes: str, all_nodules: Nodules) -> StudyResult:
+    standing = tuple(each.nodule for each in all_nodules.values() if each.stands)
+    return StudyResult(Status(status), complete, summary, tuple(notes.splitlines()), standing)

@@ -1,0 +1,1 @@
+"""The HTTP listener, STOW-RS and the API for routers."""

@@ -1,0 +1,70 @@
+"""Both listeners, over one reception."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Self
+
+import structlog
+
+from worker.intake.context import open_reception
+from worker.intake.routing import Routes, load_routes
+from worker.server.access import tls_context
+from worker.server.dicom.listener import DicomListener
+from worker.server.http.application import build_application
+from worker.server.http.listener import HttpListener
+from worker.settings.settings import Settings
+from worker.store.database import Database
+from worker.web.site import Site
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Server:
+    settings: Settings
+    routes: Routes
+    dicom_tls: ssl.SSLContext | None
+    http_tls: ssl.SSLContext | None
+
+    @classmethod
+    def configure(cls, settings: Settings) -> Self:
+        """Reads the files that the settings name, before anything is started."""
+        tls = tls_context(settings, for_dicom=True), tls_context(settings, for_dicom=False)
+        return cls(settings, load_routes(settings.routes), *tls)
+
+    @contextmanager
+    def listening(
+        self, database: Database, alongside: AbstractContextManager[None] | None = None
+    ) -> Iterator[tuple[int, int]]:
+        """Gives the DICOM and the HTTP port. `alongside` starts once both are bound, before any answer."""
+        settings = self.settings
+        with (
+            open_reception(settings, database, self.routes) as reception,
+            closing(Site(settings, database, reception.spool)) as site,
+        ):
+            dicom = DicomListener(reception, self.dicom_tls)
+            http = HttpListener(settings, build_application(reception, site), self.http_tls)
+            with alongside or nullcontext(), http.listening() as http_port, dicom.listening() as dicom_port:
+                self._announce(dicom_port, http_port)
+                try:
+                    yield dicom_port, http_port
+                finally:
+                    log.info("serve_stopping")
+                    http.stop()  # So that both drain at once.
+
+    def _announce(self, dicom_port: int, http_port: int) -> None:
+        settings = self.settings
+        if not self.dicom_tls and not settings.host.is_loopback:
+            log.warning("tls_is_off", remedy="Set THYRAD_TLS_CERTIFICATE and THYRAD_TLS_KEY.")
+        log.info(
+            "serve_started",
+            host=str(settings.host),
+            ae_title=settings.ae_title,
+            dicom_port=dicom_port,
+            http_port=http_port,
+            tls=bool(self.dicom_tls),
+            login="oidc" if settings.oidc_issuer else "thyrad link",
+            rules=len(self.routes.rules),
+        )

@@ -1,8 +1,0 @@
-"""How long both listeners wait for a sender that has begun."""
-
-SILENCE_SECONDS = 60
-"""For the next byte of a message."""
-IDLE_SECONDS = 3600
-"""For an association's next message. A scanner may keep one open for a whole examination."""
-DRAIN_SECONDS = 20
-"""For transfers to end after SIGTERM. Kubernetes waits 30 s before it kills."""

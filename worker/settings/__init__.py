@@ -1,0 +1,1 @@
+"""Every setting, read from `THYRAD_*` environment variables."""
