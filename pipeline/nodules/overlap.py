@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pipeline.core.arrays import Mask
+from pipeline.views.box import Box
 
 Outline = Sequence[tuple[int, int]]
 
@@ -27,7 +28,5 @@ def dice(first: Mask, second: Mask) -> float:
 
 
 def box_iou(first: Mask, second: Mask) -> float:
-    """The intersection over the union of two masks' bounding boxes."""
-    one, other = (cv2.boundingRect(mask.view(np.uint8)) for mask in (first, second))
-    shared = cv2.rectangleIntersectionArea(one, other)
-    return shared / max(one[2] * one[3] + other[2] * other[3] - shared, 1)
+    """Return the intersection over the union of two masks' bounding boxes."""
+    return Box.of_mask(first).iou(Box.of_mask(second))

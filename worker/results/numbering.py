@@ -50,13 +50,5 @@ def _places(views: Iterable[NoduleView]) -> Places:
 
 
 def _shared(ours: Places, theirs: Places) -> float:
-    overlaps = (
-        _overlap(a, b) for frame in ours.keys() & theirs.keys() for a in ours[frame] for b in theirs[frame]
-    )
+    overlaps = (a.iou(b) for frame in ours.keys() & theirs.keys() for a in ours[frame] for b in theirs[frame])
     return sum(overlap for overlap in overlaps if overlap >= MIN_OVERLAP)
-
-
-def _overlap(a: Box, b: Box) -> float:
-    """Intersection over union."""
-    both = (a & b).area
-    return both / (a.area + b.area - both)
