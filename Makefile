@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The demo has an environment of its own, which shows that grading needs no torch.
 DEMO_VENV := .venv-demo
 PINS_VENV := .venv-pins
-# The one version that is chosen, not resolved: see docs/development.md.
+# The one version that is chosen, not resolved: see CONTRIBUTING.md.
 TORCH := torch==2.13.0
 EVERYTHING := '.[train,test]'
 INSTALL := -m pip install --quiet --disable-pip-version-check

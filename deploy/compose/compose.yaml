@@ -1,4 +1,4 @@
-# thyrad on one machine. Run ./new-env first; docs/deploy.md has the rest.
+# thyrad on one machine. Run ./new-env first; docs/how-to/deploy.md has the rest.
 name: thyrad
 
 x-confined: &confined

@@ -26,7 +26,7 @@ from worker.store.worker_registry import alive
 
 LOW_SPOOL = 4
 """In multiples of THYRAD_MIN_FREE_MB, as in the alert."""
-GPU_REMEDY = "Give the process a GPU and its driver (docs/backends.md), or set THYRAD_BACKEND=cpu."
+GPU_REMEDY = "Give the process a GPU and its driver (docs/reference/backends.md), or set THYRAD_BACKEND=cpu."
 
 
 class Verdict(StrEnum):
@@ -45,7 +45,7 @@ class Finding:
 
 def examine() -> Iterator[tuple[str, Finding]]:
     """Each check's name and finding, as it is made. Only bad settings stop the rest."""
-    yield "settings", (finding := _caught(_check_settings, "See docs/settings.md."))
+    yield "settings", (finding := _caught(_check_settings, "See docs/reference/settings.md."))
     if finding.verdict is Verdict.FAILED:
         return
     with IsolatedProcess() as sidecar:
@@ -71,7 +71,9 @@ def _check_settings() -> Finding:
     )
     if unknown := [name for name in given if name not in known]:
         meant = [match for name in unknown for match in get_close_matches(name, known, 1, 0.8)]
-        remedy = f"Did you mean {', '.join(meant)}?" if meant else "See docs/settings.md for the names."
+        remedy = (
+            f"Did you mean {', '.join(meant)}?" if meant else "See docs/reference/settings.md for the names."
+        )
         return Finding(Verdict.WARNING, f"Not a setting, and so ignored: {', '.join(unknown)}.", remedy)
     return Finding(Verdict.OK, f"{len(given)} set")
 
@@ -92,8 +94,8 @@ class _Doctor:
             "gpu": (self._gpu, GPU_REMEDY),
             "bundle": (self._bundle, "Copy the bundle again, and check THYRAD_BUNDLE and THYRAD_BACKEND."),
             "workers": (self._workers, "Check THYRAD_DATABASE_URL."),
-            "intake": (self._intake, "See docs/router.md."),
-            "destination": (self._destination, "See docs/reports.md."),
+            "intake": (self._intake, "See docs/how-to/connect-a-pacs.md."),
+            "destination": (self._destination, "See docs/how-to/connect-a-pacs.md."),
         }
         for name, (check, usual_remedy) in checks.items():
             finding = _caught(check, usual_remedy)
@@ -157,7 +159,9 @@ class _Doctor:
         spool.require_room(settings.min_free_mb)
         detail = f"{spool}, with {(free := spool.free_megabytes()):,} MB free on this machine"
         if free < LOW_SPOOL * settings.min_free_mb:
-            return Finding(Verdict.WARNING, detail, "Make room, or set retention (docs/storage.md).")
+            return Finding(
+                Verdict.WARNING, detail, "Make room, or set retention (docs/how-to/retention-and-erasure.md)."
+            )
         return Finding(Verdict.OK, detail)
 
     def _gpu(self) -> Finding:
@@ -172,7 +176,7 @@ class _Doctor:
             return Finding(Verdict.OK, "PyTorch sees a GPU")
         if choice is not BackendChoice.AUTO:
             return Finding(Verdict.FAILED, f"The {choice} backend is not available: {reason}.", GPU_REMEDY)
-        return Finding(Verdict.WARNING, f"The GPU goes unused: {reason}.", "See docs/backends.md.")
+        return Finding(Verdict.WARNING, f"The GPU goes unused: {reason}.", "See docs/reference/backends.md.")
 
     def _bundle(self) -> Finding:
         """Where the GPU has failed, on the CPU, so that one fault is not reported as two."""

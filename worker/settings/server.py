@@ -59,7 +59,7 @@ class ServerSettings(BaseModel):
     )
     ae_title: Title = Field(default="THYRAD", description="The title that thyrad answers to, and calls as")
     routes: Path | None = Field(
-        default=None, description="A TOML file of [routing rules](router.md#routing-rules)"
+        default=None, description="A TOML file of [routing rules](dicom-conformance.md#routing-rules)"
     )
 
     dicom_callers: str | None = Field(

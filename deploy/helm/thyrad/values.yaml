@@ -1,5 +1,5 @@
 # A site must give `images`, `secret`, `spool`, `intake.callers` and `networkPolicy.backends`.
-# examples/ has two whole sites, and docs/deploy.md explains them.
+# examples/ has two whole sites, and docs/how-to/deploy.md explains them.
 
 # Built from deploy/Dockerfile and pushed to your registry. Name them by digest if you can.
 images:
@@ -9,7 +9,7 @@ images:
   pullSecrets: []
 
 # A Secret that you make, whose keys are the settings' own names. It needs THYRAD_DATABASE_URL,
-# THYRAD_BROKER_URL and THYRAD_HTTP_TOKEN, and may hold every other secret setting of docs/settings.md.
+# THYRAD_BROKER_URL and THYRAD_HTTP_TOKEN, and may hold every other secret setting of docs/reference/settings.md.
 secret: ""
 
 # Any other THYRAD_* setting, for every pod.

@@ -1,4 +1,4 @@
-# Prometheus alert rules. Each has an entry of the same name in docs/runbook.md.
+# Prometheus alert rules. Each has an entry of the same name in docs/how-to/runbook.md.
 # Every `serve` reports the whole site, so those figures are taken with `max`, never summed.
 groups:
   - name: thyrad
@@ -9,7 +9,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No `thyrad serve` is ready, so studies cannot be received.
-          runbook: docs/runbook.md#thyradintakedown
+          runbook: docs/how-to/runbook.md#thyradintakedown
 
       - alert: ThyradNotReady
         expr: max by (namespace, instance) (thyrad_ready == 0 or up{job="thyrad"} == 0)
@@ -17,7 +17,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has not been ready for longer than any start takes."
-          runbook: docs/runbook.md#thyradnotready
+          runbook: docs/how-to/runbook.md#thyradnotready
 
       - alert: ThyradDependencyDown
         expr: min by (namespace, dependency) (thyrad_dependency_up) == 0
@@ -25,7 +25,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The {{ $labels.dependency }} does not answer.
-          runbook: docs/runbook.md#thyraddependencydown
+          runbook: docs/how-to/runbook.md#thyraddependencydown
 
       - alert: ThyradNoWorkers
         expr: >-
@@ -35,7 +35,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Work is waiting, and no worker is alive.
-          runbook: docs/runbook.md#thyradnoworkers
+          runbook: docs/how-to/runbook.md#thyradnoworkers
 
       - alert: ThyradUrgentWaiting
         expr: >-
@@ -45,7 +45,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: An urgent study has waited for more than two minutes.
-          runbook: docs/runbook.md#thyradurgentwaiting
+          runbook: docs/how-to/runbook.md#thyradurgentwaiting
 
       - alert: ThyradFallingBehind
         expr: >-
@@ -55,7 +55,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A routine study has waited for more than 15 minutes.
-          runbook: docs/runbook.md#thyradfallingbehind
+          runbook: docs/how-to/runbook.md#thyradfallingbehind
 
       - alert: ThyradWorkersCrashing
         expr: >-
@@ -64,7 +64,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Workers keep crashing, or losing their leases.
-          runbook: docs/runbook.md#thyradworkerscrashing
+          runbook: docs/how-to/runbook.md#thyradworkerscrashing
 
       - alert: ThyradImagesFailing
         expr: >-
@@ -74,7 +74,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: More than one image in twenty is failing.
-          runbook: docs/runbook.md#thyradimagesfailing
+          runbook: docs/how-to/runbook.md#thyradimagesfailing
 
       - alert: ThyradImagesGivenUp
         expr: >-
@@ -83,7 +83,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An image has failed as `{{ $labels.reason }}`, so its study is incomplete.
-          runbook: docs/runbook.md#thyradimagesgivenup
+          runbook: docs/how-to/runbook.md#thyradimagesgivenup
 
       - alert: ThyradErrors
         expr: >-
@@ -92,7 +92,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The log has an error, `{{ $labels.event }}`.
-          runbook: docs/runbook.md#thyraderrors
+          runbook: docs/how-to/runbook.md#thyraderrors
 
       - alert: ThyradStudiesHeld
         expr: max by (namespace) (thyrad_held_studies) > 0
@@ -100,7 +100,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A study is held until an operator resolves it.
-          runbook: docs/runbook.md#thyradstudiesheld
+          runbook: docs/how-to/runbook.md#thyradstudiesheld
 
       - alert: ThyradIntakeDeferring
         expr: sum by (namespace) (increase(thyrad_events_total{event="image_deferred"}[10m])) > 0
@@ -108,7 +108,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Senders keep being told to try again.
-          runbook: docs/runbook.md#thyradintakedeferring
+          runbook: docs/how-to/runbook.md#thyradintakedeferring
 
       - alert: ThyradSendersRefused
         expr: >-
@@ -117,7 +117,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A sender keeps being refused, as `{{ $labels.event }}`.
-          runbook: docs/runbook.md#thyradsendersrefused
+          runbook: docs/how-to/runbook.md#thyradsendersrefused
 
       - alert: ThyradOutboxStuck
         expr: max by (namespace) (thyrad_outbox_oldest_age_seconds) > 1800
@@ -125,14 +125,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A report has waited for the PACS for more than half an hour.
-          runbook: docs/runbook.md#thyradoutboxstuck
+          runbook: docs/how-to/runbook.md#thyradoutboxstuck
 
       - alert: ThyradDeliveriesFailed
         expr: max by (namespace) (thyrad_outbox_deliveries{state="failed"}) > 0
         labels: {severity: critical}
         annotations:
           summary: A report will not reach the PACS until an operator retries it.
-          runbook: docs/runbook.md#thyraddeliveriesfailed
+          runbook: docs/how-to/runbook.md#thyraddeliveriesfailed
 
       - alert: ThyradSpoolLow
         expr: min by (namespace) (thyrad_spool_free_bytes - 4 * thyrad_spool_min_free_bytes) < 0
@@ -140,7 +140,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The spool is nearly full.
-          runbook: docs/runbook.md#thyradspoollow
+          runbook: docs/how-to/runbook.md#thyradspoollow
 
       - alert: ThyradSpoolFilling
         expr: min by (namespace) (predict_linear(thyrad_spool_free_bytes[1d], 3 * 86400)) < 0
@@ -148,4 +148,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: At the last day's pace, the spool is full within three days.
-          runbook: docs/runbook.md#thyradspoolfilling
+          runbook: docs/how-to/runbook.md#thyradspoolfilling

@@ -91,7 +91,7 @@ def test_every_fault_is_found_in_one_run_with_its_remedy_and_no_password(doctor,
         "broker": "Redis is running",
         "spool": "THYRAD_HOME",
         "bundle": "Copy the bundle again",
-        "intake": "router.md",
+        "intake": "connect-a-pacs.md",
         "destination": "THYRAD_DESTINATION",
     }
     assert troubles(findings) == dict.fromkeys(remedies, "failed") | {"settings": "warning"}
