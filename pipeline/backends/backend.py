@@ -4,17 +4,15 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.core.arrays import Floats
+from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 
 if TYPE_CHECKING:
-    from pipeline.backends.signature import Signature
-
-
-class Graph(StrEnum):
-    FIND = "find"
-    GRADE = "grade"
+    pass
 
 
 class BackendChoice(StrEnum):
@@ -38,3 +36,12 @@ class Backend(Protocol):
 
     def run(self, graph: Graph, inputs: Mapping[str, NDArray[Any]]) -> dict[str, Floats]:
         """Run a batch of any length, in the types that the graph states. Threads may call this at once."""
+
+
+def run_finite(backend: Backend, graph: Graph, inputs: Mapping[str, NDArray[Any]]) -> dict[str, Floats]:
+    """Run a graph, and refuse NaN or infinity. FP16 can overflow, and NaN would read as "no nodule"."""
+    outputs = backend.run(graph, inputs)
+    for name, values in outputs.items():
+        if not np.isfinite(values).all():
+            raise BackendError(f"The {graph} graph's {name} is not a number on {backend.description}.")
+    return outputs

@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.backends.backend import BackendChoice, Graph
-from pipeline.backends.signature import Batch, Signature, parse_graph
+from pipeline.backends.backend import BackendChoice
+from pipeline.backends.signature import Batch, GraphSignature, parse_graph
 from pipeline.core.arrays import Floats
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 
 _OPENING = threading.Lock()
 """Held until each graph has run one row alone.
@@ -70,7 +71,7 @@ class CpuBackend:
 class _CompiledGraph:
     def __init__(self, core: Any, threads: int, graph: Graph, content: bytes) -> None:
         model = parse_graph(graph, content)
-        self.signature = Signature.of(graph, model)
+        self.signature = GraphSignature.of(graph, model)
         self._local = threading.local()
         for value in [*model.graph.input, *model.graph.output]:
             value.type.tensor_type.shape.dim[0].dim_value = 1

@@ -6,10 +6,11 @@ from functools import partial
 import torch
 
 from pipeline.backends import runner
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.runner import GpuRunner, Launch, Program, Tensors
-from pipeline.backends.signature import Signature, parse_graph
+from pipeline.backends.signature import GraphSignature, parse_graph
 from pipeline.backends.torch_module import OnnxModule
+from pipeline.core.graphs import Graph
 
 
 def open_cuda(graphs: Mapping[Graph, bytes]) -> GpuRunner:
@@ -23,7 +24,7 @@ def open_cuda(graphs: Mapping[Graph, bytes]) -> GpuRunner:
 
 def _program(graph: Graph, content: bytes) -> Program:
     model = parse_graph(graph, content)
-    return Program(Signature.of(graph, model), partial(_bind, OnnxModule(model, runner.DEVICE)))
+    return Program(GraphSignature.of(graph, model), partial(_bind, OnnxModule(model, runner.DEVICE)))
 
 
 def _bind(module: OnnxModule, size: int, inputs: Tensors, outputs: Tensors) -> Launch:

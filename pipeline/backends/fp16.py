@@ -1,4 +1,4 @@
-"""Writes float16 into a graph's convolutional trunk, for the sieve on a GPU.
+"""Writes float16 into a graph's convolutional trunk, for the pre-filter on a GPU.
 
 Whatever follows the last convolution (pooling, the head, the final sigmoid) stays FP32.
 """
@@ -6,7 +6,7 @@ Whatever follows the last convolution (pooling, the head, the final sigmoid) sta
 import onnx
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from pipeline.backends.onnx_edit import keep_what_is_read, stored_weights
+from pipeline.backends.onnx_edit import replace_nodes, stored_weights
 
 CONVOLUTIONS = frozenset({"Conv", "ConvTranspose"})
 
@@ -19,7 +19,7 @@ _BETWEEN_CONVOLUTIONS = _EXACT | {
 }
 
 
-def in_float16(model: ModelProto) -> ModelProto:
+def convert_to_fp16(model: ModelProto) -> ModelProto:
     """The model with its trunk's precision written in as casts. Inputs and outputs keep their types."""
     model = onnx.shape_inference.infer_shapes(model)
     graph = model.graph
@@ -48,7 +48,7 @@ def in_float16(model: ModelProto) -> ModelProto:
             for name in results
             if name in floats
         )
-    keep_what_is_read(graph, nodes)
+    replace_nodes(graph, nodes)
     return model
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from pipeline.backends.onnx_edit import keep_what_is_read, stored_weights
+from pipeline.backends.onnx_edit import replace_nodes, stored_weights
 from pipeline.core.arrays import Floats
 
 HEADROOM = 1.5
 """Scans excite a layer more than the few examples that its range is read from."""
-LARGEST_WEIGHT = 63
+MAX_WEIGHT = 63
 """Without VNNI a processor adds two products in 16 bits, which weights of 8 bits would overflow."""
 
 
@@ -28,11 +28,11 @@ def range_probe(model: ModelProto) -> ModelProto:
         for end in ("Min", "Max"):
             nodes.append(helper.make_node(f"Reduce{end}", [f"{name}.flat", axes], [f"{name}.{end}"]))
             graph.output.append(helper.make_tensor_value_info(f"{name}.{end}", TensorProto.FLOAT, ["N", 1]))
-    keep_what_is_read(graph, nodes)
+    replace_nodes(graph, nodes)
     return probe
 
 
-def in_integers(model: ModelProto, ranges: Mapping[str, Floats]) -> ModelProto:
+def quantise_int8(model: ModelProto, ranges: Mapping[str, Floats]) -> ModelProto:
     """Given what `range_probe` answered for some examples. Inputs and outputs keep their types."""
     model = deepcopy(model)
     graph = model.graph
@@ -46,7 +46,7 @@ def in_integers(model: ModelProto, ranges: Mapping[str, Floats]) -> ModelProto:
         if (name := node.output[0]) in activations:
             node.output[0] = f"{name}.exact"
             nodes += _rounding(graph, name, ranges[f"{name}.Min"].min(), ranges[f"{name}.Max"].max())
-    keep_what_is_read(graph, nodes)
+    replace_nodes(graph, nodes)
     return model
 
 
@@ -59,7 +59,7 @@ def _activations(graph: GraphProto) -> list[str]:
 def _kernel(graph: GraphProto, name: str, stored: TensorProto) -> NodeProto:
     weights = numpy_helper.to_array(stored).astype(np.float32)
     filters = weights.reshape(len(weights), -1)
-    steps = np.maximum(abs(filters).max(axis=1), 1e-8) / LARGEST_WEIGHT
+    steps = np.maximum(abs(filters).max(axis=1), 1e-8) / MAX_WEIGHT
     # Each weight makes up for the rounding of those before it. Activations are positive, so errors that
     # were left to add up would shift every answer.
     running = np.rint(np.cumsum(filters / steps[:, None], axis=1, dtype=np.float64))

@@ -9,10 +9,10 @@ def keep_outputs(graph: GraphProto, names: Collection[str]) -> None:
     for index in reversed(range(len(graph.output))):
         if graph.output[index].name not in names:
             del graph.output[index]
-    keep_what_is_read(graph, list(graph.node))
+    replace_nodes(graph, list(graph.node))
 
 
-def keep_what_is_read(graph: GraphProto, nodes: Sequence[NodeProto]) -> None:
+def replace_nodes(graph: GraphProto, nodes: Sequence[NodeProto]) -> None:
     """Make these the graph's nodes, less those and the weights that no output depends on."""
     read = {output.name for output in graph.output}
     kept = []

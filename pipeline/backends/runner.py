@@ -16,11 +16,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.buckets import BUCKETS, bucket_for
-from pipeline.backends.signature import Batch, Port, Signature
+from pipeline.backends.signature import Batch, GraphSignature, TensorSpec
 from pipeline.core.arrays import Floats
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 
 DEVICE = "cuda"
 CHUNKS_IN_FLIGHT = 3
@@ -32,7 +33,7 @@ Launch: TypeAlias = Callable[[], None]
 
 @dataclass(frozen=True)
 class Program:
-    signature: Signature
+    signature: GraphSignature
     bind: Callable[[int, Tensors, Tensors], Launch]
     """Given a bucket and its input and output buffers, what enqueues the graph on the current stream."""
 
@@ -137,7 +138,7 @@ def _capture(launch: Launch, stream: torch.cuda.Stream, pool: Any) -> Launch:
     return captured.replay
 
 
-def _buffers(ports: Mapping[str, Port], size: int) -> Tensors:
+def _buffers(ports: Mapping[str, TensorSpec], size: int) -> Tensors:
     return {
         name: torch.zeros((size, *port.row), dtype=getattr(torch, port.dtype.name), device=DEVICE)
         for name, port in ports.items()

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from pipeline.backends.backend import Backend, BackendChoice, Graph
+from pipeline.backends.backend import Backend, BackendChoice
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 
 
 def open_backend(
@@ -18,7 +19,7 @@ def open_backend(
     `cache` holds TensorRT's engines, and `threads` is the most that the `cpu` backend computes on.
     """
     if choice == BackendChoice.AUTO:
-        choice = best_present()
+        choice = best_available()
     if choice == BackendChoice.CPU:
         from pipeline.backends.cpu import CpuBackend
 
@@ -39,7 +40,7 @@ def open_backend(
 def gpus_for(choice: BackendChoice) -> list[str]:
     """The GPUs that a backend would run on, each as CUDA_VISIBLE_DEVICES names it."""
     if choice == BackendChoice.AUTO:
-        choice = best_present()
+        choice = best_available()
     if choice == BackendChoice.CPU:
         return []
     require(choice)
@@ -50,17 +51,17 @@ def gpus_for(choice: BackendChoice) -> list[str]:
     return [name.strip() for name in visible.split(",")[:count]] if visible else list(map(str, range(count)))
 
 
-def best_present() -> BackendChoice:
+def best_available() -> BackendChoice:
     ranked = (BackendChoice.TENSORRT, BackendChoice.CUDA, BackendChoice.CPU)
-    return next(choice for choice in ranked if obstacle(choice) is None)
+    return next(choice for choice in ranked if why_unavailable(choice) is None)
 
 
 def require(choice: BackendChoice) -> None:
-    if reason := obstacle(choice):
+    if reason := why_unavailable(choice):
         raise BackendError(f"The {choice} backend is not available: {reason}.")
 
 
-def obstacle(choice: BackendChoice) -> str | None:
+def why_unavailable(choice: BackendChoice) -> str | None:
     """Why this node cannot run a backend, or None if it can."""
     if choice in (BackendChoice.AUTO, BackendChoice.CPU):
         return None

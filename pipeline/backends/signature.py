@@ -9,9 +9,9 @@ import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 from numpy.typing import NDArray
 
-from pipeline.backends.backend import Graph
 from pipeline.core.arrays import Floats
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 
 Batch: TypeAlias = Mapping[str, NDArray[Any]]
 
@@ -31,7 +31,7 @@ def parse_graph(graph: Graph, content: bytes) -> onnx.ModelProto:
 
 
 @dataclass(frozen=True)
-class Port:
+class TensorSpec:
     dtype: np.dtype[Any]
     row: tuple[int, ...]
     """The shape without the batch axis."""
@@ -41,10 +41,10 @@ class Port:
 
 
 @dataclass(frozen=True)
-class Signature:
+class GraphSignature:
     graph: Graph
-    inputs: dict[str, Port]
-    outputs: dict[str, Port]
+    inputs: dict[str, TensorSpec]
+    outputs: dict[str, TensorSpec]
 
     @classmethod
     def of(cls, graph: Graph, model: onnx.ModelProto) -> Self:
@@ -55,7 +55,7 @@ class Signature:
 
     def count_rows(self, batch: Batch) -> int:
         """The length of a batch, once it is known to fit the graph."""
-        given = {name: Port(array.dtype, array.shape[1:]) for name, array in batch.items()}
+        given = {name: TensorSpec(array.dtype, array.shape[1:]) for name, array in batch.items()}
         if given != self.inputs:
             raise BackendError(f"The {self.graph} graph takes {_listed(self.inputs)}, not {_listed(given)}.")
         lengths = {len(array) for array in batch.values()}
@@ -67,7 +67,7 @@ class Signature:
         return {name: np.empty((rows, *port.row), np.float32) for name, port in self.outputs.items()}
 
 
-def _ports(graph: Graph, values: Iterable[onnx.ValueInfoProto]) -> dict[str, Port]:
+def _ports(graph: Graph, values: Iterable[onnx.ValueInfoProto]) -> dict[str, TensorSpec]:
     ports = {}
     for value in values:
         tensor = value.type.tensor_type
@@ -75,9 +75,9 @@ def _ports(graph: Graph, values: Iterable[onnx.ValueInfoProto]) -> dict[str, Por
         if not axes or [axis for axis in axes if axis.HasField("dim_value")] != axes[1:]:
             raise BackendError(f"{value.name} of the {graph} graph must be dynamic on its first axis alone.")
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-        ports[value.name] = Port(dtype, tuple(axis.dim_value for axis in axes[1:]))
+        ports[value.name] = TensorSpec(dtype, tuple(axis.dim_value for axis in axes[1:]))
     return ports
 
 
-def _listed(ports: Mapping[str, Port]) -> str:
+def _listed(ports: Mapping[str, TensorSpec]) -> str:
     return " and ".join(f"{name} {port}" for name, port in ports.items()) or "nothing"

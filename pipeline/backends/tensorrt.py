@@ -8,12 +8,13 @@ from typing import Any
 import torch
 
 from pipeline.backends import runner
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.buckets import BUCKETS
 from pipeline.backends.runner import GpuRunner, Launch, Program, Tensors
-from pipeline.backends.signature import Signature, parse_graph
+from pipeline.backends.signature import GraphSignature, parse_graph
 from pipeline.backends.tensorrt_engines import EngineCache, logger_of
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 
 
 def engine_cache(folder: Path) -> EngineCache:
@@ -25,7 +26,9 @@ def engine_cache(folder: Path) -> EngineCache:
 
 def open_tensorrt(graphs: Mapping[Graph, bytes], cache: EngineCache) -> GpuRunner:
     programs = {
-        graph: Program(Signature.of(graph, parse_graph(graph, content)), _Engine(cache, graph, content).bind)
+        graph: Program(
+            GraphSignature.of(graph, parse_graph(graph, content)), _Engine(cache, graph, content).bind
+        )
         for graph, content in graphs.items()
     }
     return GpuRunner(BackendChoice.TENSORRT, f"TensorRT {cache.tensorrt.__version__}", programs)

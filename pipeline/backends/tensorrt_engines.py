@@ -10,10 +10,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.buckets import BUCKETS
-from pipeline.backends.signature import Signature, parse_graph
+from pipeline.backends.signature import GraphSignature, parse_graph
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 
 BUILDER_REVISION = 2
 """Raise it with any change to `build_engine`, so that old engines go unused."""
@@ -29,7 +29,7 @@ def logger_of(tensorrt: Any) -> Any:
 
 def build_engine(tensorrt: Any, graph: Graph, content: bytes) -> bytes:
     """An engine in the graph's own types, with a profile for each bucket. `tensorrt` is the module."""
-    signature = Signature.of(graph, parse_graph(graph, content))
+    signature = GraphSignature.of(graph, parse_graph(graph, content))
     builder = tensorrt.Builder(logger_of(tensorrt))
     network = builder.create_network(1 << int(tensorrt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = tensorrt.OnnxParser(network, logger_of(tensorrt))

@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.manifest import Manifest
 from pipeline.core.errors import BundleError
+from pipeline.core.graphs import Graph
 
 STARTER = Path(__file__).parent.parent / "starter"
 MANIFEST = "manifest.json"

@@ -1,10 +1,13 @@
-"""Where a batch's time goes. With no stopwatch running, marking a stage costs next to nothing."""
+"""Measures the time of each stage of a batch. With no stopwatch running, marking a stage costs next to nothing."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import StrEnum
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 
 class Stage(StrEnum):
@@ -26,7 +29,7 @@ class _Stopwatch:
         self._stage, self._since = Stage.OTHER, time.perf_counter()
 
     def switch_to(self, stage: Stage) -> Stage:
-        """Returns the stage that was running."""
+        """Start timing a stage, and return the one that was running."""
         before, now = self._stage, time.perf_counter()
         self.seconds[before] = self.seconds.get(before, 0) + now - self._since
         self._stage, self._since = stage, now
@@ -38,7 +41,7 @@ _running: ContextVar[_Stopwatch | None] = ContextVar("stopwatch", default=None)
 
 @contextmanager
 def stopwatch() -> Iterator[dict[Stage, float]]:
-    """Gives this thread's seconds by stage, which add up to the whole block's once it has ended."""
+    """Yield this thread's seconds by stage, which add up to the whole block's once it has ended."""
     watch = _Stopwatch()
     token = _running.set(watch)
     try:
@@ -50,7 +53,7 @@ def stopwatch() -> Iterator[dict[Stage, float]]:
 
 @contextmanager
 def timed(stage: Stage) -> Iterator[None]:
-    """Also a decorator. A stage's time leaves out that of the stages within it. Do not yield inside one."""
+    """Time a block or a function, less the stages nested in it. Do not yield inside the block."""
     watch = _running.get()
     outer = watch.switch_to(stage) if watch else stage
     try:
@@ -58,3 +61,15 @@ def timed(stage: Stage) -> Iterator[None]:
     finally:
         if watch:
             watch.switch_to(outer)
+
+
+def timed_items(stage: Stage, items: Iterable[Item]) -> Iterator[Item]:
+    """Yield the items, timing only the work of producing them."""
+    iterator = iter(items)
+    while True:
+        with timed(stage):
+            try:
+                item = next(iterator)
+            except StopIteration:
+                return
+        yield item

@@ -1,4 +1,4 @@
-"""One image's way through the chain: what has been learned of it so far."""
+"""The state of one image as it passes through the chain."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from pipeline.core.findings import Detection, ImageFindings, Plane
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.core.stopwatch import Stage, timed
 from pipeline.dicom.image import Image, open_image
-from pipeline.inference.detections import Measured
+from pipeline.inference.detections import MeasuredNodule
 from pipeline.nodules.cine import Tracker, sampled_frames
 from pipeline.nodules.segmentation import ViewMaps, find_candidates
 from pipeline.views.extract import views_of
@@ -22,11 +22,11 @@ from pipeline.views.view import View
 NOT_A_NECK = "the tissue does not look like a neck"
 
 
-class Analysis:
-    """Whatever goes wrong in here ends this image alone, with a reason."""
+class ImageAnalysis:
+    """Collects the results of one image. An error in any stage fails this image only, with a reason."""
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
-        self.measured: list[Measured] = []
+        self.nodules: list[MeasuredNodule] = []
         self._path = path
         self._manifest = manifest
         self._failure: RefusalError | None = None
@@ -36,7 +36,7 @@ class Analysis:
         self._several_panes = False
 
     def frames(self) -> Iterator[tuple[int, list[View]]]:
-        """Each sampled frame's number and views, decoded when asked for."""
+        """Decode the sampled frames one at a time, and yield each one's number and views."""
         with self._isolated(), open_image(self._path) as image:
             self._header = image.header
             numbers = sampled_frames(image.header.frames, image.header.frame_ms)
@@ -51,8 +51,8 @@ class Analysis:
                 yield number, views
 
     @timed(Stage.OUTLINE)
-    def outline(self, frame: int, view: View, maps: ViewMaps | None) -> None:
-        """A view that the sieve dismissed has no maps."""
+    def add_outlines(self, frame: int, view: View, maps: ViewMaps | None) -> None:
+        """Trace the nodules in a view's maps. A view that the pre-filter screened out has no maps."""
         settings = self._manifest.find
         if maps and maps.neck < settings.neck_threshold:
             self._skipped[frame] = RefusalError(Reason.NOT_A_NECK, NOT_A_NECK)
@@ -63,17 +63,17 @@ class Analysis:
             self._tracker.add(frame, find_candidates(view, maps, settings, aspect) if maps else [])
 
     @timed(Stage.MEASURE)
-    def measure(self) -> None:
-        """Call once every view has been outlined."""
+    def measure_nodules(self) -> None:
+        """Measure the best frames of each track. Call this after the last `add_outlines`."""
         if self._refusal():
             return
         with self._isolated():
             # The header names one plane, and two panes usually show two.
             plane = Plane.UNKNOWN if self._several_panes else self._header.plane
-            self.measured = [
-                Measured.of(glimpse, number, plane, self._manifest)
+            self.nodules = [
+                MeasuredNodule.of(best, number, plane, self._manifest)
                 for number, track in enumerate(self._tracker.finish())
-                for glimpse in track.best
+                for best in track.best
             ]
         del self._tracker
 
@@ -108,10 +108,13 @@ class Analysis:
         return RefusalError(first.reason, count + first.detail) if frames > 1 else first
 
     def _refusal(self) -> RefusalError | None:
-        """A loop may lift off the skin or switch Doppler on, but it does not change organ."""
+        """Return why the whole image is refused, if it is.
+
+        In part of a loop the probe may lift off or Doppler may be on, but a loop does not change organ.
+        """
         if self._failure:
             return self._failure
-        # In the frames' order, so that a tie does not turn on how the views fell into runs.
+        # In the frames' order, so that a tie does not depend on how the views were batched.
         skipped = [self._skipped[frame] for frame in sorted(self._skipped.keys() - self._analysed)]
         counts = Counter(refusal.reason for refusal in skipped)
         if self._analysed and counts[Reason.NOT_A_NECK] <= len(self._analysed):
@@ -129,9 +132,10 @@ class Analysis:
 
 
 def _without_traceback(refusal: RefusalError) -> RefusalError:
-    """A traceback would keep the image's frames alive."""
+    """Copy the error, because its traceback would keep the image's frames alive."""
     return RefusalError(refusal.reason, refusal.detail)
 
 
 def pixel_aspect(view: View, from_header: float) -> float:
+    """Return a pixel's height over its width."""
     return view.scale.mm_down / view.scale.mm_across if view.scale else from_header

@@ -1,75 +1,75 @@
-"""Gathers a batch's views into runs of the find graph, and hands each image its maps."""
+"""Gathers the views of several images into batches for the find graph."""
 
-from collections.abc import Callable
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TypeVar
+
+import numpy as np
 
 from pipeline.bundle.manifest import Enhancement
 from pipeline.core.arrays import Pixels
-from pipeline.core.stopwatch import Stage, timed
-from pipeline.inference.analysis import Analysis
-from pipeline.nodules.maps import by_view, enhanced
-from pipeline.nodules.segmentation import ViewMaps
+from pipeline.core.stopwatch import Stage, timed, timed_items
+from pipeline.inference.analysis import ImageAnalysis
+from pipeline.nodules.maps import enhanced
 from pipeline.views.view import View
 
-Mapper: TypeAlias = Callable[[], list[ViewMaps | None]]
-"""What the sieve leaves to do for a run. A tile that it dismissed has no maps."""
+VIEWS_PER_BATCH = 32
+"""Bounds the frames in memory, however long a cine loop is."""
+VIEWS_PER_OVERLAPPED_BATCH = 4
+"""Small, because nothing overlaps the decoding of the first batch or the segmentation of the last."""
 
-VIEWS_PER_RUN = 32
-"""Bounds the frames held at once, however long a cine loop is."""
-VIEWS_PER_OVERLAPPED_RUN = 4
-"""Nothing overlaps the making of the first run, or the graph's work on the last."""
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass
-class _Run:
-    views: list[tuple[Analysis, int, View]] = field(default_factory=list)
-    decoded: list[Analysis] = field(default_factory=list)
-    """The images that have no views in any later run."""
-    maps: Mapper = list
-
-    def hand_out(self) -> None:
-        with timed(Stage.FIND):
-            found = by_view([view for *_, view in self.views], self.maps())
-        for (analysis, frame, view), maps in zip(self.views, found, strict=True):
-            analysis.outline(frame, view, maps)
-        for analysis in self.decoded:
-            analysis.measure()
+class ViewBatch:
+    views: list[tuple[ImageAnalysis, int, View]] = field(default_factory=list)
+    """Each with its image and frame number."""
+    finished: list[ImageAnalysis] = field(default_factory=list)
+    """The images that have no views in any later batch."""
+    tiles: Pixels = field(default_factory=lambda: np.empty(0, np.uint8))
+    """The graph's input."""
 
 
-class Runs:
-    """A `helper` runs the find graph on one run while the next is gathered. It never touches an analysis."""
+@dataclass(frozen=True)
+class ViewBatcher:
+    size: int
+    enhancement: Enhancement
 
-    def __init__(
-        self, sift: Callable[[Pixels], Mapper], settings: Enhancement, helper: Executor | None
-    ) -> None:
-        self._sift = sift
-        self._settings = settings
-        self._helper = helper
-        self._gathering, self._running = _Run(), _Run()
+    def batches(
+        self, images: Sequence[ImageAnalysis], on_progress: Callable[[], None]
+    ) -> Iterator[ViewBatch]:
+        """Decode the images one at a time, since later files may still be downloading."""
+        batch = ViewBatch()
+        for image in images:
+            for frame, views in timed_items(Stage.DECODE, image.frames()):
+                batch.views += [(image, frame, view) for view in views]
+                if len(batch.views) >= self.size:
+                    yield self._with_tiles(batch)
+                    batch = ViewBatch()
+                on_progress()
+            batch.finished.append(image)
+        yield self._with_tiles(batch)
 
-    def add(self, analysis: Analysis, frame: int, views: list[View]) -> None:
-        self._gathering.views += [(analysis, frame, view) for view in views]
-        if len(self._gathering.views) >= (VIEWS_PER_OVERLAPPED_RUN if self._helper else VIEWS_PER_RUN):
-            self._start()
+    @timed(Stage.VIEWS)
+    def _with_tiles(self, batch: ViewBatch) -> ViewBatch:
+        if batch.views:
+            batch.tiles = enhanced([view for *_, view in batch.views], self.enhancement)
+        return batch
 
-    def close(self, analysis: Analysis) -> None:
-        """It has no more views."""
-        self._gathering.decoded.append(analysis)
 
-    def finish(self) -> None:
-        self._start()
-        self._running.hand_out()
+def map_in_thread(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, but the function runs in a second thread while this one produces the next item.
 
-    def _start(self) -> None:
-        run, self._gathering = self._gathering, _Run()
-        if run.views:
-            with timed(Stage.VIEWS):
-                batch = enhanced([view for *_, view in run.views], self._settings)
-            with timed(Stage.FIND):
-                mapper = self._sift(batch)
-            run.maps = self._helper.submit(mapper).result if self._helper else mapper
-        if self._helper:
-            run, self._running = self._running, run
-        run.hand_out()
+    `Executor.map` would take all the items at once, and so hold every frame in memory.
+    """
+    with ThreadPoolExecutor(1, "segmentation") as executor:
+        running = None
+        for item in items:
+            previous, running = running, executor.submit(function, item)
+            if previous:
+                yield timed(Stage.FIND)(previous.result)()
+        if running:
+            yield timed(Stage.FIND)(running.result)()

@@ -1,111 +1,89 @@
-"""The chain: decode, cut views, [sieve], [find], outline, measure, [grade]."""
+"""The inference chain, from image files to findings. `Chain.analyse` lists the stages in order."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from pipeline.backends.backend import Backend, BackendChoice, Graph
-from pipeline.backends.finite import run_finite
-from pipeline.backends.select import open_backend
-from pipeline.bundle.bundle import Bundle, load_bundle
-from pipeline.core.arrays import Mask, Pixels
+from pipeline.backends.backend import Backend, run_finite
+from pipeline.bundle.bundle import Bundle
 from pipeline.core.findings import Detection, ImageFindings
+from pipeline.core.graphs import Graph
 from pipeline.core.stopwatch import Stage, timed
-from pipeline.inference.analysis import Analysis
-from pipeline.inference.batcher import Mapper, Runs
-from pipeline.inference.detections import Measured
-from pipeline.inference.golden import check_golden
-from pipeline.inference.gpu_server.client import RemoteBackend
-from pipeline.inference.gpu_server.protocol import GraphRole
-from pipeline.inference.gpu_server.supervisor import GpuServers
-from pipeline.inference.prefilter import dismissed, open_sieve
-from pipeline.nodules.maps import maps_of
+from pipeline.inference.analysis import ImageAnalysis
+from pipeline.inference.batcher import (
+    VIEWS_PER_BATCH,
+    VIEWS_PER_OVERLAPPED_BATCH,
+    ViewBatch,
+    ViewBatcher,
+    map_in_thread,
+)
+from pipeline.inference.detections import MeasuredNodule
+from pipeline.inference.prefilter import screened_out
+from pipeline.nodules.maps import by_view, maps_of
 from pipeline.nodules.segmentation import ViewMaps
 
 
 @dataclass(frozen=True)
 class Chain:
+    """A bundle on a backend. Threads may share one."""
+
     bundle: Bundle
     backend: Backend
-    sieve: Backend | None = None
+    prefilter: Backend | None = None
     """Without one, every view goes through the find graph."""
 
     def analyse(
-        self, files: Sequence[Path], advanced: Callable[[], None] = lambda: None
+        self, files: Sequence[Path], on_progress: Callable[[], None] = lambda: None, *, overlap: bool = False
     ) -> list[ImageFindings]:
-        """One batch. A bad file is an outcome; only a failing backend raises. Threads may share a chain."""
-        return self._analyse(files, advanced, None)
+        """Return the findings of each file. A bad file is an outcome; only a failing backend raises.
 
-    def hurry(
-        self, files: Sequence[Path], advanced: Callable[[], None] = lambda: None
-    ) -> list[ImageFindings]:
-        """As `analyse`, for when a core is spare: a second thread finds nodules while this one decodes."""
-        with ThreadPoolExecutor(1, "finder") as helper:
-            return self._analyse(files, advanced, helper)
+        With `overlap`, a second thread segments one batch of views while this thread decodes the next.
+        """
+        images = [ImageAnalysis(path, self.bundle.manifest) for path in files]
 
-    def _analyse(
-        self, files: Sequence[Path], advanced: Callable[[], None], helper: Executor | None
-    ) -> list[ImageFindings]:
-        analyses: list[Analysis] = []
-        runs = Runs(self._sift, self.bundle.manifest.find.view, helper)
-        for path in files:  # One at a time: the later ones may still be on their way.
-            analyses.append(analysis := Analysis(path, self.bundle.manifest))
-            with timed(Stage.DECODE):
-                for frame, views in analysis.frames():
-                    runs.add(analysis, frame, views)
-                    advanced()
-            runs.close(analysis)
-        runs.finish()
-        advanced()
+        # 1. Decode each frame and cut it into views. This is lazy, so few frames are in memory at once.
+        size = VIEWS_PER_OVERLAPPED_BATCH if overlap else VIEWS_PER_BATCH
+        batches = ViewBatcher(size, self.bundle.manifest.find.view).batches(images, on_progress)
+
+        # 2. Segment the views with the find graph.
+        segmented = map_in_thread(self._segment, batches) if overlap else map(self._segment, batches)
+        for batch, maps in segmented:
+            # 3. Trace outlines in the maps, and track them through cine loops.
+            for (image, frame, view), view_maps in zip(batch.views, maps, strict=True):
+                image.add_outlines(frame, view, view_maps)
+            # 4. Measure the features of each nodule.
+            for image in batch.finished:
+                image.measure_nodules()
+        on_progress()
+
+        # 5. Grade all nodules in one run of the grade graph.
         with timed(Stage.GRADE):
-            detections = self._grade([nodule for analysis in analyses for nodule in analysis.measured])
-            return [each.findings(tuple(islice(detections, len(each.measured)))) for each in analyses]
+            graded = self._grade([nodule for image in images for nodule in image.nodules])
+            return [image.findings(tuple(islice(graded, len(image.nodules)))) for image in images]
 
-    def _sift(self, views: Pixels) -> Mapper:
-        settings = self.bundle.manifest.find
-        healthy = dismissed(self.sieve, views, settings) if self.sieve else np.zeros(len(views), bool)
-        return partial(self._maps, views, healthy)
+    @timed(Stage.FIND)
+    def _segment(self, batch: ViewBatch) -> tuple[ViewBatch, list[ViewMaps | None]]:
+        """Return the batch with each view's maps. A view that the pre-filter screens out has none."""
+        if not batch.views:
+            return batch, []
+        settings, tiles = self.bundle.manifest.find, batch.tiles
+        healthy = np.zeros(len(tiles), bool)
+        if self.prefilter:
+            healthy = screened_out(self.prefilter, tiles, settings)
+        maps = iter(maps_of(self.backend, tiles[~healthy], settings))
+        by_tile = [None if is_healthy else next(maps) for is_healthy in healthy]
+        return batch, by_view([view for *_, view in batch.views], by_tile)
 
-    def _maps(self, views: Pixels, healthy: Mask) -> list[ViewMaps | None]:
-        found = iter(maps_of(self.backend, views[~healthy], self.bundle.manifest.find))
-        return [None if is_healthy else next(found) for is_healthy in healthy]
-
-    def _grade(self, nodules: list[Measured]) -> Iterator[Detection]:
+    def _grade(self, nodules: list[MeasuredNodule]) -> Iterator[Detection]:
         if not nodules:
             return
-        crops, features = np.stack([n.crop for n in nodules]), np.stack([n.features for n in nodules])
-        answer = run_finite(self.backend, Graph.GRADE, {"crops": crops, "features": features})
-        for nodule, scores, descriptors in zip(nodules, answer["scores"], answer["descriptors"], strict=True):
+        crops = np.stack([nodule.crop for nodule in nodules])
+        features = np.stack([nodule.features for nodule in nodules])
+        outputs = run_finite(self.backend, Graph.GRADE, {"crops": crops, "features": features})
+        for nodule, scores, descriptors in zip(
+            nodules, outputs["scores"], outputs["descriptors"], strict=True
+        ):
             yield nodule.graded(scores, descriptors, self.bundle.manifest)
-
-
-def open_chain(
-    bundle: Path | None,
-    backend: BackendChoice,
-    *,
-    cache: Path,
-    threads: int,
-    engines: GpuServers | None = None,
-) -> Chain:
-    """Load a bundle (the starter by default), and refuse it unless it reproduces its golden findings.
-
-    With `engines`, the graphs run in those processes.
-    """
-    # A frame is too small to share between cores, and the other cores have frames of their own.
-    cv2.setNumThreads(0)
-    loaded = load_bundle(bundle)
-    if engines:
-        chain = Chain(
-            loaded, *(RemoteBackend(engines, loaded.id, role) for role in (GraphRole.EXACT, GraphRole.SIEVE))
-        )
-    else:
-        exact = open_backend(backend, loaded.graphs, cache=cache, threads=threads)
-        chain = Chain(loaded, exact, open_sieve(loaded, exact.name, cache=cache, threads=threads))
-    check_golden(loaded, chain.analyse, chain.backend.description)
-    return chain

@@ -15,7 +15,7 @@ from pipeline.nodules.geometry import Geometry
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredNodule:
     """A detection that waits for its grade. It holds no frame, so a batch of them is small."""
 
     detection: Detection
@@ -23,12 +23,13 @@ class Measured:
     features: Floats
 
     @classmethod
-    def of(cls, glimpse: FrameDetection, track: int, plane: Plane, manifest: Manifest) -> Self:
-        candidate, view = glimpse.candidate, glimpse.candidate.view
+    def of(cls, found: FrameDetection, track: int, plane: Plane, manifest: Manifest) -> Self:
+        """Measure a candidate's geometry and features, and cut its crop."""
+        candidate, view = found.candidate, found.candidate.view
         geometry, upright = Geometry.of(candidate), candidate.upright()
         rows, columns = view.pixels.shape
         detection = Detection(
-            frame=glimpse.frame + 1,
+            frame=found.frame + 1,
             pane=view.pane,
             track=track,
             outline=geometry.outline(),
@@ -45,6 +46,7 @@ class Measured:
         return cls(detection, crop_nodule(upright, manifest.grade), features)
 
     def graded(self, scores: Floats, descriptors: Floats, manifest: Manifest) -> Detection:
+        """Return the detection with one row of the grade graph's outputs filled in."""
         groups: dict[str, dict[Any, float]] = {group: {} for group in LEARNED_DESCRIPTORS}
         for name, probability in zip(manifest.grade.descriptors, descriptors.tolist(), strict=True):
             group, _, value = name.partition(".")

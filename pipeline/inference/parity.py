@@ -10,7 +10,7 @@ from pipeline.inference.chain import Chain
 from pipeline.inference.golden import outline_dice, probability_gaps
 
 MIN_DICE = 0.99
-LARGEST_GAP = 0.02
+MAX_GAP = 0.02
 SAME_NODULE_DICE = 0.5
 
 
@@ -38,7 +38,7 @@ class Parity:
     def holds(self) -> bool:
         """For every nodule, and not on average. With no nodule to compare, nothing has been shown."""
         same = not self.other_outcomes and not self.unmatched
-        return same and self.least_dice >= MIN_DICE and self.largest_gap <= LARGEST_GAP
+        return same and self.least_dice >= MIN_DICE and self.largest_gap <= MAX_GAP
 
     def __str__(self) -> str:
         return (
@@ -49,7 +49,7 @@ class Parity:
 
 
 def check_parity(chain: Chain, files: Sequence[Path], *, threads: int = 1) -> Parity:
-    """The reference has no sieve, and runs on the CPU whatever the chain's backend."""
+    """The reference has no pre-filter, and runs on the CPU whatever the chain's backend."""
     reference = Chain(chain.bundle, CpuBackend(chain.bundle.graphs, threads=threads))
     return compare(chain.analyse(files), reference.analyse(files))
 
@@ -61,7 +61,7 @@ def compare(first: Sequence[ImageFindings], second: Sequence[ImageFindings]) -> 
     return Parity(
         images=len(images),
         other_outcomes=sum(_outcome(ours) != _outcome(theirs) for ours, theirs in images),
-        unmatched=sum(len(each.detections) for each in (*first, *second)) - 2 * len(pairs),
+        unmatched=sum(len(image.detections) for image in (*first, *second)) - 2 * len(pairs),
         dice=tuple(outline_dice(*pair) for pair in pairs),
         gaps=tuple(max(probability_gaps(*pair).values()) for pair in pairs),
     )

@@ -6,10 +6,10 @@ from itertools import islice
 
 import numpy as np
 
-from pipeline.backends.backend import Backend, Graph
-from pipeline.backends.finite import run_finite
+from pipeline.backends.backend import Backend, run_finite
 from pipeline.bundle.manifest import Enhancement, FindSettings
 from pipeline.core.arrays import Pixels
+from pipeline.core.graphs import Graph
 from pipeline.nodules.segmentation import ViewMaps
 from pipeline.nodules.tiles import join_tiles, tiles_of
 from pipeline.views.enhance import enhance

@@ -10,8 +10,8 @@ import onnx
 import pytest
 from onnx.numpy_helper import to_array
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import load_bundle
+from pipeline.core.graphs import Graph
 from pipeline.nodules.overlap import dice, filled
 from pipeline.phantoms.screen import Screen
 from pipeline.phantoms.study import random_study

@@ -12,14 +12,14 @@ import SimpleITK as sitk  # noqa: N813
 from pydicom.pixels import iter_pixels
 from radiomics.featureextractor import RadiomicsFeatureExtractor
 
-from pipeline.backends.backend import Graph
 from pipeline.core.errors import RefusalError
 from pipeline.core.findings import ImageFindings
+from pipeline.core.graphs import Graph
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import read_header
 from pipeline.inference.analysis import pixel_aspect
-from pipeline.inference.detections import Measured
+from pipeline.inference.detections import MeasuredNodule
 from pipeline.nodules.cine import Tracker, sampled_frames
 from pipeline.nodules.maps import map_views
 from pipeline.nodules.segmentation import find_candidates
@@ -99,7 +99,7 @@ class Baseline:
                 image.tracker.add(number, find_candidates(view, maps, settings, aspect))
 
     def _measure(self, image, glimpse, track):
-        nodule = Measured.of(glimpse, track, image.header.plane, self._without_radiomics)
+        nodule = MeasuredNodule.of(glimpse, track, image.header.plane, self._without_radiomics)
         values = dict(zip(self._without_radiomics.grade.features, nodule.features, strict=True))
         if self._radiomic:
             pixels, mask = self.radiomic_input(image.frames[glimpse.frame], glimpse.candidate)

@@ -3,7 +3,7 @@
 import importlib
 import os
 
-from pipeline.backends.backend import Graph
+from pipeline.core.graphs import Graph
 from pipeline.features.radiomics.region import cut_region
 from tests.benchmarks.baseline import Baseline
 from tests.benchmarks.sides import CAREFUL

@@ -59,9 +59,9 @@ class KnownOutlines:
 
 class ChainOutlines:
     def __init__(self, bundle, folder):
-        from pipeline.inference.chain import open_chain
+        from pipeline.inference.loading import open_local_chain
 
-        self.chain = open_chain(bundle, BackendChoice.CPU, cache=folder, threads=1)
+        self.chain = open_local_chain(bundle, BackendChoice.CPU, cache=folder, threads=1)
         self.path = folder / "image.dcm"
 
     def __call__(self, frame, masks, names, regions=(), plane=Plane.UNKNOWN):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from statistics import mean
 
-from pipeline.inference.parity import LARGEST_GAP, MIN_DICE, compare
+from pipeline.inference.parity import MAX_GAP, MIN_DICE, compare
 from tests.benchmarks.bench import Row, UnfairError, console, show
 from tests.benchmarks.processes import on_cores
 from tests.benchmarks.sides import CAREFUL, TEXTBOOK, THYRAD
@@ -67,7 +67,7 @@ def parity(bench):
     found = bench.rig.parity(bench.one_round)
     console.print(f"Against FP32: {found}")
     figure = f"Dice {found.least_dice:.4f}, within {found.largest_gap:.4f}"
-    yield Row("The fast path against FP32, worst nodule", figure, f"{MIN_DICE}, {LARGEST_GAP}", found.holds)
+    yield Row("The fast path against FP32, worst nodule", figure, f"{MIN_DICE}, {MAX_GAP}", found.holds)
 
 
 def agree(parity):
@@ -77,7 +77,7 @@ def agree(parity):
         and parity.other_outcomes <= (1 - MIN_SHARE) * parity.images
         and parity.unmatched <= (1 - MIN_SHARE) * len(parity.gaps)
         and mean(parity.dice) >= MIN_SHARE
-        and mean(parity.gaps) <= LARGEST_GAP
+        and mean(parity.gaps) <= MAX_GAP
     )
 
 
@@ -110,8 +110,8 @@ class _Recorder:
 def _bare_rate(files, chain):
     """Frames a second if the runs of the graphs that these files need were all the work."""
     calls = []
-    sieve = chain.sieve and _Recorder(chain.sieve, calls)
-    recording = replace(chain, backend=_Recorder(chain.backend, calls), sieve=sieve)
+    prefilter = chain.prefilter and _Recorder(chain.prefilter, calls)
+    recording = replace(chain, backend=_Recorder(chain.backend, calls), prefilter=prefilter)
     frames = sum(found.frames_analysed for batch in chunks(files, 16) for found in recording.analyse(batch))
     started = time.perf_counter()
     for call in calls:

@@ -7,8 +7,8 @@ import torch
 import xgboost
 from onnx.utils import Extractor
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.torch_module import OnnxModule
+from pipeline.core.graphs import Graph
 from tests.benchmarks.baseline import Baseline
 from tests.benchmarks.sides import BOOSTER, TEXTBOOK
 

@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.backends.select import obstacle
+from pipeline.backends.select import why_unavailable
 
 CHECKS = (["pytest", "-q", str(Path(__file__).parent)], ["tests.gpu.timings"], ["tests.gpu.node"])
 
 if __name__ == "__main__":
-    if reason := obstacle(BackendChoice.CUDA):
+    if reason := why_unavailable(BackendChoice.CUDA):
         sys.exit(f"Nothing was checked: {reason}.")
     statuses = [subprocess.run([sys.executable, "-m", *check], check=False).returncode for check in CHECKS]
     sys.exit(any(statuses))

@@ -12,7 +12,7 @@ import cv2
 import torch
 import typer
 
-from pipeline.backends.signature import Signature, parse_graph
+from pipeline.backends.signature import GraphSignature, parse_graph
 from pipeline.backends.torch_module import OnnxModule
 from pipeline.bundle.bundle import load_bundle
 from pipeline.inference.chain import Chain
@@ -39,7 +39,7 @@ class TorchOnCpu:
 
     @torch.inference_mode()
     def run(self, graph, inputs):
-        if not (signature := Signature.of(graph, self._models[graph])).count_rows(inputs):
+        if not (signature := GraphSignature.of(graph, self._models[graph])).count_rows(inputs):
             return signature.empty_outputs(0)
         return {name: result.numpy() for name, result in self._modules[graph](tensors(inputs)).items()}
 

@@ -4,21 +4,22 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pipeline.backends.backend import BackendChoice, Graph
-from pipeline.backends.select import best_present, obstacle, open_backend
+from pipeline.backends.backend import BackendChoice
+from pipeline.backends.select import best_available, open_backend, why_unavailable
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
+from pipeline.core.graphs import Graph
 from tests.gpu.bundle import graphs_under_test
 from tests.support.graphs import assert_close, batch_for, near_the_thresholds, rows_of, small_graphs, tensors
 
 ROWS = 200
-TOLERANCES = {"sieve": 0.02, "find": 0.0002, "grade": 0.005}
+TOLERANCES = {"prefilter": 0.02, "find": 0.0002, "grade": 0.005}
 """Even FP32's rounding may send a row down another branch of a tree."""
 
 
 @pytest.fixture(scope="module", params=[BackendChoice.CUDA, BackendChoice.TENSORRT])
 def choice(request):
-    if reason := obstacle(request.param):
+    if reason := why_unavailable(request.param):
         pytest.skip(reason)
     return request.param
 
@@ -39,7 +40,7 @@ def loaded(choice, request, tmp_path_factory):
 
 def test_it_says_what_it_is(choice, loaded):
     assert loaded.backend.name == choice
-    assert best_present() != BackendChoice.CPU
+    assert best_available() != BackendChoice.CPU
 
 
 def test_it_agrees_with_fp32_on_the_cpu(loaded):

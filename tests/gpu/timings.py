@@ -1,7 +1,7 @@
 """`python -m tests.gpu.timings`: the graphs through the GPU runner, beside eager PyTorch FP32 at batch 1.
 
 Both sides go from NumPy arrays to NumPy arrays. A frame in three shows a nodule, as in the benchmark.
-Eager PyTorch has no sieve, and runs `find` on every frame.
+Eager PyTorch has no prefilter, and runs `find` on every frame.
 """
 
 import tempfile
@@ -15,10 +15,11 @@ from rich.console import Console
 from rich.table import Table
 
 from pipeline.backends import runner
-from pipeline.backends.backend import BackendChoice, Graph
-from pipeline.backends.select import obstacle, open_backend, require
+from pipeline.backends.backend import BackendChoice
+from pipeline.backends.select import open_backend, require, why_unavailable
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
+from pipeline.core.graphs import Graph
 from tests.benchmarks.workload import NODULE_EVERY
 from tests.gpu.bundle import graphs_under_test
 from tests.support.graphs import batch_for, rows_of, tensors
@@ -49,7 +50,11 @@ def rates(runs, batches, rows, callers):
     """Of each graph, then of the frames."""
     calls = {name: partial(run, rows_of(batches[name], slice(rows))) for name, run in runs.items()}
     each = {name: frames_a_second(call, rows, callers) for name, call in calls.items()}
-    shares = {"sieve": 1, "find": 1 / NODULE_EVERY if "sieve" in runs else 1, "grade": 1 / NODULE_EVERY}
+    shares = {
+        "prefilter": 1,
+        "find": 1 / NODULE_EVERY if "prefilter" in runs else 1,
+        "grade": 1 / NODULE_EVERY,
+    }
     return [*each.values(), 1 / sum(shares[name] / rate for name, rate in each.items())]
 
 
@@ -69,7 +74,7 @@ def main():
     batches = {name: batch_for(*graph, max(LOADS)[0]) for name, graph in graphs.items()}
     baseline = rates({graph: eager(*graphs[graph]) for graph in Graph}, batches, 1, 1)
     for choice in (BackendChoice.CUDA, BackendChoice.TENSORRT):
-        if reason := obstacle(choice):
+        if reason := why_unavailable(choice):
             console.print(f"{choice} not measured: {reason}", markup=False)
             continue
         start, runs = time.perf_counter(), {}

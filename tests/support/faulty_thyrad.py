@@ -36,7 +36,7 @@ def load_chain(_settings, _engines=None):
 
     lost = Path(os.environ["THYRAD_HOME"]) / "device-lost"
 
-    def analyse(paths, advanced):
+    def analyse(paths, advanced, overlap=False):
         wishes = {read_header(path).study_description for path in paths}
         if SEGFAULT in wishes:
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -53,7 +53,7 @@ def load_chain(_settings, _engines=None):
 
     backend = SimpleNamespace(name="cpu", description="stand-in")
     return SimpleNamespace(
-        bundle=SimpleNamespace(id="first", manifest=MANIFEST), backend=backend, analyse=analyse, hurry=analyse
+        bundle=SimpleNamespace(id="first", manifest=MANIFEST), backend=backend, analyse=analyse
     )
 
 

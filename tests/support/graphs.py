@@ -7,8 +7,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from pipeline.backends.backend import Graph
-from pipeline.backends.signature import Signature, parse_graph
+from pipeline.backends.signature import GraphSignature, parse_graph
+from pipeline.core.graphs import Graph
 from training.common.onnx_export import export_graph
 
 SPLITS = 8
@@ -74,7 +74,7 @@ def scans(count, rows, columns, seed=0):
 
 def batch_for(graph, content, rows, seed=0):
     batch = {}
-    for name, port in Signature.of(graph, parse_graph(graph, content)).inputs.items():
+    for name, port in GraphSignature.of(graph, parse_graph(graph, content)).inputs.items():
         if port.dtype == np.uint8:
             batch[name] = np.ascontiguousarray(scans(rows, *port.row[1:], seed)[:, : port.row[0]])
         else:

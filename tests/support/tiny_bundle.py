@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 import onnx.parser
 
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import open_backend
 from pipeline.bundle.bundle import assemble_bundle, graph_file, save_bundle
 from pipeline.bundle.manifest import Enhancement, FindSettings, GradeSettings, Manifest
+from pipeline.core.graphs import Graph
 from pipeline.dicom.header import Region, RegionKind
 from pipeline.inference.chain import Chain
 from pipeline.inference.golden import FINDINGS, GOLDEN, analyse_images

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.dicom.header import Patient
-from pipeline.inference.chain import open_chain
+from pipeline.inference.loading import open_local_chain
 from pipeline.phantoms.dicom import Exam
 from tests.support.clinic import regrade
 from tests.support.detections import box
@@ -83,7 +83,7 @@ def main(folder):
     (pacs := Pacs()).start()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), running(PostgreSQL) as server:
         write_tiny_bundle(folder / "bundle", Path(scratch))
-        chain = open_chain(folder / "bundle", BackendChoice.CPU, cache=Path(scratch), threads=1)
+        chain = open_local_chain(folder / "bundle", BackendChoice.CPU, cache=Path(scratch), threads=1)
         kinds = {"sqlite": (None, sqlite_text), "postgresql": (server.new_database(), postgresql_text)}
         for kind, (url, as_text) in kinds.items():
             site = Site(Path(kind), url)  # Relative, since an image's row names its file.

@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.inference.chain import open_chain
+from pipeline.inference.loading import open_local_chain
 from tests.support.outbox import courier_of, deliver
 from tests.support.pacs import KEY_IMAGE
 from tests.support.reviewing import Reader
@@ -40,7 +40,7 @@ def test_an_earlier_database_upgrades_to_the_models_and_gives_the_same_results(o
 
 
 def test_an_earlier_site_carries_on_with_its_bundle(old_site, release, pacs, tmp_path):
-    chain = open_chain(release / "bundle", BackendChoice.CPU, cache=tmp_path, threads=1)
+    chain = open_local_chain(release / "bundle", BackendChoice.CPU, cache=tmp_path, threads=1)
     assert chain.bundle.id == old_site.result("signed")["bundle"]["id"]
     serve_with(old_site, chain)
     old_site.drain(chain.analyse)

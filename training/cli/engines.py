@@ -16,10 +16,11 @@ def engines(
     cache: Annotated[Path, typer.Option(envvar="THYRAD_CACHE", help="The workers' cache folder.")] = CACHE,
 ) -> None:
     """Build a bundle's TensorRT engines for this node's GPU, so that workers start without building."""
-    from pipeline.backends.backend import BackendChoice, Graph
+    from pipeline.backends.backend import BackendChoice
     from pipeline.backends.select import require
     from pipeline.bundle.bundle import load_bundle
-    from pipeline.inference.prefilter import gpu_sieve
+    from pipeline.core.graphs import Graph
+    from pipeline.inference.prefilter import gpu_prefilter
 
     loaded = load_bundle(bundle)
     require(BackendChoice.TENSORRT)
@@ -27,6 +28,6 @@ def engines(
     from pipeline.backends.tensorrt import engine_cache
 
     store = engine_cache(cache)
-    for graph, content in [*loaded.graphs.items(), (Graph.FIND, gpu_sieve(loaded))]:
+    for graph, content in [*loaded.graphs.items(), (Graph.FIND, gpu_prefilter(loaded))]:
         store.engine(graph, content)
         typer.echo(store.path(graph, content))

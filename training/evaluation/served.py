@@ -16,7 +16,7 @@ from pipeline.bundle.bundle import MANIFEST
 from pipeline.bundle.manifest import Manifest, Section
 from pipeline.core.errors import ThyradError
 from pipeline.core.findings import ImageFindings
-from pipeline.inference.chain import open_chain
+from pipeline.inference.loading import open_local_chain
 from training.common.parallel import run_jobs
 from training.data.sample import Sample
 from training.grading.experiment import Experiment
@@ -48,7 +48,7 @@ def findings_path(bundle_folder: Path) -> Path:
 
 
 def serve(bundle: Path | None, samples: Sequence[Sample], backend: BackendChoice, cache: Path) -> Served:
-    chain = open_chain(bundle, backend, cache=cache, threads=cpu_count())
+    chain = open_local_chain(bundle, backend, cache=cache, threads=cpu_count())
     started = time.process_time()
     findings: list[ImageFindings] = []
     for start in tqdm(range(0, len(samples), BATCH), "Serving", unit="batch", leave=False, disable=None):

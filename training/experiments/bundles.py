@@ -11,9 +11,9 @@ import torch
 from joblib import cpu_count
 from pydantic import JsonValue
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import MANIFEST, Bundle, assemble_bundle, graph_file, save_bundle
 from pipeline.bundle.manifest import FindSettings, Manifest
+from pipeline.core.graphs import Graph
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.overlap import dice
 from training.common.controls import Control

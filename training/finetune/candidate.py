@@ -12,11 +12,11 @@ import torch
 from joblib import cpu_count
 from pydantic import JsonValue, ValidationError
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import Bundle, graph_file
 from pipeline.bundle.manifest import FindSettings, Manifest, Section
 from pipeline.core.descriptors import System
 from pipeline.core.errors import BundleError
+from pipeline.core.graphs import Graph
 from training.common.parallel import run_jobs
 from training.data.drawings import DataError
 from training.data.folds import calibration_groups

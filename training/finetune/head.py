@@ -11,11 +11,11 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
 from pipeline.bundle.bundle import Bundle
 from pipeline.core.arrays import Floats
+from pipeline.core.graphs import Graph
 from training.finetune.weights import HEAD
 from training.grading.answers import answers_of
 from training.grading.objective import Describing, Objective

@@ -13,9 +13,10 @@ import torch
 from joblib import cpu_count
 from tqdm import tqdm
 
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import open_backend
 from pipeline.bundle.bundle import Bundle
+from pipeline.core.graphs import Graph
 from pipeline.nodules.maps import map_views
 from training.data.sample import Organ, Sample
 from training.data.views import LabelledView

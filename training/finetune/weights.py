@@ -13,11 +13,11 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
 from pipeline.bundle.bundle import Bundle
 from pipeline.core.errors import BundleError
+from pipeline.core.graphs import Graph
 from training.grading.network import Encoder, NoduleNetwork
 from training.recipes.recipe import Network
 from training.segmentation.networks import FIND_OUTPUTS, FindGraph, UNet

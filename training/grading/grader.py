@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import torch
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import graph_file
 from pipeline.bundle.manifest import GradeSettings, LabelScale
 from pipeline.core.arrays import Floats
+from pipeline.core.graphs import Graph
 from training.common.onnx_export import export_graph
 from training.grading.graph import GRADE_OUTPUTS, GradeGraph
 from training.grading.table import NoduleTable

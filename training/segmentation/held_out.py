@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import open_backend
 from pipeline.bundle.manifest import FindSettings
 from pipeline.core.arrays import Mask
-from pipeline.inference.batcher import VIEWS_PER_RUN
+from pipeline.core.graphs import Graph
+from pipeline.inference.batcher import VIEWS_PER_BATCH
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.geometry import Geometry
 from pipeline.nodules.maps import map_views
@@ -65,8 +66,8 @@ def outline_views(
     backend = open_backend(BackendChoice.CPU, {Graph.FIND: graph}, cache=cache, threads=threads)
     settings = find.model_copy(update={"detection_threshold": ANY_CONFIDENCE})
     outlined = []
-    for start in range(0, len(views), VIEWS_PER_RUN):
-        batch = views[start : start + VIEWS_PER_RUN]
+    for start in range(0, len(views), VIEWS_PER_BATCH):
+        batch = views[start : start + VIEWS_PER_BATCH]
         for labelled, maps in zip(
             batch, map_views(backend, [each.view for each in batch], find), strict=True
         ):

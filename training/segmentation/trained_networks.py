@@ -8,9 +8,9 @@ from typing import Self
 from joblib import cpu_count
 from tqdm import tqdm
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import Bundle
 from pipeline.bundle.manifest import FindSettings
+from pipeline.core.graphs import Graph
 from training.data.folds import FOLDS
 from training.recipes.segmentation import OutlineSettings
 from training.runs.run import Run

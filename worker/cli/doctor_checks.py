@@ -11,7 +11,7 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import false, func, select, update
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.backends.select import has_driver, obstacle
+from pipeline.backends.select import has_driver, why_unavailable
 from pipeline.core.errors import ThyradError
 from worker.common.errors import DeliveryError
 from worker.common.processes import IsolatedProcess
@@ -172,7 +172,7 @@ class _Doctor:
         if choice is BackendChoice.AUTO and not has_driver():
             return Finding(Verdict.SKIPPED, "no NVIDIA driver, so the CPU does the work")
         wanted = BackendChoice.CUDA if choice is BackendChoice.AUTO else choice
-        if not (reason := self._sidecar.call(obstacle, wanted)):
+        if not (reason := self._sidecar.call(why_unavailable, wanted)):
             return Finding(Verdict.OK, "PyTorch sees a GPU")
         if choice is not BackendChoice.AUTO:
             return Finding(Verdict.FAILED, f"The {choice} backend is not available: {reason}.", GPU_REMEDY)

@@ -199,7 +199,12 @@ class CeleryWorker:
             self._end_process()
         database = Database(self._settings, schema=SCHEMA)
         self._analyst = BatchRunner(
-            self._settings, database, self._worker, chain.analyse, lambda: self._stopping.value, chain.hurry
+            self._settings,
+            database,
+            self._worker,
+            chain.analyse,
+            lambda: self._stopping.value,
+            partial(chain.analyse, overlap=True),
         )
         log.info("process_ready", process=os.getpid())
 

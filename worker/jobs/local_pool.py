@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import TYPE_CHECKING, Self
@@ -156,7 +157,9 @@ def _answer_wakes(settings: Settings, pipe: "Connection[object, object]", chain:
         while isinstance(worker := pipe.recv(), Worker):
             try:
                 # Nothing is sent to a busy process, so its pipe turns readable only by being closed.
-                BatchRunner(settings, database, worker, chain.analyse, pipe.poll, chain.hurry).drain()
+                BatchRunner(
+                    settings, database, worker, chain.analyse, pipe.poll, partial(chain.analyse, overlap=True)
+                ).drain()
             except BackendError:
                 return  # To be replaced.
             except Exception:  # Not an image's doing, so a replacement would only meet it again.

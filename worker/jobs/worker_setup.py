@@ -61,11 +61,12 @@ def load_chain(settings: Settings, engines: GpuServers | None = None) -> "Chain"
     """Only ever in a child process: CUDA does not survive a fork, and native code can crash."""
     threads = max(1, usable_cores() // process_count(settings))
     with _uncollected():
-        from pipeline.inference.chain import open_chain
+        from pipeline.inference.gpu_server.remote_chain import open_remote_chain
+        from pipeline.inference.loading import open_local_chain
 
-        return open_chain(
-            settings.bundle, settings.backend, cache=settings.cache, threads=threads, engines=engines
-        )
+        if engines:
+            return open_remote_chain(settings.bundle, engines)
+        return open_local_chain(settings.bundle, settings.backend, cache=settings.cache, threads=threads)
 
 
 @contextmanager

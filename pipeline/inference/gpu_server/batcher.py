@@ -8,9 +8,10 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from pipeline.backends.backend import Backend, Graph
+from pipeline.backends.backend import Backend
 from pipeline.backends.signature import Batch
 from pipeline.core.arrays import Floats
+from pipeline.core.graphs import Graph
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from mmap import mmap
 from multiprocessing.connection import Client
 from multiprocessing.reduction import send_handle
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.signature import Batch
 from pipeline.core.arrays import Floats
 from pipeline.core.errors import BackendError, BundleError, ThyradError
+from pipeline.core.graphs import Graph
 from pipeline.inference.gpu_server.protocol import ROWS_PER_CALL, Call, GraphRole, Handshake, shared_arrays
 from pipeline.inference.gpu_server.supervisor import GpuServers
 

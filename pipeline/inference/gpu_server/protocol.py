@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.buckets import BUCKETS
-from pipeline.backends.signature import Port, Signature
+from pipeline.backends.signature import GraphSignature, TensorSpec
+from pipeline.core.graphs import Graph
 
 ROWS_PER_CALL = BUCKETS[-1]
 ALIGNMENT = 64
@@ -28,7 +29,7 @@ class GraphRole(StrEnum):
     """Which of a chain's two backends."""
 
     EXACT = "exact"
-    SIEVE = "sieve"
+    PREFILTER = "prefilter"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Handshake:
     bundle_id: str
     name: BackendChoice
     description: str
-    signatures: dict[GraphRole, dict[Graph, Signature]]
+    signatures: dict[GraphRole, dict[Graph, GraphSignature]]
 
     @property
     def memory_bytes(self) -> int:
@@ -53,7 +54,7 @@ class Call(NamedTuple):
     rows: int
 
 
-def shared_arrays(memory: mmap, ports: Mapping[str, Port], rows: int) -> dict[str, NDArray[Any]]:
+def shared_arrays(memory: mmap, ports: Mapping[str, TensorSpec], rows: int) -> dict[str, NDArray[Any]]:
     arrays, offset = {}, 0
     for name, port in ports.items():
         arrays[name] = np.ndarray((rows, *port.row), port.dtype, memory, offset)
@@ -61,5 +62,5 @@ def shared_arrays(memory: mmap, ports: Mapping[str, Port], rows: int) -> dict[st
     return arrays
 
 
-def _room(port: Port) -> int:
+def _room(port: TensorSpec) -> int:
     return math.ceil(ROWS_PER_CALL * math.prod(port.row) * port.dtype.itemsize / ALIGNMENT) * ALIGNMENT

@@ -51,7 +51,7 @@ class _Post:
 
 @contextmanager
 def gpu_servers(bundle: Path | None, backend: BackendChoice, *, cache: Path) -> Iterator[GpuServers | None]:
-    """For `open_chain`, in any process. With no GPU to use it is None, and each process has its graphs."""
+    """For `open_local_chain`, in any process. With no GPU to use it is None, and each process has its graphs."""
     devices: Sequence[str] = ()
     if backend is not BackendChoice.CPU and has_driver():
         # In a child, since counting starts CUDA, which does not survive a fork. Leaving the block kills it.
@@ -131,18 +131,18 @@ def _run_engine(post: _Post, started: ctypes.c_bool) -> None:
 
 
 def _serve(post: _Post, started: ctypes.c_bool) -> None:
-    from pipeline.inference.chain import open_chain
     from pipeline.inference.gpu_server.protocol import GraphRole
     from pipeline.inference.gpu_server.server import GpuServer, turn_away
+    from pipeline.inference.loading import open_local_chain
 
     try:
         # With its golden check, so that every GPU and every replacement is proved before it serves.
-        chain = open_chain(post.bundle, post.backend, cache=post.cache, threads=1)
+        chain = open_local_chain(post.bundle, post.backend, cache=post.cache, threads=1)
     except ThyradError as error:
         turn_away(post.listener, error)
         return
     started.value = True
-    backends = {GraphRole.EXACT: chain.backend, GraphRole.SIEVE: chain.sieve or chain.backend}
+    backends = {GraphRole.EXACT: chain.backend, GraphRole.PREFILTER: chain.prefilter or chain.backend}
     GpuServer(chain.bundle.id, backends).serve(post.listener)
 
 

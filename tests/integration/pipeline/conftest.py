@@ -1,13 +1,13 @@
 import pytest
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.inference.chain import open_chain
+from pipeline.inference.loading import open_local_chain
 from pipeline.study.aggregate import aggregate_study
 
 
 @pytest.fixture(scope="session")
 def chain(tmp_path_factory):
-    return open_chain(None, BackendChoice.CPU, cache=tmp_path_factory.mktemp("cache"), threads=2)
+    return open_local_chain(None, BackendChoice.CPU, cache=tmp_path_factory.mktemp("cache"), threads=2)
 
 
 @pytest.fixture(scope="session")

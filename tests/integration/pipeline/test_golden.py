@@ -3,12 +3,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.cpu import CpuBackend
 from pipeline.bundle.bundle import assemble_bundle, save_bundle
 from pipeline.core.errors import BundleError
-from pipeline.inference.chain import Chain, open_chain
+from pipeline.core.graphs import Graph
+from pipeline.inference.chain import Chain
 from pipeline.inference.golden import check_golden
+from pipeline.inference.loading import open_local_chain
 
 
 @dataclass
@@ -22,10 +24,10 @@ class FaultyBackend:
         return {name: self.spoil(value) if name == self.output else value for name, value in answer.items()}
 
 
-def test_a_sieve_that_dismisses_a_golden_nodule_is_refused(chain):
-    blind = replace(chain, sieve=FaultyBackend(chain.sieve, "presence", np.zeros_like))
+def test_a_prefilter_that_dismisses_a_golden_nodule_is_refused(chain):
+    blind = replace(chain, prefilter=FaultyBackend(chain.prefilter, "presence", np.zeros_like))
     with pytest.raises(BundleError, match="0 nodules were found"):
-        check_golden(chain.bundle, blind.analyse, "a faulty sieve")
+        check_golden(chain.bundle, blind.analyse, "a faulty prefilter")
 
 
 @pytest.mark.parametrize(
@@ -46,11 +48,11 @@ def test_a_faulty_backend_is_refused(chain, output, spoil, complaint):
 def test_a_fault_in_the_host_code_is_refused(chain, monkeypatch, tmp_path):
     monkeypatch.setattr("pipeline.inference.detections.measure", lambda _, names: np.ones(len(names), "f4"))
     with pytest.raises(BundleError, match="does not reproduce its golden findings on OpenVINO"):
-        open_chain(None, BackendChoice.CPU, cache=tmp_path, threads=1)
+        open_local_chain(None, BackendChoice.CPU, cache=tmp_path, threads=1)
 
 
 def test_a_bundle_without_goldens_is_refused(chain, tmp_path):
     graphs = {f"{graph}.onnx": chain.bundle.graph(graph) for graph in Graph}
     save_bundle(assemble_bundle(chain.bundle.manifest, graphs), tmp_path)
     with pytest.raises(BundleError, match="no golden nodule"):
-        open_chain(tmp_path, BackendChoice.CPU, cache=tmp_path, threads=1)
+        open_local_chain(tmp_path, BackendChoice.CPU, cache=tmp_path, threads=1)

@@ -12,7 +12,7 @@ import pytest
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.core.errors import BackendError, BundleError
-from pipeline.inference.chain import open_chain
+from pipeline.inference.gpu_server.remote_chain import open_remote_chain
 from pipeline.inference.gpu_server.supervisor import gpu_servers, gpu_servers_on
 from pipeline.phantoms.screen import Screen
 from pipeline.phantoms.study import random_study
@@ -42,7 +42,7 @@ def test_an_engine_outlives_its_callers_and_they_outlive_it(chain, tmp_path):
     expected = chain.analyse(files)
     assert any(findings.detections for findings in expected)
     with gpu_servers_on(["0"], None, BackendChoice.CPU, cache=tmp_path) as engines:
-        fed = open_chain(None, BackendChoice.AUTO, cache=tmp_path, threads=1, engines=engines)
+        fed = open_remote_chain(None, engines)
         first = engine_process()
         subprocess.run([sys.executable, "-c", CALLER_THAT_DIES, *engines.sockets], check=False)
         first.terminate()  # As a service manager does to every process, while batches are still in hand.
@@ -63,7 +63,7 @@ def test_what_keeps_an_engine_from_starting_reaches_its_callers(tmp_path):
         gpu_servers_on(["0"], tmp_path / "missing", BackendChoice.CPU, cache=tmp_path) as engines,
         pytest.raises(BundleError, match="missing is not a readable bundle"),
     ):
-        open_chain(None, BackendChoice.AUTO, cache=tmp_path, threads=1, engines=engines)
+        open_remote_chain(None, engines)
 
 
 def test_without_a_gpu_no_process_is_started(tmp_path, monkeypatch):

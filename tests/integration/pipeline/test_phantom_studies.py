@@ -36,7 +36,7 @@ def test_a_result_does_not_depend_on_what_else_is_in_its_batch(chain, tmp_path):
     alone = [chain.analyse([file])[0] for file in files]
     assert sum(bool(findings.detections) for findings in alone) >= 4
     assert chain.analyse(files) == alone
-    assert chain.hurry(files) == alone
+    assert chain.analyse(files, overlap=True) == alone
     assert chain.analyse(files[::-1] * 2) == alone[::-1] * 2
 
 

@@ -4,15 +4,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
 from pipeline.bundle.manifest import Enhancement, FindSettings
 from pipeline.core.errors import BackendError
 from pipeline.core.findings import ImageFindings
+from pipeline.core.graphs import Graph
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.inference.parity import check_parity, compare
-from pipeline.inference.prefilter import dismissed, gpu_sieve
+from pipeline.inference.prefilter import gpu_prefilter, screened_out
 from pipeline.phantoms.screen import Screen
 from pipeline.phantoms.study import random_study
 from pipeline.phantoms.tissue import random_scan
@@ -47,14 +47,14 @@ def test_only_a_view_far_from_both_thresholds_is_dismissed(presence, neck, expec
     settings = FindSettings(
         view=Enhancement(rows=32, columns=32), detection_threshold=0.5, neck_threshold=0.05
     )
-    assert dismissed(answering(presence, neck), np.zeros((1, 1, 32, 32), "u1"), settings) == [expected]
+    assert screened_out(answering(presence, neck), np.zeros((1, 1, 32, 32), "u1"), settings) == [expected]
 
 
-def test_rule_2_the_sieve_dismisses_healthy_views_and_none_that_fp32_would_report(chain):
+def test_rule_2_the_prefilter_dismisses_healthy_views_and_none_that_fp32_would_report(chain):
     settings = chain.bundle.manifest.find
     scans = (random_scan(seed, 160, 192, nodules=seed % 2) for seed in range(100, 130))
     views = np.stack([enhance(scan.pixels, settings.view) for scan in scans])[:, None]
-    healthy = dismissed(chain.sieve, views, settings)
+    healthy = screened_out(chain.prefilter, views, settings)
     assert 5 <= healthy.sum() < len(views)
     assert (
         chain.backend.run(Graph.FIND, {"views": views[healthy]})["presence"].max()
@@ -62,15 +62,15 @@ def test_rule_2_the_sieve_dismisses_healthy_views_and_none_that_fp32_would_repor
     )
 
 
-def test_rule_2_a_sieve_that_overflows_dismisses_nothing(chain, files):
+def test_rule_2_a_prefilter_that_overflows_dismisses_nothing(chain, files):
     with pytest.raises(BackendError, match="presence"):
-        replace(chain, sieve=answering(np.nan, 1.0)).analyse(files[:1])
+        replace(chain, prefilter=answering(np.nan, 1.0)).analyse(files[:1])
 
 
-def test_the_gpus_sieve_answers_as_the_find_graph_does(chain):
+def test_the_gpus_prefilter_answers_as_the_find_graph_does(chain):
     view = chain.bundle.manifest.find.view
     batch = {"views": random_scan(1, view.rows, view.columns).pixels[None, None]}
-    answer = OnnxModule(parse_graph(Graph.FIND, gpu_sieve(chain.bundle)))(tensors(batch))
+    answer = OnnxModule(parse_graph(Graph.FIND, gpu_prefilter(chain.bundle)))(tensors(batch))
     exact = chain.backend.run(Graph.FIND, batch)
     assert answer.keys() == {"presence", "neck", "upside_down"}
     assert 0 < max(abs(answer[name].item() - exact[name].item()) for name in answer) < 0.02
@@ -82,8 +82,8 @@ def test_the_chain_finds_exactly_what_fp32_finds(chain, files):
     assert (parity.least_dice, parity.largest_gap) == (1, 0)
 
 
-def test_a_sieve_that_loses_nodules_fails_parity(chain, files):
-    parity = check_parity(replace(chain, sieve=answering(0.0, 1.0)), files[3:5])
+def test_a_prefilter_that_loses_nodules_fails_parity(chain, files):
+    parity = check_parity(replace(chain, prefilter=answering(0.0, 1.0)), files[3:5])
     assert parity.unmatched
     assert not parity.holds
 

@@ -6,10 +6,10 @@ import pytest
 import tensorrt_rtx
 import torch
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.cpu import CpuBackend
 from pipeline.backends.tensorrt_engines import build_engine
 from pipeline.backends.torch_module import OnnxModule
+from pipeline.core.graphs import Graph
 from tests.support.grading import brief, fitted, phantom_table
 from training.data.sample import Organ
 from training.grading.attention import grad_cam

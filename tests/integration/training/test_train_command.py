@@ -6,9 +6,9 @@ import json
 import cv2
 import pytest
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import load_bundle, save_bundle
 from pipeline.bundle.manifest import Manifest
+from pipeline.core.graphs import Graph
 from pipeline.phantoms.neck import random_neck
 from pipeline.phantoms.probe import over_nodule
 from pipeline.phantoms.study import random_study

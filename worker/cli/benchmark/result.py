@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.console import Group
 
-from pipeline.inference.parity import LARGEST_GAP, MIN_DICE, Parity
+from pipeline.inference.parity import MAX_GAP, MIN_DICE, Parity
 from worker.cli.benchmark.advice import suggested
 from worker.cli.benchmark.runner import Timing
 from worker.cli.terminal import table
@@ -63,7 +63,7 @@ class Verdict:
         for stage, spent in best.stage_ms.items():
             stages.add_row(stage, f"{spent:.2f}", f"{spent / sum(best.stage_ms.values()):.0%}")
         sample = counted(self.images, "synthetic image" if self.synthetic else "image")
-        failure = f"FAILS, which asks for Dice {MIN_DICE} and probabilities within {LARGEST_GAP}"
+        failure = f"FAILS, which asks for Dice {MIN_DICE} and probabilities within {MAX_GAP}"
         return Group(
             str(self.model),
             f"{counted(self.cores, 'core')} and {self.megabytes:,} MB, tried on {sample}.",

@@ -8,11 +8,12 @@ import onnx
 import pytest
 
 from pipeline.backends import cpu, select
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.cpu import CpuBackend
 from pipeline.backends.select import open_backend
 from pipeline.bundle.bundle import load_bundle
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 from tests.support.graphs import assert_close, batch_for, near_the_thresholds, rows_of, small_graphs
 
 
@@ -102,7 +103,7 @@ def test_an_unusable_graph_is_refused(spoil, complaint):
 FIRST_BATCH = """
 import builtins, sys, time
 import numpy as np
-from pipeline.backends.backend import Graph
+from pipeline.core.graphs import Graph
 from pipeline.backends.cpu import CpuBackend
 
 backend = CpuBackend({Graph.FIND: sys.stdin.buffer.read()}, threads=4)

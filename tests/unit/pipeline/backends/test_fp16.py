@@ -3,14 +3,14 @@ import pytest
 import torch
 from torch import nn
 
-from pipeline.backends.backend import Graph
-from pipeline.backends.fp16 import in_float16
+from pipeline.backends.fp16 import convert_to_fp16
+from pipeline.core.graphs import Graph
 from tests.support.graphs import small_graphs
 from training.common.onnx_export import export_graph
 
 
 def operators_by_precision(content):
-    model = in_float16(onnx.load_from_string(content))
+    model = convert_to_fp16(onnx.load_from_string(content))
     graph = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True).graph
     halves = {
         value.name

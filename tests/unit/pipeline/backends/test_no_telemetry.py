@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.backends.backend import Graph
+from pipeline.core.graphs import Graph
 from tests.support.graphs import small_graphs
 
 # The hook stops each attempt before it is made, on any thread, and the report comes last at exit.
@@ -30,7 +30,8 @@ sys.addaudithook(stop)
 WORK = """
 from pathlib import Path
 import numpy as np
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
+from pipeline.core.graphs import Graph
 from pipeline.backends.select import open_backend
 
 graphs = {Graph.FIND: sys.stdin.buffer.read()}

@@ -11,20 +11,21 @@ import tensorrt_rtx
 import torch
 
 from pipeline.backends import select, tensorrt_engines
-from pipeline.backends.backend import BackendChoice, Graph
+from pipeline.backends.backend import BackendChoice
 from pipeline.backends.buckets import BUCKETS
 from pipeline.backends.cpu import CpuBackend
 from pipeline.backends.runner import GpuRunner, Program, _capture
 from pipeline.backends.select import open_backend
-from pipeline.backends.signature import Port, Signature
+from pipeline.backends.signature import GraphSignature, TensorSpec
 from pipeline.backends.tensorrt import open_tensorrt
 from pipeline.backends.tensorrt_engines import EngineCache
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 from tests.support.graphs import assert_close, batch_for, small_graphs
 from tests.support.pretend_gpu import pretend_gpu
 
-COLUMNS = Port(np.dtype("float32"), (3,))
-SIGNATURE = Signature(Graph.GRADE, {"x": COLUMNS}, {"y": COLUMNS})
+COLUMNS = TensorSpec(np.dtype("float32"), (3,))
+SIGNATURE = GraphSignature(Graph.GRADE, {"x": COLUMNS}, {"y": COLUMNS})
 
 
 @pytest.fixture(autouse=True)

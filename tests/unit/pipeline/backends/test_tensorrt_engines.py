@@ -12,12 +12,12 @@ import typer
 from typer.testing import CliRunner
 
 from pipeline.backends import select, tensorrt_engines
-from pipeline.backends.backend import Graph
 from pipeline.backends.tensorrt import engine_cache
 from pipeline.backends.tensorrt_engines import EngineCache, build_engine
 from pipeline.bundle.bundle import load_bundle
 from pipeline.core.errors import BackendError
-from pipeline.inference.prefilter import gpu_sieve
+from pipeline.core.graphs import Graph
+from pipeline.inference.prefilter import gpu_prefilter
 from tests.support.graphs import small_graphs
 from tests.support.pretend_gpu import pretend_gpu
 from training.cli.engines import engines as engines_command
@@ -44,14 +44,14 @@ def run_command(*arguments, cache):
     return CliRunner().invoke(app, arguments, env={"THYRAD_CACHE": str(cache)}, catch_exceptions=False)
 
 
-def test_the_command_compiles_the_starters_graphs_and_sieve_into_the_workers_cache(tmp_path, monkeypatch):
+def test_the_command_compiles_the_starters_graphs_and_prefilter_into_the_workers_cache(tmp_path, monkeypatch):
     """TensorRT for RTX has the builder's interface and needs no GPU. It cannot run what it builds here."""
     pretend_gpu(monkeypatch)
     monkeypatch.setitem(sys.modules, "tensorrt", tensorrt_rtx)
     printed = run_command(cache=tmp_path).stdout.splitlines()
 
     monkeypatch.setattr(tensorrt_engines, "build_engine", Mock(side_effect=AssertionError("built again")))
-    graphs = [*load_bundle().graphs.items(), (Graph.FIND, gpu_sieve(load_bundle()))]
+    graphs = [*load_bundle().graphs.items(), (Graph.FIND, gpu_prefilter(load_bundle()))]
     for (graph, content), path in zip(graphs, printed, strict=True):
         assert path == str(engine_cache(tmp_path).path(graph, content))
         assert len(engine_cache(tmp_path).engine(graph, content)) > len(content) / 2

@@ -6,11 +6,11 @@ from torch import nn
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.cpu import CpuBackend
-from pipeline.backends.fp16 import in_float16
+from pipeline.backends.fp16 import convert_to_fp16
 from pipeline.backends.torch_module import OnnxModule
 from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
 from tests.support.graphs import assert_close, near_the_thresholds, scans, small_graphs, tensors
 from training.common.onnx_export import export_graph
 from training.grading.network import TRUNKS
@@ -142,13 +142,13 @@ def test_every_architecture_agrees_with_pytorch_on_both_runtimes(architecture):
     tolerance = np.abs(expected[0] - expected[1]).max() / 100
     assert_close({"y": converted}, {"y": expected}, tolerance)
     assert_close(on_openvino, {"y": expected}, tolerance)
-    onnx.checker.check_model(in_float16(model), full_check=True)
+    onnx.checker.check_model(convert_to_fp16(model), full_check=True)
 
 
 def test_the_float16_module_keeps_thresholds_in_fp32():
     model = onnx.load_from_string(small_graphs()[Graph.GRADE])
     batch, splits = near_the_thresholds(5)
-    halved = OnnxModule(in_float16(model))(tensors(batch))
+    halved = OnnxModule(convert_to_fp16(model))(tensors(batch))
     np.testing.assert_array_equal(halved["splits"], splits)
     assert 0 < (halved["scores"] - OnnxModule(model)(tensors(batch))["scores"]).abs().max() < 0.002
 

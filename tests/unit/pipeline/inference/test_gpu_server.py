@@ -11,24 +11,25 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pipeline.backends.backend import BackendChoice, Graph
-from pipeline.backends.signature import Port, Signature
+from pipeline.backends.backend import BackendChoice
+from pipeline.backends.signature import GraphSignature, TensorSpec
 from pipeline.core.errors import BackendError, BundleError
+from pipeline.core.graphs import Graph
 from pipeline.inference.gpu_server import server
 from pipeline.inference.gpu_server.batcher import DynamicBatcher
 from pipeline.inference.gpu_server.client import RemoteBackend
 from pipeline.inference.gpu_server.protocol import GraphRole
 from pipeline.inference.gpu_server.supervisor import GpuServers
 
-FLOATS = Port(np.dtype("f4"), (3,))
-INPUTS = {"pixels": Port(np.dtype("u1"), (3,)), "x": FLOATS}
+FLOATS = TensorSpec(np.dtype("f4"), (3,))
+INPUTS = {"pixels": TensorSpec(np.dtype("u1"), (3,)), "x": FLOATS}
 
 
 class Adder:
     name, description = BackendChoice.CUDA, "an adder"
 
     def __init__(self, before=lambda: None):
-        self.signatures = {Graph.GRADE: Signature(Graph.GRADE, INPUTS, {"sum": FLOATS, "x": FLOATS})}
+        self.signatures = {Graph.GRADE: GraphSignature(Graph.GRADE, INPUTS, {"sum": FLOATS, "x": FLOATS})}
         self.before, self.runs = before, []
 
     def run(self, graph, inputs):

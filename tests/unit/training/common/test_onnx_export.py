@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch import nn
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.cpu import CpuBackend
+from pipeline.core.graphs import Graph
 from tests.support.graphs import SmallFind, assert_close, scans, settled, tensors
 from training.common.onnx_export import export_graph
 

@@ -1,8 +1,8 @@
 import pytest
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import assemble_bundle, graph_file, save_bundle
 from pipeline.core.descriptors import System
+from pipeline.core.graphs import Graph
 from tests.support.evaluations import Row, evaluation_of, risky
 from training.data.sample import Labels, Organ
 from training.evaluation.card import write_card

@@ -7,8 +7,8 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import load_bundle
+from pipeline.core.graphs import Graph
 from tests.support.grading import phantom_table
 from training.finetune.head import corrected_grade_graph, outputs_of
 from training.recipes.recipe import Recipe

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
 from pipeline.bundle.bundle import Bundle, load_bundle
 from pipeline.core.errors import BundleError
+from pipeline.core.graphs import Graph
 from pipeline.phantoms.tissue import random_scan
 from pipeline.views.enhance import enhance
 from tests.support.grading import brief, phantom_table

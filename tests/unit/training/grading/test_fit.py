@@ -6,9 +6,9 @@ import tensorrt_rtx
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.cpu import CpuBackend
 from pipeline.backends.tensorrt_engines import build_engine
+from pipeline.core.graphs import Graph
 from tests.support.grading import brief, fitted, phantom_table
 from training.data.drawings import DataError
 from training.data.sample import Labels, Organ

@@ -7,8 +7,8 @@ import xgboost
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.cpu import CpuBackend
+from pipeline.core.graphs import Graph
 from training.common.onnx_export import export_graph
 from training.grading.answers import Answers
 from training.grading.boosting import fit_boosting

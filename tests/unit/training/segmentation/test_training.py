@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.backends.backend import Graph
 from pipeline.backends.cpu import CpuBackend
 from pipeline.bundle.manifest import Enhancement
+from pipeline.core.graphs import Graph
 from pipeline.nodules.overlap import dice
 from training.common.onnx_export import export_graph
 from training.recipes.segmentation import Mix, OutlineSettings, Schedule

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline.backends.backend import Graph
 from pipeline.bundle.bundle import assemble_bundle, graph_file, load_bundle, save_bundle
 from pipeline.core.errors import BundleError
+from pipeline.core.graphs import Graph
 from tests.support.evaluations import Row, evaluation_of, graded
 from training.data.sample import Labels, LabelSource, Patient, Sources
 from training.evaluation.lineage import Lineage
