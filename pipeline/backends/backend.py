@@ -11,8 +11,8 @@ from pipeline.core.arrays import Floats
 from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
 
-if TYPE_CHECKING:
-    pass
+if TYPE_CHECKING:  # onnx is slow to import, and the settings import this module.
+    from pipeline.backends.signature import GraphSignature
 
 
 class BackendChoice(StrEnum):
@@ -32,7 +32,7 @@ class Backend(Protocol):
         """The runtime, its version and the device."""
 
     @property
-    def signatures(self) -> Mapping[Graph, "Signature"]: ...
+    def signatures(self) -> Mapping[Graph, "GraphSignature"]: ...
 
     def run(self, graph: Graph, inputs: Mapping[str, NDArray[Any]]) -> dict[str, Floats]:
         """Run a batch of any length, in the types that the graph states. Threads may call this at once."""

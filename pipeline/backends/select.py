@@ -21,13 +21,13 @@ def open_backend(
     if choice == BackendChoice.AUTO:
         choice = best_available()
     if choice == BackendChoice.CPU:
-        from pipeline.backends.cpu import CpuBackend
+        from pipeline.backends.cpu import CpuBackend  # noqa: PLC0415 - onnx is slow to import
 
         return CpuBackend(graphs, threads=threads)
 
     require(choice)
-    from pipeline.backends.cuda import open_cuda
-    from pipeline.backends.tensorrt import engine_cache, open_tensorrt
+    from pipeline.backends.cuda import open_cuda  # noqa: PLC0415 - torch is optional
+    from pipeline.backends.tensorrt import engine_cache, open_tensorrt  # noqa: PLC0415
 
     try:
         return (
@@ -38,13 +38,13 @@ def open_backend(
 
 
 def gpus_for(choice: BackendChoice) -> list[str]:
-    """The GPUs that a backend would run on, each as CUDA_VISIBLE_DEVICES names it."""
+    """Return the GPUs that a backend would run on, each as CUDA_VISIBLE_DEVICES names it."""
     if choice == BackendChoice.AUTO:
         choice = best_available()
     if choice == BackendChoice.CPU:
         return []
     require(choice)
-    import torch
+    import torch  # noqa: PLC0415
 
     count = torch.cuda.device_count()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
@@ -57,12 +57,13 @@ def best_available() -> BackendChoice:
 
 
 def require(choice: BackendChoice) -> None:
+    """Raise BackendError unless this node can run the backend."""
     if reason := why_unavailable(choice):
         raise BackendError(f"The {choice} backend is not available: {reason}.")
 
 
 def why_unavailable(choice: BackendChoice) -> str | None:
-    """Why this node cannot run a backend, or None if it can."""
+    """Return why this node cannot run a backend, or None if it can."""
     if choice in (BackendChoice.AUTO, BackendChoice.CPU):
         return None
     # Asked first, so that a node without a GPU never spends seconds importing PyTorch.
@@ -71,7 +72,7 @@ def why_unavailable(choice: BackendChoice) -> str | None:
     for package in ("torch", "tensorrt") if choice == BackendChoice.TENSORRT else ("torch",):
         if find_spec(package) is None:
             return f"{package} is not installed; install thyrad[{choice}]"
-    import torch
+    import torch  # noqa: PLC0415
 
     if not torch.cuda.is_available():
         return f"PyTorch {torch.__version__} sees no GPU; check its CUDA build and CUDA_VISIBLE_DEVICES"
@@ -79,6 +80,7 @@ def why_unavailable(choice: BackendChoice) -> str | None:
 
 
 def has_driver() -> bool:
+    """Return whether NVIDIA's driver is installed."""
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:

@@ -9,11 +9,11 @@ Result = TypeVar("Result")
 
 
 def compiled(kernel: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Numba is slow to import, so it is left until the first call. One kernel cannot call another."""
+    """Compile a kernel on its first call, since Numba is slow to import. One kernel cannot call another."""
 
     @cache
     def machine_code() -> Callable[Arguments, Result]:
-        import numba
+        import numba  # noqa: PLC0415
 
         try:
             return cast(Callable[Arguments, Result], numba.njit(kernel, cache=True, nogil=True))

@@ -1,4 +1,4 @@
-"""Measures the time of each stage of a batch. With no stopwatch running, marking a stage costs next to nothing."""
+"""Measures the time of each stage of a batch. It costs almost nothing while no stopwatch runs."""
 
 import time
 from collections.abc import Iterable, Iterator

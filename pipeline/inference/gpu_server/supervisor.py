@@ -51,7 +51,7 @@ class _Post:
 
 @contextmanager
 def gpu_servers(bundle: Path | None, backend: BackendChoice, *, cache: Path) -> Iterator[GpuServers | None]:
-    """For `open_local_chain`, in any process. With no GPU to use it is None, and each process has its graphs."""
+    """Start a server for each GPU. Yield None if there is no GPU to use."""
     devices: Sequence[str] = ()
     if backend is not BackendChoice.CPU and has_driver():
         # In a child, since counting starts CUDA, which does not survive a fork. Leaving the block kills it.
