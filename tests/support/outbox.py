@@ -12,5 +12,5 @@ def courier_of(site, pacs, mode=DeliveryMode.ALL, make=make_and_spool):
 
 
 def deliver(courier):
-    while courier.round():
+    while courier.run_once():
         pass

@@ -105,7 +105,7 @@ class Site:
     def send(self, *items, priority=Priority.ROUTINE):
         """Data sets or paths, as complete studies."""
         paths = [item if hasattr(item, "read_bytes") else self.save(item) for item in items]
-        return Intake(self.settings, self.database, IntakeOptions(priority)).take_studies(discover(paths))
+        return Intake(self.settings, self.database, IntakeOptions(priority)).ingest(discover(paths))
 
     def drain(self, analyse=analyse_by_first_pixel, worker=None):
         BatchRunner(self.settings, self.database, worker or self.worker, analyse).drain()

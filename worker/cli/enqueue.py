@@ -41,7 +41,7 @@ def enqueue(
             paths, settings, database, IntakeOptions(priority), waker.wake, settings.min_free_mb
         )
         waker.wake(receipt)  # The studies have closed only now, and can be folded.
-        show_strays(receipt.strays, set_aside, as_json=as_json)
+        show_strays(receipt.rejected, set_aside, as_json=as_json)
         if receipt.study_ids:
             _print_lines(receipt, database) if as_json else _print_summary(receipt)
     if receipt.queued and waker.obstacle:

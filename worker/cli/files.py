@@ -39,9 +39,9 @@ def take_files(
             bar.advance(task, count)
             committed(receipt)
 
-        receipt = Intake(settings, database, terms, min_free_mb).take_studies(files, advance)
+        receipt = Intake(settings, database, terms, min_free_mb).ingest(files, advance)
     numbers = {file.name: number for number, file in enumerate(files, start=1)}
-    receipt.strays = [replace(stray, number=numbers[stray.file]) for stray in receipt.strays]
+    receipt.rejected = [replace(stray, number=numbers[stray.file]) for stray in receipt.rejected]
     return receipt
 
 
@@ -71,6 +71,6 @@ def _write_report(strays: Sequence[RejectedFile], report: Path) -> None:
 def exit_code(receipt: Receipt, *, as_json: bool) -> Exit:
     if not receipt.study_ids:
         remark("No study was found in those paths.", event="no_study", as_json=as_json)
-    if receipt.held or any(stray.outcome is Outcome.FAILED for stray in receipt.strays):
+    if receipt.held or any(stray.outcome is Outcome.FAILED for stray in receipt.rejected):
         return Exit.ATTENTION
     return Exit.OK if receipt.study_ids else Exit.NOTHING

@@ -57,7 +57,7 @@ def grade(
             if receipt.study_ids:
                 _analyse(receipt, crew, settings, database, as_json)
             complete = print_reports(_reports(receipt, settings, database, overlays), as_json=as_json)
-    show_strays(receipt.strays, set_aside, as_json=as_json)
+    show_strays(receipt.rejected, set_aside, as_json=as_json)
     raise typer.Exit(exit_code(receipt, as_json=as_json) or (Exit.OK if complete else Exit.ATTENTION))
 
 

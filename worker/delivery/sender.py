@@ -105,7 +105,7 @@ class OutboxSender:
         wait, paused = 0.0, False
         while not self.stopping.wait(wait):
             try:
-                wait, paused = 0 if self.round() else POLL_SECONDS, False
+                wait, paused = 0 if self.run_once() else POLL_SECONDS, False
             except OutageError as error:
                 if not paused:
                     log.warning("delivery_paused", cause=str(error))
@@ -114,7 +114,7 @@ class OutboxSender:
                 log.exception("task_failed")
                 wait = PAUSE_SECONDS
 
-    def round(self) -> int:
+    def run_once(self) -> int:
         """Attempt a few deliveries over one connection, and return how many. An outage costs them nothing."""
         with self._database.writing() as connection:
             parcels = list(

@@ -43,7 +43,7 @@ def open_reception(settings: Settings, database: Database, routes: Routes) -> It
 class Transfer:
     """One association or request. The studies that it brings stay open until it ends."""
 
-    reception: IntakeContext
+    context: IntakeContext
     sender: Sender
     priority: Priority | None = None
     """Overrides the rules'."""
@@ -52,4 +52,4 @@ class Transfer:
     token: str = field(default_factory=new_token)
 
     def end(self) -> None:
-        self.reception.holds.let_go(self.token)
+        self.context.holds.let_go(self.token)

@@ -36,7 +36,7 @@ class Intake:
     min_free_mb: int = 0
     """With less free in the spool, no further file is copied."""
 
-    def take_studies(
+    def ingest(
         self, files: Iterable[InputFile], committed: Callable[[int, Receipt], None] = lambda *_: None
     ) -> Receipt:
         """Take files as complete studies. Analysis can start at each commit; the studies close at the end."""
@@ -45,7 +45,7 @@ class Intake:
         spooled = _spooled(spool, files, self.settings.batch_size, self.min_free_mb)
         with closing(spooled) as copied, IsolatedProcess() as sidecar:
             for chunk in copied:
-                receipt.strays += [each for each in chunk if isinstance(each, RejectedFile)]
+                receipt.rejected += [each for each in chunk if isinstance(each, RejectedFile)]
                 if arrivals := [each for each in chunk if isinstance(each, SpooledFile)]:
                     receipt.add(self._admit(arrivals, spool, sidecar))
                 committed(len(chunk), receipt)

@@ -63,15 +63,15 @@ class Upload:
         self._transfer = transfer
         self._file_name = file_name
         self._name = file_name or transfer.sender.name
-        self._reception = transfer.reception
+        self._reception = transfer.context
         self._incoming: Incoming | None = None
         self._watch: Watch | None = None
         self._header: Header | None = None
         self._next_room_check = BYTES_BEFORE_ROOM_CHECK
-        self.answer: Answer | None = None
+        self.result: Answer | None = None
 
     def write(self, block: bytes | memoryview) -> None:
-        if self.answer:
+        if self.result:
             return
         settings, spool = self._reception.settings, self._reception.spool
         with self._answering():
@@ -100,18 +100,18 @@ class Upload:
             if kept := list(filter(None, entries)):
                 uploads[0]._reception.committer.submit(kept)
                 list(each(cls._settle, uploads, entries))
-        return [cast(Answer, upload.answer) for upload in uploads]
+        return [cast(Answer, upload.result) for upload in uploads]
 
     def abandon(self) -> None:
         """Does nothing to a file that has its answer."""
-        if not self.answer:
+        if not self.result:
             log.warning("transfer_broken", sender=self._transfer.sender.name)
             self._record_failure(RefusalError(Reason.TRUNCATED, "the transfer broke off"), wait=False)
             self._close(Answer(Status.OUT_OF_RESOURCES, "the transfer broke off"))
 
     def _keep(self) -> Entry | None:
         """Sync the file, unless it is answered without being stored."""
-        if self.answer:
+        if self.result:
             return None
         with self._answering():
             if self._incoming is None or self._watch is None:
@@ -234,7 +234,7 @@ class Upload:
         return True
 
     def _close(self, answer: Answer) -> None:
-        self.answer = answer
+        self.result = answer
         if self._watch:
             self._reception.holds.unwatch(self._watch, broken=answer.status is Status.OUT_OF_RESOURCES)
         if self._incoming:

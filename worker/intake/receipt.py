@@ -19,7 +19,7 @@ class Receipt:
     """In the images that were queued."""
     routed: set[int] = field(default_factory=set)
     """Studies that report to a PACS, which a sender whose results go nowhere must leave as they are."""
-    strays: list[RejectedFile] = field(default_factory=list)
+    rejected: list[RejectedFile] = field(default_factory=list)
     repeats: list[SpooledFile] = field(default_factory=list)
     """Files that thyrad already had, byte for byte."""
 
@@ -30,7 +30,7 @@ class Receipt:
         self.held += other.held
         self.frames += other.frames
         self.routed |= other.routed
-        self.strays += other.strays
+        self.rejected += other.rejected
         self.repeats += other.repeats
 
 

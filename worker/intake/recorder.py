@@ -136,7 +136,7 @@ class ImageRecorder:
         order_removal(self._connection, self._spent_stubs, Cause.ORPHAN)
         if self._thinned:
             thin_again(self._connection, self._thinned)
-        self._receipt.strays = [stray for arrival, image in placed if (stray := stray_of(arrival, image))]
+        self._receipt.rejected = [stray for arrival, image in placed if (stray := stray_of(arrival, image))]
         return self._receipt
 
     def _lock_studies(self, arrivals: Sequence[SpooledFile]) -> Sequence[Record]:

@@ -60,7 +60,7 @@ class _File:
 
     @property
     def wants_more(self) -> bool:
-        return self._upload.answer is None
+        return self._upload.result is None
 
     def write(self, block: bytes) -> None:
         self._upload.write(block)
@@ -79,10 +79,10 @@ class _Zip:
 
     def __init__(self, transfer: Transfer, name: str) -> None:
         self._transfer, self._name = transfer, name
-        self._incoming = transfer.reception.spool.open()
+        self._incoming = transfer.context.spool.open()
 
     def write(self, block: bytes) -> None:
-        settings, spool = self._transfer.reception.settings, self._transfer.reception.spool
+        settings, spool = self._transfer.context.settings, self._transfer.context.spool
         if self._incoming.size + len(block) > settings.max_file_mb * MEGABYTE:
             raise RefusalError(Reason.TOO_LARGE, f"it is larger than {settings.max_file_mb:,} MB")
         spool.require_room(settings.min_free_mb)
@@ -112,7 +112,7 @@ class _Zip:
         upload = Upload(self._transfer, name)
         try:
             with member.open() as stream:
-                while not upload.answer and (block := stream.read(BLOCK_BYTES)):
+                while not upload.result and (block := stream.read(BLOCK_BYTES)):
                     upload.write(block)
         except RefusalError:
             upload.abandon()

@@ -23,6 +23,6 @@ def build_application(reception: IntakeContext, site: Site) -> FastAPI:
 
     application.include_router(for_routers, dependencies=[Depends(RouterGuard(reception.settings))])
     application.include_router(for_probes)
-    application.state.reception = reception  # For uploads from the page.
+    application.state.intake = reception  # For uploads from the page.
     mount_pages(application, site, self_guarded=[for_routers, for_probes])
     return application

@@ -90,7 +90,7 @@ async def _store(request: Request, transfer: Transfer, complete: bool) -> Respon
     # A study is not complete without a file that was refused, and an unreadable one may be of any study.
     if complete and all(answer.status is Status.SUCCESS for answer in body.answers):
         study_uids = {answer.header.study_uid for answer in body.answers if answer.header and answer.stored}
-        await to_thread.run_sync(complete_studies, transfer.reception.database, study_uids)
+        await to_thread.run_sync(complete_studies, transfer.context.database, study_uids)
     return response_to(body.answers, request.headers.get("accept", ""))
 
 

@@ -60,9 +60,9 @@ class Body:
     def _data(self, block: bytes, start: int, end: int) -> None:
         self._upload = self._upload or Upload(self._transfer)
         self._upload.write(memoryview(block)[start:end])
-        if self._upload.answer and self._upload.answer.status is Status.TOO_LARGE:
+        if self._upload.result and self._upload.result.status is Status.TOO_LARGE:
             self._store()  # The request will not be sent again, so the parts that came before must count.
-        _stop_at(self._upload.answer)
+        _stop_at(self._upload.result)
 
     def _part_end(self) -> None:
         if len(self.answers) + len(self._whole) == MAX_PARTS:

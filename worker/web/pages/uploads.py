@@ -34,7 +34,7 @@ class Batch(BaseModel):
 
 async def _transfer(request: Request) -> Transfer:
     """A login's uploads are one transfer, which keeps a study open from one file to the next."""
-    return Transfer(request.app.state.reception, SENDER, token=request.state.session.digest[:16])
+    return Transfer(request.app.state.intake, SENDER, token=request.state.session.digest[:16])
 
 
 OwnTransfer = Annotated[Transfer, Depends(_transfer)]

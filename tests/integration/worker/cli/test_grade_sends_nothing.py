@@ -20,9 +20,9 @@ from worker.store.tables import deliveries, revisions
 
 def grade(site, path):
     terms = IntakeOptions(Priority.LOW, deliverable=False)
-    receipt = Intake(site.settings, site.database, terms).take_studies(discover([path]))
+    receipt = Intake(site.settings, site.database, terms).ingest(discover([path]))
     site.drain()
-    return [(stray.outcome, stray.reason) for stray in receipt.strays]
+    return [(stray.outcome, stray.reason) for stray in receipt.rejected]
 
 
 @pytest.fixture

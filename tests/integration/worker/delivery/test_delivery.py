@@ -57,7 +57,7 @@ def tomogram(exam, number):
 
 
 def deliver(courier):
-    while courier.round():
+    while courier.run_once():
         pass
 
 
@@ -194,7 +194,7 @@ def test_a_superseded_report_is_withdrawn_and_the_next_names_any_that_may_have_a
     running = courier(delivery_retry_seconds=3600)
     grade(site, scan())
     pacs.answer = lambda event: 0xA700
-    running.round()
+    running.run_once()
     pacs.answer = lambda event: 0x0000
     grade(site, scan(number=2, shade=SUSPICIOUS), scan("b"))
     sign(site, 2)
@@ -212,8 +212,8 @@ def test_a_retry_sends_only_what_is_missing_with_the_same_uid_and_content(site, 
     running = courier()
     grade(site, scan(shade=SUSPICIOUS))
     pacs.answer = lambda event: 0xA700 if event.request.AffectedSOPClassUID == KEY_IMAGE else 0xB000
-    running.round()
-    running.round()
+    running.run_once()
+    running.run_once()
     for row in site.rows("SELECT digest FROM delivery_objects"):
         site.spool.path(row["digest"]).unlink()
     pacs.answer = lambda event: 0x0000
@@ -230,7 +230,7 @@ def test_retries_back_off_then_fail_in_plain_sight_until_an_operator_retries(
     grade(site, scan())
     pacs.stop()
     for wait in (1000, 2000):
-        assert (running.round(), running.round()) == (1, 0)
+        assert (running.run_once(), running.run_once()) == (1, 0)
         assert site.count(deliveries, deliveries.c.next_attempt_at.between(Now(wait - 300), Now(wait))) == 1
         site.execute(update(deliveries).values(next_attempt_at=Now()))
     deliver(running)
@@ -316,7 +316,7 @@ def test_a_hold_stops_a_delivery_that_is_under_way(site, courier, pacs):
 
 def test_a_study_that_only_grade_saw_is_sent_once_a_router_sends_it_too(site, courier, pacs):
     running, path = courier(), site.save(scan())
-    Intake(site.settings, site.database, IntakeOptions(deliverable=False)).take_studies(discover([path]))
+    Intake(site.settings, site.database, IntakeOptions(deliverable=False)).ingest(discover([path]))
     site.drain()
     sign(site, 1)
     assert site.count(deliveries) == 0
@@ -344,7 +344,7 @@ def test_a_courier_that_wakes_after_its_lease_sends_and_changes_nothing(site, co
 
     other, stalled = courier(), courier(make=stall)
     grade(site, scan(shade=SUSPICIOUS))
-    stalled.round()
+    stalled.run_once()
     assert (len(pacs.offers), states(site)) == (2, ["delivered"])
 
 
@@ -392,7 +392,7 @@ def test_a_full_spool_costs_no_attempt(site, courier, pacs):
     incoming = site.settings.spool / "incoming"
     incoming.rmdir()
     with pytest.raises(SpoolError):
-        running.round()
+        running.run_once()
     incoming.mkdir()
     deliver(running)
     assert states(site) == ["delivered"]

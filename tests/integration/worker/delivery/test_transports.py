@@ -39,7 +39,7 @@ def objects(tmp_path_factory):
         courier = OutboxSender(site.settings, site.database, nowhere, make_and_spool)
         site.send(scan(Exam("a", Patient("1", name=NAME)), shade=SUSPICIOUS))
         site.drain()
-        courier.round()
+        courier.run_once()
         rows = site.rows("SELECT digest, sop_uid FROM delivery_objects ORDER BY number")
     return [(site.spool.path(row["digest"]), row["sop_uid"]) for row in rows]
 

@@ -78,7 +78,7 @@ def test_a_resend_that_fills_in_values_is_the_same_patient_with_the_newer_ones(
     receipt = grade(site, sparse, full)
     result = site.result()
     assert (result["status"], outcomes(result)) == ("graded", [ANALYSED])
-    assert [stray.reason for stray in receipt.strays] == ["duplicate"]
+    assert [stray.reason for stray in receipt.rejected] == ["duplicate"]
     assert (result["patient"], result["accession"]) == (
         {"id": "1", "issuer": "ARCHIVE", "name": "Doe^Ann"},
         "A1",
@@ -268,7 +268,7 @@ def test_a_reused_or_blank_accession_number_is_no_conflict_and_grade_only_flags_
     grade(site, image(ANN, key="d", AccessionNumber="0"), image(BOB, key="e", AccessionNumber="0"))
     assert set(studies(site, "status", "alert")) == {("graded", None)}
     files = discover([site.save(image(BOB, key="f", AccessionNumber="A1"))])
-    Intake(site.settings, site.database, IntakeOptions(deliverable=False)).take_studies(files)
+    Intake(site.settings, site.database, IntakeOptions(deliverable=False)).ingest(files)
     site.drain()
     assert studies(site, "status", "alert")[-1] == ("graded", "accession_conflict")
 
@@ -289,4 +289,4 @@ def test_orthanc_files_the_rejection_note_beside_the_report_that_it_rejects(site
     assert filed == {"1": 3, "2": 2}
     (note,) = site.rows("SELECT sop_uid FROM delivery_objects WHERE number = -1")
     assert errors_in(path := orthanc.download(note["sop_uid"])) == []
-    assert [stray.reason for stray in site.send(path).strays] == ["own_result"]
+    assert [stray.reason for stray in site.send(path).rejected] == ["own_result"]

@@ -41,7 +41,7 @@ def test_an_identical_resend_changes_nothing(site):
     site.drain()
     before = site.result()
     receipt = site.send(path)
-    assert (receipt.queued, receipt.known, receipt.strays) == (0, 1, [])
+    assert (receipt.queued, receipt.known, receipt.rejected) == (0, 1, [])
     assert site.result() == before
     site.drain()
     assert (site.count(images), site.count(revisions)) == (1, 1)
@@ -53,7 +53,7 @@ def test_the_same_pixels_in_another_encoding_are_a_resend(site):
     before = site.result()
     compressed = scan(shade=SUSPICIOUS)
     compressed.compress(RLELossless, generate_instance_uid=False)
-    assert [stray.reason for stray in site.send(compressed).strays] == ["duplicate"]
+    assert [stray.reason for stray in site.send(compressed).rejected] == ["duplicate"]
     site.drain()
     assert site.result() == before
 
@@ -112,7 +112,7 @@ def test_a_whole_copy_makes_a_cut_off_one_good_and_never_the_reverse(site):
     site.drain()
     assert (site.result()["status"], outcomes(site.result())) == ("graded", [ANALYSED])
     assert outcomes(site.result("b")) == [ANALYSED]
-    assert [stray.reason for stray in receipt.strays] == ["truncated"]
+    assert [stray.reason for stray in receipt.rejected] == ["truncated"]
 
 
 def test_a_resend_recovers_a_file_that_the_spool_lost(site):
@@ -132,7 +132,7 @@ def test_rule_1_a_file_of_no_study_gets_a_reason_and_is_not_kept(site):
     headless.write_bytes(headless.read_bytes()[:200])
     letter.write_text("Dear colleague")
     receipt = site.send(letter, headless, ours)
-    assert [stray.reason for stray in receipt.strays] == ["not_dicom", "truncated", "own_result"]
+    assert [stray.reason for stray in receipt.rejected] == ["not_dicom", "truncated", "own_result"]
     assert (receipt.study_ids, spooled(site)) == ({}, [])
 
 
@@ -164,9 +164,7 @@ def test_rule_2_a_study_is_not_folded_while_it_is_still_arriving(site, monkeypat
         site.drain()
         statuses.append((site.result()["status"], site.count(jobs)))
 
-    from_files.Intake(site.settings, site.database, IntakeOptions()).take_studies(
-        discover(paths), work_meanwhile
-    )
+    from_files.Intake(site.settings, site.database, IntakeOptions()).ingest(discover(paths), work_meanwhile)
     site.drain()
     assert statuses == [("pending", 0), ("pending", 0)]
     assert (site.result()["status"], site.result()["revision"]) == ("graded", 1)

@@ -64,7 +64,7 @@ def test_delivery_goes_on_in_the_spools_reserve_and_leaves_nothing_there(site, p
     site.configure(min_free_mb=1 << 30, delivery_retry_seconds=0)
     courier, before = courier_of(site, pacs), list(site.spool.listing())
     pacs.answer = lambda event: 0xA700
-    courier.round()
+    courier.run_once()
     assert list(site.spool.listing()) == before
     pacs.answer = lambda event: 0x0000
     deliver(courier)

@@ -22,7 +22,7 @@ def deliver(site, pacs):
     courier = OutboxSender(site.settings, site.database, Address.parse(pacs.url), make_and_spool)
 
     def run():
-        while courier.round():
+        while courier.run_once():
             pass
 
     return run
