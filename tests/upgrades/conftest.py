@@ -20,8 +20,8 @@ def release(request):
 
 
 @pytest.fixture
-def old_site(release, database_url, tmp_path):  # noqa: F811
-    """That release's database and spool, upgraded."""
+def old_database(release, database_url):  # noqa: F811
+    """The URL of that release's database, not yet upgraded."""
     if database_url.startswith("sqlite"):
         with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as connection:
             connection.executescript((release / "sqlite.sql").read_text())
@@ -30,8 +30,14 @@ def old_site(release, database_url, tmp_path):  # noqa: F811
             connection.execute(
                 "SET check_function_bodies = false;" + (release / "postgresql.sql").read_text()
             )
+    return database_url
+
+
+@pytest.fixture
+def old_site(release, old_database, tmp_path):
+    """That release's database and spool, upgraded."""
     shutil.copytree(release / "spool", tmp_path / "home" / "spool")
-    site = Site(tmp_path, database_url)
+    site = Site(tmp_path, old_database)
     site.spool.prepare()
     with site.database:
         yield site

@@ -40,7 +40,8 @@ def test_a_risk_and_a_limited_biopsy_outlive_the_upgrade(tmp_path, database_url)
         now = MetaData()
         now.reflect(origin)
         for name in TABLES:
-            columns = [each.name for each in then.tables[name].c if not each.computed]
+            columns = [column.name for column in then.tables[name].c if not column.computed]
+            columns = [column for column in columns if column in now.tables[name].c]
             rows = origin.execute(select(*now.tables[name].c[*columns])).mappings()
             rows = [as_stored_then(dict(row)) for row in rows]
             if name == "studies":

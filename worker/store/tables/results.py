@@ -15,7 +15,7 @@ from sqlalchemy import (
 
 from pipeline.core.findings import ImageFindings
 from pipeline.study.result import Nodule
-from worker.store.columns import Document, Id
+from worker.store.columns import Document
 from worker.store.tables.parts import key, metadata, part_of, partial_index, stamp, texts
 
 findings = Table(
@@ -102,8 +102,6 @@ grades = Table(
     metadata,
     key(),
     part_of("nodule_id", "nodules"),
-    # Set on a reader's grade, which stands beside the model's and never replaces it.
-    Column("review_id", Id, ForeignKey("reviews.id", ondelete="CASCADE")),
     Column("is_primary", Boolean, nullable=False),
     *texts("system", "edition", "source", "category", "range_low", "range_high"),
     Column("probabilities", JSON, nullable=False),
@@ -112,5 +110,4 @@ grades = Table(
     Column("biopsy_probability", Double),
     Column("advice_turns_on", Text),
     Index(None, "nodule_id"),
-    partial_index("grades_by_review", ["review_id"], "review_id IS NOT NULL"),
 )

@@ -111,7 +111,7 @@ def test_a_missing_gpu_is_a_fault_only_where_one_was_asked_for(doctor, monkeypat
 def test_a_schema_that_is_old_or_new_or_cannot_be_written_is_told_apart(doctor, site, database_url):
     reading = doctor(database_url=f"{database_url}?options=-c%20default_transaction_read_only%3Don")
     assert troubles(reading) == {"schema": "failed"} and "read-only" in reading["schema"].detail
-    for version, remedy in {"0001": "thyrad db upgrade", "9999": "Upgrade thyrad"}.items():
+    for version, remedy in {"0007": "thyrad db upgrade", "9999": "Upgrade thyrad"}.items():
         site.execute(text(f"UPDATE alembic_version SET version_num = '{version}'"))
         findings = doctor(database_url=database_url)
         assert troubles(findings) == {"schema": "failed"} and remedy in findings["schema"].remedy

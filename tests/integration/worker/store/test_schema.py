@@ -2,16 +2,13 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import MetaData, Table, create_engine, delete, func, insert, inspect, select, text
+from sqlalchemy import create_engine, delete, func, inspect, select, text
 
 from tests.support.site import SUSPICIOUS, scan
 from worker.common.errors import SchemaError
-from worker.results.filters import Filter
-from worker.results.worklist import read_worklist
 from worker.settings.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import SCHEMA, alembic_config, open_database, upgrade
@@ -33,31 +30,6 @@ def test_migrations_give_each_partial_index_its_condition(tmp_path):
         assert set(a.scalars(query)) == set(b.scalars(query))
         built = a.scalar(text("SELECT sql FROM sqlite_master WHERE name = 'studies'"))
     assert all(str(column.computed.sqltext) in built for column in studies.c if column.computed)
-
-
-def test_studies_from_the_first_schema_join_the_worklist_and_a_sites_own_view_survives(database_url):
-    filler = {"TEXT": "", "JSON": {}, "BOOLEAN": False, "INTEGER": 1, "BIGINT": 1}
-    rows = {
-        "bundles": {"status": "research"},
-        "studies": {"patient_name": "Müller^Ann"},
-        "revisions": {"status": "graded"},
-        "nodules": {},
-        "grades": {"is_primary": True, "system": "acr", "source": "rules", "category": "TR5"},
-        "reviews": {"action": "sign", "reviewer": "Roe"},
-    }
-    with Database(Settings(database_url=database_url)) as database:
-        with database.writing() as connection:
-            command.upgrade(alembic_config(connection), "0001")
-            for name, values in rows.items():
-                table = Table(name, MetaData(), autoload_with=connection)
-                required = {c.name: filler.get(str(c.type), func.now()) for c in table.c if not c.nullable}
-                connection.execute(insert(table).values(required | values))
-            connection.execute(text("CREATE VIEW ours AS SELECT category, review FROM nodule_results"))
-        assert upgrade(database) == "0001"
-        with database.reading() as connection:
-            (entry,), _ = read_worklist(connection, Filter(search="muller", grades=["TR5"]))
-            assert connection.execute(text("SELECT * FROM ours")).all() == [("TR5", "signed")]
-    assert (entry.status, entry.signed_by, entry.top.category) == ("graded", "Roe", "TR5")
 
 
 def test_upgrades_at_once_take_turns(database_url):

@@ -1,0 +1,195 @@
+"""Upgrades the schema of release 0.1.0: risks, patient identity, recalls, undo and the spool's id."""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.schema import SchemaItem
+
+revision = "0008"
+down_revision = "0007"
+
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+INSTANT = sa.DateTime(timezone=True)
+# In ten-thousandths, for the levels 1, 2, 3, 4A, 4, 4B, 4C and 5.
+LEVEL_RISKS = (30, 150, 480, 600, 910, 1500, 2500, 3500)
+THIRD_BIOPSY = "It meets the size for biopsy, but ACR advises at most two"
+
+
+def upgrade() -> None:
+    _drop_review_of_grades()
+    _add_risks()
+    _add_identity()
+    _add_recalls()
+    _add_patients_to_audit()
+    _add_review_tables()
+    _add_site_tables()
+
+
+def _drop_review_of_grades() -> None:
+    """The column was never written: readers' grades are in `reading_grades`."""
+    op.drop_index("grades_by_review", "grades")
+    if op.get_bind().dialect.name == "postgresql":
+        op.drop_column("grades", "review_id")
+        return
+    # SQLite rebuilds the table. Renaming the copy would otherwise check a site's own views, and fail.
+    op.execute("PRAGMA legacy_alter_table = ON")
+    with op.batch_alter_table("grades") as grades:
+        grades.drop_column("review_id")
+    op.execute("PRAGMA legacy_alter_table = OFF")
+
+
+def _add_risks() -> None:
+    for table in ("nodules", "readings"):
+        op.add_column(table, sa.Column("risk", sa.Double()))
+        op.add_column(table, sa.Column("risk_meaning", sa.Text()))
+        op.add_column(table, sa.Column("risk_prevalence", sa.Double()))
+        _copy_risks(table)
+    for table in ("grades", "reading_grades"):
+        op.add_column(table, sa.Column("biopsy_probability", sa.Double()))
+        op.add_column(table, sa.Column("advice_turns_on", sa.Text()))
+    risks = " ".join(f"WHEN {level} THEN {risk}" for level, risk in enumerate(LEVEL_RISKS, 1))
+    op.execute(
+        f"UPDATE studies SET suspicion = suspicion + 100000 * CASE suspicion / 10000 {risks} END "
+        "WHERE suspicion >= 10000"
+    )
+    _mark_limited_biopsies()
+
+
+def _copy_risks(name: str) -> None:
+    """Copy each risk out of its JSON. Only two-class bundles gave one, and never with a prevalence."""
+    table = sa.table(
+        name, *map(sa.column, ("revision_id", "risk", "risk_meaning")), sa.column("document", sa.JSON)
+    )
+    bundles = sa.table("bundles", sa.column("id"), sa.column("labels", sa.JSON))
+    revisions = sa.table("revisions", sa.column("id"), sa.column("bundle_id"))
+    two_class = sa.select(bundles.c.id).where(bundles.c.labels["system"].as_string().is_(None))
+    theirs = sa.select(revisions.c.id).where(revisions.c.bundle_id.in_(two_class))
+    ours, risk = table.c.revision_id.in_(theirs), table.c.document["risk", "probability"].as_float()
+    op.execute(sa.update(table).where(ours).values(risk=risk))
+    op.execute(sa.update(table).where(table.c.risk.is_not(None)).values(risk_meaning="suspicion"))
+
+
+def _mark_limited_biopsies() -> None:
+    """Set `biopsy_limited`. In schema 0007 only the reason's text said that ACR's limit applied."""
+    readings = sa.table("readings", sa.column("id"), sa.column("document", sa.JSON))
+    grades = sa.table("reading_grades", sa.column("reading_id"), sa.column("advice_reason", sa.Text))
+    limited = sa.select(grades.c.reading_id).where(grades.c.advice_reason.startswith(THIRD_BIOPSY))
+    connection = op.get_bind()
+    for reading_id, nodule in connection.execute(sa.select(readings).where(readings.c.id.in_(limited))).all():
+        for grade in (nodule["grade"], *nodule["grades"]):
+            grade["biopsy_limited"] = grade["advice_reason"].startswith(THIRD_BIOPSY)
+        connection.execute(sa.update(readings).where(readings.c.id == reading_id).values(document=nodule))
+
+
+def _add_identity() -> None:
+    for table in ("studies", "images"):
+        op.add_column(table, sa.Column("birth_date", sa.Date))
+        op.add_column(table, sa.Column("sex", sa.Text, nullable=False, server_default=""))
+    op.add_column("studies", sa.Column("source_uid", sa.Text))
+    op.add_column("studies", sa.Column("alert", sa.Text))
+    _partial_index("studies_split", "studies", "source_uid", "source_uid IS NOT NULL")
+    _partial_index("studies_alerted", "studies", "alert", "alert IS NOT NULL")
+    op.add_column("images", sa.Column("refused", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("images", sa.Column("same_pixels", sa.Boolean))
+    op.create_table(
+        "rejections",
+        sa.Column("sop_uid", sa.Text, nullable=False),
+        sa.Column("study_uid", sa.Text, nullable=False),
+        sa.Column("study_id", ID, nullable=False),
+        sa.PrimaryKeyConstraint("sop_uid", "study_uid", name="rejections_pkey"),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], "rejections_study_id_fkey", ondelete="CASCADE"),
+    )
+    op.create_index("rejections_study_id_index", "rejections", ["study_id"])
+
+
+def _add_recalls() -> None:
+    op.add_column("destination", sa.Column("seen_at", INSTANT))
+    op.add_column("deliveries", sa.Column("rejection", sa.Text))
+    op.add_column("deliveries", sa.Column("filed_as", sa.JSON))
+    op.add_column("deliveries", sa.Column("resumable", sa.Boolean, nullable=False, server_default=sa.false()))
+    _partial_index("deliveries_resumable", "deliveries", "id", "resumable")
+    op.drop_index("deliveries_preliminary_once", "deliveries")
+    preliminary = "review_id IS NULL AND rejection IS NULL"
+    _partial_index("deliveries_preliminary_once", "deliveries", "revision_id", preliminary, unique=True)
+    op.add_column("delivery_objects", sa.Column("content", sa.Text))
+    op.add_column("delivery_objects", sa.Column("rejected_by", ID))
+    op.create_table(
+        "restore_marks",
+        sa.Column("id", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("mark", sa.Text, nullable=False),
+        sa.Column("restored_at", INSTANT),
+        sa.Column("restored_on", sa.Date),
+        sa.PrimaryKeyConstraint("id", name="restore_marks_pkey"),
+    )
+
+
+def _add_patients_to_audit() -> None:
+    for name in ("patient_id", "patient_issuer", "accession"):
+        op.add_column("audit_events", sa.Column(name, sa.Text))
+    op.execute(
+        "UPDATE audit_events SET (patient_id, patient_issuer, accession) = "
+        "(SELECT patient_id, patient_issuer, accession FROM studies s WHERE s.id = audit_events.study_id) "
+        "WHERE study_id IS NOT NULL"
+    )
+    # Before a `resolve`, a study belonged to the patient of its first image, unless that one was purged.
+    op.execute(
+        "UPDATE audit_events SET (patient_id, patient_issuer, accession) = "
+        "(SELECT patient_id, patient_issuer, accession FROM images i "
+        "WHERE i.study_id = audit_events.study_id AND i.received_at <= audit_events.created_at "
+        "ORDER BY i.id LIMIT 1) "
+        "WHERE id < (SELECT min(r.id) FROM audit_events r "
+        "WHERE r.study_id = audit_events.study_id AND r.action = 'resolve') "
+        "AND study_id IN (SELECT study_id FROM audit_events WHERE action = 'resolve')"
+    )
+    for name in ("patient_id", "accession"):
+        op.create_index(f"audit_events_{name}_index", "audit_events", [name])
+
+
+def _add_review_tables() -> None:
+    _create_table("blinded_sample", ["study_id"], _part_of("study_id", "studies"))
+    _create_table(
+        "undo_steps",
+        ["review_id"],
+        _part_of("review_id", "reviews"),
+        _part_of("study_id", "studies"),
+        sa.Column("stage", sa.Text, nullable=False),
+        sa.Column("undone", sa.Boolean, nullable=False),
+        *(sa.Column(name, sa.JSON, nullable=False) for name in ("touched", "before", "after")),
+    )
+    op.create_index("undo_steps_study_id_index", "undo_steps", ["study_id"])
+    _create_table(
+        "review_requests",
+        ["study_id", "request_id"],
+        _part_of("study_id", "studies"),
+        sa.Column("request_id", sa.Text, nullable=False),
+    )
+
+
+def _add_site_tables() -> None:
+    _create_table(
+        "dismissals",
+        ["study_id", "kind"],
+        _part_of("study_id", "studies"),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("up_to", INSTANT, nullable=False),
+    )
+    # Intake fills it in, once it has found the database's files in a spool.
+    _create_table(
+        "site_spool",
+        ["id"],
+        sa.Column("id", sa.Integer, autoincrement=False, nullable=False),
+        sa.Column("spool_id", sa.Text, nullable=False),
+    )
+
+
+def _create_table(name: str, key: list[str], *columns: SchemaItem) -> None:
+    op.create_table(name, *columns, sa.PrimaryKeyConstraint(*key, name=f"{name}_pkey"))
+
+
+def _part_of(name: str, parent: str) -> sa.Column[int]:
+    reference = sa.ForeignKey(f"{parent}.id", ondelete="CASCADE")
+    return sa.Column(name, ID, reference, nullable=False, autoincrement=False)
+
+
+def _partial_index(name: str, table: str, column: str, where: str, *, unique: bool = False) -> None:
+    condition = sa.text(where)
+    op.create_index(name, table, [column], unique=unique, postgresql_where=condition, sqlite_where=condition)
