@@ -12,18 +12,18 @@ from tests.support.detections import KWAK, detection, fold
 from worker.results.numbering import number_nodules
 from worker.review.actions import Draw
 from worker.review.editing import Editor
-from worker.review.matching import carried
-from worker.review.report_text import compose
-from worker.review.selection import without_limit
+from worker.review.matching import carry_nodules
+from worker.review.report_text import compose_report
+from worker.review.selection import remove_biopsy_limit
 from worker.review.state import ReviewedNodule
-from worker.review.writing import arranged
+from worker.review.writing import rank_nodules
 
 
 class Desk:
     """The images' SOP UIDs are `1.2.0`, `1.2.1` and so on."""
 
     def __init__(self, *images, labels=KWAK, system=System.ACR, age_years=50):
-        self.terms = GradingContext.of(labels, system, age_years)
+        self.grading = GradingContext.of(labels, system, age_years)
         self.nodules, self._earlier = {}, {}
         self.refold(*images)
 
@@ -31,12 +31,14 @@ class Desk:
         return self.nodules[number]
 
     def refold(self, *images):
-        terms = self.terms
-        found = fold(*images, labels=terms.labels, system=terms.primary, age_years=terms.age_years).nodules
+        grading = self.grading
+        found = fold(
+            *images, labels=grading.labels, system=grading.primary, age_years=grading.age_years
+        ).nodules
         numbered = dict(zip(number_nodules(found, self._earlier), found, strict=True))
-        self.fresh = {number: ReviewedNodule(number, each, each) for number, each in numbered.items()}
+        self.fresh = {number: ReviewedNodule(number, nodule, nodule) for number, nodule in numbered.items()}
         self._earlier |= numbered
-        self._keep(carried(self.nodules, self.fresh, (), terms))
+        self._keep(carry_nodules(self.nodules, self.fresh, (), grading))
 
     def do(self, action, prior=None, **measured):
         drawn = None
@@ -45,18 +47,18 @@ class Desk:
                 frame=action.frame, outline=action.outline, scores={}, descriptors=DescriptorProbabilities()
             )
             drawn = NoduleView(action.sop_uid, replace(own, **measured))
-        before = without_limit(self.nodules, self.terms)
-        editor = Editor(before, self.terms, max(self._earlier, default=0) + 1)
+        before = remove_biopsy_limit(self.nodules, self.grading)
+        editor = Editor(before, self.grading, max(self._earlier, default=0) + 1)
         changed = editor.edit(action, drawn=drawn, prior=prior)
-        self._keep((before | {each.number: each for each in changed}).values())
+        self._keep((before | {reviewed.number: reviewed for reviewed in changed}).values())
         return next(iter(changed), None)
 
     @property
     def report(self):
-        standing = [each.nodule for each in self.nodules.values() if each.stands]
-        result = conclude(Counter({Outcome.ANALYSED: 1}), standing, self.terms.age_years)
-        return compose(result, self.nodules, synthetic=False)
+        active = [reviewed.nodule for reviewed in self.nodules.values() if reviewed.stands]
+        result = conclude(Counter({Outcome.ANALYSED: 1}), active, self.grading.age_years)
+        return compose_report(result, self.nodules, synthetic=False)
 
     def _keep(self, nodules):
-        self.nodules = arranged(nodules)
-        self._earlier = {number: each.nodule for number, each in self.nodules.items()} | self._earlier
+        self.nodules = rank_nodules(nodules)
+        self._earlier = {number: reviewed.nodule for number, reviewed in self.nodules.items()} | self._earlier

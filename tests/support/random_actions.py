@@ -5,14 +5,14 @@ from pipeline.core.findings import Plane
 from tests.support.reviewing import LOW
 from worker.review import actions
 from worker.review.actions import Correct, Draw, RecordPathology, Reject, SetSide
-from worker.review.entries import MergeConflictError
+from worker.review.merging import MergeConflictError
 from worker.store.edits import tracks_among
 
 GROUPS = {"composition": Composition, "echogenicity": Echogenicity, "shape": Shape, "margin": Margin}
 
 
 def any_action(rng, nodules, sop_uids):
-    numbers = [number for number, each in nodules.items() if each.stands] or list(nodules)
+    numbers = [number for number, reviewed in nodules.items() if reviewed.stands] or list(nodules)
     one, other = rng.choice(numbers), rng.choice(numbers)
     view = rng.choice(sorted(tracks_among(nodules[one].nodule.views)))
     group = rng.choice(list(GROUPS))
@@ -34,8 +34,8 @@ def any_action(rng, nodules, sop_uids):
     return rng.choices([actions.Merge(nodule=one, into=other), *weighted], [4, *weighted.values()])[0]
 
 
-def entries(each):
-    edits = each.edits
+def entries(reviewed):
+    edits = reviewed.edits
     values = edits.descriptors.given | {"size": edits.dimensions_mm or None, "side": edits.side}
     return {name: value for name, value in values.items() if value is not None}
 
@@ -61,15 +61,15 @@ def check_entries(action, before, after, typed):
         both = {number: entries(before[number]) for number in (action.nodule, action.into)}
         chosen = {name: both[number][name] for name, number in action.keep.items()}
         assert entries(after[action.into]) == both[action.nodule] | both[action.into] | chosen
-    for number, each in after.items():
+    for number, reviewed in after.items():
         # A merge may have overruled a value, by the reader's choice. A split brings it back.
         own = typed.get(number, {})
-        assert own.keys() <= entries(each).keys()
-        assert each.edits.unmerged or own.items() <= entries(each).items()
+        assert own.keys() <= entries(reviewed).keys()
+        assert reviewed.edits.unmerged or own.items() <= entries(reviewed).items()
         # Only a merge or a split, of this nodule or of one that it was merged with, moves a value.
         if not isinstance(action, actions.Merge | actions.Split) and number != getattr(
             action, "nodule", None
         ):
-            assert entries(each) == (entries(before[number]) if number in before else {})
+            assert entries(reviewed) == (entries(before[number]) if number in before else {})
         elif isinstance(action, actions.Split):
-            assert entries(each).keys() <= (entries(before[number]).keys() if number in before else set())
+            assert entries(reviewed).keys() <= (entries(before[number]).keys() if number in before else set())

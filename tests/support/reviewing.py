@@ -10,7 +10,7 @@ from pipeline.dicom.image import read_header
 from pipeline.phantoms.dicom import Exam, wrap
 from tests.support.detections import box, certain, detection, image, kwak_scores
 from worker.review.actions import Sign
-from worker.review.loading import read_study
+from worker.review.loading import load_study
 from worker.review.recording import record
 from worker.store.studies import move_to_bundle
 
@@ -28,7 +28,7 @@ class Reader:
     @property
     def study(self):
         with self.site.database.reading() as connection:
-            return read_study(connection, self.study_uid)
+            return load_study(connection, self.study_uid)
 
     def do(self, action, shown=None):
         """On the study as it is now, unless the reader was `shown` it earlier."""
@@ -84,7 +84,7 @@ class Clinic:
     def send(self, found, exam=None, *, regions=(REGION,), shade=90):
         """`found` holds each image's findings, by its number."""
         exam = exam or exam_of()
-        self.findings |= {exam.sop_uid(number): each for number, each in found.items()}
+        self.findings |= {exam.sop_uid(number): detections for number, detections in found.items()}
         pixels = np.full((300, 400), shade, np.uint8)
         self.site.send(*(wrap(pixels, exam, number, regions=regions) for number in found))
 
@@ -97,7 +97,7 @@ class Clinic:
         self.site.drain(lambda paths, _: [self.findings[read_header(path).sop_uid] for path in paths], worker)
 
     def reprocess(self, found, bundle="second"):
-        self.findings |= {sop(number): each for number, each in found.items()}
+        self.findings |= {sop(number): detections for number, detections in found.items()}
         self.site.worker = self.site.new_worker(bundle)
         with self.site.database.writing() as connection:
             move_to_bundle(connection, [Reader(self.site).study.study_id], bundle)

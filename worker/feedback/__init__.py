@@ -1,1 +1,1 @@
-"""What readers and pathologists say, put to use: training data, and figures of how the model fares."""
+"""Feedback from readers and pathologists: training data, and figures of the model's quality."""

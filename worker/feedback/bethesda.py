@@ -1,4 +1,4 @@
-"""Reads a category of the Bethesda System for Reporting Thyroid Cytopathology, as laboratories write it."""
+"""Parses a category of the Bethesda System for Reporting Thyroid Cytopathology from a laboratory's text."""
 
 import re
 import unicodedata
@@ -32,7 +32,7 @@ def bethesda_category(text: str) -> int | None:
     parts = [_PREFIX.sub("", part, count=1) for part in parts]
     numbers = {_NUMERALS[part] for part in parts if part in _NUMERALS}
     name = "".join(part for part in parts if part not in _NUMERALS and part != "or")
-    if name == "suspicious":  # Of a neoplasm or of malignancy: only a numeral tells.
+    if name == "suspicious":  # Only a numeral says whether of a neoplasm or of malignancy.
         return numbers.pop() if numbers in ({4}, {5}) else None
     if name:
         named = {number for number, names in _NAMES.items() if re.fullmatch(f"({names}){{1,4}}", name)}

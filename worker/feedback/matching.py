@@ -1,4 +1,4 @@
-"""Finds the one nodule that a pathology result belongs to, or says why there is not just one."""
+"""Finds the nodule that a pathology result belongs to, or says why there is not exactly one."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -12,55 +12,70 @@ from worker.review.state import ReviewedNodule, ReviewedStudy
 from worker.store.states import ReviewStage
 from worker.store.tables import studies
 
-LONGEST_WAIT = timedelta(days=365)
-"""From the scan to the sample. An older scan is matched only where the row names it."""
-LONGEST_ID = 20
+MAX_SCAN_AGE = timedelta(days=365)
+"""The time from the scan to the sample. An older scan is matched only where the row names it."""
+MAX_ID_LENGTH = 20
 
 Studies = Sequence[Row[Any]]
 
 
-def study_of(connection: Connection, specimen: Specimen) -> int:
-    own = _of_patient(connection, specimen)
+def match_study(connection: Connection, specimen: Specimen) -> int:
+    """Return the id of the one study that fits the specimen, or raise `RowError`."""
+    candidates = _of_patient(connection, specimen)
     if accession := specimen.accession:
-        own = [study for study in own if identifier(study.accession) == identifier(accession)]
-        _require(own, "No study of this patient has that accession. It must be the scan's, not the sample's.")
+        candidates = [study for study in candidates if identifier(study.accession) == identifier(accession)]
+        _require(
+            candidates,
+            "No study of this patient has that accession. It must be the scan's, not the sample's.",
+        )
     if specimen.study_date:
-        own = [study for study in own if study.study_date == specimen.study_date]
-        _require(own, "This patient has no such study on that study date.")
+        candidates = [study for study in candidates if study.study_date == specimen.study_date]
+        _require(candidates, "This patient has no such study on that study date.")
     if sampled := specimen.pathology.sampled_on:
-        own = [study for study in own if not study.study_date or study.study_date <= sampled]
-        _require(own, "The sample is older than the study.")
-        if not (accession or specimen.study_date) and all(study.study_date for study in own):
-            latest = max(study.study_date for study in own)
-            own = [study for study in own if study.study_date == latest >= sampled - LONGEST_WAIT]
-            _require(own, "The last study is over a year before the sample. If it is the one, give its date.")
-    if len(own) > 1:
-        raise RowError(f"It fits {len(own)} studies of this patient. Give the accession or the study date.")
-    return int(own[0].id)
+        candidates = [study for study in candidates if not study.study_date or study.study_date <= sampled]
+        _require(candidates, "The sample is older than the study.")
+        if not (accession or specimen.study_date) and all(study.study_date for study in candidates):
+            latest = max(study.study_date for study in candidates)
+            candidates = [
+                study for study in candidates if study.study_date == latest >= sampled - MAX_SCAN_AGE
+            ]
+            _require(
+                candidates,
+                "The last study is over a year before the sample. If it is the one, give its date.",
+            )
+    if len(candidates) > 1:
+        raise RowError(
+            f"It fits {len(candidates)} studies of this patient. Give the accession or the study date."
+        )
+    return int(candidates[0].id)
 
 
 def _of_patient(connection: Connection, specimen: Specimen) -> Studies:
     query = select(*studies.c["id", "patient_id", "patient_issuer", "accession", "study_date"])
-    own: Studies = connection.execute(
+    candidates: Studies = connection.execute(
         query.where(studies.c.patient_id.in_(_spellings(specimen.patient)))
     ).all()
-    _require(own, "No study has this patient id.")
+    _require(candidates, "No study has this patient id.")
     if specimen.issuer:
-        own = [study for study in own if study.patient_issuer.casefold() == specimen.issuer.casefold()]
-        _require(own, "No study has this patient id from that issuer.")
+        candidates = [
+            study for study in candidates if study.patient_issuer.casefold() == specimen.issuer.casefold()
+        ]
+        _require(candidates, "No study has this patient id from that issuer.")
     if accession := specimen.accession:
-        own = [study for study in own if identifier(study.accession) == identifier(accession)] or own
-    if (patients := len({(study.patient_issuer, study.patient_id) for study in own})) > 1:
+        candidates = [
+            study for study in candidates if identifier(study.accession) == identifier(accession)
+        ] or candidates
+    if (patients := len({(study.patient_issuer, study.patient_id) for study in candidates})) > 1:
         raise RowError(f"The patient id fits {patients} patients. Give the issuer or the accession.")
-    return own
+    return candidates
 
 
 def _spellings(text: str) -> set[str]:
-    """A spreadsheet drops a number's leading zeros, and never adds any."""
+    """Return the forms that a patient id may be stored in. Spreadsheets drop leading zeros, but add none."""
     written = text.lstrip("'=").strip('"')
     if not (number := identifier(text)).isdigit() or written.startswith("0"):
         return {text, written, written.upper(), written.lower()}
-    return {written, *(number.zfill(width) for width in range(LONGEST_ID + 1))}
+    return {written, *(number.zfill(width) for width in range(MAX_ID_LENGTH + 1))}
 
 
 def _require(found: Studies, otherwise: str) -> None:
@@ -68,20 +83,21 @@ def _require(found: Studies, otherwise: str) -> None:
         raise RowError(otherwise)
 
 
-def nodule_of(study: ReviewedStudy, specimen: Specimen) -> ReviewedNodule:
+def match_nodule(study: ReviewedStudy, specimen: Specimen) -> ReviewedNodule:
+    """Return the one nodule of the study that fits the specimen, or raise `RowError`."""
     if study.closure:
         raise RowError(study.closure)
     side, fitting = specimen.side, list(study.standing.values())
     if specimen.nodule is not None:
-        fitting = [each for each in fitting if each.number == specimen.nodule]
+        fitting = [reviewed for reviewed in fitting if reviewed.number == specimen.nodule]
     if side:
-        fitting = [each for each in fitting if each.edits.side in (side, None)]
+        fitting = [reviewed for reviewed in fitting if reviewed.edits.side in (side, None)]
     if not fitting:
         number = "" if specimen.nodule is None else f" {specimen.nodule}"
         where = f" in the {side.label}" if side else ""
         raise RowError(f"The study has no nodule{number}{where}. Correct the row, or the review.")
     if len(fitting) > 1:
-        numbers = ", ".join(map(str, sorted(each.number for each in fitting)))
+        numbers = ", ".join(map(str, sorted(reviewed.number for reviewed in fitting)))
         raise RowError(
             f"It fits nodules {numbers}. Give the nodule's number, or have a reader set their sides."
         )

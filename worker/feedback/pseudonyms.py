@@ -1,4 +1,4 @@
-"""Names that stay the same from export to export, and say nothing without the site's key."""
+"""Pseudonyms that are stable across exports, and cannot be reversed without the site's key."""
 
 import hmac
 import json
@@ -18,7 +18,7 @@ class Pseudonyms:
 
     @classmethod
     def of_site(cls, connection: Connection) -> Self:
-        """The first call makes the key."""
+        """Load the site's key. The first call creates it."""
         connection.execute(insert_if_absent(connection, export_key), {"id": 1, "secret": secrets.token_hex()})
         return cls(bytes.fromhex(connection.execute(select(export_key.c.secret)).scalar_one()))
 
@@ -30,6 +30,6 @@ class Pseudonyms:
         return self.of("key")[:8]
 
     def patient(self, study: Row[Any]) -> str:
-        """A patient is an issuer and an id. Without an id there is the name, and without that the study."""
+        """Return the patient's pseudonym, from the issuer and id, or else the name, or else the study UID."""
         known_by = (study.patient_issuer, study.patient_id) if study.patient_id else None
         return f"thyrad-{self.key_id}-{self.of('patient', known_by or study.patient_name or study.study_uid)}"

@@ -29,7 +29,7 @@ _DAY = func.coalesce(studies.c.study_date, func.date(studies.c.received_at), typ
 
 
 @dataclass(frozen=True)
-class Share:
+class Proportion:
     count: int
     of: int
 
@@ -39,31 +39,33 @@ class Share:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """Wilson's, at 95%."""
+        """The 95% Wilson score interval."""
         if not self.of:
             return None
         centre, total = self.count + Z_95**2 / 2, self.of + Z_95**2
-        reach = Z_95 * sqrt(self.count * (self.of - self.count) / self.of + Z_95**2 / 4)
-        low, high = (centre - reach) / total, (centre + reach) / total
+        half_width = Z_95 * sqrt(self.count * (self.of - self.count) / self.of + Z_95**2 / 4)
+        low, high = (centre - half_width) / total, (centre + half_width) / total
         return low if self.count else 0.0, high if self.count < self.of else 1.0
 
 
 @dataclass(frozen=True)
 class Agreement:
+    """The agreement between readers and the model in one group of reads."""
+
     month: date | None
-    """Of the studies, as its first day. None for all, as is the scanner."""
+    """The first day of the studies' month. None, here or in `scanner`, means all."""
     scanner: str | None
     blinded: bool
     studies: int
-    """One that two readers read blind counts twice."""
-    same_grade: Share
-    within_one: Share
-    confirmed: Share
-    found: Share
+    """A study with two blinded reads counts twice."""
+    same_grade: Proportion
+    within_one: Proportion
+    confirmed: Proportion
+    found: Proportion
 
 
-class Sample(NamedTuple):
-    """The studies that were drawn for blinded reads. Many unread ones may bias the figures of the rest."""
+class BlindedSample(NamedTuple):
+    """How many studies were drawn for blinded reads, and read. Many unread ones may bias the figures."""
 
     drawn: int
     read: int
@@ -71,7 +73,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Quality:
-    sample: Sample
+    sample: BlindedSample
     overall: tuple[Agreement, ...]
     by_month: tuple[Agreement, ...]
     by_scanner: tuple[Agreement, ...]
@@ -85,7 +87,7 @@ class _Cell(NamedTuple):
 
 
 class _Reads(NamedTuple):
-    """One kind of read, in the terms that both kinds share."""
+    """The queries for one kind of read, signed or blinded, with the same columns for both."""
 
     reads: Subquery
     """`id` and `revision_id`."""
@@ -95,7 +97,7 @@ class _Reads(NamedTuple):
     """`read_id` and `number`."""
 
 
-def read_quality(
+def load_quality(
     connection: Connection,
     *,
     since: date | None = None,
@@ -116,7 +118,7 @@ def read_quality(
     read = exists().where(blinded_reads.c.study_id == studies.c.id)
     sample = select(func.count(), func.count().filter(read)).join_from(blinded_sample, studies).where(wanted)
     return Quality(
-        sample=Sample(*connection.execute(sample).one()),
+        sample=BlindedSample(*connection.execute(sample).one()),
         overall=_pooled(counts),
         by_month=_pooled(counts, months=True),
         by_scanner=_pooled(counts, scanners=True),
@@ -162,18 +164,18 @@ def _tallies(
         .where(wanted)
         .group_by(*cell)
     )
-    for *place, count, reported in connection.execute(
+    for *group, count, reported in connection.execute(
         base.add_columns(func.count(), func.sum(revisions.c.nodules))
     ):
-        yield place, "studies", count
-        yield place, "model's", reported
+        yield group, "studies", count
+        yield group, "model's", reported
 
     of_the_read = nodules.c.revision_id == revisions.c.id
     is_kept = exists().where(kept.c.read_id == reads.c.id, kept.c.number == nodules.c.number)
-    for *place, count in connection.execute(
+    for *group, count in connection.execute(
         base.add_columns(func.count()).join(nodules, of_the_read).where(is_kept)
     ):
-        yield place, "confirmed", count
+        yield group, "confirmed", count
 
     pair = graded.c.system, graded.c.category, grades.c.category
     pairs = (
@@ -185,32 +187,32 @@ def _tallies(
         .where(graded.c.system == func.coalesce(grades.c.system, System.ACR.value))
         .group_by(*pair)
     )
-    for *place, system, readers, models, count in connection.execute(pairs):
-        yield place, "reader's", count
+    for *group, system, readers, models, count in connection.execute(pairs):
+        yield group, "reader's", count
         if models is not None:
             scale = [category.name for category in load_table(System(system)).categories]
             steps = abs(scale.index(readers) - scale.index(models))
-            yield place, "found", count
-            yield place, "same_grade", count * (steps == 0)
-            yield place, "within_one", count * (steps <= 1)
+            yield group, "found", count
+            yield group, "same_grade", count * (steps == 0)
+            yield group, "within_one", count * (steps <= 1)
 
 
 def _pooled(
     counts: Mapping[_Cell, Counter[str]], *, months: bool = False, scanners: bool = False
 ) -> tuple[Agreement, ...]:
     pools: dict[_Cell, Counter[str]] = defaultdict(Counter)
-    for cell, own in counts.items():
+    for cell, tally in counts.items():
         pools[_Cell(cell.month if months else None, cell.scanner if scanners else None, cell.blinded)].update(
-            own
+            tally
         )
     return tuple(
         Agreement(
             *cell,
-            studies=own["studies"],
-            same_grade=Share(own["same_grade"], own["found"]),
-            within_one=Share(own["within_one"], own["found"]),
-            confirmed=Share(own["confirmed"], own["model's"]),
-            found=Share(own["found"], own["reader's"]),
+            studies=tally["studies"],
+            same_grade=Proportion(tally["same_grade"], tally["found"]),
+            within_one=Proportion(tally["within_one"], tally["found"]),
+            confirmed=Proportion(tally["confirmed"], tally["model's"]),
+            found=Proportion(tally["found"], tally["reader's"]),
         )
-        for cell, own in sorted(pools.items())
+        for cell, tally in sorted(pools.items())
     )

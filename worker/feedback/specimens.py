@@ -1,8 +1,8 @@
-"""A laboratory's table, read into results that have yet to find their nodules."""
+"""Parses a laboratory's table into results that are not yet matched to nodules."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
@@ -24,7 +24,7 @@ class RowError(ThyradError):
     """One row cannot be imported. The message names no patient."""
 
 
-class Column(StrEnum):
+class SpecimenColumn(StrEnum):
     PATIENT = "patient"
     ISSUER = "issuer"
     ACCESSION = "accession"
@@ -44,22 +44,22 @@ _NUMBER = "(id|no|nr|number)?"
 _SCAN = "(study|exam|scan|ultrasound|us|imaging)"
 _SAMPLE = "(sample|sampling|specimen|collection|biopsy|fna|surgery|procedure|pathology)"
 _HEADINGS = {
-    Column.PATIENT: f"(patient|pat|pt|hospital){_NUMBER}|pid|mrn|medicalrecord{_NUMBER}",
-    Column.ISSUER: "(patient)?issuer(ofpatientid)?|assigningauthority",
-    Column.ACCESSION: f"{_SCAN}?accession{_NUMBER}",
-    Column.STUDY_DATE: f"{_SCAN}date|dateof{_SCAN}",
-    Column.NODULE: f"nodule{_NUMBER}",
-    Column.SIDE: "side|lobe|laterality",
-    Column.DATE: f"{_SAMPLE}?date|dateof{_SAMPLE}|(sampled|collected)(on)?",
-    Column.KIND: f"kind|method|procedure|{_SAMPLE}?type",
-    Column.RESULT: "(pathology)?result|pathology|outcome",
-    Column.HISTOLOGY: "(histology|histopathology)(result)?",
-    Column.CYTOLOGY: "(cytology|fna)(result)?",
-    Column.BETHESDA: "bethesda(category|class)?",
-    Column.DIAGNOSIS: "(final)?diagnosis",
+    SpecimenColumn.PATIENT: f"(patient|pat|pt|hospital){_NUMBER}|pid|mrn|medicalrecord{_NUMBER}",
+    SpecimenColumn.ISSUER: "(patient)?issuer(ofpatientid)?|assigningauthority",
+    SpecimenColumn.ACCESSION: f"{_SCAN}?accession{_NUMBER}",
+    SpecimenColumn.STUDY_DATE: f"{_SCAN}date|dateof{_SCAN}",
+    SpecimenColumn.NODULE: f"nodule{_NUMBER}",
+    SpecimenColumn.SIDE: "side|lobe|laterality",
+    SpecimenColumn.DATE: f"{_SAMPLE}?date|dateof{_SAMPLE}|(sampled|collected)(on)?",
+    SpecimenColumn.KIND: f"kind|method|procedure|{_SAMPLE}?type",
+    SpecimenColumn.RESULT: "(pathology)?result|pathology|outcome",
+    SpecimenColumn.HISTOLOGY: "(histology|histopathology)(result)?",
+    SpecimenColumn.CYTOLOGY: "(cytology|fna)(result)?",
+    SpecimenColumn.BETHESDA: "bethesda(category|class)?",
+    SpecimenColumn.DIAGNOSIS: "(final)?diagnosis",
 }
-_ANSWERS = {Column.RESULT, Column.HISTOLOGY, Column.CYTOLOGY, Column.BETHESDA}
-_RESULTS = {each.value: each for each in PathologyResult}
+_ANSWERS = {SpecimenColumn.RESULT, SpecimenColumn.HISTOLOGY, SpecimenColumn.CYTOLOGY, SpecimenColumn.BETHESDA}
+_RESULTS = {result.value: result for result in PathologyResult}
 _KINDS = {
     **dict.fromkeys(("cytology", "fna", "fnac", "fnab"), PathologyKind.CYTOLOGY),
     **dict.fromkeys(
@@ -73,11 +73,13 @@ _SIDES = {
     "isthmus": Side.ISTHMUS,
 }
 
-Cells = dict[Column, str]
+Cells = dict[SpecimenColumn, str]
 
 
 @dataclass(frozen=True)
 class Specimen:
+    """One pathology result, with what its row says about the patient, study and nodule."""
+
     row: int
     pathology: Pathology
     patient: str = field(repr=False)
@@ -90,25 +92,29 @@ class Specimen:
 
 @dataclass
 class Specimens:
+    """The parsed table."""
+
     found: list[Specimen] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)
-    """By row."""
+    """The number of each row that cannot be parsed, and why."""
     waiting: int = 0
-    """Rows with no result."""
+    """The number of rows with no result."""
     unused: list[str] = field(default_factory=list)
-    """Headings."""
+    """The headings that were not recognised."""
 
 
-def _columns(headings: list[str]) -> list[Column | None]:
-    """Where no other column holds the answer, a diagnosis must."""
+def _columns(headings: list[str]) -> list[SpecimenColumn | None]:
+    """Identify each heading's column. The diagnosis is used as the result if no other column gives one."""
     columns = [named_by(heading, _HEADINGS) for heading in headings]
     if _ANSWERS.isdisjoint(columns):
-        return [Column.RESULT if column is Column.DIAGNOSIS else column for column in columns]
+        return [SpecimenColumn.RESULT if column is SpecimenColumn.DIAGNOSIS else column for column in columns]
     return columns
 
 
 _LAYOUT = Layout(
-    lambda headings: Column.PATIENT in (columns := _columns(headings)) and not _ANSWERS.isdisjoint(columns),
+    lambda headings: (
+        SpecimenColumn.PATIENT in (columns := _columns(headings)) and not _ANSWERS.isdisjoint(columns)
+    ),
     "'patient' and one of 'result', 'histology', 'cytology' and 'Bethesda'. Add them.",
 )
 
@@ -116,7 +122,7 @@ _LAYOUT = Layout(
 def read_specimens(
     path: Path, kind: PathologyKind | None = None, order: DateOrder | None = None
 ) -> Specimens:
-    """`kind` and `order` serve where the table does not say."""
+    """Parse a pathology table. `kind` and `order` are the defaults for what the table does not say."""
     sheet = read_sheet(path, _LAYOUT)
     columns = _columns(sheet.headings)
     for column, count in Counter(filter(None, columns)).items():
@@ -124,14 +130,11 @@ def read_specimens(
             raise SheetError(f"{count} columns of {path} give the {column}. Rename all but one.")
     named = zip(sheet.headings, columns, strict=True)
     specimens = Specimens(unused=[heading for heading, column in named if heading and not column])
-    rows = {
-        number: {
-            column: text for column, text in zip(columns, row, strict=False) if column and not _blank(text)
-        }
-        for number, row in sheet.rows
-    }
+    rows = {number: _filled_cells(columns, row) for number, row in sheet.rows}
     order = order or order_of(
-        cells.get(column, "") for cells in rows.values() for column in (Column.DATE, Column.STUDY_DATE)
+        cells.get(column, "")
+        for cells in rows.values()
+        for column in (SpecimenColumn.DATE, SpecimenColumn.STUDY_DATE)
     )
     for number, row in sheet.rows:
         try:
@@ -146,6 +149,10 @@ def read_specimens(
     return specimens
 
 
+def _filled_cells(columns: Sequence[SpecimenColumn | None], row: Sequence[str]) -> Cells:
+    return {column: text for column, text in zip(columns, row, strict=False) if column and not _blank(text)}
+
+
 def _blank(text: str) -> bool:
     return says_nothing(text) or word(text) in ("pending", "none")
 
@@ -154,75 +161,79 @@ def _specimens(
     row: int, cells: Cells, kind: PathologyKind | None, order: DateOrder | None
 ) -> Iterator[Specimen]:
     for pathology in _results(cells, kind, order):
-        if Column.PATIENT not in cells:
+        if SpecimenColumn.PATIENT not in cells:
             raise RowError(
                 "The patient is empty. Fill it in on every row, even where it is the same as above."
             )
-        for column in (Column.PATIENT, Column.ACCESSION):
+        for column in (SpecimenColumn.PATIENT, SpecimenColumn.ACCESSION):
             if has_lost_digits(cells.get(column, "")):
                 raise RowError(f"The {column} has lost digits. Enter it again, formatted as text.")
         yield Specimen(
             row,
             pathology,
-            patient=cells[Column.PATIENT],
-            issuer=cells.get(Column.ISSUER),
-            accession=cells.get(Column.ACCESSION),
-            study_date=_date(cells, Column.STUDY_DATE, order),
+            patient=cells[SpecimenColumn.PATIENT],
+            issuer=cells.get(SpecimenColumn.ISSUER),
+            accession=cells.get(SpecimenColumn.ACCESSION),
+            study_date=_date(cells, SpecimenColumn.STUDY_DATE, order),
             nodule=_nodule(cells),
-            side=_meaning(cells, Column.SIDE, _SIDES, "right, left or isthmus"),
+            side=_meaning(cells, SpecimenColumn.SIDE, _SIDES, "right, left or isthmus"),
         )
 
 
-def _results(cells: Cells, usual: PathologyKind | None, order: DateOrder | None) -> Iterator[Pathology]:
-    """A row may give both kinds, each in its own column."""
-    bethesda, cells = _take_bethesda(cells, usual)
+def _results(
+    cells: Cells, default_kind: PathologyKind | None, order: DateOrder | None
+) -> Iterator[Pathology]:
+    """Yield a row's results. It may give both cytology and histology, each in its own column."""
+    bethesda, cells = _take_bethesda(cells, default_kind)
     choices = "benign, malignant, indeterminate or nondiagnostic"
-    cytology = _meaning(cells, Column.CYTOLOGY, _RESULTS, f"a Bethesda category, or {choices}")
-    histology = _meaning(cells, Column.HISTOLOGY, _RESULTS, choices)
-    general = _meaning(cells, Column.RESULT, _RESULTS, choices)
-    said = {
+    cytology = _meaning(cells, SpecimenColumn.CYTOLOGY, _RESULTS, f"a Bethesda category, or {choices}")
+    histology = _meaning(cells, SpecimenColumn.HISTOLOGY, _RESULTS, choices)
+    general = _meaning(cells, SpecimenColumn.RESULT, _RESULTS, choices)
+    by_kind = {
         PathologyKind.CYTOLOGY: {cytology, BETHESDA_RESULTS.get(bethesda or 0)} - {None},
         PathologyKind.HISTOLOGY: {histology} - {None},
     }
     if general:
-        kind = _meaning(cells, Column.KIND, _KINDS, "cytology or histology") or usual
-        if kind is None and said[PathologyKind.CYTOLOGY] != {general}:
+        kind = _meaning(cells, SpecimenColumn.KIND, _KINDS, "cytology or histology") or default_kind
+        if kind is None and by_kind[PathologyKind.CYTOLOGY] != {general}:
             raise RowError(
                 "Nothing says whether this is cytology or histology. Add a 'kind', or give --kind."
             )
-        said[kind or PathologyKind.CYTOLOGY].add(general)
-    for kind, results in said.items():
+        by_kind[kind or PathologyKind.CYTOLOGY].add(general)
+    for kind, results in by_kind.items():
         if len(results) > 1:
             raise RowError(f"Its cells disagree on the {kind}: {' and '.join(sorted(map(str, results)))}.")
         for result in filter(None, results):
-            diagnosis = " ".join(cells.get(Column.DIAGNOSIS, "").split())
+            diagnosis = " ".join(cells.get(SpecimenColumn.DIAGNOSIS, "").split())
             category = bethesda if kind is PathologyKind.CYTOLOGY else None
-            yield Pathology(kind, result, category, diagnosis, _date(cells, Column.DATE, order))
+            yield Pathology(kind, result, category, diagnosis, _date(cells, SpecimenColumn.DATE, order))
 
 
-def _take_bethesda(cells: Cells, usual: PathologyKind | None) -> tuple[int | None, Cells]:
+def _take_bethesda(cells: Cells, default_kind: PathologyKind | None) -> tuple[int | None, Cells]:
     """Return the row's Bethesda category, whichever column gives it, and the cells that are left."""
-    found = {
-        column: category
-        for column in (Column.BETHESDA, Column.CYTOLOGY, Column.RESULT)
-        # Outside a Bethesda column, a plain "benign" claims no category.
-        if column is Column.BETHESDA or word(cells.get(column, "")) not in _RESULTS
-        if (category := bethesda_category(cells.get(column, "")))
-    }
-    if Column.BETHESDA in cells and Column.BETHESDA not in found:
+    found: dict[SpecimenColumn, int] = {}
+    for column in (SpecimenColumn.BETHESDA, SpecimenColumn.CYTOLOGY, SpecimenColumn.RESULT):
+        text = cells.get(column, "")
+        if column is not SpecimenColumn.BETHESDA and word(text) in _RESULTS:
+            continue  # Outside a Bethesda column, a plain "benign" is not a category.
+        if category := bethesda_category(text):
+            found[column] = category
+    if SpecimenColumn.BETHESDA in cells and SpecimenColumn.BETHESDA not in found:
         raise RowError("The bethesda is not understood. Write one of I to VI, or the category's name.")
-    if Column.RESULT in found:
-        kind = _meaning(cells, Column.KIND, _KINDS, "cytology or histology") or usual
+    if SpecimenColumn.RESULT in found:
+        kind = _meaning(cells, SpecimenColumn.KIND, _KINDS, "cytology or histology") or default_kind
         # A bare numeral under "result" may be of any scale, or a code for benign or malignant.
-        is_bare = re.fullmatch(r"\d|[iv]+", word(cells[Column.RESULT]))
+        is_bare = re.fullmatch(r"\d|[iv]+", word(cells[SpecimenColumn.RESULT]))
         if kind is PathologyKind.HISTOLOGY or is_bare:
-            del found[Column.RESULT]
+            del found[SpecimenColumn.RESULT]
     if len(set(found.values())) > 1:
         raise RowError("Its cells disagree on the Bethesda category.")
     return next(iter(found.values()), None), {key: text for key, text in cells.items() if key not in found}
 
 
-def _meaning(cells: Cells, column: Column, words: Mapping[str, Meaning], choices: str) -> Meaning | None:
+def _meaning(
+    cells: Cells, column: SpecimenColumn, words: Mapping[str, Meaning], choices: str
+) -> Meaning | None:
     if column not in cells:
         return None
     if "?" in cells[column] or word(cells[column]) not in words:
@@ -231,14 +242,14 @@ def _meaning(cells: Cells, column: Column, words: Mapping[str, Meaning], choices
 
 
 def _nodule(cells: Cells) -> int | None:
-    if Column.NODULE not in cells:
+    if SpecimenColumn.NODULE not in cells:
         return None
-    if not (number := re.fullmatch(r"(?:nodule|n)?(\d{1,3})", word(cells[Column.NODULE]))):
+    if not (number := re.fullmatch(r"(?:nodule|n)?(\d{1,3})", word(cells[SpecimenColumn.NODULE]))):
         raise RowError("The nodule is not a number. Write the one that thyrad's report gives it.")
     return int(number[1])
 
 
-def _date(cells: Cells, column: Column, order: DateOrder | None) -> date | None:
+def _date(cells: Cells, column: SpecimenColumn, order: DateOrder | None) -> date | None:
     try:
         day = date_in(cells[column], order) if column in cells else None
     except SheetError as error:

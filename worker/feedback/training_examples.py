@@ -1,4 +1,4 @@
-"""What a reviewed study can soundly teach: which frames, with which outlines and labels."""
+"""Turns a reviewed study into training examples: frames with reliable outlines and labels."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -19,65 +19,77 @@ Cells = dict[str, str]
 Outline = tuple[tuple[int, int], ...]
 
 
-class Frame(NamedTuple):
+class FrameKey(NamedTuple):
+    """Identifies a frame. Numbers start at 1; `MIDDLE_FRAME` means the middle of the image's frames."""
+
     sop_uid: str
     number: int
 
 
-class Mark(NamedTuple):
+class Annotation(NamedTuple):
+    """A nodule's outline, and its cells in the manifest."""
+
     outline: Outline
     cells: Cells
 
 
 @dataclass
 class TrainingExample:
-    """Of one frame. A pane that none of this speaks of may show a nodule unmarked, and is left out."""
+    """The labels of one frame. A pane with no label may show an unmarked nodule, so it is left out."""
 
-    nodules: list[Mark] = field(default_factory=list)
+    nodules: list[Annotation] = field(default_factory=list)
     """The one whose labels matter most comes first."""
-    mistakes: list[Outline] = field(default_factory=list)
+    false_positives: list[Outline] = field(default_factory=list)
     """Findings that the reader rejected."""
-    clear: str | None = None
-    """Where no pane shows a nodule, on whose word."""
+    negative_source: str | None = None
+    """If no pane shows a nodule, the source of that label."""
 
 
 def reference_of(labellings: Sequence[Labelling]) -> Labelling | None:
-    """The first blinded read, unless it missed a nodule that pathology has proved; else the signed review."""
-    signed = next((each for each in labellings if not each.blinded), None)
+    """Choose the labels to train on.
+
+    The first blinded read, unless it missed a nodule that pathology has proved; else the signed review.
+    """
+    signed = next((labelling for labelling in labellings if not labelling.blinded), None)
     proved = {label.number for label in signed.nodules if _pathology(label)} if signed else set()
-    blinded = sorted((each for each in labellings if each.blinded), key=lambda each: each.at)
-    return next((each for each in blinded if proved <= {label.number for label in each.nodules}), signed)
+    blinded = sorted(
+        (labelling for labelling in labellings if labelling.blinded), key=lambda labelling: labelling.at
+    )
+    return next(
+        (labelling for labelling in blinded if proved <= {label.number for label in labelling.nodules}),
+        signed,
+    )
 
 
-def lessons_of(
+def examples_of(
     labelling: Labelling, analysed: Collection[str], system: System
-) -> dict[Frame, TrainingExample]:
-    """`analysed` are the images, among those that the reader had, that show the neck in B-mode."""
-    lessons: dict[Frame, TrainingExample] = defaultdict(TrainingExample)
-    standing = [label for label in labelling.nodules if label.kind != REJECTED]
-    for label in sorted(standing, key=_importance, reverse=True):
+) -> dict[FrameKey, TrainingExample]:
+    """Return the examples by frame. `analysed` are the reader's images that show the neck in B-mode."""
+    examples: dict[FrameKey, TrainingExample] = defaultdict(TrainingExample)
+    active = [label for label in labelling.nodules if label.kind != REJECTED]
+    for label in sorted(active, key=_importance, reverse=True):
         cells = _cells(label, system)
         for view in label.nodule.views:
             source = _source(label, changed=view in label.drawn)
-            lessons[_frame(view)].nodules.append(
-                Mark(view.detection.outline, cells | {"mask source": source})
+            examples[_frame(view)].nodules.append(
+                Annotation(view.detection.outline, cells | {"mask source": source})
             )
     rejected = [label.nodule for label in labelling.nodules if label.kind == REJECTED]
-    if standing:
+    if active:
         # Any other frame may show a true nodule that nobody outlined. The reader looked at this one.
         for nodule in rejected:
-            lessons[_frame(nodule.key_view)].mistakes.append(nodule.key_view.detection.outline)
-        return dict(lessons)
+            examples[_frame(nodule.key_view)].false_positives.append(nodule.key_view.detection.outline)
+        return dict(examples)
     mistaken = {_frame(view) for nodule in rejected for view in nodule.views}
     others = set(analysed) - {frame.sop_uid for frame in mistaken}
-    word = BLINDED if labelling.blinded else ACCEPTED
-    return {frame: TrainingExample(clear=CORRECTED) for frame in sorted(mistaken)} | {
-        Frame(sop_uid, MIDDLE_FRAME): TrainingExample(clear=word) for sop_uid in sorted(others)
+    source = BLINDED if labelling.blinded else ACCEPTED
+    return {frame: TrainingExample(negative_source=CORRECTED) for frame in sorted(mistaken)} | {
+        FrameKey(sop_uid, MIDDLE_FRAME): TrainingExample(negative_source=source) for sop_uid in sorted(others)
     }
 
 
-def _frame(view: NoduleView) -> Frame:
-    return Frame(view.sop_uid, view.detection.frame)
+def _frame(view: NoduleView) -> FrameKey:
+    return FrameKey(view.sop_uid, view.detection.frame)
 
 
 def _importance(label: Label) -> tuple[bool, int]:
@@ -93,8 +105,11 @@ def _source(label: Label, *, changed: bool) -> str:
 
 
 def _cells(label: Label, system: System) -> Cells:
-    """A label that is the model's own answer counts as accepted, even where the reader typed it again."""
-    own = _vouched_for(label, system)
+    """Return a nodule's cells in the manifest.
+
+    A label that is the model's own answer counts as accepted, even where the reader typed it again.
+    """
+    own = _confirmed_labels(label, system)
     models = _labels(label.model, system) if label.model else {}
     cells = {"nodule": "yes", "nodule source": _source(label, changed=False), **own, **_pathology(label)}
     cells |= {f"{name} source": _source(label, changed=own[name] != models.get(name)) for name in own}
@@ -107,7 +122,7 @@ def _labels(nodule: Nodule, system: System) -> Cells:
     return {"grade": nodule.grade_in(system).category, **described}
 
 
-def _vouched_for(label: Label, system: System) -> Cells:
+def _confirmed_labels(label: Label, system: System) -> Cells:
     nodule, grade = label.nodule, label.nodule.grade_in(system)
     labels = _labels(nodule, system)
     # A grade counts if it is the one in the report, or follows for certain from the reader's descriptors.
@@ -120,7 +135,7 @@ def _vouched_for(label: Label, system: System) -> Cells:
 
 
 def _pathology(label: Label) -> Cells:
-    """Histology overrules cytology, also where it leaves the question open."""
-    results = {each.kind: each.result for each in label.pathology}
+    """Return the pathology cell. Histology overrules cytology, even if it is inconclusive."""
+    results = {sample.kind: sample.result for sample in label.pathology}
     result = results.get(PathologyKind.HISTOLOGY) or results.get(PathologyKind.CYTOLOGY)
     return {"pathology": str(result)} if result in (PathologyResult.BENIGN, PathologyResult.MALIGNANT) else {}

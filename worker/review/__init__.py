@@ -1,1 +1,1 @@
-"""What readers make of a result: their actions, the study as reviewed, and the signature."""
+"""Review of results by readers: their actions, the reviewed study, and its signature."""

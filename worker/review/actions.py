@@ -1,4 +1,4 @@
-"""What a reader can do. Whatever can be checked without the study is checked here."""
+"""The actions that a reader can take, with the validation that does not need the study."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -19,14 +19,13 @@ from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, 
 from pipeline.core.findings import Plane
 from pipeline.tirads.description import GROUPS
 from worker.common.errors import ReviewError
-from worker.review.printable import is_printable
 from worker.store.edits import PathologyKind, PathologyResult, Side
 from worker.store.states import Alert
 
-LARGEST_MM = 200
+MAX_SIZE_MM = 200
 MAX_POINTS = 2000
 MAX_BLIND_NODULES = 30
-LONGEST_TEXT = 1000
+MAX_TEXT_LENGTH = 1000
 BETHESDA_RESULTS = {
     1: PathologyResult.NONDIAGNOSTIC,
     2: PathologyResult.BENIGN,
@@ -37,6 +36,14 @@ BETHESDA_RESULTS = {
 }
 
 
+NON_JOINER = "\u200c"
+
+
+def is_printable(text: str) -> bool:
+    """Like `str.isprintable`, but allow the zero-width non-joiner, which Persian spelling needs."""
+    return text.replace(NON_JOINER, "").isprintable()
+
+
 def _one_line(text: str) -> str:
     line = " ".join(text.split())
     if not is_printable(line):
@@ -44,38 +51,42 @@ def _one_line(text: str) -> str:
     return line
 
 
-def _whole(value: object) -> object:
-    """A pointer gives fractions of a pixel."""
+def _round_pixel(value: object) -> object:
+    """Round a coordinate, because a pointer gives fractions of a pixel."""
     return round(value) if isinstance(value, float) and abs(value) < 1e9 else value
 
 
-Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(_one_line)]
-Millimetres = Annotated[float, Field(ge=0.1, le=LARGEST_MM), AfterValidator(lambda mm: round(mm, 1))]
-Pixel = Annotated[int, BeforeValidator(_whole)]
+Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_one_line)]
+Millimetres = Annotated[float, Field(ge=0.1, le=MAX_SIZE_MM), AfterValidator(lambda mm: round(mm, 1))]
+Pixel = Annotated[int, BeforeValidator(_round_pixel)]
 
 
 class _Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
 
-class OnNodule(_Model):
+class NoduleAction(_Model):
+    """Base of the actions on one nodule, given by its number."""
+
     nodule: int
 
 
 class Outline(_Model):
+    """An outline that a reader drew on one frame of an image."""
+
     sop_uid: Text
     frame: int = Field(default=1, ge=1)
     outline: tuple[tuple[Pixel, Pixel], ...] = Field(min_length=3, max_length=MAX_POINTS)
     """x, y in the source image's pixels."""
 
 
-class Accept(OnNodule):
-    """It is a nodule, and it stands as shown. Also takes back a rejection."""
+class Accept(NoduleAction):
+    """Accept a nodule as shown. Also reverses a rejection."""
 
     action: Literal["accept"] = "accept"
 
 
-class Reject(OnNodule):
+class Reject(NoduleAction):
     action: Literal["reject"] = "reject"
     reason: Text = ""
 
@@ -84,8 +95,8 @@ class RejectAll(_Model):
     action: Literal["reject_all"] = "reject_all"
 
 
-class Correct(OnNodule):
-    """The groups that are left out stand as shown, and the grades become the reader's."""
+class Correct(NoduleAction):
+    """Set descriptors. Omitted groups keep their shown values, and the grades become the reader's."""
 
     action: Literal["correct"] = "correct"
     composition: Composition | None = None
@@ -95,33 +106,33 @@ class Correct(OnNodule):
     foci: frozenset[Focus] | None = None
 
 
-class Confirm(OnNodule):
-    """The descriptors stand as shown, as if the reader had set each."""
+class Confirm(NoduleAction):
+    """Confirm the shown descriptors, as if the reader had set each one."""
 
     action: Literal["confirm"] = "confirm"
 
 
-class SetFocus(OnNodule):
-    """One kind of focus. The others stay as they are now, whatever the reader's page showed."""
+class SetFocus(NoduleAction):
+    """Set one kind of echogenic focus. The others keep their stored values, whatever the page showed."""
 
     action: Literal["set_focus"] = "set_focus"
     focus: Focus
     present: bool
 
 
-class SetPlane(OnNodule):
+class SetPlane(NoduleAction):
     action: Literal["set_plane"] = "set_plane"
     view: tuple[Text, int]
     plane: Plane
 
 
-class SetSide(OnNodule):
+class SetSide(NoduleAction):
     action: Literal["set_side"] = "set_side"
     side: Side
 
 
-class SetSize(OnNodule):
-    """Length, width and depth; or the largest one or two. With none, the size follows the outlines again."""
+class SetSize(NoduleAction):
+    """Set length, width and depth, or the largest one or two. With none, the outlines give the size."""
 
     action: Literal["set_size"] = "set_size"
     dimensions_mm: tuple[Millimetres, ...] = Field(max_length=3)
@@ -129,38 +140,40 @@ class SetSize(OnNodule):
 
 
 class Draw(Outline):
-    """Adds a nodule; or, given one, replaces its outline in that pane or gives it another view."""
+    """Add a nodule by its outline. With `nodule`, replace its outline in that pane or add a view to it."""
 
     action: Literal["draw"] = "draw"
     nodule: int | None = None
 
 
-class Merge(OnNodule):
+class Merge(NoduleAction):
+    """Merge a nodule into another one."""
+
     action: Literal["merge"] = "merge"
     into: int
     keep: dict[Text, int] = Field(default_factory=dict, max_length=len(GROUPS) + 2)
-    """For each entry that a reader set differently on the two, the nodule whose value stands."""
+    """For each entry that a reader set differently on the two, the nodule whose value is kept."""
 
 
-class Split(OnNodule):
-    """Makes a nodule of its own from some of the views, each named by SOP Instance UID and track."""
+class Split(NoduleAction):
+    """Move some views, each given by SOP Instance UID and track, to a nodule of their own."""
 
     action: Literal["split"] = "split"
     views: frozenset[tuple[Text, int]] = Field(min_length=1)
 
 
-class LinkPrior(OnNodule):
+class LinkPrior(NoduleAction):
     action: Literal["link_prior"] = "link_prior"
     study_uid: Text
     prior_nodule: int
 
 
-class UnlinkPrior(OnNodule):
+class UnlinkPrior(NoduleAction):
     action: Literal["unlink_prior"] = "unlink_prior"
 
 
-class RecordPathology(OnNodule):
-    """Takes the place of an earlier result of the same kind."""
+class RecordPathology(NoduleAction):
+    """Record a pathology result. It replaces an earlier result of the same kind."""
 
     action: Literal["record_pathology"] = "record_pathology"
     kind: PathologyKind
@@ -181,13 +194,13 @@ class RecordPathology(OnNodule):
         return self
 
 
-class RetractPathology(OnNodule):
+class RetractPathology(NoduleAction):
     action: Literal["retract_pathology"] = "retract_pathology"
     kind: PathologyKind
 
 
 class Undo(_Model):
-    """Takes back the reader's last action since the last signature."""
+    """Undo the reader's last action since the last signature."""
 
     action: Literal["undo"] = "undo"
 
@@ -197,6 +210,8 @@ class Redo(_Model):
 
 
 class BlindNodule(Outline):
+    """One nodule of a blinded read."""
+
     composition: Composition
     echogenicity: Echogenicity
     shape: Shape
@@ -207,22 +222,24 @@ class BlindNodule(Outline):
 
 
 class BlindRead(_Model):
-    """All that a reader finds in the plain images. It stands beside the review, and changes nothing in it."""
+    """Submit what a reader found without seeing any result. It does not change the review."""
 
     action: Literal["blind_read"] = "blind_read"
     nodules: tuple[BlindNodule, ...] = Field(max_length=MAX_BLIND_NODULES)
 
 
 class Sign(_Model):
+    """Sign the report."""
+
     action: Literal["sign"] = "sign"
     accept_remaining: bool = False
-    """Accept the undecided nodules first. One that needs a look is never accepted so."""
+    """Accept the undecided nodules first. This never accepts one that needs a recheck."""
     alert: Alert | None = None
     """The alert about the study's identity that the signer was shown."""
 
 
-Entry = Correct | Confirm | SetFocus | SetSide | SetSize | LinkPrior | UnlinkPrior
-Edit = Entry | Accept | Reject | RejectAll | SetPlane | Draw | Merge | Split
+SetValue = Correct | Confirm | SetFocus | SetSide | SetSize | LinkPrior | UnlinkPrior
+Edit = SetValue | Accept | Reject | RejectAll | SetPlane | Draw | Merge | Split
 """The actions that change what a signature covers."""
 Action = Edit | RecordPathology | RetractPathology | Undo | Redo | BlindRead | Sign
 
@@ -230,6 +247,7 @@ _ACTIONS: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminato
 
 
 def parse_action(data: Mapping[str, Any]) -> Action:
+    """Validate an action from a request. Raise `ReviewError` with a message for the reader."""
     try:
         return _ACTIONS.validate_python(data)
     except ValidationError as invalid:

@@ -1,4 +1,4 @@
-"""Carries a review onto a study's next revision. `matching` decides what still holds."""
+"""Carries a review forward to a study's next revision. `matching` decides what is still valid."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,10 +8,10 @@ from sqlalchemy import Connection, Row, exists, func, select, update
 
 from pipeline.core.descriptors import System
 from pipeline.study.result import Nodule, StudyResult
-from worker.review.loading import read_nodules
-from worker.review.matching import carried, is_gone
+from worker.review.loading import load_nodules
+from worker.review.matching import carry_nodules, is_gone
 from worker.review.revision_context import RevisionContext
-from worker.review.writing import arranged, result_of, write_state
+from worker.review.writing import rank_nodules, result_of, write_state
 from worker.store.states import ConflictReason, ImageState
 from worker.store.tables import images, revision_images, revisions, studies
 from worker.store.tables.review import pathology, readings, reviewed_revisions
@@ -29,17 +29,21 @@ def carry_reviews(connection: Connection, systems: Mapping[int, System | None]) 
 
 
 def note_not_carried(connection: Connection, study_id: int, result: StudyResult) -> None:
-    """Keep the study's last signature in sight. The review stays behind, for a later revision to take."""
+    """Mark a revision that the review could not be carried to.
+
+    The last signature stays visible. The review stays on its old revision, for a later one to take.
+    """
     for row in _transitions(connection, [study_id]):
         marks = {"version": 0, "last_signature_id": row.last_signature_id}
         write_state(connection, row.new_id, {}, replace(result, notes=(*result.notes, NOT_CARRIED)), marks)
 
 
 def _transitions(connection: Connection, study_ids: Collection[int]) -> Sequence[Row[Any]]:
+    """Return, for each reviewed study, the ids of its last reviewed revision and of its new one."""
     if not study_ids:
         return []
     old, new, read = revisions.alias(), revisions.alias(), revisions.alias()
-    # Not always the old one: a review that could not be carried has stayed behind.
+    # The last reviewed revision is older than `old` if the review could not be carried to `old`.
     state = reviewed_revisions.alias()
     acted_on = exists().where(state.c.revision_id == read.c.id, state.c.version > 0)
     has_review = exists().where(readings.c.revision_id == read.c.id) | acted_on
@@ -60,7 +64,10 @@ def _transitions(connection: Connection, study_ids: Collection[int]) -> Sequence
 
 
 def reviewed_places(connection: Connection, study_ids: Collection[int]) -> Iterator[tuple[int, int, Nodule]]:
-    """Study id, number and nodule, newest first, so that the model never reuses a reader's number."""
+    """Yield the study id, number and nodule of each reviewed nodule, newest revision first.
+
+    The numbering of the model's nodules needs them, so that it never reuses a reader's number.
+    """
     query = select(revisions.c.study_id, readings.c.number, readings.c.document).join_from(
         readings, revisions
     )
@@ -72,19 +79,21 @@ def reviewed_places(connection: Connection, study_ids: Collection[int]) -> Itera
 
 def _carry(connection: Connection, row: Row[Any], system: System | None) -> None:
     study_id, old_id, new_id = row.study_id, row.old_id, row.new_id
-    found = read_nodules(connection, {old_id: study_id, new_id: study_id})
+    found = load_nodules(connection, {old_id: study_id, new_id: study_id})
     (_, before), (fresh, _) = found[old_id], found[new_id]
-    basis = RevisionContext.read(connection, new_id, [*fresh.values(), *before.values()], system)
+    revision = RevisionContext.load(connection, new_id, [*fresh.values(), *before.values()], system)
     discarded = discarded_since(connection, old_id)
-    gone = [number for number, each in before.items() if each.matters and is_gone(each, discarded)]
+    gone = [
+        number for number, reviewed in before.items() if reviewed.matters and is_gone(reviewed, discarded)
+    ]
     notes = [f"Nodule {number} of the earlier review is gone: its images were set aside." for number in gone]
-    nodules = arranged(carried(before, fresh, discarded, basis.terms))
+    nodules = rank_nodules(carry_nodules(before, fresh, discarded, revision.grading))
     for number in gone:
         if before[number].pathology:
             _detach_pathology(connection, study_id, number)
             notes.append(f"Nodule {number}'s pathology is kept with the study, without a nodule.")
-    if row.version is not None or notes or any(each.look for each in nodules.values()):
-        result = result_of(basis, nodules)
+    if row.version is not None or notes or any(reviewed.look for reviewed in nodules.values()):
+        result = result_of(revision, nodules)
         result = replace(result, notes=(*result.notes, *notes))
         write_state(
             connection, new_id, nodules, result, {"version": 0, "last_signature_id": row.last_signature_id}
@@ -92,7 +101,7 @@ def _carry(connection: Connection, row: Row[Any], system: System | None) -> None
 
 
 def _detach_pathology(connection: Connection, study_id: int, number: int) -> None:
-    """Give it a number below zero, since a nodule in other pixels may come to bear its own."""
+    """Give a nodule's pathology a negative number, since a different nodule may reuse the old one."""
     of_study = pathology.c.study_id == study_id
     lowest = connection.execute(select(func.min(pathology.c.nodule_number)).where(of_study)).scalar_one()
     change = update(pathology).where(of_study, pathology.c.nodule_number == number)
@@ -100,7 +109,10 @@ def _detach_pathology(connection: Connection, study_id: int, number: int) -> Non
 
 
 def discarded_since(connection: Connection, revision_id: int) -> set[str]:
-    """The SOP UIDs of its images that an operator has set aside. Other pixels may bear them by now."""
+    """Return the SOP UIDs of the revision's images that an operator has set aside.
+
+    Different images may have the same UIDs by now.
+    """
     query = select(images.c.sop_uid).join_from(revisions, images, images.c.study_id == revisions.c.study_id)
     listed = exists().where(
         revision_images.c.revision_id == revisions.c.id, revision_images.c.image_id == images.c.id

@@ -1,4 +1,4 @@
-"""What a reader should notice before signing. None of it stops a signature."""
+"""Warnings that a reader should see before signing. None of them prevents a signature."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -9,60 +9,66 @@ from pipeline.study.wording import risk_in_words
 from pipeline.tirads.advice import Advice
 from pipeline.tirads.description import GROUPS
 from pipeline.tirads.uncertainty import in_words
-from worker.review.state import Nodules, ReviewedNodule, listed
+from worker.review.state import Nodules, ReviewedNodule, nodule_list
 
-FAR_OFF = 4
-"""How many times larger or smaller than its outline a typed size is doubted. Centimetres are off by ten."""
-TINY_MM = 4
+MAX_SIZE_RATIO = 4
+"""A typed size may differ from the outline's by this factor. A size in centimetres differs by ten."""
+MIN_PLAUSIBLE_MM = 4
 
-_LOOSE_ENDS: Mapping[str, Callable[[ReviewedNodule], bool]] = {
-    "The advice is undetermined": lambda each: (
-        each.nodule.grade.advice is Advice.UNDETERMINED
-        and (each.nodule.size is None or each.nodule.size.lower_bound)
+_COMPLETENESS_CHECKS: Mapping[str, Callable[[ReviewedNodule], bool]] = {
+    "The advice is undetermined": lambda reviewed: (
+        reviewed.nodule.grade.advice is Advice.UNDETERMINED
+        and (reviewed.nodule.size is None or reviewed.nodule.size.lower_bound)
     ),
-    "Some descriptors were not assessed, so the grade may be wrong": lambda each: any(
-        name in GROUPS for name in each.nodule.not_assessed
+    "Some descriptors were not assessed, so the grade may be wrong": lambda reviewed: any(
+        name in GROUPS for name in reviewed.nodule.not_assessed
     ),
-    "No side is stated": lambda each: each.edits.side is None,
+    "No side is stated": lambda reviewed: reviewed.edits.side is None,
 }
 
 
-def cautions_of(standing: Nodules) -> Iterator[str]:
-    for number, each in standing.items():
-        doubts = size_doubt(each), prior_doubt(each, standing), *_dropped_by_signing(each.nodule)
+def cautions_of(active: Nodules) -> Iterator[str]:
+    """Yield the warnings about a study's active nodules."""
+    for number, reviewed in active.items():
+        doubts = size_doubt(reviewed), prior_doubt(reviewed, active), *_dropped_by_signing(reviewed.nodule)
         yield from (f"Nodule {number}: {doubt}" for doubt in doubts if doubt)
-    for words, holds in _LOOSE_ENDS.items():
-        if numbers := sorted(number for number, each in standing.items() if holds(each)):
-            yield f"{words}: {listed(numbers)}."
+    for text, applies in _COMPLETENESS_CHECKS.items():
+        if numbers := sorted(number for number, reviewed in active.items() if applies(reviewed)):
+            yield f"{text}: {nodule_list(numbers)}."
 
 
 def _dropped_by_signing(nodule: Nodule) -> Iterator[str]:
-    """The model's doubts that bear on the advice. The signed text has none, so this is the last word."""
+    """Yield the model's uncertainties that affect the advice. The signed text omits them."""
     grade, risk = nodule.grade, nodule.risk
     if risk and is_high(risk) and grade.advice is not Advice.FNA:
         yield f"{risk_in_words(risk)} Check the descriptors, since signing confirms {grade.category}."
     unseen = [other.descriptor for other in grade.alternatives if other.probability is None]
-    if words := [in_words(name) for name in unseen if name in nodule.not_assessed]:
-        yield f"Signing rules out what the model cannot see: {', '.join(words)}."
+    if text := [in_words(name) for name in unseen if name in nodule.not_assessed]:
+        yield f"Signing rules out what the model cannot see: {', '.join(text)}."
 
 
-def prior_doubt(each: ReviewedNodule, standing: Nodules) -> str | None:
-    """Say so if another nodule has the same prior. At most one can be that nodule."""
-    priors = {number: other.edits.prior for number, other in standing.items()}
+def prior_doubt(reviewed: ReviewedNodule, active: Nodules) -> str | None:
+    """Return a warning if another nodule is linked to the same prior. Only one link can be right."""
+    priors = {number: other.edits.prior for number, other in active.items()}
     places = {number: (prior.study_uid, prior.number) for number, prior in priors.items() if prior}
-    ours = places.pop(each.number, None)
+    ours = places.pop(reviewed.number, None)
     others = sorted(number for number, place in places.items() if place == ours)
-    return f"The same prior is linked to {listed(others)}. Check which one it is." if others else None
+    return f"The same prior is linked to {nodule_list(others)}. Check which one it is." if others else None
 
 
-def size_doubt(each: ReviewedNodule) -> str | None:
-    """Scanners show centimetres, and 1.4 typed for 14 turns a biopsy into none."""
-    if not each.edits.dimensions_mm:
+def size_doubt(reviewed: ReviewedNodule) -> str | None:
+    """Return a warning if the typed size is implausible.
+
+    Scanners show centimetres, and 1.4 typed for 14 turns a biopsy into none.
+    """
+    if not reviewed.edits.dimensions_mm:
         return None
-    typed = each.edits.dimensions_mm[0]
-    outlined = pool_size([view.detection for view in each.nodule.views])
+    typed = reviewed.edits.dimensions_mm[0]
+    outlined = pool_size([view.detection for view in reviewed.nodule.views])
     if outlined is None:
-        return f"Check that the typed size, {typed:g}, is in millimetres." if typed < TINY_MM else None
-    if 1 / FAR_OFF <= typed / outlined.largest_mm <= FAR_OFF:
+        return (
+            f"Check that the typed size, {typed:g}, is in millimetres." if typed < MIN_PLAUSIBLE_MM else None
+        )
+    if 1 / MAX_SIZE_RATIO <= typed / outlined.largest_mm <= MAX_SIZE_RATIO:
         return None
     return f"Check the typed size, {typed:g} mm: the outline measures {outlined.largest_mm:g} mm."

@@ -1,4 +1,4 @@
-"""What each action does to a study's nodules. Nothing here touches a database or an image."""
+"""Applies a reader's edit to a study's nodules. It uses no database and no image."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,208 +11,255 @@ from pipeline.study.result import NoduleView
 from pipeline.tirads.uncertainty import shown_values
 from worker.common.errors import ReviewError
 from worker.review import actions
-from worker.review.entries import joined, parted, with_own_changes
-from worker.review.regrading import check_possible, described, in_plane, nodule_of, regraded, same_pane
+from worker.review.merging import merge_edits, unmerge_edits, with_own_changes
+from worker.review.regrading import (
+    check_possible,
+    grade_nodule,
+    in_plane,
+    regraded,
+    same_pane,
+    with_descriptors,
+)
 from worker.review.state import Nodules, ReviewedNodule
 from worker.store.edits import Decision, Descriptors, Edits, Prior, TrackKey, track_of, tracks_among
 
 
 @dataclass(frozen=True)
 class Editor:
+    """Computes the result of an edit, without changing `nodules`."""
+
     nodules: Nodules
-    terms: GradingContext
+    grading: GradingContext
     next_number: int
-    """One that no revision of the study has used."""
+    """The number for a new nodule. No revision of the study has used it."""
 
     def edit(
         self, action: actions.Edit, *, drawn: NoduleView | None = None, prior: Prior | None = None
     ) -> list[ReviewedNodule]:
-        """The nodules that change. `Draw` comes with its outline measured, and `LinkPrior` with the prior."""
+        """Return the nodules that change. `Draw` needs `drawn`, and `LinkPrior` needs `prior`."""
         match action:
             case actions.Accept():
-                each = self.named(action.nodule)
-                return [self._with(each, each.edits)]
+                reviewed = self._get(action.nodule)
+                return [self._regraded(reviewed, reviewed.edits)]
             case actions.Reject():
-                return [_rejected(self.named(action.nodule))]
+                return [_rejected(self._get(action.nodule))]
             case actions.RejectAll():
-                return [_rejected(each) for each in self.nodules.values() if each.stands or each.look]
+                return [
+                    _rejected(reviewed)
+                    for reviewed in self.nodules.values()
+                    if reviewed.stands or reviewed.look
+                ]
             case actions.SetPlane():
-                return [self._in_plane(self.standing(action.nodule), action.view, action.plane)]
+                return [self._in_plane(self._get_active(action.nodule), action.view, action.plane)]
             case actions.Draw():
                 return [self._drawn(action.nodule, [drawn] if drawn else [])]
             case actions.Merge():
-                return self._merged(self.standing(action.nodule), self.standing(action.into), action)
+                return self._merged(self._get_active(action.nodule), self._get_active(action.into), action)
             case actions.Split():
-                return self._split(self.standing(action.nodule), action.views)
+                return self._split(self._get_active(action.nodule), action.views)
             case _:
-                each = self.standing(action.nodule)
-                return [self._with(each, with_own_changes(each.edits, _entered(each, action, prior)))]
+                reviewed = self._get_active(action.nodule)
+                return [
+                    self._regraded(
+                        reviewed, with_own_changes(reviewed.edits, _apply_value(reviewed, action, prior))
+                    )
+                ]
 
-    def named(self, number: int) -> ReviewedNodule:
-        return nodule_named(self.nodules, number)
+    def _get(self, number: int) -> ReviewedNodule:
+        return get_nodule(self.nodules, number)
 
-    def standing(self, number: int) -> ReviewedNodule:
-        return standing_nodule(self.nodules, number)
+    def _get_active(self, number: int) -> ReviewedNodule:
+        return get_active_nodule(self.nodules, number)
 
-    def _with(
-        self, each: ReviewedNodule, edits: Edits, found: Sequence[NoduleView] | None = None
+    def _regraded(
+        self, reviewed: ReviewedNodule, edits: Edits, model_views: Sequence[NoduleView] | None = None
     ) -> ReviewedNodule:
-        return regraded(replace(each, look=None), each.found if found is None else found, edits, self.terms)
+        """Return the nodule regraded with these edits and, if given, these views of the model."""
+        return regraded(
+            replace(reviewed, look=None),
+            reviewed.model_views if model_views is None else model_views,
+            edits,
+            self.grading,
+        )
 
-    def _new(self, found: Sequence[NoduleView], edits: Edits) -> ReviewedNodule:
-        blank = ReviewedNodule(self.next_number, nodule_of(found, edits, self.terms), model=None)
-        return self._with(blank, edits, found)
+    def _new(self, model_views: Sequence[NoduleView], edits: Edits) -> ReviewedNodule:
+        blank = ReviewedNodule(self.next_number, grade_nodule(model_views, edits, self.grading), model=None)
+        return self._regraded(blank, edits, model_views)
 
-    def _in_plane(self, each: ReviewedNodule, track: TrackKey, plane: Plane) -> ReviewedNodule:
-        def named(views: Iterable[NoduleView]) -> tuple[NoduleView, ...]:
+    def _in_plane(self, reviewed: ReviewedNodule, track: TrackKey, plane: Plane) -> ReviewedNodule:
+        def with_plane(views: Iterable[NoduleView]) -> tuple[NoduleView, ...]:
             return tuple(in_plane(view, plane) if track_of(view) == track else view for view in views)
 
-        _check_views(each, {track})
-        return self._with(each, replace(each.edits, drawn=named(each.edits.drawn)), named(each.found))
+        _check_views(reviewed, {track})
+        return self._regraded(
+            reviewed,
+            replace(reviewed.edits, drawn=with_plane(reviewed.edits.drawn)),
+            with_plane(reviewed.model_views),
+        )
 
     def _drawn(self, number: int | None, views: list[NoduleView]) -> ReviewedNodule:
-        (view,) = with_own_tracks(views, self.nodules.values())
+        (view,) = with_new_tracks(views, self.nodules.values())
         if number is None:
             return self._new([], Edits(drawn=(view,)))
-        each = self.standing(number)
-        if under := next((other for other in each.nodule.views if same_pane(other, view)), None):
+        reviewed = self._get_active(number)
+        if under := next((other for other in reviewed.nodule.views if same_pane(other, view)), None):
             known = under.detection.plane is not Plane.UNKNOWN
             view = in_plane(view, under.detection.plane) if known else view
-        others = (own for own in each.edits.drawn if not same_pane(own, view))
-        return self._with(each, replace(each.edits, drawn=(*others, view)))
+        others = (own for own in reviewed.edits.drawn if not same_pane(own, view))
+        return self._regraded(reviewed, replace(reviewed.edits, drawn=(*others, view)))
 
     def _merged(
         self, source: ReviewedNodule, target: ReviewedNodule, action: actions.Merge
     ) -> list[ReviewedNodule]:
         _check_mergeable(source, target)
-        edits = _with_drawn(joined(source, target, action.keep), source.edits.drawn, source.edits)
+        edits = _with_drawn(merge_edits(source, target, action.keep), source.edits.drawn, source.edits)
         source = replace(source, edits=replace(source.edits, first_merged_into=target.number))
-        absorbed = [source, *(each for each in self.nodules.values() if each.merged_into == source.number)]
+        absorbed = [
+            source,
+            *(merged for merged in self.nodules.values() if merged.merged_into == source.number),
+        ]
         return [
-            self._with(target, edits, target.found + source.found),
+            self._regraded(target, edits, target.model_views + source.model_views),
             *(
-                replace(each, decision=Decision.MERGED, merged_into=target.number, look=None)
-                for each in absorbed
+                replace(merged, decision=Decision.MERGED, merged_into=target.number, look=None)
+                for merged in absorbed
             ),
         ]
 
-    def _split(self, each: ReviewedNodule, tracks: frozenset[TrackKey]) -> list[ReviewedNodule]:
-        """Views that came by a merge go back to the nodule that they were, with what had been said of it."""
-        _check_views(each, tracks)
-        staying = tracks_among(each.nodule.views) - tracks
+    def _split(self, reviewed: ReviewedNodule, tracks: frozenset[TrackKey]) -> list[ReviewedNodule]:
+        """Split `tracks` off a nodule.
+
+        Views that came from a merge return to their original nodule, which gets its edits back.
+        """
+        _check_views(reviewed, tracks)
+        staying = tracks_among(reviewed.nodule.views) - tracks
         if not staying:
-            raise ReviewError(f"Nodule {each.number} must keep at least one view.")
-        origins = {track: self._origin(each, track) for track in sorted(tracks | staying)}
-        # Its entries belong with its own views. If those are split off, it is the others that leave.
+            raise ReviewError(f"Nodule {reviewed.number} must keep at least one view.")
+        origins = {track: self._origin(reviewed, track) for track in sorted(tracks | staying)}
+        # A nodule's edits stay with its own views. If those are split off, move the other views instead.
         own_views_leave = all(map(origins.get, staying)) and not all(map(origins.get, tracks))
         leaving = staying if own_views_leave else tracks
         editor = self
         for origin in dict.fromkeys(origins[track] for track in sorted(leaving)):
             moved = {track for track in leaving if origins[track] == origin}
-            editor = replace(editor, nodules=editor.nodules | editor._moved(each.number, moved, origin))
-        changed = (now for number, now in editor.nodules.items() if now is not self.nodules.get(number))
-        return sorted(changed, key=lambda now: now.number != each.number)
+            editor = replace(editor, nodules=editor.nodules | editor._moved(reviewed.number, moved, origin))
+        changed = (
+            updated for number, updated in editor.nodules.items() if updated is not self.nodules.get(number)
+        )
+        return sorted(changed, key=lambda updated: updated.number != reviewed.number)
 
-    def _origin(self, each: ReviewedNodule, track: TrackKey) -> int | None:
+    def _origin(self, reviewed: ReviewedNodule, track: TrackKey) -> int | None:
         """Return the nodule from which a merge brought this view, or the outline under it."""
-        tracks = _with_replaced(each, {track})
+        tracks = _with_replaced(reviewed, {track})
         for other in self.nodules.values():
-            if other.stands and other is not each and tracks.intersection(other.edits.left_behind):
+            if other.stands and other is not reviewed and tracks.intersection(other.edits.left_behind):
                 return other.number
-        merged = (other for other in self._merged_straight_into(each.number) if tracks & _claimed(other))
+        merged = (
+            other for other in self._merged_straight_into(reviewed.number) if tracks & _original_tracks(other)
+        )
         return next((other.number for other in merged), None)
 
     def _merged_straight_into(self, number: int) -> list[ReviewedNodule]:
-        """Return those that were not part of another by then, the one with the most views first."""
+        """Return the nodules merged directly into this one, the one with the most views first."""
         merged = (
-            each
-            for each in self.nodules.values()
-            if each.merged_into and (each.edits.first_merged_into or each.merged_into) == number
+            reviewed
+            for reviewed in self.nodules.values()
+            if reviewed.merged_into and (reviewed.edits.first_merged_into or reviewed.merged_into) == number
         )
-        return sorted(merged, key=lambda each: -len(_claimed(each)))
+        return sorted(merged, key=lambda reviewed: -len(_original_tracks(reviewed)))
 
     def _merged_within(self, number: int) -> Iterator[ReviewedNodule]:
-        for each in self._merged_straight_into(number):
-            yield from (each, *self._merged_within(each.number))
+        """Yield the nodules merged into this one, directly or through another."""
+        for reviewed in self._merged_straight_into(number):
+            yield from (reviewed, *self._merged_within(reviewed.number))
 
     def _moved(self, number: int, tracks: set[TrackKey], origin: int | None) -> Nodules:
-        """Move views from a nodule to their origin, or without one to a new nodule."""
-        each = self.nodules[number]
-        tracks = _with_replaced(each, tracks)
-        drawn = [view for view in each.edits.drawn if track_of(view) in tracks]
-        found = [view for view in each.found if track_of(view) in tracks]
-        staying = [view for view in each.found if view not in found]
-        rest = replace(each.edits, drawn=tuple(view for view in each.edits.drawn if view not in drawn))
+        """Move views from a nodule to their origin, or to a new nodule if `origin` is None."""
+        source = self.nodules[number]
+        tracks = _with_replaced(source, tracks)
+        drawn = [view for view in source.edits.drawn if track_of(view) in tracks]
+        model_views = [view for view in source.model_views if track_of(view) in tracks]
+        staying = [view for view in source.model_views if view not in model_views]
+        rest = replace(source.edits, drawn=tuple(view for view in source.edits.drawn if view not in drawn))
         if origin is None:
-            other = self._new(found, _with_drawn(Edits(), drawn, rest))
+            other = self._new(model_views, _with_drawn(Edits(), drawn, rest))
         elif (other := self.nodules[origin]).stands:
             left = tuple(track for track in other.edits.left_behind if track not in tracks)
             edits = _with_drawn(replace(other.edits, left_behind=left), drawn, rest)
-            other = self._with(other, edits, [*other.found, *found])
+            other = self._regraded(other, edits, [*other.model_views, *model_views])
         else:
-            still_merged = [one.edits for one in self._merged_straight_into(number) if one is not other]
-            by_model = nodule_of(staying, replace(rest, settled=None), self.terms).descriptors
-            rest = parted(rest, other.edits, still_merged, by_model)
-            left = tuple(sorted(_claimed(other) - tracks))
+            still_merged = [
+                merged.edits for merged in self._merged_straight_into(number) if merged is not other
+            ]
+            by_model = grade_nodule(staying, replace(rest, settled=None), self.grading).descriptors
+            rest = unmerge_edits(rest, other.edits, still_merged, by_model)
+            left = tuple(sorted(_original_tracks(other) - tracks))
             edits = replace(other.edits, drawn=(), first_merged_into=None, lent=(), left_behind=left)
-            other = self._with(other, _with_drawn(edits, drawn, rest), found)
-        following = (replace(one, merged_into=other.number) for one in self._merged_within(other.number))
-        return {now.number: now for now in (*following, self._with(each, rest, staying), other)}
+            other = self._regraded(other, _with_drawn(edits, drawn, rest), model_views)
+        following = (
+            replace(merged, merged_into=other.number) for merged in self._merged_within(other.number)
+        )
+        return {now.number: now for now in (*following, self._regraded(source, rest, staying), other)}
 
 
-def _claimed(merged: ReviewedNodule) -> set[TrackKey]:
-    """Return the views that a merged nodule had, or was waiting for."""
+def _original_tracks(merged: ReviewedNodule) -> set[TrackKey]:
+    """Return the tracks that a merged nodule had, including those that a split has yet to return."""
     return {*tracks_among((*merged.nodule.views, *merged.edits.replaced)), *merged.edits.left_behind}
 
 
-def _with_replaced(each: ReviewedNodule, tracks: set[TrackKey]) -> set[TrackKey]:
-    """Add the model's outlines that any of these were drawn over."""
-    drawn = [view for view in each.edits.drawn if track_of(view) in tracks]
-    under = (old for old in each.edits.replaced if any(same_pane(old, new) for new in drawn))
+def _with_replaced(reviewed: ReviewedNodule, tracks: set[TrackKey]) -> set[TrackKey]:
+    """Return `tracks` and the model's tracks that any of them were drawn over."""
+    drawn = [view for view in reviewed.edits.drawn if track_of(view) in tracks]
+    under = (old for old in reviewed.edits.replaced if any(same_pane(old, new) for new in drawn))
     return tracks | tracks_among(under)
 
 
-def _entered(each: ReviewedNodule, action: actions.Entry, prior: Prior | None) -> Edits:
+def _apply_value(reviewed: ReviewedNodule, action: actions.SetValue, prior: Prior | None) -> Edits:
+    """Return the nodule's edits with the value that the action sets."""
     match action:
         case actions.Correct() | actions.Confirm() | actions.SetFocus():
-            edits = described(each.edits, each.nodule.descriptors, _given(each, action))
+            edits = with_descriptors(
+                reviewed.edits, reviewed.nodule.descriptors, _descriptors_set_by(reviewed, action)
+            )
             check_possible(edits)
             return edits
         case actions.SetSide():
-            return replace(each.edits, side=action.side)
+            return replace(reviewed.edits, side=action.side)
         case actions.SetSize():
             typed = action.dimensions_mm
             return replace(
-                each.edits,
+                reviewed.edits,
                 dimensions_mm=tuple(sorted(typed, reverse=True)),
                 axes_mm=typed if len(typed) == 3 else (),
                 at_least=action.at_least and bool(typed),
             )
         case actions.LinkPrior():
-            return replace(each.edits, prior=prior)
+            return replace(reviewed.edits, prior=prior)
         case actions.UnlinkPrior():
-            if each.edits.prior is None:
-                raise ReviewError(f"Nodule {each.number} is linked to no prior nodule.")
-            return replace(each.edits, prior=None)
+            if reviewed.edits.prior is None:
+                raise ReviewError(f"Nodule {reviewed.number} is linked to no prior nodule.")
+            return replace(reviewed.edits, prior=None)
     assert_never(action)
 
 
-def _given(each: ReviewedNodule, action: actions.Correct | actions.Confirm | actions.SetFocus) -> Descriptors:
+def _descriptors_set_by(
+    reviewed: ReviewedNodule, action: actions.Correct | actions.Confirm | actions.SetFocus
+) -> Descriptors:
     if isinstance(action, actions.Correct):
         return Descriptors.of(action)
-    shown: dict[str, Any] = shown_values(each.nodule.descriptors)
+    shown: dict[str, Any] = shown_values(reviewed.nodule.descriptors)
     foci = frozenset(shown.pop("foci", ()))
     if isinstance(action, actions.SetFocus):
         return Descriptors(foci=foci | {action.focus} if action.present else foci - {action.focus})
-    # Foci that nobody has looked for are not thereby called absent.
-    whole = each.nodule.descriptors.foci.keys() == set(Focus)
+    # Foci that nobody has looked for must not be recorded as absent.
+    whole = reviewed.nodule.descriptors.foci.keys() == set(Focus)
     return Descriptors(**{group: value for group, (value,) in shown.items()}, foci=foci if whole else None)
 
 
-def _rejected(each: ReviewedNodule) -> ReviewedNodule:
-    if each.pathology:
-        raise ReviewError(f"Nodule {each.number} has a pathology result. Retract that first.")
-    return replace(each, decision=Decision.REJECTED, look=None)
+def _rejected(reviewed: ReviewedNodule) -> ReviewedNodule:
+    if reviewed.pathology:
+        raise ReviewError(f"Nodule {reviewed.number} has a pathology result. Retract that first.")
+    return replace(reviewed, decision=Decision.REJECTED, look=None)
 
 
 def _with_drawn(edits: Edits, views: Sequence[NoduleView], origin: Edits) -> Edits:
@@ -222,33 +269,38 @@ def _with_drawn(edits: Edits, views: Sequence[NoduleView], origin: Edits) -> Edi
     )
 
 
-def nodule_named(nodules: Nodules, number: int) -> ReviewedNodule:
-    if (each := nodules.get(number)) is None:
+def get_nodule(nodules: Nodules, number: int) -> ReviewedNodule:
+    """Return the nodule with this number. Raise `ReviewError` if it is unknown or merged."""
+    if (reviewed := nodules.get(number)) is None:
         raise ReviewError(f"The study has no nodule {number}.")
-    if each.decision is Decision.MERGED:
-        raise ReviewError(f"Nodule {number} has been merged into nodule {each.merged_into}.")
-    return each
+    if reviewed.decision is Decision.MERGED:
+        raise ReviewError(f"Nodule {number} has been merged into nodule {reviewed.merged_into}.")
+    return reviewed
 
 
-def standing_nodule(nodules: Nodules, number: int) -> ReviewedNodule:
-    if not (each := nodule_named(nodules, number)).stands:
+def get_active_nodule(nodules: Nodules, number: int) -> ReviewedNodule:
+    """Like `get_nodule`, but also refuse a rejected nodule."""
+    if not (reviewed := get_nodule(nodules, number)).stands:
         raise ReviewError(f"Nodule {number} has been rejected. Accept it first.")
-    return each
+    return reviewed
 
 
-def with_own_tracks(views: Iterable[NoduleView], nodules: Iterable[ReviewedNodule]) -> list[NoduleView]:
-    """Each with a track below any that the nodules have."""
-    used = [(*each.edits.inherited, *(view.detection.track for view in each.edits.drawn)) for each in nodules]
-    lowest = min((track for tracks in used for track in tracks), default=0)
+def with_new_tracks(views: Iterable[NoduleView], nodules: Iterable[ReviewedNodule]) -> list[NoduleView]:
+    """Give each drawn view a new, negative track number, below all that the nodules use."""
+    used: list[int] = []
+    for reviewed in nodules:
+        used += reviewed.edits.inherited
+        used += [view.detection.track for view in reviewed.edits.drawn]
+    lowest = min(used, default=0)
     return [
         NoduleView(sop_uid, replace(detection, track=lowest - step))
         for step, (sop_uid, detection) in enumerate(views, 1)
     ]
 
 
-def _check_views(each: ReviewedNodule, tracks: Iterable[TrackKey]) -> None:
-    if not tracks_among(each.nodule.views).issuperset(tracks):
-        raise ReviewError(f"Nodule {each.number} has no such view.")
+def _check_views(reviewed: ReviewedNodule, tracks: Iterable[TrackKey]) -> None:
+    if not tracks_among(reviewed.nodule.views).issuperset(tracks):
+        raise ReviewError(f"Nodule {reviewed.number} has no such view.")
 
 
 def _check_mergeable(source: ReviewedNodule, target: ReviewedNodule) -> None:

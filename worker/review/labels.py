@@ -1,4 +1,4 @@
-"""What readers have said, as labels: each tells whether its reader had seen the model's answer."""
+"""Readers' findings as labels. Each records whether its reader had seen the model's result."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from pipeline.study.result import Nodule, NoduleView
 from pipeline.tirads.description import GROUPS
-from worker.review.loading import read_nodules, read_studies
+from worker.review.loading import load_nodules, load_studies
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
 from worker.store.conditions import discredited
 from worker.store.edits import BlindedNodule, Decision, Pathology, Side
@@ -27,8 +27,10 @@ class LabelKind(StrEnum):
 
 @dataclass(frozen=True)
 class Label:
+    """One nodule as a reader labelled it."""
+
     number: int | None
-    """The study's nodule that it is, or that it overlaps."""
+    """The number of the study's nodule. For a blinded read, of the one that it overlaps."""
     kind: LabelKind
     nodule: Nodule
     model: Nodule | None
@@ -41,7 +43,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Labelling:
-    """One reader's account of a whole study. One with no nodules says that there are none."""
+    """One reader's labels for a whole study. Empty `nodules` means that the reader found none."""
 
     study_id: int
     revision_id: int
@@ -51,18 +53,18 @@ class Labelling:
     nodules: tuple[Label, ...]
 
 
-def read_labels(connection: Connection, study_ids: Collection[int]) -> dict[int, list[Labelling]]:
-    """For each study, its review if that is signed as it stands, and then its blinded reads."""
-    reviewed = read_studies(connection, study_ids)
+def load_labels(connection: Connection, study_ids: Collection[int]) -> dict[int, list[Labelling]]:
+    """Load, for each study, its review if the latest version is signed, and then its blinded reads."""
+    reviewed = load_studies(connection, study_ids)
     found = {study_id: list(_signed(study)) for study_id, study in reviewed.items()}
     query = select(blinded_reads).where(
         blinded_reads.c.study_id.in_(reviewed), ~discredited(blinded_reads.c.revision_id)
     )
     reads = connection.execute(query.order_by(blinded_reads.c.id)).all()
-    as_read = read_nodules(connection, {read.revision_id: read.study_id for read in reads})
+    as_read = load_nodules(connection, {read.revision_id: read.study_id for read in reads})
     for read in reads:
         by_model, _ = as_read[read.revision_id]
-        labels = tuple(_blinded(each, by_model) for each in read.document)
+        labels = tuple(_blinded(blinded, by_model) for blinded in read.document)
         labelling = Labelling(read.study_id, read.revision_id, read.reader, read.created_at, True, labels)
         found[read.study_id].append(labelling)
     return found
@@ -70,25 +72,38 @@ def read_labels(connection: Connection, study_ids: Collection[int]) -> dict[int,
 
 def _signed(study: ReviewedStudy) -> Iterator[Labelling]:
     if study.stage is ReviewStage.SIGNED and study.signature and study.revision_id:
-        # A drawing that its reader took back says nothing of the model or of the patient.
-        told = [each for each in study.nodules.values() if each.stands or _false_alarm(each)]
+        # A nodule that a reader drew and then rejected says nothing about the model or the patient.
+        labelled = [
+            reviewed for reviewed in study.nodules.values() if reviewed.stands or _is_false_positive(reviewed)
+        ]
         reader, at, *_ = study.signature
-        yield Labelling(study.study_id, study.revision_id, reader, at, False, tuple(map(_reviewed, told)))
+        yield Labelling(study.study_id, study.revision_id, reader, at, False, tuple(map(_reviewed, labelled)))
 
 
-def _false_alarm(each: ReviewedNodule) -> bool:
-    return each.decision is Decision.REJECTED and bool(each.found)
+def _is_false_positive(reviewed: ReviewedNodule) -> bool:
+    return reviewed.decision is Decision.REJECTED and bool(reviewed.model_views)
 
 
-def _reviewed(each: ReviewedNodule) -> Label:
-    edits = each.edits
-    kind = LabelKind(each.decision)
+def _reviewed(reviewed: ReviewedNodule) -> Label:
+    edits = reviewed.edits
+    kind = LabelKind(reviewed.decision)
     given = frozenset(edits.descriptors.given)
-    return Label(each.number, kind, each.nodule, each.model, edits.own, edits.side, each.pathology, given)
+    return Label(
+        reviewed.number,
+        kind,
+        reviewed.nodule,
+        reviewed.model,
+        edits.own,
+        edits.side,
+        reviewed.pathology,
+        given,
+    )
 
 
-def _blinded(each: BlindedNodule, by_model: Nodules) -> Label:
-    same = by_model.get(each.number or 0)
+def _blinded(blinded: BlindedNodule, by_model: Nodules) -> Label:
+    same = by_model.get(blinded.number or 0)
     model, pathology = (same.nodule, same.pathology) if same else (None, ())
-    nodule, given = each.nodule, frozenset(GROUPS)
-    return Label(each.number, LabelKind.BLINDED, nodule, model, nodule.views, each.side, pathology, given)
+    nodule, given = blinded.nodule, frozenset(GROUPS)
+    return Label(
+        blinded.number, LabelKind.BLINDED, nodule, model, nodule.views, blinded.side, pathology, given
+    )

@@ -1,4 +1,4 @@
-"""Reads studies as reviewed, with a few queries however many there are."""
+"""Loads reviewed studies from the database, with a fixed number of queries."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.study.result import LYMPH_NODES_NOTE, Status, StudyResult
 from worker.common.errors import UnknownStudyError
-from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, Shown, Signature
+from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, ReviewSignature, Shown
 from worker.store.conditions import newest_revision
 from worker.store.edits import Decision, Pathology, PathologyKind, PathologyResult
 from worker.store.states import Alert, ReviewStage
@@ -24,7 +24,9 @@ NO_RESULT = StudyResult(Status.PENDING, False, "There is no result yet.", (LYMPH
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryEntry:
+    """One logged action of a reader."""
+
     id: int
     action: str
     reviewer: str
@@ -34,44 +36,46 @@ class Entry:
     content: dict[str, Any]
 
 
-def read_study(connection: Connection, study_uid: str) -> ReviewedStudy:
-    found = _read(connection, named(study_uid))
+def load_study(connection: Connection, study_uid: str) -> ReviewedStudy:
+    """Load a study by its UID, or raise `UnknownStudyError`."""
+    found = _load(connection, has_study_uid(study_uid))
     if not found:
         raise UnknownStudyError("There is no study with that UID.")
     return found[0]
 
 
 def lock_study(connection: Connection, study_uid: str) -> ReviewedStudy:
-    """Intake and folding take the same lock, so the study stays as it is until the transaction ends."""
-    lock_studies(connection, named(study_uid))
-    return read_study(connection, study_uid)
+    """Lock and load a study. Intake and aggregation take the same lock, so neither can change it."""
+    lock_studies(connection, has_study_uid(study_uid))
+    return load_study(connection, study_uid)
 
 
-def read_studies(connection: Connection, study_ids: Collection[int]) -> dict[int, ReviewedStudy]:
-    return {study.study_id: study for study in _read(connection, studies.c.id.in_(study_ids))}
+def load_studies(connection: Connection, study_ids: Collection[int]) -> dict[int, ReviewedStudy]:
+    return {study.study_id: study for study in _load(connection, studies.c.id.in_(study_ids))}
 
 
-def named(study_uid: str) -> ColumnElement[bool]:
+def has_study_uid(study_uid: str) -> ColumnElement[bool]:
+    """Match the row of `studies` with this UID."""
     # PostgreSQL refuses a NUL in a query.
     return studies.c.study_uid == (study_uid if study_uid.isprintable() else "")
 
 
-def history(connection: Connection, study_id: int) -> list[Entry]:
-    """Every action on any revision, oldest first. Of a signature's content, only the text."""
+def load_history(connection: Connection, study_id: int) -> list[HistoryEntry]:
+    """Load the actions on all revisions, oldest first. A signature's content is cut to its text."""
     query = select(
         *reviews.c["id", "action", "reviewer", "created_at"], revisions.c.number, reviews.c.nodule_number
     ).add_columns(reviews.c.content)
     rows = connection.execute(
         query.join(revisions).where(revisions.c.study_id == study_id).order_by(reviews.c.id)
     )
-    entries = (Entry(*row) for row in rows)
+    entries = (HistoryEntry(*row) for row in rows)
     return [
-        replace(each, content={"text": each.content.get("text", "")}) if each.action == SIGN else each
-        for each in entries
+        replace(entry, content={"text": entry.content.get("text", "")}) if entry.action == SIGN else entry
+        for entry in entries
     ]
 
 
-def _read(connection: Connection, which: ColumnElement[bool]) -> list[ReviewedStudy]:
+def _load(connection: Connection, which: ColumnElement[bool]) -> list[ReviewedStudy]:
     signed, reviewed = revisions.alias(), reviewed_revisions.c
     rows = connection.execute(
         select(
@@ -96,12 +100,12 @@ def _read(connection: Connection, which: ColumnElement[bool]) -> list[ReviewedSt
         .outerjoin(signed, signed.c.id == reviews.c.revision_id)
         .where(which)
     ).all()
-    by_revision = read_nodules(connection, {row.revision_id: row.id for row in rows if row.revision_id})
+    by_revision = load_nodules(connection, {row.revision_id: row.id for row in rows if row.revision_id})
     return [_study(row, *by_revision.get(row.revision_id, ({}, {}))) for row in rows]
 
 
-def read_nodules(connection: Connection, study_of: dict[int, int]) -> dict[int, tuple[Nodules, Nodules]]:
-    """For each revision's id, the model's nodules and the reviewed ones."""
+def load_nodules(connection: Connection, study_of: dict[int, int]) -> dict[int, tuple[Nodules, Nodules]]:
+    """Load the model's nodules and the reviewed ones, by revision. `study_of` maps revision to study id."""
     by_model: dict[int, Nodules] = defaultdict(dict)
     reviewed: dict[int, Nodules] = defaultdict(dict)
     results = _pathology(connection, list(study_of.values()))
@@ -124,7 +128,10 @@ def read_nodules(connection: Connection, study_of: dict[int, int]) -> dict[int, 
             row.reviewed_at,
             results.get((study_of[row.revision_id], row.number), ()),
         )
-    return {each: (by_model[each], reviewed[each] or by_model[each]) for each in study_of}
+    return {
+        revision_id: (by_model[revision_id], reviewed[revision_id] or by_model[revision_id])
+        for revision_id in study_of
+    }
 
 
 def _pathology(connection: Connection, study_ids: list[int]) -> dict[tuple[int, int], tuple[Pathology, ...]]:
@@ -148,7 +155,7 @@ def _study(row: Row[*tuple[Any, ...]], by_model: Nodules, reviewed: Nodules) -> 
         )
     signature = None
     if row.signed_at:
-        signature = Signature(row.reviewer, row.signed_at, row.signed_revision, row.signed_text or "")
+        signature = ReviewSignature(row.reviewer, row.signed_at, row.signed_revision, row.signed_text or "")
     return ReviewedStudy(
         study_id=row.id,
         study_uid=row.study_uid,
@@ -171,5 +178,5 @@ def _study(row: Row[*tuple[Any, ...]], by_model: Nodules, reviewed: Nodules) -> 
 
 
 def _result(status: str, complete: bool, summary: str, notes: str, all_nodules: Nodules) -> StudyResult:
-    standing = tuple(each.nodule for each in all_nodules.values() if each.stands)
-    return StudyResult(Status(status), complete, summary, tuple(notes.splitlines()), standing)
+    active = tuple(reviewed.nodule for reviewed in all_nodules.values() if reviewed.stands)
+    return StudyResult(Status(status), complete, summary, tuple(notes.splitlines()), active)

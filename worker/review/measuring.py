@@ -1,4 +1,4 @@
-"""Measures a reader's outline as the chain measures the model's. It decodes, so it may run in a sidecar."""
+"""Measures a reader's outline in the same way as the model's. It decodes, so it can run in a child."""
 
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -28,24 +28,27 @@ MIN_PIXELS = 9
 MEASURING_SECONDS = 60
 
 
-class Tracing(NamedTuple):
+class DrawnOutline(NamedTuple):
+    """A reader's outline, with the file and frame (from 1) that it was drawn on."""
+
     file: Path
     frame: int
     outline: tuple[tuple[int, int], ...]
 
 
-def measure_in_time(tracing: Tracing) -> Detection:
-    """For a sidecar, which a decoder that hangs must not hold for ever."""
+def measure_with_timeout(drawn: DrawnOutline) -> Detection:
+    """Run `measure` in an isolated process, and end that process if the decoder hangs."""
     die_after(MEASURING_SECONDS)
     try:
-        return measure(tracing)
+        return measure(drawn)
     finally:
         die_after(None)
 
 
-def measure(tracing: Tracing) -> Detection:
-    header, frame = _decoded(tracing)
-    mask = _filled(tracing.outline, frame)
+def measure(drawn: DrawnOutline) -> Detection:
+    """Decode the frame, and return the outline's size, shape and plane as a detection."""
+    header, frame = _decoded(drawn)
+    mask = _filled(drawn.outline, frame)
     try:
         views = views_of(frame, header)
     except RefusalError:
@@ -56,10 +59,10 @@ def measure(tracing: Tracing) -> Detection:
     geometry = Geometry.of(Candidate(view, mask[box.slices].copy(), pixel_aspect(view, header.pixel_aspect)))
     taller = float(geometry.tallness > 0)
     return Detection(
-        frame=tracing.frame,
+        frame=drawn.frame,
         pane=view.pane,
         track=0,
-        outline=tracing.outline,
+        outline=drawn.outline,
         view_box=(box.left, box.top, box.right, box.bottom),
         confidence=1.0,
         # Where the pane is not known, neither is its edge.
@@ -74,14 +77,14 @@ def measure(tracing: Tracing) -> Detection:
     )
 
 
-def _decoded(tracing: Tracing) -> tuple[Header, Pixels]:
-    if not tracing.file.exists():
+def _decoded(drawn: DrawnOutline) -> tuple[Header, Pixels]:
+    if not drawn.file.exists():
         raise ReviewError("That image is no longer kept.")
     try:
-        with open_image(tracing.file) as image:
-            if tracing.frame > image.header.frames:
-                raise ReviewError(f"The image has no frame {tracing.frame}.")
-            (frame,) = image.frames([tracing.frame - 1])
+        with open_image(drawn.file) as image:
+            if drawn.frame > image.header.frames:
+                raise ReviewError(f"The image has no frame {drawn.frame}.")
+            (frame,) = image.frames([drawn.frame - 1])
             return image.header, frame
     except RefusalError as refusal:
         raise ReviewError(f"No outline can be drawn on that image: {refusal.detail}.") from None
@@ -100,7 +103,7 @@ def _filled(outline: tuple[tuple[int, int], ...], frame: Pixels) -> Mask:
 
 
 def _whole_frame(frame: Pixels, header: Header, mask: Mask, views: list[View]) -> View:
-    """For an outline in no B-mode pane, such as on a Doppler image. Only a region can give it a scale."""
+    """Make a view for an outline outside all B-mode panes, as on Doppler. Only a region can scale it."""
     if sum(bool(mask[view.box.slices].any()) for view in views) > 1:
         raise ReviewError("The outline crosses from one pane into another.")
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))

@@ -1,4 +1,4 @@
-"""Pathology comes weeks after the report. It is no part of what was signed, and changes nothing in it."""
+"""Records pathology results. They arrive weeks after the report, and never change what was signed."""
 
 from dataclasses import replace
 
@@ -6,10 +6,10 @@ from sqlalchemy import Connection, delete, insert, select
 
 from worker.common.errors import ReviewError
 from worker.review.actions import BETHESDA_RESULTS, RecordPathology, RetractPathology
-from worker.review.editing import standing_nodule
+from worker.review.editing import get_active_nodule
 from worker.review.loading import lock_study
-from worker.review.steps import push_step
-from worker.review.writing import append
+from worker.review.undo_stack import push_step
+from worker.review.writing import log_action
 from worker.store.columns import Now
 from worker.store.edits import Pathology, PathologyKind
 from worker.store.tables.review import pathology
@@ -25,12 +25,12 @@ def record_pathology(
     *,
     undoable: bool = False,
 ) -> None:
-    """In the caller's transaction. Nothing is written if it raises."""
+    """Record or retract a result in the caller's transaction. Nothing is written if it raises."""
     study = lock_study(connection, study_uid)
     if study.held or study.revision_id is None:
         raise ReviewError(study.closure)
-    each = standing_nodule(study.nodules, action.nodule)
-    results = [known for known in each.pathology if known.kind != action.kind]
+    reviewed = get_active_nodule(study.nodules, action.nodule)
+    results = [known for known in reviewed.pathology if known.kind != action.kind]
     new = None
     if isinstance(action, RecordPathology):
         _check_date(connection, action)
@@ -38,14 +38,14 @@ def record_pathology(
         results.append(
             new := Pathology(action.kind, result, action.bethesda, action.diagnosis, action.sampled_on)
         )
-    elif len(results) == len(each.pathology):
-        raise ReviewError(f"Nodule {each.number} has no {action.kind} result.")
+    elif len(results) == len(reviewed.pathology):
+        raise ReviewError(f"Nodule {reviewed.number} has no {action.kind} result.")
     content = action.model_dump(exclude={"action", "nodule"})
-    logged = append(connection, study, action.action, reader, content, each.number)
-    write_pathology(connection, study.study_id, each.number, action.kind, new, logged.id)
+    logged = log_action(connection, study, action.action, reader, content, reviewed.number)
+    write_pathology(connection, study.study_id, reviewed.number, action.kind, new, logged.id)
     if undoable:
-        after = replace(each, pathology=tuple(sorted(results, key=lambda known: known.kind)))
-        push_step(connection, study, logged.id, {each.number: each}, [after])
+        after = replace(reviewed, pathology=tuple(sorted(results, key=lambda known: known.kind)))
+        push_step(connection, study, logged.id, {reviewed.number: reviewed}, [after])
 
 
 def write_pathology(
@@ -56,7 +56,7 @@ def write_pathology(
     new: Pathology | None,
     review_id: int,
 ) -> None:
-    """Replace a nodule's result of this kind, or without a new one remove it."""
+    """Replace a nodule's result of this kind, or remove it if `new` is None."""
     key = {"study_id": study_id, "nodule_number": number, "kind": kind}
     connection.execute(delete(pathology).filter_by(**key))
     if new:

@@ -1,4 +1,4 @@
-"""Records one action of a reader's, against the state that the reader was shown."""
+"""Records one action of a reader, provided that the study is still as the reader saw it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,19 +11,19 @@ from worker.common.errors import ProcessDiedError, ReviewError
 from worker.common.processes import IsolatedProcess
 from worker.review import actions
 from worker.review.blind_reads import record_blind_read
-from worker.review.blinding import note_shown
+from worker.review.blinding import record_shown
 from worker.review.editing import Editor
-from worker.review.loading import lock_study, named, read_study
+from worker.review.loading import has_study_uid, load_study, lock_study
 from worker.review.pathology import record_pathology
-from worker.review.priors import read_prior
-from worker.review.revision_context import RevisionContext, shows_image
-from worker.review.selection import without_limit
+from worker.review.priors import load_prior
+from worker.review.revision_context import RevisionContext, revision_has_image
+from worker.review.selection import remove_biopsy_limit
 from worker.review.signing import sign
 from worker.review.staleness import check_version, shown_revision
 from worker.review.state import ReviewedStudy, Shown
-from worker.review.steps import push_step
-from worker.review.undoing import take_step
-from worker.review.writing import append, arranged, result_of, write_state
+from worker.review.undo_stack import push_step
+from worker.review.undoing import undo_or_redo
+from worker.review.writing import log_action, rank_nodules, result_of, write_state
 from worker.store.database import Database
 from worker.store.spool import Spool
 from worker.store.states import ReviewStage
@@ -40,18 +40,19 @@ def record(
     *,
     reader: str,
     shown: Shown,
-    sidecar: IsolatedProcess | None = None,
+    process: IsolatedProcess | None = None,
     system: System | None = None,
     request_id: str | None = None,
 ) -> ReviewedStudy:
     """Record all of the action or nothing, and only once for each `request_id`.
 
-    `system` is the site's, for a first nodule in a study that had none.
+    `system` is the site's TI-RADS system, for the first nodule of a study that had none. Outlines are
+    measured in `process`, if it is given.
     """
     with database.reading() as connection:
         outlines = () if _is_repeat(connection, study_uid, request_id) else _outlines(action)
     # Decoding is slow and may crash, so it comes before the lock.
-    views = _measured(database, spool, study_uid, shown, outlines, sidecar)
+    views = _measure_outlines(database, spool, study_uid, shown, outlines, process)
     with database.writing() as connection:
         study = lock_study(connection, study_uid)
         if _is_repeat(connection, study_uid, request_id):
@@ -61,14 +62,14 @@ def record(
             connection.execute(
                 insert(review_requests), {"study_id": study.study_id, "request_id": request_id}
             )
-        study = read_study(connection, study_uid)
-        note_shown(connection, [study.study_id], reader)
+        study = load_study(connection, study_uid)
+        record_shown(connection, [study.study_id], reader)
     return study
 
 
 def _is_repeat(connection: Connection, study_uid: str, request_id: str | None) -> bool:
     query = select(review_requests.c.study_id).join_from(review_requests, studies)
-    asked = query.where(named(study_uid), review_requests.c.request_id == request_id)
+    asked = query.where(has_study_uid(study_uid), review_requests.c.request_id == request_id)
     return request_id is not None and connection.scalar(asked) is not None
 
 
@@ -84,48 +85,50 @@ def _record(
     if isinstance(action, actions.RecordPathology | actions.RetractPathology):
         record_pathology(connection, study.study_uid, action, reader, undoable=True)
         return
-    basis = RevisionContext.read(connection, shown_revision(study, shown), study.nodules.values(), system)
+    revision = RevisionContext.load(connection, shown_revision(study, shown), study.nodules.values(), system)
     match action:
         case actions.BlindRead():
-            record_blind_read(connection, study, action, views, reader, basis.terms)
+            record_blind_read(connection, study, action, views, reader, revision.grading)
         case actions.Sign():
             check_version(connection, study, shown, own=None)
-            sign(connection, study, basis, action, reader)
+            sign(connection, study, revision, action, reader)
         case actions.Undo() | actions.Redo():
             check_version(connection, study, shown, own=None)
-            take_step(connection, study, basis, reader, redo=isinstance(action, actions.Redo))
+            undo_or_redo(connection, study, revision, reader, redo=isinstance(action, actions.Redo))
         case _:
             check_version(connection, study, shown, own=reader)
-            _edit(connection, study, basis, action, views, reader)
+            _edit(connection, study, revision, action, views, reader)
     summarise(connection, [study.study_id])
 
 
 def _edit(
     connection: Connection,
     study: ReviewedStudy,
-    basis: RevisionContext,
+    revision: RevisionContext,
     action: actions.Edit,
     views: Sequence[NoduleView],
     reader: str,
 ) -> None:
     prior = None
     if isinstance(action, actions.LinkPrior):
-        prior = read_prior(connection, study, action.study_uid, action.prior_nodule)
-        note_shown(connection, [read_study(connection, action.study_uid).study_id], reader)
-    before = without_limit(study.nodules, basis.terms)
-    editor = Editor(before, basis.terms, basis.next_number)
+        prior = load_prior(connection, study, action.study_uid, action.prior_nodule)
+        record_shown(connection, [load_study(connection, action.study_uid).study_id], reader)
+    before = remove_biopsy_limit(study.nodules, revision.grading)
+    editor = Editor(before, revision.grading, revision.next_number)
     changed = editor.edit(action, drawn=views[0] if views else None, prior=prior)
-    unchanged = all(before.get(each.number) == each for each in changed)
+    unchanged = all(before.get(reviewed.number) == reviewed for reviewed in changed)
     if not changed or (unchanged and study.stage is ReviewStage.SIGNED):
-        return  # A stray key must not undo a signature.
+        return  # An accidental key press must not undo a signature.
     content = action.model_dump(exclude={"action", "nodule"}, exclude_none=True)
     number = None if isinstance(action, actions.RejectAll) else action.nodule or changed[0].number
-    logged = append(connection, study, action.action, reader, content, number)
-    stamped = {each.number: replace(each, reviewer=reader, reviewed_at=logged.at) for each in changed}
+    logged = log_action(connection, study, action.action, reader, content, number)
+    stamped = {
+        reviewed.number: replace(reviewed, reviewer=reader, reviewed_at=logged.at) for reviewed in changed
+    }
     push_step(connection, study, logged.id, before, stamped.values())
-    nodules = arranged((before | stamped).values())
-    marks = {"version": logged.id, "signature_id": None}
-    write_state(connection, basis.revision_id, nodules, result_of(basis, nodules), marks)
+    nodules = rank_nodules((before | stamped).values())
+    versions = {"version": logged.id, "signature_id": None}
+    write_state(connection, revision.revision_id, nodules, result_of(revision, nodules), versions)
 
 
 def _outlines(action: actions.Action) -> Sequence[actions.Outline]:
@@ -134,33 +137,34 @@ def _outlines(action: actions.Action) -> Sequence[actions.Outline]:
     return [action] if isinstance(action, actions.Draw) else []
 
 
-def _measured(
+def _measure_outlines(
     database: Database,
     spool: Spool,
     study_uid: str,
     shown: Shown,
     outlines: Sequence[actions.Outline],
-    sidecar: IsolatedProcess | None,
+    process: IsolatedProcess | None,
 ) -> list[NoduleView]:
     if not outlines:
         return []
-    from worker.review.measuring import Tracing, measure, measure_in_time
+    # Deferred, because OpenCV and the decoders are slow to import.
+    from worker.review.measuring import DrawnOutline, measure, measure_with_timeout
 
     with database.reading() as connection:
-        revision_id = shown_revision(read_study(connection, study_uid), shown)
-        query = select(images.c.sop_uid, images.c.digest).join_from(revisions, images, shows_image())
+        revision_id = shown_revision(load_study(connection, study_uid), shown)
+        query = select(images.c.sop_uid, images.c.digest).join_from(revisions, images, revision_has_image())
         digests = {
             row.sop_uid: row.digest for row in connection.execute(query.where(revisions.c.id == revision_id))
         }
     views = []
-    for each in outlines:
-        if each.sop_uid not in digests:
+    for outline in outlines:
+        if outline.sop_uid not in digests:
             raise ReviewError("That image is no part of this revision of the study.")
-        with spool.file(digests[each.sop_uid]) as file:
-            tracing = Tracing(file, each.frame, each.outline)
+        with spool.file(digests[outline.sop_uid]) as file:
+            drawn = DrawnOutline(file, outline.frame, outline.outline)
             try:
-                detection = sidecar.call(measure_in_time, tracing) if sidecar else measure(tracing)
+                detection = process.call(measure_with_timeout, drawn) if process else measure(drawn)
             except ProcessDiedError:
                 raise ReviewError("No outline can be drawn on that image: it cannot be decoded.") from None
-        views.append(NoduleView(each.sop_uid, detection))
+        views.append(NoduleView(outline.sop_uid, detection))
     return views

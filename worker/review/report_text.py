@@ -13,8 +13,8 @@ from pipeline.tirads.uncertainty import in_words, likeliest_description
 from worker.results.reports import NOT_CERTIFIED, SYNTHETIC_NOTE
 from worker.results.rows import NO_FOCI, likeliest_descriptors
 from worker.review.priors import axes_of, dimensions_of, growth_since
-from worker.review.selection import MAX_REPORTED, Selection, acr_score
-from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, SignedReport, listed
+from worker.review.selection import MAX_REPORTED, ReportSelection, acr_score
+from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, SignedReport, nodule_list
 from worker.store.edits import Decision, Prior
 from worker.store.states import ReviewStage
 
@@ -32,8 +32,8 @@ WORDS = {
 
 
 def report_text(study: ReviewedStudy) -> str:
-    """Once signed, word for word what was signed. Until then a draft, which says so."""
-    findings = compose(study.result, study.nodules, synthetic=study.synthetic).text
+    """Return the report: exactly the signed text if it is signed, or else a draft marked as such."""
+    findings = compose_report(study.result, study.nodules, synthetic=study.synthetic).text
     state = "PRELIMINARY: not signed."
     if study.stage is ReviewStage.SIGNED and (signature := study.signature):
         findings = signature.text or findings
@@ -42,10 +42,12 @@ def report_text(study: ReviewedStudy) -> str:
     return f"THYROID ULTRASOUND\n{state}\n\n{findings}\n\n{model}{NOT_CERTIFIED}\n"
 
 
-def compose(result: StudyResult, nodules: Nodules, *, synthetic: bool, signed: bool = False) -> SignedReport:
-    """Write the report. Only a draft carries the model's doubts."""
-    standing = {number: each.nodule for number, each in nodules.items() if each.stands}
-    selection = Selection.of(standing)
+def compose_report(
+    result: StudyResult, nodules: Nodules, *, synthetic: bool, signed: bool = False
+) -> SignedReport:
+    """Write the report. Only a draft includes the model's uncertainty."""
+    active = {number: reviewed.nodule for number, reviewed in nodules.items() if reviewed.stands}
+    selection = ReportSelection.of(active)
     paragraphs = [
         [result.summary],
         *(
@@ -61,29 +63,28 @@ def compose(result: StudyResult, nodules: Nodules, *, synthetic: bool, signed: b
             result.status, result.complete, result.summary, result.notes, (*selection.nodules.values(),)
         ),
         tuple(selection.nodules),
-        {number: side for number in standing if (side := nodules[number].edits.side)},
+        {number: side for number in active if (side := nodules[number].edits.side)},
         "\n\n".join("\n".join(lines) for lines in paragraphs if lines),
     )
 
 
-def _nodule(each: ReviewedNodule, nodule: Nodule, *, signed: bool) -> Iterator[str]:
+def _nodule(reviewed: ReviewedNodule, nodule: Nodule, *, signed: bool) -> Iterator[str]:
     grade = nodule.grade
-    yield _heading(each, signed=signed)
-    if each.undescribed:
+    yield _heading(reviewed, signed=signed)
+    if reviewed.undescribed:
         yield "  Not described yet, so it has no level."
         return
     score = acr_score(nodule) if grade.system is System.ACR and grade.source is not Source.MODEL else None
     for group, values in likeliest_descriptors(nodule).items():
-        words = (
-            WORDS.get(value, value.replace("_", " ")) for value in (values or "not_assessed").split(", ")
-        )
+        names = (values or "not_assessed").split(", ")
+        words = [WORDS.get(name, name.replace("_", " ")) for name in names]
         partly = values == NO_FOCI and any(name.startswith("foci.") for name in nodule.not_assessed)
         points = f" ({score.points_by_group[group]})" if score else ""
         yield f"  {group.capitalize()}: {', '.join(words)}{' of those assessed' if partly else ''}{points}"
     total = f", {score.points} points" if score and score.category.name == grade.category else ""
     yield f"  {_grade(grade)}{total}{'' if signed else _certainty(grade)}"
-    if prior := each.edits.prior:
-        yield from (f"  {line}" for line in _comparison(each, prior))
+    if prior := reviewed.edits.prior:
+        yield from (f"  {line}" for line in _comparison(reviewed, prior))
     yield f"  {_advice(grade)}"
     if not signed:
         yield from (f"  {line}" for line in _doubts(nodule) if line)
@@ -104,11 +105,11 @@ def _has_extension(nodule: Nodule) -> bool:
     return likeliest_description(nodule.descriptors).margin is Margin.EXTRATHYROIDAL
 
 
-def _heading(each: ReviewedNodule, *, signed: bool) -> str:
-    side, size = each.edits.side, each.nodule.size
-    measured = size_in_words(dimensions_of(each), at_least=bool(size and size.lower_bound))
-    unread = ", not yet reviewed" if each.decision is Decision.UNDECIDED and not signed else ""
-    return f"Nodule {each.number}, {side.label if side else 'side not stated'}, {measured}{unread}"
+def _heading(reviewed: ReviewedNodule, *, signed: bool) -> str:
+    side, size = reviewed.edits.side, reviewed.nodule.size
+    measured = size_in_words(dimensions_of(reviewed), at_least=bool(size and size.lower_bound))
+    unread = ", not yet reviewed" if reviewed.decision is Decision.UNDECIDED and not signed else ""
+    return f"Nodule {reviewed.number}, {side.label if side else 'side not stated'}, {measured}{unread}"
 
 
 def _advice(grade: Grade) -> str:
@@ -120,7 +121,9 @@ def _advice(grade: Grade) -> str:
 
 
 def _category(grade: Grade) -> Category:
-    return next(each for each in load_table(grade.system).categories if each.name == grade.category)
+    return next(
+        category for category in load_table(grade.system).categories if category.name == grade.category
+    )
 
 
 def _grade(grade: Grade) -> str:
@@ -130,16 +133,17 @@ def _grade(grade: Grade) -> str:
 def _certainty(grade: Grade) -> str:
     by = {Source.MODEL: "the model", Source.RULES: "rules from the model's descriptors"}
     low, high = grade.range
-    return f" (by {by.get(grade.source, 'the reader')}{f'; range {low} to {high}' if low != high else ''})"
+    spread = f"; range {low} to {high}" if low != high else ""
+    return f" (by {by.get(grade.source, 'the reader')}{spread})"
 
 
-def _comparison(each: ReviewedNodule, prior: Prior) -> Iterator[str]:
+def _comparison(reviewed: ReviewedNodule, prior: Prior) -> Iterator[str]:
     before = size_in_words(prior.dimensions_mm, at_least=prior.at_least)
-    grade = each.nodule.grade
+    grade = reviewed.nodule.grade
     level = f", {prior.acr_category}" if grade.system is System.ACR else ""
     unsigned = "" if prior.signed else " (unsigned)"
     yield f"Prior: nodule {prior.number} of {prior.study_date}{unsigned}, {before}{level}"
-    growth, paired = growth_since(each, prior), (prior.axes_mm, axes_of(each))
+    growth, paired = growth_since(reviewed, prior), (prior.axes_mm, axes_of(reviewed))
     # Sizes are written largest first, which would hide how they were paired.
     if growth and all(paired) and any(list(axes) != sorted(axes, reverse=True) for axes in paired):
         was, now = (size_in_words(axes, at_least=False) for axes in paired)
@@ -163,9 +167,11 @@ def _growth(growth: Growth | None) -> str:
     return "Growth cannot be judged: it needs three dimensions in both studies."
 
 
-def _unreported(selection: Selection, nodules: Nodules, *, signed: bool) -> Iterator[str]:
-    """ACR leaves them out. What would change a patient's care is still said."""
-    rest = {number: each for number, each in selection.nodules.items() if number not in selection.reported}
+def _unreported(selection: ReportSelection, nodules: Nodules, *, signed: bool) -> Iterator[str]:
+    """Summarise the nodules beyond ACR's limit. Anything that would change care is still stated."""
+    rest = {
+        number: nodule for number, nodule in selection.nodules.items() if number not in selection.reported
+    }
     if not rest:
         return
     counts = Counter(nodule.grade.category for nodule in rest.values())
@@ -181,11 +187,11 @@ def _unreported(selection: Selection, nodules: Nodules, *, signed: bool) -> Iter
             yield f"Nodule {number}: {EXTENSION_NOTE}"
 
 
-def _impression(selection: Selection, nodules: Nodules) -> Iterator[str]:
+def _impression(selection: ReportSelection, nodules: Nodules) -> Iterator[str]:
     for advice in (Advice.FNA, Advice.FOLLOW_UP, Advice.UNDETERMINED, Advice.NONE):
-        # One that is left undescribed may yet need a biopsy, for all that is known of it.
+        # A nodule beyond ACR's limit may still need a biopsy if its advice is undetermined.
         among = selection.nodules if advice is Advice.UNDETERMINED else selection.reported
         described = (number for number in among if not nodules[number].undescribed)
         if numbers := [number for number in described if selection.nodules[number].grade.advice is advice]:
             heading = "Advice undetermined" if advice is Advice.UNDETERMINED else advice.label.capitalize()
-            yield f"{heading}: {listed(numbers)}."
+            yield f"{heading}: {nodule_list(numbers)}."

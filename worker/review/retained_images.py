@@ -1,4 +1,4 @@
-"""The images that a review rests on, which retention must leave."""
+"""Lists the images that a review depends on, which retention must keep."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -10,12 +10,12 @@ from worker.store.tables.review import blinded_reads, readings
 
 
 def reviewed_sop_uids(connection: Connection, study_ids: Collection[int]) -> dict[int, set[str]]:
-    """By study: the key views of the reviewed nodules of any revision, and every image that was drawn on."""
+    """Return, by study, the key images of all reviewed nodules and every image that was drawn on."""
     kept: dict[int, set[str]] = defaultdict(set)
     query = select(revisions.c.study_id, *readings.c["key_sop_uid", "edits"]).join_from(readings, revisions)
     for study_id, key, edits in connection.execute(query.where(revisions.c.study_id.in_(study_ids))):
         kept[study_id] |= {key, *(view.sop_uid for view in edits.drawn)}
     reads = select(*blinded_reads.c["study_id", "document"]).where(blinded_reads.c.study_id.in_(study_ids))
     for study_id, nodules in connection.execute(reads):
-        kept[study_id] |= {each.nodule.key_view.sop_uid for each in nodules}
+        kept[study_id] |= {blinded.nodule.key_view.sop_uid for blinded in nodules}
     return kept

@@ -1,4 +1,4 @@
-"""What a revision's nodules are regraded from, apart from the nodules themselves."""
+"""Loads what is needed to regrade a revision, apart from its nodules."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -30,55 +30,61 @@ from worker.store.tables.review import readings
 
 @dataclass(frozen=True)
 class RevisionContext:
+    """A revision's grading context, its images' outcomes, and its next free nodule number."""
+
     revision_id: int
-    terms: GradingContext
+    grading: GradingContext
     outcomes: Counter[Outcome]
-    unread: StudyResult
-    """The model's result, less its nodules."""
+    model_result: StudyResult
+    """The model's result, without its nodules."""
     next_number: int
 
     @classmethod
-    def read(
+    def load(
         cls, connection: Connection, revision_id: int, known: Iterable[ReviewedNodule], system: System | None
     ) -> Self:
-        """The `known` nodules tell the revision's system and prevalence. Without any, `system` counts."""
-        graded = [each.nodule for each in known]
+        """Load the context. The system and prevalence come from the `known` nodules, or else `system`."""
+        graded = [reviewed.nodule for reviewed in known]
         row = connection.execute(
             select(revisions, studies.c.system, studies.c.age_years, bundles.c.labels)
             .join_from(revisions, studies)
             .join(bundles, bundles.c.id == revisions.c.bundle_id)
             .where(revisions.c.id == revision_id)
         ).one()
-        primary = next(
-            (nodule.grade.system for nodule in graded), System(row.system) if row.system else system
-        )
+        fallback = System(row.system) if row.system else system
+        primary = graded[0].grade.system if graded else fallback
         outcomes = connection.scalars(
             select(findings.c.outcome)
-            .join_from(revisions, images, shows_image())
+            .join_from(revisions, images, revision_has_image())
             .join(findings, (findings.c.image_id == images.c.id) & (findings.c.bundle_id == row.bundle_id))
             .where(revisions.c.id == revision_id)
         )
-        unread = StudyResult(Status(row.status), row.complete, row.summary, tuple(row.notes.splitlines()), ())
+        model_result = StudyResult(
+            Status(row.status), row.complete, row.summary, tuple(row.notes.splitlines()), ()
+        )
         assumed = (nodule.risk.prevalence for nodule in graded if nodule.risk)
-        terms = GradingContext.of(
+        grading = GradingContext.of(
             row.labels, primary, row.age_years, next(assumed, None) or DEFAULT_PREVALENCE
         )
         counts = Counter(map(Outcome, outcomes))
-        return cls(revision_id, terms, counts, unread, _last_number(connection, row.study_id) + 1)
+        return cls(revision_id, grading, counts, model_result, _last_number(connection, row.study_id) + 1)
 
-    def result(self, standing: Sequence[Nodule]) -> StudyResult:
-        """A reader's nodule makes any study graded, but no reader makes a failed image complete."""
-        if not standing and self.unread.status is not Status.GRADED:
-            return self.unread
-        result = conclude(self.outcomes, standing, self.terms.age_years)
-        if result.complete and not self.unread.complete:
-            unfolded = "Incomplete: the model's findings could not be combined."
-            return replace(result, complete=False, notes=(*result.notes, unfolded))
+    def result(self, active: Sequence[Nodule]) -> StudyResult:
+        """Return the study's result with these nodules.
+
+        A reader's nodule makes any study graded, but a study with a failed image stays incomplete.
+        """
+        if not active and self.model_result.status is not Status.GRADED:
+            return self.model_result
+        result = conclude(self.outcomes, active, self.grading.age_years)
+        if result.complete and not self.model_result.complete:
+            note = "Incomplete: the model's findings could not be combined."
+            return replace(result, complete=False, notes=(*result.notes, note))
         return result
 
 
-def shows_image() -> ColumnElement[bool]:
-    """Joins `revisions` to `images`. One whose fold failed lists none, and is about all of its study's."""
+def revision_has_image() -> ColumnElement[bool]:
+    """Join `revisions` to `images`. A revision whose aggregation failed lists none, and covers them all."""
     listed = exists().where(
         revision_images.c.revision_id == revisions.c.id, revision_images.c.image_id == images.c.id
     )

@@ -1,4 +1,4 @@
-"""Which nodules a report names, and which it sends to biopsy. Only ACR limits them."""
+"""Selects the nodules that a report describes and sends to biopsy. Only ACR TI-RADS limits them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from pipeline.study.result import Grade, Nodule
 from pipeline.tirads.advice import Advice
 from pipeline.tirads.table import Score, load_table
 from pipeline.tirads.uncertainty import likeliest_description
-from worker.review.regrading import nodule_of
+from worker.review.regrading import grade_nodule
 from worker.review.state import Nodules
 
 MAX_REPORTED = 4
@@ -19,14 +19,16 @@ THIRD_BIOPSY = "It meets the size for biopsy, but ACR advises at most two, and t
 
 
 @dataclass(frozen=True)
-class Selection:
+class ReportSelection:
+    """The nodules in order of precedence, and the numbers of those that the report describes."""
+
     nodules: dict[int, Nodule]
-    """All of them, with the advice that the limit on biopsies leaves."""
+    """All nodules, with the limit on biopsies applied to their advice."""
     reported: tuple[int, ...]
 
     @classmethod
     def of(cls, nodules: Mapping[int, Nodule]) -> Self:
-        """Biopsies are chosen first, so that four tiny nodules cannot crowd out the one that needs one."""
+        """Select the biopsies first, so that four tiny nodules cannot displace one that needs a biopsy."""
         if any(nodule.grade.system is not System.ACR for nodule in nodules.values()):
             return cls(dict(nodules), tuple(nodules))
         ranked = sorted(nodules, key=lambda number: _precedence(nodules[number]), reverse=True)
@@ -35,33 +37,36 @@ class Selection:
         chosen = [*biopsied, *(number for number in ranked if number not in biopsied)][:MAX_REPORTED]
         return cls(
             {
-                number: _followed(nodules[number]) if number in passed_over else nodules[number]
+                number: _with_follow_up(nodules[number]) if number in passed_over else nodules[number]
                 for number in ranked
             },
             tuple(number for number in ranked if number in chosen),
         )
 
 
-def with_limit(nodules: Nodules) -> Nodules:
-    """So that the page and SQL give the advice that the report will."""
-    standing = {number: each.nodule for number, each in nodules.items() if each.stands}
-    limited = Selection.of(standing).nodules
+def apply_biopsy_limit(nodules: Nodules) -> Nodules:
+    """Apply ACR's limit of two biopsies, so that the page and SQL give the same advice as the report."""
+    active = {number: reviewed.nodule for number, reviewed in nodules.items() if reviewed.stands}
+    limited = ReportSelection.of(active).nodules
     return {
-        number: replace(each, nodule=limited.get(number, each.nodule)) for number, each in nodules.items()
+        number: replace(reviewed, nodule=limited.get(number, reviewed.nodule))
+        for number, reviewed in nodules.items()
     }
 
 
-def without_limit(nodules: Nodules, terms: GradingContext) -> Nodules:
-    """Each with its own advice again, since any change may free a biopsy."""
-    return {
-        number: replace(each, nodule=nodule_of(each.found, each.edits, terms))
-        if each.nodule.grade.biopsy_limited
-        else each
-        for number, each in nodules.items()
-    }
+def remove_biopsy_limit(nodules: Nodules, grading: GradingContext) -> Nodules:
+    """Give each nodule its own advice again, since any edit may change which two are biopsied."""
+    unlimited = dict(nodules)
+    for number, reviewed in nodules.items():
+        if reviewed.nodule.grade.biopsy_limited:
+            unlimited[number] = replace(
+                reviewed, nodule=grade_nodule(reviewed.model_views, reviewed.edits, grading)
+            )
+    return unlimited
 
 
-def own_advice(nodule: Nodule) -> Advice | None:
+def advice_before_biopsy_limit(nodule: Nodule) -> Advice | None:
+    """Return the advice that this nodule would get if it were the only one."""
     return Advice.FNA if nodule.grade.biopsy_limited else nodule.grade.advice
 
 
@@ -76,11 +81,17 @@ def _precedence(nodule: Nodule) -> tuple[float, ...]:
     return level, acr_score(nodule).points or 0, nodule.size.largest_mm if nodule.size else 0
 
 
-def _followed(nodule: Nodule) -> Nodule:
+def _with_follow_up(nodule: Nodule) -> Nodule:
+    """Change a nodule's ACR advice from FNA to follow-up."""
+
     def limited(grade: Grade) -> Grade:
         if grade.system is not System.ACR or grade.advice is not Advice.FNA:
             return grade
-        (rescan,) = (each.rescan for each in load_table(System.ACR).categories if each.name == grade.category)
+        (rescan,) = (
+            category.rescan
+            for category in load_table(System.ACR).categories
+            if category.name == grade.category
+        )
         return replace(
             grade,
             advice=Advice.FOLLOW_UP,

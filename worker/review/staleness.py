@@ -1,18 +1,18 @@
-"""Refuses an action on a state that has changed since the reader was shown it, and says who changed what."""
+"""Refuses an action if the study has changed since the reader saw it, and says who changed what."""
 
 from sqlalchemy import Connection, select
 
 from worker.common.errors import StaleReviewError
 from worker.review.loading import SIGN
 from worker.review.state import ReviewedStudy, Shown
-from worker.review.steps import PATHOLOGY_ACTIONS
+from worker.review.undo_stack import PATHOLOGY_ACTIONS
 from worker.store.states import ReviewStage
 from worker.store.tables import reviews
 
-ASIDE = (*PATHOLOGY_ACTIONS, "blind_read")
-"""The actions that change nothing of what is signed."""
+UNVERSIONED_ACTIONS = (*PATHOLOGY_ACTIONS, "blind_read")
+"""The actions that do not change what a signature covers."""
 MAX_CHANGES_NAMED = 3
-_DEEDS = {
+_ACTION_PHRASES = {
     "accept": "accepted nodule {}",
     "reject": "rejected nodule {}",
     "reject_all": "rejected every nodule",
@@ -42,23 +42,26 @@ def shown_revision(study: ReviewedStudy, shown: Shown) -> int:
 
 
 def check_version(connection: Connection, study: ReviewedStudy, shown: Shown, *, own: str | None) -> None:
-    """Refuse any change since, but for the edits of the reader `own`, whose keys may outrun the page."""
+    """Raise `StaleReviewError` if the review has changed since it was shown.
+
+    Edits by the reader `own` are allowed, because that reader may type faster than the page refreshes.
+    """
     if shown.version == study.shown.version:
         return
     query = select(*reviews.c["id", "reviewer", "action", "nodule_number"]).where(
         reviews.c.revision_id == study.revision_id,
         reviews.c.id > shown.version,
-        reviews.c.action.not_in(ASIDE),
+        reviews.c.action.not_in(UNVERSIONED_ACTIONS),
     )
     since = connection.execute(query.order_by(reviews.c.id)).all()
     unseen = [row for row in since if row.reviewer != own or row.action == SIGN]
     if since and not unseen:
         return
-    deeds = dict.fromkeys(
-        f"{row.reviewer} {_DEEDS.get(row.action, 'described nodule {}').format(row.nodule_number)}"
+    changes = dict.fromkeys(
+        f"{row.reviewer} {_ACTION_PHRASES.get(row.action, 'described nodule {}').format(row.nodule_number)}"
         for row in unseen
     )
-    named = "; ".join(list(deeds)[-MAX_CHANGES_NAMED:])
+    summary = "; ".join(list(changes)[-MAX_CHANGES_NAMED:])
     signed = study.stage is ReviewStage.SIGNED
     change = "The study has been signed already," if signed else "The review has been changed"
-    raise StaleReviewError(f"{change} since it was shown{named and ': '}{named}. Look at it again.")
+    raise StaleReviewError(f"{change} since it was shown{summary and ': '}{summary}. Look at it again.")

@@ -1,4 +1,4 @@
-"""A study as reviewed."""
+"""The state of a study under review, and of its nodules."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,13 +12,15 @@ from worker.store.states import Alert, ReviewStage
 
 
 class Shown(NamedTuple):
-    """Names the state that a reader was looking at."""
+    """The revision and review version that a reader was looking at."""
 
     revision: int
     version: int
 
 
-class Signature(NamedTuple):
+class ReviewSignature(NamedTuple):
+    """Who signed which revision, and when."""
+
     reviewer: str
     signed_at: datetime
     revision: int = 0
@@ -28,7 +30,7 @@ class Signature(NamedTuple):
 
 @dataclass(frozen=True)
 class SignedReport:
-    """What a signature keeps, so that no later change of a review or of a rule table alters its report."""
+    """The report stored with a signature. Later changes to the review or a rule table cannot alter it."""
 
     result: StudyResult
     numbers: tuple[int, ...]
@@ -38,15 +40,17 @@ class SignedReport:
 
 @dataclass(frozen=True)
 class ReviewedNodule:
+    """A nodule with the reader's decision, edits and pathology. Undo steps store it as JSON."""
+
     number: int
     nodule: Nodule
-    """As it stands."""
+    """The nodule with the edits applied."""
     model: Nodule | None
     """None where the model has no nodule of this number."""
     decision: Decision = Decision.UNDECIDED
     merged_into: int | None = None
     look: str | None = None
-    """Why the reader's word may no longer hold in this revision."""
+    """Why the reader must check it again in this revision. It is stored under the name `look`."""
     edits: Edits = field(default_factory=Edits)
     reviewer: str | None = None
     reviewed_at: datetime | None = None
@@ -54,21 +58,22 @@ class ReviewedNodule:
 
     @property
     def stands(self) -> bool:
+        """Whether it is neither rejected nor merged into another."""
         return self.decision not in {Decision.REJECTED, Decision.MERGED}
 
     @property
     def matters(self) -> bool:
-        """Whether it stands with something said of it, and so must outlive its revision."""
+        """Whether it is active and has review data that must be carried to the next revision."""
         return self.stands and bool(self.decision is not Decision.UNDECIDED or self.pathology or self.look)
 
     @property
     def undescribed(self) -> bool:
         """Whether a reader drew it and has not given its composition. Its grade is then only a default."""
-        return not self.found and not self.nodule.descriptors.composition
+        return not self.model_views and not self.nodule.descriptors.composition
 
     @property
-    def found(self) -> list[NoduleView]:
-        """The model's views of it, with those that the reader drew over."""
+    def model_views(self) -> list[NoduleView]:
+        """The model's views of it, including those that the reader drew over."""
         return [*(view for view in self.nodule.views if view not in self.edits.drawn), *self.edits.replaced]
 
 
@@ -77,6 +82,8 @@ Nodules = dict[int, ReviewedNodule]
 
 @dataclass(frozen=True)
 class ReviewedStudy:
+    """A study's latest revision, with its review."""
+
     study_id: int
     study_uid: str
     study_date: date | None
@@ -89,14 +96,14 @@ class ReviewedStudy:
     bundle_id: str | None
     bundle_status: BundleStatus | None
     stage: ReviewStage
-    signature: Signature | None
-    """The last one. It covers the study as it stands only at the stage `signed`."""
+    signature: ReviewSignature | None
+    """The last signature. It covers the current version only at the stage `signed`."""
     alert: Alert | None
     model: StudyResult
     result: StudyResult
-    """As reviewed. Its nodules are those of `standing`."""
+    """The result as reviewed. It has only the active nodules."""
     nodules: Nodules
-    """The standing ones first, most suspicious first."""
+    """The active ones first, most suspicious first."""
 
     @property
     def open(self) -> bool:
@@ -105,11 +112,11 @@ class ReviewedStudy:
 
     @property
     def standing(self) -> Nodules:
-        return {number: each for number, each in self.nodules.items() if each.stands}
+        return {number: reviewed for number, reviewed in self.nodules.items() if reviewed.stands}
 
     @property
     def closure(self) -> str | None:
-        """Why it is not open."""
+        """Why it cannot be reviewed now, or None."""
         if self.held:
             return "The study is held. An operator must resolve it first."
         if self.pending and self.revision_id:
@@ -118,31 +125,34 @@ class ReviewedStudy:
 
     @property
     def obstacles(self) -> list[str]:
-        """Why it cannot be signed as it stands."""
+        """The reasons why it cannot be signed now."""
         if self.closure:
             return [self.closure]
         if self.stage is ReviewStage.SIGNED:
             return ["That revision has been signed already."]
-        obstacles = [obstacle for each in self.nodules.values() if (obstacle := _obstacle(each))]
-        if undecided := [number for number, each in self.nodules.items() if _is_unread(each)]:
-            obstacles.append(f"Neither accepted nor rejected: {listed(sorted(undecided))}.")
+        obstacles = [obstacle for reviewed in self.nodules.values() if (obstacle := _obstacle(reviewed))]
+        if undecided := [number for number, reviewed in self.nodules.items() if _is_unread(reviewed)]:
+            obstacles.append(f"Neither accepted nor rejected: {nodule_list(sorted(undecided))}.")
         return obstacles
 
 
-def listed(numbers: Sequence[int]) -> str:
+def nodule_list(numbers: Sequence[int]) -> str:
+    """Format nodule numbers for a message, as in "nodules 1, 3"."""
     return f"nodule{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
 
 
-def _is_unread(each: ReviewedNodule) -> bool:
-    return each.decision is Decision.UNDECIDED and not each.look
+def _is_unread(reviewed: ReviewedNodule) -> bool:
+    return reviewed.decision is Decision.UNDECIDED and not reviewed.look
 
 
-def _obstacle(each: ReviewedNodule) -> str | None:
-    if each.look:
-        return f"Nodule {each.number} needs a look. {each.look}"
-    if each.stands and each.undescribed:
-        return f"Nodule {each.number} was added and has no descriptors. Give at least its composition."
-    prior = each.edits.prior
-    if each.stands and prior and {prior.side, each.edits.side} == {Side.RIGHT, Side.LEFT}:
-        return f"Nodule {each.number} and its prior are in different lobes. Correct the side, or unlink it."
+def _obstacle(reviewed: ReviewedNodule) -> str | None:
+    if reviewed.look:
+        return f"Nodule {reviewed.number} needs a look. {reviewed.look}"
+    if reviewed.stands and reviewed.undescribed:
+        return f"Nodule {reviewed.number} was added and has no descriptors. Give at least its composition."
+    prior = reviewed.edits.prior
+    if reviewed.stands and prior and {prior.side, reviewed.edits.side} == {Side.RIGHT, Side.LEFT}:
+        return (
+            f"Nodule {reviewed.number} and its prior are in different lobes. Correct the side, or unlink it."
+        )
     return None

@@ -1,1 +1,1 @@
-"""The web page of `thyrad serve`: who may enter, and what they see."""
+"""The web interface of `thyrad serve`: login, authorisation and the pages."""

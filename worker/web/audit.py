@@ -1,19 +1,16 @@
-"""Searches the audit trail, and puts an event's details into words."""
+"""Searches the audit trail."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, CompoundSelect, Connection, Row, and_, case, func, select, union_all
 
-from worker.common.plurals import counted
-from worker.intake.resolution import Effect
 from worker.results.file_names import FILE_NAME
 from worker.review.actions import Action
 from worker.store.search import matching
-from worker.store.states import Keep
 from worker.store.tables import audit_events, studies
-from worker.web.site import Cursor, Moment, Typed
+from worker.web.site import Cursor, TextInput, Timestamp
 from worker.web.users import User
 
 EVENTS_PER_PAGE = 100
@@ -31,7 +28,7 @@ ACTIONS = {
     ),
 }
 """What the filter offers, by group."""
-# An event is about whoever's study it was at the time. An id or an issuer may have been filled in since.
+# An event belongs to the study's patient at that time. An id or issuer may have been filled in since.
 _SAME_PATIENT = and_(
     *(
         (audit_events.c[name] == studies.c[name]) | (audit_events.c[name] == "")
@@ -41,22 +38,24 @@ _SAME_PATIENT = and_(
 
 
 class AuditSearch(BaseModel):
-    actor: Typed = ""
+    """The filters of the audit page."""
+
+    actor: TextInput = ""
     """Any part of a name."""
-    patient: Typed = ""
+    patient: TextInput = ""
     """As on the worklist."""
-    kind: Typed = ""
+    kind: TextInput = ""
     """An action, or a group of them."""
-    since: Moment | None = None
-    until: Moment | None = None
+    since: Timestamp | None = None
+    until: Timestamp | None = None
     after: Cursor = None
 
 
-def read_audit(connection: Connection, search: AuditSearch, user: User) -> Sequence[Row[Any]]:
+def load_audit_events(connection: Connection, search: AuditSearch, user: User) -> Sequence[Row[Any]]:
     """Return a page of events, newest first, without the reviews that would unblind this user."""
     name = case((_SAME_PATIENT, studies.c.patient_name)).label("patient_name")
     query = select(audit_events, name, FILE_NAME).outerjoin(studies)
-    unblinding = audit_events.c.action.in_(REVIEW_ACTIONS) & user.hidden
+    unblinding = audit_events.c.action.in_(REVIEW_ACTIONS) & user.hidden_studies
     query = query.where(*_conditions(connection, search), ~unblinding)
     return connection.execute(query.order_by(audit_events.c.id.desc()).limit(EVENTS_PER_PAGE)).all()
 
@@ -90,50 +89,11 @@ def _about(typed: str) -> CompoundSelect[int]:
 
 
 def _actors(connection: Connection) -> Iterator[str]:
-    """Step through the index, since DISTINCT reads the whole trail and SQLite folds only ASCII's case."""
+    """Yield each actor by stepping through the index.
+
+    DISTINCT would read the whole trail, and SQLite ignores case only for ASCII, so Python compares the names.
+    """
     actor, column = "", audit_events.c.actor
     while following := connection.scalar(select(func.min(column)).where(column > actor)):
         actor = following
         yield actor
-
-
-def _count(value: int | Sequence[int]) -> int:
-    return value if isinstance(value, int) else len(value)
-
-
-RULINGS = {
-    Keep.FIRST: "set the held images aside",
-    Keep.LAST: "believe the newest arrival",
-    Keep.BOTH: "treat them as one person",
-}
-_EFFECTS = {Effect.CORRECT: "patient corrected", Effect.SPLIT: "split into two studies"}
-_PHRASES: dict[str, Callable[[Any], str]] = {
-    "roles": lambda roles: f"as {', '.join(roles.split())}",
-    "link_made_by": "with a link from {}".format,
-    "request": "asked for {}".format,
-    "reason": lambda reason: str(reason).replace("_", " ").rstrip("."),
-    "studies": lambda studies: counted(_count(studies), "study", "studies"),
-    "images": lambda images: "failed images" if images is True else counted(_count(images), "image"),
-    "deliveries": lambda _: "undelivered reports",
-    "keep": lambda keep: RULINGS[keep],
-    "effect": lambda effect: _EFFECTS.get(effect, ""),
-    "kept_images": lambda ids: f"{counted(len(ids), 'image')} kept",
-    "discarded_images": lambda ids: f"{counted(len(ids), 'image')} set aside",
-    "review": lambda _: "",
-}
-
-
-def details(content: Mapping[str, Any]) -> str:
-    """Say an event's content in a line. Row numbers, which mean nothing to a person, are counted instead."""
-    phrases = (_phrase(name, value) for name, value in content.items() if value)
-    line = "; ".join(filter(None, phrases))
-    return line[:1].upper() + line[1:]
-
-
-def _phrase(name: str, value: Any) -> str:
-    if name in _PHRASES:
-        return _PHRASES[name](value)
-    label = name.replace("_", " ")
-    if isinstance(value, list | dict):
-        return f"{label}: {len(value):,}"
-    return label if value is True else f"{label} {value}"

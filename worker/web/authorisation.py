@@ -1,4 +1,4 @@
-"""Stands before every HTTP route. A route that no rule here names cannot be reached, by anyone."""
+"""Authorises every HTTP request. A route with no rule here cannot be reached by anyone."""
 
 import re
 import secrets
@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from worker.common.errors import OutageError
 from worker.store.audit import audit
-from worker.web.problems import come_back_later, problem, wants_a_page
+from worker.web.error_responses import error_response, unavailable_response, wants_a_page
 from worker.web.sessions import Session, find_session, is_background
 from worker.web.site import Site
 from worker.web.users import Role
@@ -32,13 +32,15 @@ HEADERS = {
 }
 
 
-class Rule(NamedTuple):
+class AccessRule(NamedTuple):
+    """The roles that may use these methods on the paths that match this regular expression."""
+
     methods: str
     path: str
     roles: frozenset[Role] | None
-    """Any one of them will do. None asks for no login."""
+    """Any one of them is enough. None means that no login is needed."""
     takes_file: bool = False
-    """The body is a file, which intake limits. Any other is small JSON."""
+    """The body is a file, which intake limits. Any other body is small JSON."""
 
 
 ANY_ROLE = frozenset(Role)
@@ -47,34 +49,31 @@ READERS = frozenset({Role.READER})
 OPERATORS = frozenset({Role.OPERATOR})
 
 RULES = (
-    Rule("GET", r"/login|/login/(start|callback)|/static/[\w.-]+", None),
-    Rule("POST", r"/login|/login/check", None),
-    Rule("POST", r"/logout", ANY_ROLE),
-    Rule("GET", r"/|/quality", ANY_ROLE),
-    Rule("GET POST", r"/worklist", VIEWERS),
-    Rule("GET", r"/studies/\d+|/studies/\d+/images/[0-9a-f]{64}/(thumbnail|frames/\d+)", VIEWERS),
-    Rule("POST", r"/studies/\d+/actions", READERS),
-    Rule("POST", r"/uploads", READERS, takes_file=True),
-    Rule("POST", r"/uploads/complete", READERS),
-    Rule("GET POST", r"/blinded|/blinded/\d+", READERS),
-    Rule("POST", r"/blinded/\d+/decline", READERS),
-    Rule("GET POST", r"/audit|/operations|/operations/(retry|dismiss)|/operations/held/\d+", OPERATORS),
+    AccessRule("GET", r"/login|/login/(start|callback)|/static/[\w.-]+", None),
+    AccessRule("POST", r"/login|/login/check", None),
+    AccessRule("POST", r"/logout", ANY_ROLE),
+    AccessRule("GET", r"/|/quality", ANY_ROLE),
+    AccessRule("GET POST", r"/worklist", VIEWERS),
+    AccessRule("GET", r"/studies/\d+|/studies/\d+/images/[0-9a-f]{64}/(thumbnail|frames/\d+)", VIEWERS),
+    AccessRule("POST", r"/studies/\d+/actions", READERS),
+    AccessRule("POST", r"/uploads", READERS, takes_file=True),
+    AccessRule("POST", r"/uploads/complete", READERS),
+    AccessRule("GET POST", r"/blinded|/blinded/\d+", READERS),
+    AccessRule("POST", r"/blinded/\d+/decline", READERS),
+    AccessRule("GET POST", r"/audit|/operations|/operations/(retry|dismiss)|/operations/held/\d+", OPERATORS),
 )
 
 
-class Gate:
-    """Middleware, so that it decides before any body is read."""
+class AuthorisationMiddleware:
+    """Checks login, role and CSRF token before any body is read, and adds the security headers."""
 
     def __init__(self, app: ASGIApp, site: Site, self_guarded: Sequence[APIRouter]) -> None:
-        """`self_guarded` serve programs, which have a token instead of a login."""
+        """The `self_guarded` routers serve programs, and check a token instead of a login."""
         self._app, self._site = app, site
         self._self_guarded = [route for router in self_guarded for route in router.routes]
-        https = (
-            {"Strict-Transport-Security": "max-age=31536000"}
-            if site.settings.public_url and site.secure
-            else {}
-        )
-        self._headers = HEADERS | https
+        self._headers = dict(HEADERS)
+        if site.settings.public_url and site.secure:
+            self._headers["Strict-Transport-Security"] = "max-age=31536000"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -84,22 +83,22 @@ class Gate:
                     headers.setdefault(name, value)
             await send(message)
 
-        passes = any(route.matches(scope)[0] is not Match.NONE for route in self._self_guarded)
-        refusal = None if passes else await to_thread.run_sync(self._refusal, Request(scope))
+        has_own_auth = any(route.matches(scope)[0] is not Match.NONE for route in self._self_guarded)
+        refusal = None if has_own_auth else await to_thread.run_sync(self._refusal, Request(scope))
         await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> Response | None:
         try:
-            self._admit(request)
+            self._authorise(request)
         except HTTPException as error:
             if error.status_code == 401 and wants_a_page(request):
                 return RedirectResponse(f"/login?{urlencode({'next': request.scope['path']})}", 303)
-            return problem(request, error.status_code, error.detail)
+            return error_response(request, error.status_code, error.detail)
         except OutageError as error:
-            return come_back_later(request, error)
+            return unavailable_response(request, error)
         return None
 
-    def _admit(self, request: Request) -> None:
+    def _authorise(self, request: Request) -> None:
         rule, changes = _rule_for(request.method, request.scope["path"]), request.method != "GET"
         if rule.roles is not None:
             request.state.session = session = self._session(request)
@@ -126,15 +125,18 @@ class Gate:
         raise HTTPException(403, reason)
 
 
-def _rule_for(method: str, path: str) -> Rule:
+def _rule_for(method: str, path: str) -> AccessRule:
     for rule in RULES:
         if method in rule.methods.split() and re.fullmatch(rule.path, path, re.ASCII):
             return rule
     raise HTTPException(404, "There is no such page.")
 
 
-def _check_submission(request: Request, rule: Rule) -> None:
-    """Another site can send either content type only after a preflight, which nothing here answers."""
+def _check_submission(request: Request, rule: AccessRule) -> None:
+    """Check a request's origin, content type and size.
+
+    Another site can send either content type only after a CORS preflight, which is never answered.
+    """
     headers = request.headers
     if headers.get("sec-fetch-site", "same-origin") != "same-origin":
         raise HTTPException(403, "Another site sent this request.")

@@ -1,4 +1,4 @@
-"""The child processes that decode for the page. Each starts when it is first needed."""
+"""The child processes that decode images for the pages. Each starts when it is first needed."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -7,21 +7,23 @@ from anyio import CapacityLimiter, to_thread
 
 from worker.common.processes import IsolatedProcess
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 
 
 class Decoder:
-    def __init__(self) -> None:
-        self.sidecar = IsolatedProcess()
-        self._turns = CapacityLimiter(1)
+    """One isolated process, used by one request at a time."""
 
-    async def run(self, work: Callable[[IsolatedProcess], Answer]) -> Answer:
-        """A request waits its turn without a thread, so a long loop takes none from intake."""
-        return await to_thread.run_sync(work, self.sidecar, limiter=self._turns)
+    def __init__(self) -> None:
+        self.process = IsolatedProcess()
+        self._limiter = CapacityLimiter(1)
+
+    async def run(self, work: Callable[[IsolatedProcess], Result]) -> Result:
+        """Call `work` in a thread. Waiting requests hold no thread, so a long loop cannot starve intake."""
+        return await to_thread.run_sync(work, self.process, limiter=self._limiter)
 
 
 class Decoders(NamedTuple):
-    """Two, so that the image that a reader asks for never waits behind a strip of thumbnails."""
+    """Separate decoders, so that a frame that a reader asks for never waits behind thumbnails."""
 
     frames: Decoder
     thumbnails: Decoder

@@ -10,7 +10,9 @@ from worker.results.rows import likeliest_descriptors
 from worker.review.selection import acr_score
 
 
-class Choice(NamedTuple):
+class DescriptorChoice(NamedTuple):
+    """One possible value of a descriptor."""
+
     value: StrEnum
     chosen: bool
     probability: float | None
@@ -18,10 +20,12 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Group:
+class DescriptorGroup:
+    """One descriptor, such as composition, with its values and its ACR points."""
+
     name: str
     assessed: bool
-    choices: list[Choice]
+    choices: list[DescriptorChoice]
     points: int
 
     @property
@@ -33,12 +37,13 @@ class Group:
         return [choice.value for choice in self.choices if choice.chosen]
 
 
-def groups_of(nodule: Nodule) -> list[Group]:
+def groups_of(nodule: Nodule) -> list[DescriptorGroup]:
     points, groups = acr_score(nodule).points_by_group, []
     for name, likeliest in likeliest_descriptors(nodule).items():
-        beliefs, chosen = (
-            (getattr(nodule.descriptors, name), likeliest.split(", ")) if likeliest else ({}, [])
-        )
-        choices = [Choice(value, value in chosen, beliefs.get(value)) for value in GROUPS[name]]
-        groups.append(Group(name, likeliest is not None, choices, points[name]))
+        probabilities = getattr(nodule.descriptors, name) if likeliest else {}
+        chosen = likeliest.split(", ") if likeliest else []
+        choices = [
+            DescriptorChoice(value, value in chosen, probabilities.get(value)) for value in GROUPS[name]
+        ]
+        groups.append(DescriptorGroup(name, likeliest is not None, choices, points[name]))
     return groups

@@ -1,4 +1,4 @@
-"""Private links, which log in once. Whoever can open the database can make one."""
+"""Single-use login links. Anyone who can open the database can make one."""
 
 import os
 import sys
@@ -20,7 +20,7 @@ UNUSABLE = "This link has been used, or is too old."
 def make_link(
     database: Database, settings: Settings, made_by: str, roles: frozenset[Role], name: str | None = None
 ) -> str:
-    """The secret follows a `#`, so a browser sends it in no request line for a proxy to log."""
+    """Create a link. Its secret follows a `#`, so it is in no request line that a proxy could log."""
     if settings.oidc_issuer:
         raise SettingsError("THYRAD_OIDC_ISSUER is set, so everyone logs in through the provider.")
     secret = new_secret()
@@ -30,11 +30,11 @@ def make_link(
         connection.execute(
             insert(login_links).values(digest=digest_of(secret), expires_at=Now(LINK_MINUTES * 60), **row)
         )
-    return f"{address_of(settings)}/login{'?named=1' if name else ''}#{secret}"
+    return f"{base_url(settings)}/login{'?named=1' if name else ''}#{secret}"
 
 
 def may_print_link(settings: Settings) -> bool:
-    """A container's or a service's output is collected, and a reader of logs must not get in."""
+    """Whether a link may be printed. Container and service output is logged, and must not hold one."""
     embedded = not (settings.database_url or settings.broker_url or settings.public_url)
     uncollected = embedded and settings.host.is_loopback and "JOURNAL_STREAM" not in os.environ
     return not settings.oidc_issuer and (uncollected or sys.stdout.isatty())
@@ -48,7 +48,7 @@ def check_link(database: Database, settings: Settings, secret: str) -> None:
 
 
 def use_link(database: Database, settings: Settings, secret: str, typed_name: str) -> str:
-    """Returns a new session's secret."""
+    """Use up a link, and return the secret of the new session."""
     with database.writing() as connection:
         link = connection.execute(delete(login_links).where(_usable(secret)).returning(login_links)).first()
         if link is None or settings.oidc_issuer:
@@ -57,13 +57,16 @@ def use_link(database: Database, settings: Settings, secret: str, typed_name: st
         return open_session(connection, settings, user, {"link_made_by": link.made_by})
 
 
-def address_of(settings: Settings) -> str:
+def base_url(settings: Settings) -> str:
+    """Return the URL at which a browser reaches the server."""
+    if settings.public_url:
+        return settings.public_url
     host = settings.host
-    name = "localhost" if host.is_unspecified else f"[{host}]" if host.version == 6 else host
-    return (
-        settings.public_url
-        or f"{'https' if settings.tls_certificate else 'http'}://{name}:{settings.http_port}"
-    )
+    name = f"[{host}]" if host.version == 6 else str(host)
+    if host.is_unspecified:
+        name = "localhost"
+    scheme = "https" if settings.tls_certificate else "http"
+    return f"{scheme}://{name}:{settings.http_port}"
 
 
 def _usable(secret: str) -> ColumnElement[bool]:

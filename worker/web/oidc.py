@@ -32,15 +32,15 @@ REMEDIES = {
 log = structlog.get_logger()
 
 
-class Attempt(NamedTuple):
-    """What a browser keeps while it is away at the provider."""
+class LoginAttempt(NamedTuple):
+    """The values that the browser keeps in a cookie while the user logs in at the provider."""
 
     state: str
     nonce: str
     code_verifier: str
 
 
-class Lack(StrEnum):
+class NoRoleCause(StrEnum):
     """Why an account has no role. The values are for the audit trail."""
 
     ROLE = "no role"
@@ -49,22 +49,26 @@ class Lack(StrEnum):
 
     def explain(self, claim: str) -> str:
         return {
-            Lack.ROLE: "Your account has no role in thyrad. Ask whoever manages accounts for one.",
-            Lack.CLAIM: f"The login provider sent no `{claim}` claim. Either your account has no role yet, "
-            "or the provider is not set up to send it. An operator should check THYRAD_OIDC_ROLES_CLAIM.",
-            Lack.OVERAGE: f"The login provider left out the `{claim}` claim, as it does for an account in "
-            "very many groups. An operator should have it send app roles, or only thyrad's groups.",
+            NoRoleCause.ROLE: "Your account has no role in thyrad. Ask whoever manages accounts for one.",
+            NoRoleCause.CLAIM: f"The login provider sent no `{claim}` claim. Either your account has no "
+            "role yet, or the provider is not set up to send it. "
+            "An operator should check THYRAD_OIDC_ROLES_CLAIM.",
+            NoRoleCause.OVERAGE: f"The login provider left out the `{claim}` claim, as it does for an "
+            "account in very many groups. "
+            "An operator should have it send app roles, or only thyrad's groups.",
         }[self]
 
 
 class Login(NamedTuple):
+    """A finished login. `no_role_cause` is set if the account has no role."""
+
     user: User
     id_token: str
-    lack: Lack | None
+    no_role_cause: NoRoleCause | None
 
 
 class Provider:
-    """It is first called at the first login, so that intake does not depend on it."""
+    """The OpenID Connect client. It first connects at the first login, so intake does not depend on it."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -83,43 +87,43 @@ class Provider:
             },
         )
 
-    async def begin(self) -> tuple[str, Attempt]:
-        """Where to send the browser."""
-        with _calling():
+    async def begin(self) -> tuple[str, LoginAttempt]:
+        """Return the URL to send the browser to, and the values to check when it returns."""
+        with _as_login_errors():
             begun = await self._client.create_authorization_url(self._callback)
-        return begun["url"], Attempt(*(begun[name] for name in Attempt._fields))
+        return begun["url"], LoginAttempt(*(begun[name] for name in LoginAttempt._fields))
 
-    async def finish(self, attempt: Attempt, answer: Mapping[str, str]) -> Login:
+    async def finish(self, attempt: LoginAttempt, answer: Mapping[str, str]) -> Login:
         """Check the query that the provider sent the browser back with, and learn who the user is."""
         if not secrets.compare_digest(attempt.state.encode(), answer.get("state", "").encode()):
             raise LoginError("This login was not begun in this browser. Try again.")
         if not (code := answer.get("code")):
             raise _refusal("did not log you in", answer.get("error"), answer.get("error_description"))
         issuer = {"iss": ClaimsOption(essential=True, values=[self._issuer, f"{self._issuer}/"])}
-        with _calling():
+        with _as_login_errors():
             token = await self._client.fetch_access_token(
                 self._callback, code=code, code_verifier=attempt.code_verifier
             )
             claims = await self._client.parse_id_token(token, attempt.nonce, issuer)
             if claims is None:
                 raise LoginError("The provider sent no ID token.")
-            silent = _claim(claims, self._settings.oidc_roles_claim) is None
-            if silent and "userinfo_endpoint" in self._client.server_metadata:
+            lacks_claim = _claim(claims, self._settings.oidc_roles_claim) is None
+            if lacks_claim and "userinfo_endpoint" in self._client.server_metadata:
                 claims = {**await self._client.userinfo(token={**token, "userinfo": claims}), **claims}
         user = user_of(claims, self._settings)
-        return Login(user, token["id_token"], None if user.roles else self._lack(claims))
+        return Login(user, token["id_token"], None if user.roles else self._no_role_cause(claims))
 
-    def _lack(self, claims: Mapping[str, Any]) -> Lack:
-        name, lack = self._settings.oidc_roles_claim, Lack.ROLE
+    def _no_role_cause(self, claims: Mapping[str, Any]) -> NoRoleCause:
+        name, cause = self._settings.oidc_roles_claim, NoRoleCause.ROLE
         if _claim(claims, name) is None:
             # OpenID Connect Core 5.6.2. Entra ID puts a link to its Graph API there, which is not followed.
-            lack = Lack.OVERAGE if _claim(claims, f"_claim_names.{name}") else Lack.CLAIM
-        log.warning("login_refused", cause=lack.value, wanted=name, claims=sorted(claims))
-        return lack
+            cause = NoRoleCause.OVERAGE if _claim(claims, f"_claim_names.{name}") else NoRoleCause.CLAIM
+        log.warning("login_refused", cause=cause.value, wanted=name, claims=sorted(claims))
+        return cause
 
     async def logout_url(self, id_token: str | None) -> str | None:
-        """At a shared workstation, the next person would otherwise be let in as the last."""
-        with _calling():
+        """Return the provider's logout URL, if any. Without it, a shared workstation stays logged in."""
+        with _as_login_errors():
             if "end_session_endpoint" not in await self._client.load_server_metadata():
                 return None
             back = f"{self._settings.public_url}/login"
@@ -128,22 +132,26 @@ class Provider:
 
 
 def user_of(claims: Mapping[str, Any], settings: Settings) -> User:
-    """The account stands beside the name, since namesakes must not share a signature."""
+    """Build the user from the claims. The name includes the account, since two people can share a name."""
     claimed = _claim(claims, settings.oidc_roles_claim)
-    listed = [claimed] if isinstance(claimed, str) else claimed if isinstance(claimed, list | dict) else []
-    held = {value for value in listed if value and isinstance(value, str)}
+    if isinstance(claimed, str):
+        claimed = [claimed]
+    listed = claimed if isinstance(claimed, list | dict) else []
+    memberships = {value for value in listed if value and isinstance(value, str)}
     granting = {
         Role.VIEWER: settings.oidc_viewers,
         Role.READER: settings.oidc_readers,
         Role.OPERATOR: settings.oidc_operators,
     }
-    roles = (role for role, values in granting.items() if held & set(map(str.strip, values.split(";"))))
+    roles = (
+        role for role, values in granting.items() if memberships & set(map(str.strip, values.split(";")))
+    )
     account, name = claims.get("preferred_username") or claims["sub"], claims.get("name")
     return User(checked_name(f"{name} ({account})" if name else str(account)), frozenset(roles))
 
 
 def _claim(claims: Mapping[str, Any], path: str) -> Any:
-    """Some providers name a claim by a URL, whose dots are no path."""
+    """Look up a claim by name or dotted path. The name comes first, since it may be a URL with dots."""
     if path in claims:
         return claims[path]
     outer, _, rest = path.partition(".")
@@ -151,7 +159,7 @@ def _claim(claims: Mapping[str, Any], path: str) -> Any:
 
 
 @contextmanager
-def _calling() -> Iterator[None]:
+def _as_login_errors() -> Iterator[None]:
     try:
         yield
     except httpx2.HTTPError as error:

@@ -1,4 +1,4 @@
-"""Templates to HTML. Everything that they are given is escaped."""
+"""Renders templates to HTML. All values are escaped."""
 
 from collections.abc import Mapping
 from typing import Any

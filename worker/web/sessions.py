@@ -1,4 +1,4 @@
-"""Sessions: a random secret in a cookie, and a row that says whose it is and until when."""
+"""Login sessions: a random secret in a cookie, and a row with its user and expiry time."""
 
 import hashlib
 import secrets
@@ -42,7 +42,7 @@ def is_background(request: Request) -> bool:
 def open_session(
     connection: Connection, settings: Settings, user: User, how: dict[str, str], id_token: str | None = None
 ) -> str:
-    """Returns the cookie's secret. `how` goes on the audit trail."""
+    """Create a session, and return the secret for its cookie. `how` is added to the audit event."""
     secret, roles = new_secret(), stored_roles(user.roles)
     connection.execute(delete(sessions).where(sessions.c.expires_at < Now()))
     row = {"digest": digest_of(secret), "name": user.name, "roles": roles, "id_token": id_token}

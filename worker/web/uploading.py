@@ -1,4 +1,4 @@
-"""Takes a reader's files through the intake that STOW-RS uses, and says what became of each."""
+"""Passes a reader's files to the intake that STOW-RS uses, and reports the outcome of each."""
 
 import os
 from contextlib import suppress
@@ -26,7 +26,7 @@ Answers = list[tuple[str, Answer]]
 
 
 class Receiver(Protocol):
-    """Takes the body of one request."""
+    """Receives the body of one upload request."""
 
     @property
     def wants_more(self) -> bool: ...
@@ -39,6 +39,8 @@ class Receiver(Protocol):
 
 
 class FileOutcome(NamedTuple):
+    """What happened to one uploaded file."""
+
     name: str
     outcome: Literal["added", "held", "set_aside", "failed"]
     """A file that `failed` is worth sending again."""
@@ -73,7 +75,7 @@ class _File:
 
 
 class _Zip:
-    """A zip's index is at its end, so it waits in the spool until all of it has come."""
+    """Buffers a zip in the spool until it is complete, because a zip's index is at its end."""
 
     wants_more = True
 
@@ -125,6 +127,7 @@ def answer_to(refusal: RefusalError) -> Answer:
 
 
 def outcome_of(connection: Connection, name: str, answer: Answer) -> FileOutcome:
+    """Translate intake's answer into the outcome that the page shows."""
     if answer.status in {Status.OUT_OF_RESOURCES, Status.PROCESSING_FAILURE}:
         return FileOutcome(name, "failed", answer.comment)
     row = answer.stored and connection.execute(select(images).where(images.c.digest == answer.digest)).first()

@@ -1,45 +1,46 @@
-"""A person at a browser, and what they may do."""
+"""A logged-in user and their roles."""
 
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, false
 
 from worker.common.errors import LoginError
+from worker.review.actions import is_printable
 from worker.review.blinding import hidden_from
-from worker.review.printable import is_printable
 from worker.store.states import Role as Role
 
-LONGEST_NAME = 200
+MAX_NAME_LENGTH = 200
 
 
 @dataclass(frozen=True)
 class User:
     name: str
-    """As it stands on reviews, signatures and the audit trail."""
+    """As it appears on reviews, signatures and the audit trail."""
     roles: frozenset[Role]
 
     @property
-    def views(self) -> bool:
-        return self.reads or Role.VIEWER in self.roles
+    def can_view(self) -> bool:
+        return self.can_review or Role.VIEWER in self.roles
 
     @property
-    def reads(self) -> bool:
+    def can_review(self) -> bool:
         return Role.READER in self.roles
 
     @property
-    def operates(self) -> bool:
+    def can_operate(self) -> bool:
         return Role.OPERATOR in self.roles
 
     @property
-    def hidden(self) -> ColumnElement[bool]:
+    def hidden_studies(self) -> ColumnElement[bool]:
         """Match the rows of `studies` that await this person's blinded read. Only a reader has any."""
-        return hidden_from(self.name) if self.reads else false()
+        return hidden_from(self.name) if self.can_review else false()
 
 
 def checked_name(text: str) -> str:
+    """Return the name with its whitespace normalised, or raise `LoginError`."""
     name = " ".join(text.split())
-    if not 0 < len(name) <= LONGEST_NAME or not is_printable(name):
-        raise LoginError(f"A name needs 1 to {LONGEST_NAME} printable characters.")
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not is_printable(name):
+        raise LoginError(f"A name needs 1 to {MAX_NAME_LENGTH} printable characters.")
     return name
 
 

@@ -1,4 +1,4 @@
-"""Records on the audit trail what a person is shown, without repeating it for each request of one look."""
+"""Records on the audit trail what a user is shown, without one event for every request."""
 
 import threading
 import time
@@ -12,37 +12,39 @@ from worker.store.audit import audit
 from worker.store.database import Database
 from worker.web.sessions import is_background
 
-LOOK_SECONDS = 60
+REPEAT_SECONDS = 60
 
 
-class Views:
+class ViewAudit:
+    """Audits views, and remembers the recent ones so as not to repeat them."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._audited: dict[Hashable, float] = {}
 
     def audit(self, database: Database, actor: str, action: str, study: Row[*tuple[Any, ...]]) -> None:
-        """Record a look at a study once a minute: its page follows each action, and it has many frames."""
-        look = actor, action, study.id, study.study_uid
+        """Record a view of a study, at most once a minute: the page reloads after each action."""
+        key = actor, action, study.id, study.study_uid
         with self._lock:
-            if not self._is_recent(look):
+            if not self._is_recent(key):
                 with database.writing() as connection:
                     audit(connection, actor, action, study_id=study.id)
-                self._remember(look)
+                self._remember(key)
 
     def audit_list(self, database: Database, request: Request, action: str, study_ids: Sequence[int]) -> None:
         """Record a list of studies, unless the page has refreshed it by itself and it holds the same ones."""
         actor = request.state.session.user.name
-        look = actor, action, frozenset(study_ids)
+        key = actor, action, frozenset(study_ids)
         with self._lock:
-            if not (is_background(request) and self._is_recent(look)):
+            if not (is_background(request) and self._is_recent(key)):
                 with database.writing() as connection:
                     audit(connection, actor, action, {"studies": list(study_ids)})
-            self._remember(look)
+            self._remember(key)
 
-    def _is_recent(self, look: Hashable) -> bool:
-        return self._audited.get(look, 0) > time.monotonic()
+    def _is_recent(self, key: Hashable) -> bool:
+        return self._audited.get(key, 0) > time.monotonic()
 
-    def _remember(self, look: Hashable) -> None:
+    def _remember(self, key: Hashable) -> None:
         now = time.monotonic()
-        self._audited = {each: until for each, until in self._audited.items() if until > now}
-        self._audited[look] = now + LOOK_SECONDS
+        self._audited = {recent: until for recent, until in self._audited.items() if until > now}
+        self._audited[key] = now + REPEAT_SECONDS

@@ -1,4 +1,4 @@
-"""Stored values as a page says them."""
+"""Template filters that format stored values."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -49,7 +49,7 @@ def millimetres(size_mm: float | None, lower_bound: bool | None = False) -> str:
 
 
 def moment(at: datetime) -> Markup:
-    """The browser rewrites it in local time."""
+    """Format a time in UTC. The page's script converts it to local time."""
     return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at:%Y-%m-%d %H:%M} UTC")
 
 
@@ -58,17 +58,19 @@ def system_name(system: str) -> str:
 
 
 def shade(category: str, system: str) -> int:
-    """A category's colour, from 0 for the least suspicious of its system."""
-    names = [each.name for each in load_table(System(system)).categories]
+    """Return the index of a category's colour, from 0 for the least suspicious of its system."""
+    names = [level.name for level in load_table(System(system)).categories]
     return round(names.index(category) / (len(names) - 1) * (SHADES - 1))
 
 
 def particulars(content: Mapping[str, Any]) -> str:
-    """What a review said, for the history. Outlines, UIDs and what the store added are left out."""
-    said = {name: content.get(name) for name in _PARTICULARS}
+    """Summarise an action's content for the history, without outlines, UIDs and internal fields."""
+    values = {name: content.get(name) for name in _PARTICULARS}
     if focus := content.get("focus"):
-        said["with" if content["present"] else "without"] = focus
+        values["with" if content["present"] else "without"] = focus
     lists = {
-        name: ", ".join(map(str, value)) or "none" for name, value in said.items() if isinstance(value, list)
+        name: ", ".join(map(str, value)) or "none"
+        for name, value in values.items()
+        if isinstance(value, list)
     }
-    return "; ".join(f"{name} {value}".replace("_", " ") for name, value in (said | lists).items() if value)
+    return "; ".join(f"{name} {value}".replace("_", " ") for name, value in (values | lists).items() if value)

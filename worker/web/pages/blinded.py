@@ -1,4 +1,4 @@
-"""The blinded read. Neither page is given anything that a model or another reader said."""
+"""The pages for blinded reads. Neither is given any result of the model or of another reader."""
 
 import hashlib
 from collections.abc import Sequence
@@ -16,17 +16,17 @@ from worker.results.file_names import FILE_NAME
 from worker.results.filters import Filter
 from worker.results.worklist import STUDIES_PER_PAGE
 from worker.review.actions import parse_action
-from worker.review.blinding import NOT_READY, blind_obstacle, hidden_among, note_shown
-from worker.review.loading import read_study
+from worker.review.blinding import NOT_READY, blind_read_obstacle, hidden_among, record_shown
+from worker.review.loading import load_study
 from worker.review.recording import record
 from worker.store.audit import audit
 from worker.store.states import Priority
 from worker.store.tables import studies
 from worker.store.tables.review import blinded_reads
-from worker.web.problems import wants_a_page
+from worker.web.error_responses import wants_a_page
 from worker.web.rendering import render
-from worker.web.scene import IDENTITY, Slide, identity_of, slides_of
-from worker.web.site import Cursor, Here, Key, LoggedIn, Typed
+from worker.web.site import CurrentSite, CurrentUser, Cursor, RowId, TextInput
+from worker.web.viewer_data import IDENTITY, ViewerImage, identity_of, viewer_images
 
 NOT_DRAWN = "This study was not drawn for a blinded read."
 RECORDED = "Your blinded read of this study is already recorded. Reload the page to see it."
@@ -35,30 +35,30 @@ NEW_IMAGES = (
 )
 URGENT = ((studies.c.priority <= Priority.URGENT.rank) & studies.c.deliverable).label("urgent")
 PENDING = studies.c.due_at.is_not(None).label("pending")
-AWAITING = *IDENTITY, FILE_NAME, URGENT, PENDING, studies.c.held, studies.c.alert
+HIDDEN_STUDY_COLUMNS = *IDENTITY, FILE_NAME, URGENT, PENDING, studies.c.held, studies.c.alert
 """All that a list may say of a hidden study. None of it depends on what the model found."""
 
 router = APIRouter()
 
 
-class Search(BaseModel):
-    search: Typed = ""
+class BlindedSearch(BaseModel):
+    search: TextInput = ""
     after: Cursor = None
 
 
-class Subject(BaseModel):
-    study_uid: Typed
+class StudyReference(BaseModel):
+    study_uid: TextInput
 
 
-class Submission(Subject):
-    images: Typed
+class BlindedSubmission(StudyReference):
+    images: TextInput
     """The fingerprint of the images that the reader was shown."""
     nodules: list[Any]
 
 
-def keep_result_hidden(request: Request, site: Here, user: LoggedIn, study_id: Key) -> None:
+def keep_result_hidden(request: Request, site: CurrentSite, user: CurrentUser, study_id: RowId) -> None:
     """Guard a route that shows or changes a result: a reader must first read it blinded, or decline."""
-    if not user.reads:
+    if not user.can_review:
         return
     with site.database.reading() as connection:
         if hidden_among(connection, [study_id], user.name):
@@ -69,54 +69,63 @@ def keep_result_hidden(request: Request, site: Here, user: LoggedIn, study_id: K
 
 
 @router.get("/blinded")
-def blinded_list(request: Request, site: Here) -> Response:
+def blinded_list(request: Request, site: CurrentSite) -> Response:
     return render(request, "blinded_list.html", {"share": site.settings.blinded_share})
 
 
 @router.post("/blinded")
-def rows(request: Request, site: Here, user: LoggedIn, asked: Search) -> Response:
-    query = select(*AWAITING).where(user.hidden, *Filter(search=asked.search).conditions())
-    if asked.after:
-        query = query.where(studies.c.id < asked.after)
+def rows(request: Request, site: CurrentSite, user: CurrentUser, body: BlindedSearch) -> Response:
+    query = select(*HIDDEN_STUDY_COLUMNS).where(user.hidden_studies, *Filter(search=body.search).conditions())
+    if body.after:
+        query = query.where(studies.c.id < body.after)
     with site.database.reading() as connection:
         found = connection.execute(query.order_by(studies.c.id.desc()).limit(STUDIES_PER_PAGE + 1)).all()
     if page := found[:STUDIES_PER_PAGE]:
-        site.views.audit_list(site.database, request, "view_blinded_list", [row.id for row in page])
+        site.view_audit.audit_list(site.database, request, "view_blinded_list", [row.id for row in page])
     after = page[-1].id if found[STUDIES_PER_PAGE:] else None
-    return render(request, "blinded_rows.html", {"rows": page, "next": after, "search": asked.search})
+    return render(request, "blinded_rows.html", {"rows": page, "next": after, "search": body.search})
 
 
 @router.get("/blinded/{study_id}")
-def blinded_read(request: Request, site: Here, user: LoggedIn, study_id: Key) -> Response:
+def blinded_read(request: Request, site: CurrentSite, user: CurrentUser, study_id: RowId) -> Response:
     with site.database.reading() as connection:
-        identity = connection.execute(select(*AWAITING).where(studies.c.id == study_id, user.hidden)).first()
+        identity = connection.execute(
+            select(*HIDDEN_STUDY_COLUMNS).where(studies.c.id == study_id, user.hidden_studies)
+        ).first()
         if identity is None:
             return RedirectResponse(f"/studies/{study_id}", 303)
-        obstacle = blind_obstacle(connection, identity.study_uid, user.name)
-        slides = slides_of(connection, study_id)
+        obstacle = blind_read_obstacle(connection, identity.study_uid, user.name)
+        images = viewer_images(connection, study_id)
     with site.database.writing() as connection:
         audit(connection, user.name, "view_blinded", study_id=study_id)
-    context = {"identity": identity, "slides": slides, "images": _fingerprint(slides), "obstacle": obstacle}
+    context = {
+        "identity": identity,
+        "viewer_images": images,
+        "images": _fingerprint(images),
+        "obstacle": obstacle,
+    }
     return render(request, "blinded.html", context | {"groups": GROUPS})
 
 
 @router.post("/blinded/{study_id}", status_code=204)
-async def submit(site: Here, user: LoggedIn, study_id: Key, submission: Submission) -> None:
+async def submit(
+    site: CurrentSite, user: CurrentUser, study_id: RowId, submission: BlindedSubmission
+) -> None:
     """Record the read against the newest revision, provided that the reader was shown all its images."""
     action = parse_action({"action": "blind_read", "nodules": submission.nodules})
 
-    def check_and_record(sidecar: IsolatedProcess) -> None:
+    def check_and_record(process: IsolatedProcess) -> None:
         with site.database.reading() as connection:
             study_uid = identity_of(connection, study_id, submission.study_uid).study_uid
             if _has_read(connection, study_id, user.name):  # The answer to an earlier submission was lost.
                 raise ReviewError(RECORDED)
-            if obstacle := blind_obstacle(connection, study_uid, user.name):
+            if obstacle := blind_read_obstacle(connection, study_uid, user.name):
                 raise StaleReviewError(obstacle) if obstacle == NOT_READY else ReviewError(obstacle)
             if not hidden_among(connection, [study_id], user.name):
                 raise ReviewError(NOT_DRAWN)
-            if submission.images != _fingerprint(slides_of(connection, study_id)):
+            if submission.images != _fingerprint(viewer_images(connection, study_id)):
                 raise StaleReviewError(NEW_IMAGES)
-            shown = read_study(connection, study_uid).shown
+            shown = load_study(connection, study_uid).shown
         record(
             site.database,
             site.spool,
@@ -124,7 +133,7 @@ async def submit(site: Here, user: LoggedIn, study_id: Key, submission: Submissi
             action,
             reader=user.name,
             shown=shown,
-            sidecar=sidecar,
+            process=process,
             system=site.settings.system,
         )
 
@@ -132,10 +141,10 @@ async def submit(site: Here, user: LoggedIn, study_id: Key, submission: Submissi
 
 
 @router.post("/blinded/{study_id}/decline", status_code=204)
-def decline(site: Here, user: LoggedIn, study_id: Key, subject: Subject) -> None:
+def decline(site: CurrentSite, user: CurrentUser, study_id: RowId, body: StudyReference) -> None:
     with site.database.writing() as connection:
-        identity_of(connection, study_id, subject.study_uid)
-        if note_shown(connection, [study_id], user.name):
+        identity_of(connection, study_id, body.study_uid)
+        if record_shown(connection, [study_id], user.name):
             audit(connection, user.name, "decline_blinded", study_id=study_id)
 
 
@@ -144,5 +153,5 @@ def _has_read(connection: Connection, study_id: int, reader: str) -> bool:
     return bool(connection.scalar(select(exists().where(*own))))
 
 
-def _fingerprint(slides: Sequence[Slide]) -> str:
-    return hashlib.sha256("".join(slide.digest for slide in slides).encode()).hexdigest()
+def _fingerprint(images: Sequence[ViewerImage]) -> str:
+    return hashlib.sha256("".join(image.digest for image in images).encode()).hexdigest()

@@ -11,10 +11,10 @@ from pydantic import BaseModel
 from worker.common.errors import LoginError
 from worker.store.audit import audit
 from worker.web.links import check_link, use_link
-from worker.web.oidc import CALLBACK_PATH, Attempt, Login, Provider
+from worker.web.oidc import CALLBACK_PATH, Login, LoginAttempt, Provider
 from worker.web.rendering import render
 from worker.web.sessions import end_session, open_session
-from worker.web.site import Here, Site
+from worker.web.site import CurrentSite, Site
 
 ATTEMPT_SECONDS = 900
 
@@ -27,45 +27,45 @@ class LinkLogin(BaseModel):
 
 
 @router.get("/login")
-def login_page(request: Request, site: Here, next: str = "/", named: bool = False) -> Response:
-    context = {"next": _own_page(next), "named": named, "oidc": bool(site.settings.oidc_issuer)}
+def login_page(request: Request, site: CurrentSite, next: str = "/", named: bool = False) -> Response:
+    context = {"next": _local_path(next), "named": named, "oidc": bool(site.settings.oidc_issuer)}
     return render(request, "login.html", context)
 
 
 @router.post("/login/check", status_code=204)
-def check_before_asking_for_a_name(site: Here, login: LinkLogin) -> None:
+def check_before_asking_for_a_name(site: CurrentSite, login: LinkLogin) -> None:
     check_link(site.database, site.settings, login.secret)
 
 
 @router.post("/login")
-def log_in_by_link(site: Here, login: LinkLogin) -> Response:
+def log_in_by_link(site: CurrentSite, login: LinkLogin) -> Response:
     response = JSONResponse({})
     site.set_cookie(response, "session", use_link(site.database, site.settings, login.secret, login.name))
     return response
 
 
 @router.get("/login/start")
-async def go_to_provider(request: Request, site: Here, next: str = "/") -> Response:
+async def go_to_provider(request: Request, site: CurrentSite, next: str = "/") -> Response:
     url, attempt = await _provider(request).begin()
     response = RedirectResponse(url, 303)
-    site.set_cookie(response, "attempt", ":".join([*attempt, _own_page(next)]), ATTEMPT_SECONDS)
+    site.set_cookie(response, "attempt", ":".join([*attempt, _local_path(next)]), ATTEMPT_SECONDS)
     return response
 
 
 @router.get(CALLBACK_PATH)
-async def return_from_provider(request: Request, site: Here) -> Response:
+async def return_from_provider(request: Request, site: CurrentSite) -> Response:
     *kept, page = request.cookies.get(site.cookie("attempt"), "").split(":")
-    if len(kept) != len(Attempt._fields) or not all(kept):
+    if len(kept) != len(LoginAttempt._fields) or not all(kept):
         raise LoginError("This login took too long, or was not begun in this browser. Try again.")
-    login = await _provider(request).finish(Attempt(*kept), request.query_params)
-    response = RedirectResponse(_own_page(page), 303)
-    site.set_cookie(response, "session", await to_thread.run_sync(_let_in, site, login))
+    login = await _provider(request).finish(LoginAttempt(*kept), request.query_params)
+    response = RedirectResponse(_local_path(page), 303)
+    site.set_cookie(response, "session", await to_thread.run_sync(_start_session, site, login))
     site.set_cookie(response, "attempt", "", 0)
     return response
 
 
 @router.post("/logout")
-async def log_out(request: Request, site: Here) -> Response:
+async def log_out(request: Request, site: CurrentSite) -> Response:
     session, onward = request.state.session, None
     await to_thread.run_sync(end_session, site.database, session)
     if session.id_token and site.settings.oidc_issuer:
@@ -76,12 +76,12 @@ async def log_out(request: Request, site: Here) -> Response:
     return response
 
 
-def _let_in(site: Site, login: Login) -> str:
+def _start_session(site: Site, login: Login) -> str:
     with site.database.writing() as connection:
-        if login.lack is None:
+        if login.no_role_cause is None:
             return open_session(connection, site.settings, login.user, {}, login.id_token)
-        audit(connection, login.user.name, "login_refused", {"reason": login.lack.value})
-    raise LoginError(login.lack.explain(site.settings.oidc_roles_claim))
+        audit(connection, login.user.name, "login_refused", {"reason": login.no_role_cause.value})
+    raise LoginError(login.no_role_cause.explain(site.settings.oidc_roles_claim))
 
 
 def _provider(request: Request) -> Provider:
@@ -91,6 +91,6 @@ def _provider(request: Request) -> Provider:
     return provider
 
 
-def _own_page(path: str) -> str:
-    """A login never leads on to another site."""
+def _local_path(path: str) -> str:
+    """Return the path if it is one of this site's, or else "/", to prevent an open redirect."""
     return path if re.fullmatch(r"(/[a-z0-9]{1,20}){1,4}", path) else "/"

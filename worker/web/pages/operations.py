@@ -29,11 +29,11 @@ from worker.store.studies import lock_studies
 from worker.store.tables import images, studies
 from worker.store.tables.blinding import blinded_sample
 from worker.store.tables.dismissals import dismissals
-from worker.web.audit import RULINGS
+from worker.web.audit_details import RULINGS
 from worker.web.rendering import render
-from worker.web.scene import IDENTITY
-from worker.web.site import Here, Key, LoggedIn, Moment, Typed
+from worker.web.site import CurrentSite, CurrentUser, RowId, TextInput, Timestamp
 from worker.web.users import User
+from worker.web.viewer_data import IDENTITY
 
 STUDIES_PER_RETRY = 500
 REMEDIES = {
@@ -50,45 +50,47 @@ REMEDIES = {
 router = APIRouter()
 
 
-class Retry(BaseModel):
+class RetryRequest(BaseModel):
     kind: FailureKind
-    study_uid: Typed | None = None
+    study_uid: TextInput | None = None
     """Unset, every study that has not been dismissed."""
 
 
-class Seen(BaseModel):
-    study_uid: Typed
-    failed_at: Moment
+class SeenFailure(BaseModel):
+    study_uid: TextInput
+    failed_at: Timestamp
 
 
-class Dismissal(BaseModel):
+class DismissRequest(BaseModel):
     kind: FailureKind
-    studies: list[Seen] = Field(min_length=1, max_length=STUDIES_LISTED)
+    studies: list[SeenFailure] = Field(min_length=1, max_length=STUDIES_LISTED)
 
 
-class Resolution(BaseModel):
+class ResolveRequest(BaseModel):
     keep: Keep
-    study_uid: Typed
+    study_uid: TextInput
     newest_image: int
-    """Of those shown. `last` must not believe an image that came while the operator was deciding."""
+    """The newest image shown. `last` must not accept one that arrived while the operator was deciding."""
     preview: bool = False
-    """Only say what the ruling would do."""
+    """Only describe what the choice would do."""
 
 
 @router.get("/operations")
-def operations(request: Request, site: Here, user: LoggedIn) -> Response:
+def operations(request: Request, site: CurrentSite, user: CurrentUser) -> Response:
     with site.database.reading() as connection:
         overview = read_overview(connection, site.settings.lease_seconds)
         held: dict[int, list[Row[*tuple[Any, ...]]]] = {}
-        for side in _sides(connection, list(overview.held)):
-            held.setdefault(side.study_id, []).append(side)
+        for group in _conflict_groups(connection, list(overview.held)):
+            held.setdefault(group.study_id, []).append(group)
         failed = {kind: read_failures(connection, kind) for kind in FailureKind}
         dismissed = {kind: read_failures(connection, kind, dismissed=True) for kind in FailureKind}
         alerted = _alerted(connection)
         totals = _totals(connection, overview.studies, user)
-    failing = [each.study.id for kind in (*failed.values(), *dismissed.values()) for each in kind.listed]
+    failing = [
+        failure.study.id for kind in (*failed.values(), *dismissed.values()) for failure in kind.listed
+    ]
     named = {*held, *failing, *(study.id for study in alerted)}
-    site.views.audit_list(site.database, request, "view_operations", sorted(named))
+    site.view_audit.audit_list(site.database, request, "view_operations", sorted(named))
     context = {
         "overview": overview,
         "held": held,
@@ -104,14 +106,12 @@ def operations(request: Request, site: Here, user: LoggedIn) -> Response:
 
 
 @router.post("/operations/retry")
-def retry(site: Here, user: LoggedIn, asked: Retry) -> dict[str, str]:
+def retry(site: CurrentSite, user: CurrentUser, body: RetryRequest) -> dict[str, str]:
     with site.database.writing() as connection:
-        if asked.study_uid is not None:
-            connection.execute(delete(dismissals).where(_dismissed(asked.kind, [asked.study_uid])))
-        study_uids = (
-            failed_study_uids(connection, asked.kind) if asked.study_uid is None else [asked.study_uid]
-        )
-    analyses = asked.kind is FailureKind.IMAGES
+        if body.study_uid is not None:
+            connection.execute(delete(dismissals).where(_dismissed(body.kind, [body.study_uid])))
+        study_uids = failed_study_uids(connection, body.kind) if body.study_uid is None else [body.study_uid]
+    analyses = body.kind is FailureKind.IMAGES
     retried = sum(
         sum(retry_failures(site.database, chunk, user.name, analyses=analyses, reports=not analyses))
         for chunk in chunks(study_uids, STUDIES_PER_RETRY)
@@ -120,33 +120,33 @@ def retry(site: Here, user: LoggedIn, asked: Retry) -> dict[str, str]:
 
 
 @router.post("/operations/dismiss")
-def dismiss(site: Here, user: LoggedIn, asked: Dismissal) -> dict[str, str]:
+def dismiss(site: CurrentSite, user: CurrentUser, body: DismissRequest) -> dict[str, str]:
     """Take failures off the page. Nothing else changes: their studies stay incomplete, or undelivered."""
-    up_to = {each.study_uid: each.failed_at for each in asked.studies}
+    up_to = {seen.study_uid: seen.failed_at for seen in body.studies}
     with site.database.writing() as connection:
         locked = lock_studies(connection, studies.c.study_uid.in_(up_to))
-        connection.execute(delete(dismissals).where(_dismissed(asked.kind, up_to)))
+        connection.execute(delete(dismissals).where(_dismissed(body.kind, up_to)))
         for study in locked:
-            row = {"study_id": study["id"], "kind": asked.kind, "up_to": up_to[study["study_uid"]]}
+            row = {"study_id": study["id"], "kind": body.kind, "up_to": up_to[study["study_uid"]]}
             connection.execute(insert(dismissals), row)
-            audit(connection, user.name, "dismiss", {asked.kind: True}, study["id"])
+            audit(connection, user.name, "dismiss", {body.kind: True}, study["id"])
     return {"message": f"Dismissed the failures of {counted(len(locked), 'study', 'studies')}."}
 
 
 @router.post("/operations/held/{study_id}")
-def resolve(site: Here, user: LoggedIn, study_id: Key, asked: Resolution) -> dict[str, str]:
+def resolve(site: CurrentSite, user: CurrentUser, study_id: RowId, body: ResolveRequest) -> dict[str, str]:
     with site.database.writing() as connection:
         lock_studies(connection, studies.c.id == study_id)
-        sides = _sides(connection, [asked.study_uid])
+        groups = _conflict_groups(connection, [body.study_uid])
         if (
-            not sides
-            or sides[0].study_id != study_id
-            or max(each.newest for each in sides) != asked.newest_image
+            not groups
+            or groups[0].study_id != study_id
+            or max(group.newest for group in groups) != body.newest_image
         ):
             raise ResolveError("This study has changed since it was shown. Look at it again.")
-        if asked.preview:
-            return {"message": preview(connection, asked.study_uid, asked.keep)}
-        return {"message": resolve_study(connection, asked.study_uid, asked.keep, user.name).message}
+        if body.preview:
+            return {"message": preview(connection, body.study_uid, body.keep)}
+        return {"message": resolve_study(connection, body.study_uid, body.keep, user.name).message}
 
 
 def _dismissed(kind: FailureKind, study_uids: Collection[str]) -> ColumnElement[bool]:
@@ -155,9 +155,9 @@ def _dismissed(kind: FailureKind, study_uids: Collection[str]) -> ColumnElement[
 
 
 def _totals(connection: Connection, by_status: Mapping[str, int], user: User) -> dict[str, int]:
-    """Count a reader's hidden studies apart, or the total that rises would tell a new one's result."""
+    """Count studies by status. A reader's hidden ones are counted apart, or a total would reveal a result."""
     totals = Counter(by_status)
-    hidden = select(studies.c.status, func.count()).join(blinded_sample).where(user.hidden)
+    hidden = select(studies.c.status, func.count()).join(blinded_sample).where(user.hidden_studies)
     for status, count in connection.execute(hidden.group_by(studies.c.status)):
         totals.update({status: -count, "awaiting_your_blinded_read": count})
     return totals
@@ -168,8 +168,8 @@ def _alerted(connection: Connection) -> Sequence[Row[*tuple[Any, ...]]]:
     return connection.execute(query.order_by(studies.c.id.desc()).limit(STUDIES_LISTED)).all()
 
 
-def _sides(connection: Connection, study_uids: Sequence[str]) -> Sequence[Row[*tuple[Any, ...]]]:
-    """The images of held studies, counted by whose they say they are and by the objection to them."""
+def _conflict_groups(connection: Connection, study_uids: Sequence[str]) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Count the images of held studies, grouped by patient attributes and by conflict reason."""
     whose = "patient_name", "patient_id", "patient_issuer", "birth_date", "sex", "age_years", "accession"
     alike = images.c["study_id", "objection", *whose]
     newest = func.max(images.c.id).label("newest")

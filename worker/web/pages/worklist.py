@@ -1,5 +1,6 @@
 """The worklist."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
 from typing import Literal
@@ -13,31 +14,35 @@ from pipeline.core.descriptors import System
 from pipeline.study.result import Status
 from worker.results.filters import UNSIGNED, Filter
 from worker.results.worklist import Order, count_studies, read_worklist
-from worker.review.blinding import note_shown
+from worker.review.blinding import record_shown
 from worker.store.grade_bits import SCALES
 from worker.store.states import ReviewStage
 from worker.store.tables import studies
-from worker.web.pages.blinded import AWAITING, URGENT
+from worker.web.pages.blinded import HIDDEN_STUDY_COLUMNS, URGENT
 from worker.web.rendering import render
-from worker.web.site import Here, LoggedIn, Typed
+from worker.web.site import CurrentSite, CurrentUser, TextInput
 
 MAX_BLINDED_ROWS = 5
 
 router = APIRouter()
 
 
-class Search(BaseModel):
-    search: Typed = ""
+class WorklistSearch(BaseModel):
+    search: TextInput = ""
     stage: ReviewStage | Literal["unsigned", "all"] = "unsigned"
-    grade: Typed = ""
+    grade: TextInput = ""
     status: Status | None = None
     since: date | None = None
     until: date | None = None
     order: Order = Order.SUSPICION
-    after: Typed = ""
+    after: TextInput = ""
 
     def filter(self) -> Filter:
-        stages = () if self.stage == "all" else UNSIGNED if self.stage == "unsigned" else [self.stage]
+        stages: Collection[ReviewStage] = ()
+        if self.stage == "unsigned":
+            stages = UNSIGNED
+        elif self.stage != "all":
+            stages = [self.stage]
         return Filter(
             search=self.search,
             stages=stages,
@@ -49,35 +54,37 @@ class Search(BaseModel):
 
 
 @router.get("/")
-def home(user: LoggedIn) -> Response:
-    return RedirectResponse("/worklist" if user.views else "/operations", 303)
+def home(user: CurrentUser) -> Response:
+    return RedirectResponse("/worklist" if user.can_view else "/operations", 303)
 
 
 @router.get("/worklist")
-def worklist(request: Request, site: Here) -> Response:
+def worklist(request: Request, site: CurrentSite) -> Response:
     systems = sorted(System, key=lambda system: system != (site.settings.system or System.ACR))
     return render(request, "worklist.html", {"statuses": Status, "systems": systems, "scales": SCALES})
 
 
 @router.post("/worklist")
-def rows(request: Request, site: Here, user: LoggedIn, asked: Search) -> Response:
-    """List a reader's hidden studies apart: even a place in the order, or a filter, would tell a result."""
-    wanted, hidden = asked.filter(), user.hidden
+def rows(request: Request, site: CurrentSite, user: CurrentUser, body: WorklistSearch) -> Response:
+    """List the studies. A reader's hidden ones come apart, since order or filters would reveal results."""
+    wanted, hidden = body.filter(), user.hidden_studies
     despite_result = [hidden, *replace(wanted, grades=(), statuses=()).conditions()]
-    first_hidden = select(*AWAITING).where(*despite_result).order_by(URGENT.desc(), studies.c.id.desc())
+    first_hidden = (
+        select(*HIDDEN_STUDY_COLUMNS).where(*despite_result).order_by(URGENT.desc(), studies.c.id.desc())
+    )
     with site.database.reading() as connection:
-        page = read_worklist(connection, wanted, order=asked.order, after=asked.after, without=hidden)
-        blinded = [] if asked.after else connection.execute(first_hidden.limit(MAX_BLINDED_ROWS)).all()
+        page = read_worklist(connection, wanted, order=body.order, after=body.after, without=hidden)
+        blinded = [] if body.after else connection.execute(first_hidden.limit(MAX_BLINDED_ROWS)).all()
         context = {
             "page": page,
             "count": count_studies(connection, [~hidden, *wanted.conditions()]),
             "blinded": blinded,
             "blinded_count": count_studies(connection, despite_result),
-            "filtered": asked != Search(order=asked.order),
+            "filtered": body != WorklistSearch(order=body.order),
         }
     listed = [entry.study_id for entry in page.entries]
     with site.database.writing() as connection:
-        note_shown(connection, listed, user.name)
+        record_shown(connection, listed, user.name)
     if named := [*(row.id for row in blinded), *listed]:
-        site.views.audit_list(site.database, request, "view_worklist", named)
+        site.view_audit.audit_list(site.database, request, "view_worklist", named)
     return render(request, "worklist_rows.html", context)

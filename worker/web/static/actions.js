@@ -1,5 +1,5 @@
-// A reader's actions on their way to the server. Each is always in one of three places: recorded, queued, or
-// kept after a refusal. It leaves the last two only by being recorded or by the reader's word.
+// The queue of a reader's actions and their delivery to the server. An action is always recorded, queued, or kept after a
+// refusal. A queued or kept action is dropped only when it is recorded or the reader discards it.
 import { one, post, say } from "./page.js";
 import { stashWork, takeStashedWork } from "./stash.js";
 
@@ -8,7 +8,7 @@ const ANSWER_MS = 90_000;
 const REVERSALS = ["undo", "redo"];
 
 // An entry has its `action`; the `subject` that the reader saw; an `id`, by which the server records it only
-// once; and perhaps the `form` that it was typed in. One with `run` only waits its turn, to run that.
+// once; and perhaps the `form` that it was typed in. One with `run` is a callback that runs in queue order.
 const queue = [];
 let kept = [];
 // Why the queue is stuck, and the last refusal.
@@ -17,9 +17,9 @@ let hooks, wake;
 
 // `subject()` names the state on the page, `refresh()` brings that up to date, `recorded(entry, response)`
 // follows each success, and `changed()` any change of what is unsaved.
-export const connect = (those) => (hooks = those);
-export const queued = () => queue.filter((each) => each.action);
-export const unsaved = () => [...kept, ...queued().filter((each) => !each.recorded)];
+export const connect = (callbacks) => (hooks = callbacks);
+export const queued = () => queue.filter((entry) => entry.action);
+export const unsaved = () => [...kept, ...queued().filter((entry) => !entry.recorded)];
 export const busy = () => queue.length > 0;
 
 const same = (first, second) => JSON.stringify(first) === JSON.stringify(second);
@@ -56,7 +56,7 @@ async function drain() {
 
 async function deliver(entry) {
   const { action, id } = entry;
-  // An undo is of whatever came last, so it goes by the page as the actions before it have left that.
+  // An undo applies to the latest action, so it uses the page's current version, not the one when it was queued.
   const subject = REVERSALS.includes(action.action) ? hooks.subject() : entry.subject;
   const send = () => post(one(".patient").dataset.actions, { ...subject, action, id }, { signal: AbortSignal.timeout(ANSWER_MS) });
   const refresh = () => persist(hooks.refresh).catch(({ message }) => say(message, { alarm: true }));
@@ -74,7 +74,7 @@ async function deliver(entry) {
   return hooks.recorded(entry, response);
 }
 
-// Without an answer there is no telling whether a request arrived, so it is sent until there is one.
+// Retries until the server answers, because an unanswered request may or may not have arrived.
 async function persist(request) {
   for (;;) {
     try {
@@ -97,12 +97,12 @@ addEventListener("online", () => wake?.());
 function keep(entry, { message, body }) {
   const behind = queue.splice(1);
   const work = [entry, ...behind].filter(holdsWork);
-  kept = [...kept.filter((other) => !work.some((each) => supersedes(each, other))), ...work];
+  kept = [...kept.filter((other) => !work.some((newer) => supersedes(newer, other))), ...work];
   if (work.length) refused = { message, entry, question: body?.question };
   else say(message, { alarm: true });
 }
 
-// A reader who does the same again, or gives another value, has dealt with the refusal.
+// Whether a newer action repeats a refused one or gives it another value, which resolves the refusal.
 function supersedes({ action: newer }, { action: older }) {
   const target = (action) => [action.action, action.nodule, action.focus, action.view, action.views, action.kind];
   const groups = (action) => action.action === "correct" && Object.keys(action).sort();

@@ -31,7 +31,7 @@ function restoreDraft() {
   for (const { drawn, fields } of takeStashedWork()) {
     const form = addFinding(drawn);
     for (const [name, value] of fields) {
-      const choice = all(".choices input", form).find((each) => each.name === name && each.value === value);
+      const choice = all(".choices input", form).find((input) => input.name === name && input.value === value);
       if (choice) choice.checked = true;
       else form.elements[name].value = value;
     }

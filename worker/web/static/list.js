@@ -56,7 +56,7 @@ export async function load() {
     complain("");
   } catch (error) {
     if (error.name === "AbortError") return;
-    // The rows of the search before would pass for this one's.
+    // The previous search's rows could be mistaken for this one's.
     rows.innerHTML = shown = "";
     complain(`The list could not be loaded. ${error.message}`);
   }
@@ -67,7 +67,7 @@ async function refresh() {
   if (rows.ariaBusy === "true") return;
   try {
     const markup = await fetchRows(true);
-    // A row must not move from under a pointer that is on its way to it.
+    // A row must not move from while the pointer is moving to it.
     if (markup !== shown && performance.now() > pointedAt + POINTING_MS) show(markup);
     complain("");
   } catch (error) {

@@ -38,7 +38,7 @@ export function post(url, body = {}, options = {}) {
   return request(url, { method: "POST", headers, body: JSON.stringify(body), ...options });
 }
 
-// Calls `refresh` whenever `pause()` milliseconds have passed, while the tab is in sight.
+// Calls `refresh` whenever `pause()` milliseconds have passed, while the tab is visible.
 export async function keepFresh(refresh, pause) {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, pause()));
@@ -92,7 +92,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 function press(key, event) {
-  const element = all("[data-key]").find((each) => each.dataset.key === key && each.offsetParent);
+  const element = all("[data-key]").find((control) => control.dataset.key === key && control.offsetParent);
   if (!element || event.repeat) return false;
   if (element.matches("input")) enter(element);
   else element.click();

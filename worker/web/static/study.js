@@ -8,15 +8,15 @@ import { reveal, setOutlines, show, showFirst, showing, stage } from "./viewer.j
 const POLL_MS = 2000;
 
 // Most suspicious first.
-const nodules = () => all(".nodule").map((each) => Number(each.dataset.nodule));
+const nodules = () => all(".nodule").map((article) => Number(article.dataset.nodule));
 const subject = (page = document) => JSON.parse(one(".patient", page).dataset.subject);
 const rendered = new Map(all("[data-part]").map((part) => [part.dataset.part, part.outerHTML]));
 const typedIn = new Set();
 let outlines, selected;
 
 function markSelection() {
-  for (const each of all(".nodule")) each.hidden = Number(each.dataset.nodule) !== selected;
-  for (const each of all("[data-selects]")) each.ariaCurrent = String(Number(each.dataset.selects) === selected);
+  for (const article of all(".nodule")) article.hidden = Number(article.dataset.nodule) !== selected;
+  for (const button of all("[data-selects]")) button.ariaCurrent = String(Number(button.dataset.selects) === selected);
   const drawings = unsaved().filter(({ action }) => action.outline);
   setOutlines([...outlines, ...drawings.map(({ action }) => ({ ...action, nodule: "…", style: "unsaved" }))], selected);
 }
@@ -25,13 +25,13 @@ function select(number, { showKeyImage = true } = {}) {
   selected = number;
   markSelection();
   const [scroll, article] = [one(".scroll"), one(`#nodule-${number}`)];
-  // As far up as shows its grade and first descriptors, with the list of nodules if there is room for both.
+  // Scroll to show its grade and first descriptors, and the list of nodules if there is room for both.
   if (article) scroll.scrollTop = article.offsetTop - scroll.clientHeight * 0.4;
-  const key = outlines.find((each) => each.nodule === number && each.key);
+  const key = outlines.find((outline) => outline.nodule === number && outline.key);
   if (showKeyImage && key) reveal(key);
 }
 
-function adopt() {
+function initPage() {
   outlines = JSON.parse(one(".panel").dataset.outlines);
   const queue = JSON.parse(sessionStorage.queue ?? "[]");
   const next = queue.includes(location.pathname) && queue[queue.indexOf(location.pathname) + 1];
@@ -40,7 +40,7 @@ function adopt() {
   loadThumbnails();
 }
 
-// The selection moves only when the reader moves it: another reader's nodule must not take this one's keys.
+// Keeps the selection, so that key presses never go to a nodule that another reader has just added.
 async function refresh(options) {
   const response = await request(location.pathname, options);
   if (response.redirected) return location.replace(response.url);
@@ -48,17 +48,17 @@ async function refresh(options) {
   const page = new DOMParser().parseFromString(html, "text/html");
   if (subject(page).study_uid !== subject().study_uid) throw new Refusal(404, "This study has been removed.");
   const [known, focused, scrolled] = [nodules(), document.activeElement.id, one(".scroll").scrollTop];
-  const opened = all("details[open]").map((each) => each.id);
+  const opened = all("details[open]").map((details) => details.id);
   document.body.append(one("#toast"));
   for (const part of all("[data-part]", page)) {
     if (rendered.get(part.dataset.part) === part.outerHTML) continue;
     rendered.set(part.dataset.part, part.outerHTML);
     one(`[data-part=${part.dataset.part}]`).replaceWith(part);
   }
-  // A reader types on while the last action is on its way, and 14 must not become 4.
+  // Keep what the reader typed while the last action was being sent, or 14 would become 4.
   for (const form of typedIn) if (form.matches("[data-unsent]") && !form.isConnected) document.getElementById(form.id)?.replaceWith(form);
-  for (const each of all("details")) each.open ||= opened.includes(each.id);
-  adopt();
+  for (const details of all("details")) details.open ||= opened.includes(details.id);
+  initPage();
   markSelection();
   one(".scroll").scrollTop = scrolled;
   if (!known.length) select(nodules()[0]);
@@ -84,7 +84,7 @@ function changed() {
 
 connect({ subject, refresh, recorded, changed });
 
-// A study that is pending or held takes no action, so nothing can change under the reader's hands.
+// Poll only a pending or held study: it accepts no actions, so a refresh cannot disturb the reader.
 keepFresh(() => one("#closure") && !busy() && refresh({ background: true }).catch(() => {}), () => POLL_MS);
 
 // Actions
@@ -102,7 +102,7 @@ function actionOf(form) {
   return { ...JSON.parse(form.dataset.action), ...JSON.parse(json), ...fields };
 }
 
-// What the button says, with the toggles that are still on their way.
+// Whether an echogenic focus is set: the button's state, after any queued toggles.
 function hasFocus({ nodule, focus }, button) {
   const about = ({ action }) => action.nodule === nodule && (action.focus === focus || action.foci);
   const last = queued().findLast(about);
@@ -203,7 +203,7 @@ one("#logout").addEventListener("click", (event) => {
   if (unrecorded() && !confirm("Some changes are not recorded. Drop them and log out?")) event.stopPropagation();
 });
 
-// Moving about
+// Navigation
 
 on("click", "[data-selects]", ({ dataset }) => select(Number(dataset.selects)));
 on("click", "[data-view]", ({ dataset }) => show(JSON.parse(dataset.view)));
@@ -211,38 +211,38 @@ on("click", "[data-view]", ({ dataset }) => show(JSON.parse(dataset.view)));
 const around = (items, at, step) => items[(at + step + items.length) % items.length];
 
 function nextView() {
-  const views = all(`#nodule-${selected} [data-view]`).map((each) => JSON.parse(each.dataset.view));
-  const at = views.findIndex((each) => each.sop_uid === showing()?.sop_uid && each.frame === showing().frame);
+  const views = all(`#nodule-${selected} [data-view]`).map((button) => JSON.parse(button.dataset.view));
+  const at = views.findIndex((view) => view.sop_uid === showing()?.sop_uid && view.frame === showing().frame);
   if (views.length) show(around(views, at, 1));
 }
 
-// A letter lends the keys to a group of choices. Once one is made, Space and the arrows are the image's again,
+// A letter gives the keyboard to a group of choices. After a choice, Space and the arrows control the image again,
 // and only further digits still reach the group.
-let lentTo;
+let activeChoice;
 
 function chooseInGroup(key, target) {
   const inGroup = target.matches(".choices button");
-  const choices = [...((inGroup ? target : document.getElementById(lentTo))?.parentElement.children ?? [])];
+  const choices = [...((inGroup ? target : document.getElementById(activeChoice))?.parentElement.children ?? [])];
   const step = inGroup && { ArrowRight: 1, ArrowLeft: -1 }[key];
   if (step) {
     around(choices, choices.indexOf(target), step).focus();
     return true;
   }
-  const choice = /^[1-9]$/.test(key) ? choices[key - 1] : inGroup && lentTo && ["Enter", " "].includes(key) && target;
+  const choice = /^[1-9]$/.test(key) ? choices[key - 1] : inGroup && activeChoice && ["Enter", " "].includes(key) && target;
   if (!choice) return false;
-  (lentTo ? stage : choice).focus();
+  (activeChoice ? stage : choice).focus();
   choice.click();
   return true;
 }
 
-on("pointerdown", "main", () => (lentTo = undefined));
+on("pointerdown", "main", () => (activeChoice = undefined));
 onKey((key, { target, repeat }) => {
   if (!repeat && chooseInGroup(key, target)) return true;
-  const group = all(`#nodule-${selected} [data-initial]`).find((each) => each.dataset.initial === key);
+  const group = all(`#nodule-${selected} [data-initial]`).find((choices) => choices.dataset.initial === key);
   const first = group && (one("[aria-pressed=true]", group) ?? one("button", group));
   const step = { n: 1, p: -1 }[key];
-  const listed = all(".nodules button:not(:has(.merged))").map((each) => Number(each.dataset.selects));
-  lentTo = first?.id;
+  const listed = all(".nodules button:not(:has(.merged))").map((button) => Number(button.dataset.selects));
+  activeChoice = first?.id;
   if (first) first.focus();
   else if (step) select(around(listed, listed.indexOf(selected), step));
   else if (key === "v") nextView();
@@ -251,7 +251,7 @@ onKey((key, { target, repeat }) => {
 takeKeysWhileDrawing();
 
 sessionStorage.opened = location.pathname;
-adopt();
+initPage();
 select(nodules()[0]);
 if (!showing()) showFirst();
 unstash();

@@ -1,13 +1,13 @@
-// Fetches thumbnails as they scroll into sight, and few at a time: a browser has six connections to a server,
+// Fetches thumbnails as they scroll into view, and few at a time: a browser has six connections to a server,
 // and the frame or the action that a reader is waiting for must find one free.
 import { all } from "./page.js";
 
-const AT_ONCE = 2;
+const MAX_PARALLEL = 2;
 const waiting = new Set();
 let loading = 0;
 
 function loadNext() {
-  if (loading === AT_ONCE || !waiting.size) return;
+  if (loading === MAX_PARALLEL || !waiting.size) return;
   const [image] = waiting;
   waiting.delete(image);
   loading++;
@@ -18,14 +18,14 @@ function loadNext() {
   image.setAttribute(image.matches("img") ? "src" : "href", image.dataset.src);
 }
 
-const sight = new IntersectionObserver((entries) => {
-  for (const { target } of entries.filter((each) => each.isIntersecting)) {
-    sight.unobserve(target);
+const observer = new IntersectionObserver((entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    observer.unobserve(target);
     waiting.add(target.querySelector("[data-src]"));
     loadNext();
   }
 });
 
 export function loadThumbnails() {
-  for (const button of all(".strip button:not(:has([src], [href]))")) sight.observe(button);
+  for (const button of all(".strip button:not(:has([src], [href]))")) observer.observe(button);
 }

@@ -52,11 +52,11 @@ export function show({ sop_uid, frame }) {
   return loading;
 }
 
-// Shows the outline's frame, and pans to it if a zoom has left it out of sight.
+// Shows the outline's frame, and pans to it if a zoom has left it out of view.
 export async function reveal(outlined) {
   await show(outlined);
   if (current?.sop_uid !== outlined.sop_uid) return;
-  const [box, sight] = [canvas, stage].map((each) => each.getBoundingClientRect());
+  const [box, sight] = [canvas, stage].map((element) => element.getBoundingClientRect());
   const middle = (axis) => outlined.outline.reduce((sum, point) => sum + point[axis], 0) / outlined.outline.length;
   const x = box.x + (box.width * middle(0)) / canvas.width - sight.x - sight.width / 2;
   const y = box.y + (box.height * middle(1)) / canvas.height - sight.y - sight.height / 2;
@@ -66,7 +66,7 @@ export async function reveal(outlined) {
 
 async function load(slide, sop_uid, frame) {
   if (sop_uid !== wanted?.sop_uid) play(false);
-  frame ??= outlines.find((each) => each.sop_uid === sop_uid)?.frame ?? 1;
+  frame ??= outlines.find((outline) => outline.sop_uid === sop_uid)?.frame ?? 1;
   const asked = (wanted = { sop_uid, frame });
   one(".slide[aria-current]")?.removeAttribute("aria-current");
   slide.ariaCurrent = "true";
@@ -132,7 +132,7 @@ export function shape(tag, attributes) {
 
 const tag = (nodule, style) => Object.assign(document.createElement("span"), { textContent: nodule, className: `tag ${style}` });
 
-// A label stands above its outline, clear of the margin that the reader must judge.
+// A label is placed above its outline, clear of the margin that the reader must judge.
 function label({ nodule, outline, style }) {
   const [x, y] = outline.reduce((top, point) => (point[1] < top[1] ? point : top));
   const element = tag(nodule, style);
@@ -141,22 +141,22 @@ function label({ nodule, outline, style }) {
 }
 
 function drawOutlines() {
-  const here = outlines.filter((each) => each.sop_uid === current?.sop_uid && each.frame === current.frame);
+  const here = outlines.filter((outline) => outline.sop_uid === current?.sop_uid && outline.frame === current.frame);
   const polygon = ({ nodule, outline, style }) =>
     shape("polygon", { points: outline.join(" "), class: `${style}${nodule === selected ? " selected" : ""}` });
   one("#outlines").replaceChildren(...here.map(polygon));
-  one("#labels").replaceChildren(...here.filter((each) => each.style !== "replaced").map(label));
-  // Or a reader who has stepped to another nodule would correct the one in the panel.
-  const elsewhere = selected && here.length && !here.some((each) => each.nodule === selected);
+  one("#labels").replaceChildren(...here.filter((outline) => outline.style !== "replaced").map(label));
+  // Without this, a reader who has stepped to another nodule would correct the one in the panel.
+  const elsewhere = selected && here.length && !here.some((outline) => outline.nodule === selected);
   one("#elsewhere").textContent = elsewhere ? `The panel and its keys are for nodule ${selected}, not outlined here.` : "";
 }
 
 export function setOutlines(those, selectedNodule) {
   [outlines, selected] = [those, selectedNodule];
-  const seen = Map.groupBy(outlines.filter((each) => each.style !== "replaced"), (each) => each.sop_uid);
+  const seen = Map.groupBy(outlines.filter((outline) => outline.style !== "replaced"), (outline) => outline.sop_uid);
   for (const slide of all(".slide")) {
-    const styles = new Map(seen.get(slide.dataset.sopUid)?.map((each) => [each.nodule, each.style]));
-    one(".tags", slide).replaceChildren(...[...styles].map((each) => tag(...each)));
+    const styles = new Map(seen.get(slide.dataset.sopUid)?.map((outline) => [outline.nodule, outline.style]));
+    one(".tags", slide).replaceChildren(...[...styles].map((pair) => tag(...pair)));
   }
   drawOutlines();
 }

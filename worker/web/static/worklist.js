@@ -94,9 +94,9 @@ function add(files, unreadable = []) {
     showBusy(true);
   }
   for (const name of unreadable) record(failure(name, "The browser could not read it."));
-  for (const each of files.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }))) {
-    waiting.push(each);
-    batch.bytes += each.file.size;
+  for (const item of files.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }))) {
+    waiting.push(item);
+    batch.bytes += item.file.size;
   }
   return idle && sendAll();
 }
@@ -112,7 +112,7 @@ async function collect(entry, files, unreadable) {
     const reader = entry.createReader();
     const more = () => new Promise((...settle) => reader.readEntries(...settle));
     for (let entries = await more(); entries.length; entries = await more()) {
-      for (const each of entries) await collect(each, files, unreadable);
+      for (const child of entries) await collect(child, files, unreadable);
     }
   } catch {
     unreadable.push(name);

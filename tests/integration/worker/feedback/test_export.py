@@ -22,7 +22,7 @@ from tests.support.site import Site, site  # noqa: F401
 from training.data.sets import survey
 from training.data.views import labelled_views
 from worker.feedback import export as exporting
-from worker.feedback.folder import ExportError
+from worker.feedback.export_folder import ExportError
 from worker.review.actions import BlindNodule, BlindRead, Correct, Draw, RecordPathology, Reject
 from worker.store.tables import studies
 
@@ -120,8 +120,8 @@ def test_rule_9_nothing_in_an_export_names_the_patient(clinic):
     dataset = pydicom.dcmread(clinic.folder / "export" / row["image"])
     written = f"{dataset} {row} {(clinic.folder / 'export/export.json').read_text()}".lower()
     secrets = "73519", "elsewhere", "zyxwood", "4471", "20240309", "050y", "roe^", reader.study_uid
-    assert [each for each in (*secrets, views[2]["sop_uid"]) if each in written] == []
-    assert [each.value for each in dataset if each.VR in ("DA", "TM", "DT") and each.value] == []
+    assert [secret for secret in (*secrets, views[2]["sop_uid"]) if secret in written] == []
+    assert [element.value for element in dataset if element.VR in ("DA", "TM", "DT") and element.value] == []
     (pane,) = phantom(SCREEN).images[1][0].panes
     assert dataset.Rows <= pane.bottom - pane.top and dataset.Columns <= pane.right - pane.left
 
@@ -205,7 +205,9 @@ def test_a_second_export_decodes_only_what_is_new_and_drops_what_is_purged(clini
     _, first = export(clinic)
     receive(clinic, "b", patient=Patient("2"))[0].sign()
     decoded, scans_of = [], exporting.scans_of
-    monkeypatch.setattr(exporting, "scans_of", lambda *frame: decoded.append(frame) or scans_of(*frame))
+    monkeypatch.setattr(
+        exporting, "decode_scan_areas", lambda *frame: decoded.append(frame) or scans_of(*frame)
+    )
     exported, rows = export(clinic)
     assert (len(decoded), exported.changed, len(rows), first[0] in rows) == (1, 1, 2, True)
     audited = clinic.rows(

@@ -132,7 +132,7 @@ def test_a_bethesda_category_may_bring_its_own_name_but_not_anothers(tmp_path):
     )
     (path := tmp_path / "lab.csv").write_text("\n".join(["MRN,Cytology", *(f"12,{cell}" for cell in cells)]))
     read = read_specimens(path)
-    assert [each.pathology.bethesda for each in read.found] == [2, 3, 5]
+    assert [specimen.pathology.bethesda for specimen in read.found] == [2, 3, 5]
     assert [row for row, _ in read.problems] == [5]
 
 
@@ -160,9 +160,9 @@ def read_column(folder, heading, cells, kind=None):
 def test_bethesdas_own_names_need_no_numeral(tmp_path, heading):
     read = read_column(tmp_path, heading, NAMES)
     assert not read.problems
-    assert [each.pathology.bethesda for each in read.found] == list(NAMES.values())
-    assert {each.pathology.kind for each in read.found} == {"cytology"}
-    assert [each.pathology.result for each in read.found] == [
+    assert [specimen.pathology.bethesda for specimen in read.found] == list(NAMES.values())
+    assert {specimen.pathology.kind for specimen in read.found} == {"cytology"}
+    assert [specimen.pathology.result for specimen in read.found] == [
         "nondiagnostic",
         *["indeterminate"] * 8,
         "malignant",

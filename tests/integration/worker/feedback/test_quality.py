@@ -10,7 +10,7 @@ from tests.support.detections import box, detection, image, kwak_scores
 from tests.support.reviewing import Reader
 from tests.support.servers import database_url, postgresql  # noqa: F401
 from tests.support.site import scan, site  # noqa: F401
-from worker.feedback.quality import Share, read_quality
+from worker.feedback.quality import Proportion, load_quality
 from worker.review.actions import BlindNodule, BlindRead, Correct, Draw, Reject
 
 # ruff: noqa: F811
@@ -53,16 +53,19 @@ def test_agreement_is_counted_by_month_and_scanner_with_blinded_reads_apart(site
     reader.sign()
 
     with site.database.reading() as connection:
-        quality, recent = read_quality(connection), read_quality(connection, since=date(2024, 2, 1))
-    assert [(each.blinded, *counts(each)) for each in quality.overall] == [
+        quality, recent = load_quality(connection), load_quality(connection, since=date(2024, 2, 1))
+    assert [(agreement.blinded, *counts(agreement)) for agreement in quality.overall] == [
         (False, 3, (1, 2), (2, 2), (2, 3), (2, 3)),
         (True, 2, (0, 1), (1, 1), (1, 2), (1, 2)),
     ]
     assert (quality.sample, recent.sample) == ((4, 2), (1, 1))
-    cells = [(each.month.month, each.scanner, each.blinded) for each in quality.by_month_and_scanner]
+    cells = [
+        (agreement.month.month, agreement.scanner, agreement.blinded)
+        for agreement in quality.by_month_and_scanner
+    ]
     assert cells == [(1, "A", False), (1, "A", True), (1, "B", False), (2, "A", False), (2, "A", True)]
-    assert [each.studies for each in quality.by_scanner] == [2, 2, 1]
-    assert [each.studies for each in quality.by_month] == [2, 1, 1, 1]
+    assert [agreement.studies for agreement in quality.by_scanner] == [2, 2, 1]
+    assert [agreement.studies for agreement in quality.by_month] == [2, 1, 1, 1]
     assert recent.by_month == quality.by_month[2:]
 
 
@@ -71,11 +74,11 @@ def test_seeing_no_nodule_does_not_count_where_the_model_analysed_no_image(site)
     site.drain(lambda *_: [ImageFindings(Outcome.SKIPPED, Reason.COLOUR_FLOW)])
     Reader(site).do(BlindRead(nodules=[]))
     with site.database.reading() as connection:
-        assert read_quality(connection).overall == ()
+        assert load_quality(connection).overall == ()
 
 
 @pytest.mark.parametrize(("count", "of"), [(0, 5), (3, 7), (40, 40)])
 def test_the_interval_is_wilsons(count, of):
-    assert Share(count, of).interval == pytest.approx(
+    assert Proportion(count, of).interval == pytest.approx(
         binomtest(count, of).proportion_ci(method="wilson"), abs=1e-6
     )

@@ -10,8 +10,8 @@ from tests.support.reviewing import ALL_FIVE, LOW, RIGHT, Reader, exam_of, side_
 from tests.support.site import scan
 from worker.common.errors import ReviewError, StaleReviewError
 from worker.review.actions import Accept, BlindNodule, BlindRead, Correct, Draw, Reject, Sign
-from worker.review.blinding import hidden_from, note_shown
-from worker.review.labels import read_labels
+from worker.review.blinding import hidden_from, record_shown
+from worker.review.labels import load_labels
 from worker.store.tables import reviews, studies
 from worker.store.tables.upkeep import removals
 
@@ -31,10 +31,12 @@ def blind_queue(site, reader):
 def test_each_label_tells_how_it_came_about(site, clinic):
     ann = clinic.grade({1: side_by_side(), 2: image(detection(outline=RIGHT))})
     shown = ann.study.shown
-    marks = [BlindNodule(sop_uid=sop(1), outline=each, **ALL_FIVE) for each in (LOW, box(210, 25, 140, 80))]
+    marks = [
+        BlindNodule(sop_uid=sop(1), outline=outline, **ALL_FIVE) for outline in (LOW, box(210, 25, 140, 80))
+    ]
     study = ann.do(BlindRead(nodules=marks))
     assert (study.stage, study.shown) == ("unread", shown)
-    (right,) = (n for n, each in study.nodules.items() if each.nodule.grade.category == "4A")
+    (right,) = (n for n, reviewed in study.nodules.items() if reviewed.nodule.grade.category == "4A")
     first, second = sorted(study.nodules.keys() - {right})
     for action in (
         Accept(nodule=first),
@@ -47,19 +49,19 @@ def test_each_label_tells_how_it_came_about(site, clinic):
         ann.do(action)
     Reader(site, "Bob").do(NONE_SEEN)
     with site.database.reading() as connection:
-        signed, blinded, empty = read_labels(connection, [study.study_id])[study.study_id]
-    assert [(each.reader, each.blinded) for each in (signed, blinded, empty)] == [
+        signed, blinded, empty = load_labels(connection, [study.study_id])[study.study_id]
+    assert [(labelling.reader, labelling.blinded) for labelling in (signed, blinded, empty)] == [
         (ann.name, False),
         (ann.name, True),
         ("Bob", True),
     ]
-    assert {each.number: each.kind for each in signed.nodules} == {
+    assert {label.number: label.kind for label in signed.nodules} == {
         first: "accepted",
         second: "corrected",
         right: "rejected",
         4: "added",
     }
-    assert [(each.number, each.kind, each.nodule.grade.category) for each in blinded.nodules] == [
+    assert [(label.number, label.kind, label.nodule.grade.category) for label in blinded.nodules] == [
         (None, "blinded", "4A"),
         (right, "blinded", "4A"),
     ]
@@ -83,7 +85,7 @@ def test_a_reader_who_has_seen_the_answer_cannot_read_blind(site, clinic):
     assert blind_queue(site, ann.name) == [ann.study_uid]
     first = ann.study.shown
     with site.database.writing() as connection:
-        note_shown(connection, [ann.study.study_id], ann.name)
+        record_shown(connection, [ann.study.study_id], ann.name)
     bob.do(Accept(nodule=1))
     cleo.do(NONE_SEEN, first)
     clinic.grade({2: HEALTHY})
@@ -117,7 +119,7 @@ def test_a_read_loses_to_a_showing_that_has_yet_to_commit(site, clinic):
 
     reading = threading.Thread(target=read)
     with site.database.writing() as connection:
-        note_shown(connection, [ann.study.study_id], ann.name)
+        record_shown(connection, [ann.study.study_id], ann.name)
         reading.start()
         while reading.is_alive() and not site.rows("SELECT 1 FROM pg_locks WHERE NOT granted"):
             reading.join(0.02)

@@ -27,7 +27,7 @@ from worker.review.actions import (
     SetSize,
     Sign,
 )
-from worker.review.labels import read_labels
+from worker.review.labels import load_labels
 from worker.store.states import Keep
 from worker.store.tables.review import pathology
 
@@ -42,7 +42,7 @@ def _quiet():
 
 
 def decisions(study):
-    return {number: (each.decision, each.look) for number, each in study.nodules.items()}
+    return {number: (reviewed.decision, reviewed.look) for number, reviewed in study.nodules.items()}
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_a_late_image_reopens_the_study_and_keeps_the_review(site, clinic, ann):
     assert {number: study.nodules[number] for number in signed.nodules} == signed.nodules
     assert study.obstacles == ["Neither accepted nor rejected: nodule 4."]
     with site.database.reading() as connection:
-        assert read_labels(connection, [study.study_id]) == {study.study_id: []}
+        assert load_labels(connection, [study.study_id]) == {study.study_id: []}
     assert ann.sign().signature.revision == 2
 
 
@@ -84,7 +84,9 @@ def test_another_bundle_that_sees_the_same_places_needs_no_look(clinic, ann):
     study = ann.study
     assert (study.bundle_id, study.stage, study.obstacles) == ("second", "reopened", [])
     assert decisions(study) == {1: ("corrected", None), 2: ("rejected", None), 3: ("corrected", None)}
-    assert [each.grades for each in study.result.nodules] == [each.grades for each in signed.result.nodules]
+    assert [nodule.grades for nodule in study.result.nodules] == [
+        nodule.grades for nodule in signed.result.nodules
+    ]
     assert study.nodules[3].nodule.key_view.detection.outline == LOW
 
 
@@ -147,7 +149,7 @@ def test_a_review_outlives_a_fold_that_fails(clinic, ann, monkeypatch):
 
 @on_sqlite
 def test_a_review_that_cannot_be_carried_stops_no_fold_and_says_so(clinic, ann, monkeypatch):
-    monkeypatch.setattr(carry_forward, "carried", lambda *_: 1 / 0)
+    monkeypatch.setattr(carry_forward, "carry_nodules", lambda *_: 1 / 0)
     clinic.grade({3: HEALTHY})
     assert (ann.study.stage, ann.study.result.notes[-1]) == ("reopened", carry_forward.NOT_CARRIED)
 
@@ -196,7 +198,7 @@ def test_after_retention_and_a_new_bundle_a_signed_nodule_is_still_accepted(site
     study = ann.sign()
     assert (study.nodules[1].decision, len(study.nodules[1].nodule.views)) == ("accepted", 2)
     with site.database.reading() as connection:
-        ((labelling,),) = read_labels(connection, [study.study_id]).values()
+        ((labelling,),) = load_labels(connection, [study.study_id]).values()
     assert [(label.kind, label.drawn) for label in labelling.nodules] == [("accepted", ())]
 
 
@@ -246,7 +248,12 @@ def test_after_any_sequence_sql_shows_the_study_as_reviewed(site, clinic):
         ]
         rows = site.rows("SELECT nodule, category, advice, size_mm FROM nodule_results ORDER BY rank")
         assert [tuple(row.values()) for row in rows] == [
-            (number, each.nodule.grade.category, each.nodule.grade.advice, each.nodule.size.largest_mm)
-            for number, each in study.standing.items()
+            (
+                number,
+                reviewed.nodule.grade.category,
+                reviewed.nodule.grade.advice,
+                reviewed.nodule.size.largest_mm,
+            )
+            for number, reviewed in study.standing.items()
         ]
     assert stages >= {"started", "signed", "amending", "reopened"}

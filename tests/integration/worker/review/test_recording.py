@@ -31,7 +31,7 @@ from worker.review.actions import (
     Sign,
     UnlinkPrior,
 )
-from worker.review.loading import history
+from worker.review.loading import load_history
 from worker.review.priors import prior_studies
 from worker.review.recording import record
 from worker.review.report_text import report_text
@@ -74,9 +74,9 @@ def test_a_review_shows_in_sql_and_the_models_result_is_kept(site, clinic):
     by_system = {row["system"]: row["category"] for row in site.rows("SELECT * FROM reading_grades")}
     assert by_system == {"acr": "TR5", "ctirads": "4C", "eu": "5", "kwak": "4C", "ktirads": "4"}
     with site.database.reading() as connection:
-        entries = history(connection, study.study_id)
-    assert [each.action for each in entries] == ["reject", "correct", "set_side", "set_size", "sign"]
-    assert {(each.reviewer, each.revision) for each in entries} == {(ann.name, 1)}
+        entries = load_history(connection, study.study_id)
+    assert [entry.action for entry in entries] == ["reject", "correct", "set_side", "set_size", "sign"]
+    assert {(entry.reviewer, entry.revision) for entry in entries} == {(ann.name, 1)}
     assert (entries[0].content, site.count(audit_events)) == ({"reason": "A vessel"}, 5)
 
 
@@ -90,7 +90,7 @@ def test_the_database_refuses_to_rewrite_a_review_and_still_deletes_a_study(site
             with pytest.raises(IntegrityError, match="append-only"):
                 site.execute(text(statement))
     site.execute(delete(studies))
-    assert [site.count(each) for each in (reviews, readings, showings, blinded_reads, pathology)] == [0] * 5
+    assert [site.count(table) for table in (reviews, readings, showings, blinded_reads, pathology)] == [0] * 5
 
 
 @on_sqlite
@@ -162,7 +162,7 @@ def test_pathology_leaves_a_signature_standing(site, clinic):
     lab.do(RecordPathology(nodule=1, kind="cytology", bethesda=5, sampled_on=date(2024, 6, 1)))
     study = lab.do(RecordPathology(nodule=1, kind="histology", result="malignant", diagnosis="Papillary"))
     assert (study.stage, study.shown, report_text(study)) == ("signed", signed.shown, report_text(signed))
-    assert [(each.result, each.bethesda) for each in study.nodules[1].pathology] == [
+    assert [(sample.result, sample.bethesda) for sample in study.nodules[1].pathology] == [
         ("indeterminate", 5),
         ("malignant", None),
     ]
@@ -212,7 +212,7 @@ def test_an_outline_on_a_phantom_is_measured_by_its_ruler_in_a_sidecar(site, cli
     clinic.drain()
     (pane,) = phantom.images[0][0].panes
     ann, action = Reader(site), Draw(sop_uid=sop(1), outline=box(pane.left + 50, pane.top + 50, 49, 99))
-    with IsolatedProcess() as sidecar:
+    with IsolatedProcess() as process:
         study = record(
             site.database,
             site.spool,
@@ -220,7 +220,7 @@ def test_an_outline_on_a_phantom_is_measured_by_its_ruler_in_a_sidecar(site, cli
             action,
             reader="Ann",
             shown=ann.study.shown,
-            sidecar=sidecar,
+            process=process,
         )
     seen = study.nodules[1].nodule.key_view.detection
     assert (seen.size.source, seen.clipped, seen.descriptors.shape["taller"]) == ("ruler", False, 1)
@@ -261,7 +261,7 @@ def test_a_refused_action_names_its_cause_and_leaves_nothing(site, clinic):
         site.spool.path(row["digest"]).unlink()
     with pytest.raises(ReviewError, match="no longer kept"):
         ann.do(Draw(sop_uid=sop(1), outline=LOW))
-    assert [site.count(each) for each in (reviews, readings, audit_events, showings)] == [0] * 4
+    assert [site.count(table) for table in (reviews, readings, audit_events, showings)] == [0] * 4
 
 
 def test_rule_9_a_prior_is_an_earlier_study_of_the_same_issuer_and_id(site, clinic):
@@ -274,7 +274,7 @@ def test_rule_9_a_prior_is_an_earlier_study_of_the_same_issuer_and_id(site, clin
     )
     ann = clinic.grade(found)
     with site.database.reading() as connection:
-        assert [each.study_uid for each in prior_studies(connection, ann.study)] == [earlier.study_uid]
+        assert [prior.study_uid for prior in prior_studies(connection, ann.study)] == [earlier.study_uid]
     for other, number, cause in (
         (elsewhere, 1, "not another study of this patient"),
         (ann, 1, "not another study of this patient"),

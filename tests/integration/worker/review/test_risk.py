@@ -79,9 +79,9 @@ def test_rule_6_signing_confirms_what_is_shown_and_drops_the_models_doubts(clini
     ]
 
     signed = reader.sign()
-    each = signed.nodules[1]
-    grade = each.nodule.grade
-    assert (each.decision, grade.source, grade.range, grade.advice) == (
+    reviewed = signed.nodules[1]
+    grade = reviewed.nodule.grade
+    assert (reviewed.decision, grade.source, grade.range, grade.advice) == (
         "accepted",
         "reader",
         ("TR2", "TR2"),

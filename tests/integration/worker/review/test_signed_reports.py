@@ -19,10 +19,10 @@ from worker.settings.delivery import Address, DeliveryMode
 @pytest.fixture
 def deliver(site, pacs):
     site.configure(delivery_mode=DeliveryMode.ALL)
-    courier = OutboxSender(site.settings, site.database, Address.parse(pacs.url), make_and_spool)
+    sender = OutboxSender(site.settings, site.database, Address.parse(pacs.url), make_and_spool)
 
     def run():
-        while courier.run_once():
+        while sender.run_once():
             pass
 
     return run
@@ -55,7 +55,7 @@ def test_the_report_and_key_images_say_what_the_reader_signed(site, clinic, pacs
     assert values(final, "Finding Site") == ["79163004", "69748006"]
     assert items(final, "Image Region")[1].GraphicData[:2] == [100.5, 170.5]
     assert values(final, "Report text")[0].splitlines() == signed.signature.text.splitlines()
-    assert [each.InstanceNumber for each in pacs.stored(KEY_IMAGE)] == [1, 2, 2, 3]
+    assert [dataset.InstanceNumber for dataset in pacs.stored(KEY_IMAGE)] == [1, 2, 2, 3]
 
     made = site.rows("SELECT digest FROM delivery_objects WHERE number >= 0 ORDER BY delivery_id, number")[3:]
     report, corrected, added = (site.spool.path(row["digest"]) for row in made)

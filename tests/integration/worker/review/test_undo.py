@@ -42,9 +42,9 @@ def test_rule_10_undo_restores_each_state_exactly_and_no_entry_is_lost_or_moves(
         else:
             assert state(site, ann) == states[-1]
     for action, expected in ((Undo(), states[-2::-1]), (Redo(), states[1:])):
-        for each in expected:
+        for wanted in expected:
             ann.do(action)
-            assert state(site, ann) == each
+            assert state(site, ann) == wanted
         with pytest.raises(ReviewError, match=f"nothing to {action.action}"):
             ann.do(action)
 

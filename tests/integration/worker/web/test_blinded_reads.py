@@ -216,7 +216,7 @@ def test_a_later_study_hides_a_drawn_prior_until_a_colleague_has_linked_it(site,
 def test_on_a_portrait_monitor_the_scan_fills_its_area(reading):
     reading.set_viewport_size({"width": 1536, "height": 2048})
     open_page(reading, reading.url)
-    picture, stage = (reading.locator(each).bounding_box() for each in ("#picture", "#stage"))
+    picture, stage = (reading.locator(selector).bounding_box() for selector in ("#picture", "#stage"))
     assert picture["width"] * picture["height"] > 0.95 * stage["width"] * stage["height"] > 1e6
 
 

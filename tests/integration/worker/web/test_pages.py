@@ -104,7 +104,8 @@ def test_a_name_that_can_log_in_can_read_blind_and_sign_and_the_blinded_outline_
     reader.post("/blinded/1", json=subject | {"nodules": [found]}).raise_for_status()
     reader.act(1, "sign", accept_remaining=True).raise_for_status()
     outlines = {
-        each["nodule"]: each["outline"] for each in attribute(reader.page("/studies/1"), "data-outlines")
+        outline["nodule"]: outline["outline"]
+        for outline in attribute(reader.page("/studies/1"), "data-outlines")
     }
     assert outlines["B"] == [list(point) for point in LOW] != outlines[1]
 
@@ -187,7 +188,7 @@ def test_frames_are_lossless_and_a_lost_file_or_a_crash_is_explained(site, visit
 
     call = IsolatedProcess.call
     monkeypatch.setattr(
-        IsolatedProcess, "call", lambda sidecar, *_: call(sidecar, signal.raise_signal, signal.SIGKILL)
+        IsolatedProcess, "call", lambda process, *_: call(process, signal.raise_signal, signal.SIGKILL)
     )
     assert "crashed the decoder" in viewer.get(f"{loop}/frames/2").json()["detail"]
     assert viewer.get("/worklist").status_code == 200

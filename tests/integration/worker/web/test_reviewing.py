@@ -98,8 +98,8 @@ def test_splitting_a_mistaken_merge_leaves_both_as_they_were_and_a_double_click_
     page.locator("#nodule-3-view-2-0-split").click()
     settle(page)
     after = ann.study.standing
-    assert {number: each.nodule for number, each in after.items()} == {
-        n: each.nodule for n, each in before.items()
+    assert {number: reviewed.nodule for number, reviewed in after.items()} == {
+        n: reviewed.nodule for n, reviewed in before.items()
     }
     assert (after[1].edits.side, after[3].edits.side) == ("left", None)
 
@@ -329,7 +329,7 @@ def test_on_a_portrait_monitor_the_scan_fills_its_area(clinic, page, read):
     clinic.grade({1: ONE})
     page.set_viewport_size({"width": 1536, "height": 2048})
     read()
-    picture, stage = (page.locator(each).bounding_box() for each in ("#picture", "#stage"))
+    picture, stage = (page.locator(selector).bounding_box() for selector in ("#picture", "#stage"))
     assert picture["width"] * picture["height"] > 0.95 * stage["width"] * stage["height"]
     assert picture["width"] > 1350
     expect(page.get_by_role("article").get_by_label("Length")).to_be_in_viewport()
@@ -347,6 +347,9 @@ def test_a_signed_and_then_amended_report_arrives_in_orthanc(site, clinic, page,
         expect(page.locator("#signature")).to_be_visible()
         deliver(courier)
     stored = (pydicom.dcmread(orthanc.download(sop_uid)) for sop_uid in orthanc.instances())
-    first, amended = sorted((each for each in stored if each.SOPClassUID == REPORT), key=replaced)
-    assert [values(each, "Assessment Category") for each in (first, amended)] == [["acr_TR4"], ["acr_TR5"]]
+    first, amended = sorted((dataset for dataset in stored if dataset.SOPClassUID == REPORT), key=replaced)
+    assert [values(dataset, "Assessment Category") for dataset in (first, amended)] == [
+        ["acr_TR4"],
+        ["acr_TR5"],
+    ]
     assert (amended.VerificationFlag, replaced(amended)) == ("VERIFIED", [first.SOPInstanceUID])

@@ -74,7 +74,7 @@ def test_a_reader_logs_in_and_out(site, settings, client):
         ]
         form = visitor.get(visitor.with_token().post("/logout", json={}).json()["next"]).text
         action, token = (
-            html.unescape(re.search(each, form)[1]) for each in ('action="(.*?)"', 'value="(.*?)"')
+            html.unescape(re.search(pattern, form)[1]) for pattern in ('action="(.*?)"', 'value="(.*?)"')
         )
         assert visitor.post(action, data={"xsrf": token, "logout": "yes"}).url.path == "/login"
         assert "/interaction/" in visitor.get("/login/start").url.path

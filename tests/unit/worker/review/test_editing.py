@@ -32,7 +32,7 @@ from worker.review.actions import (
     Split,
     parse_action,
 )
-from worker.review.entries import MergeConflictError
+from worker.review.merging import MergeConflictError
 from worker.review.regrading import REDRAWN_NOTE
 
 ACROSS = image(detection())
@@ -48,7 +48,7 @@ def test_rule_5_an_accepted_grade_stays_the_models_and_a_corrected_one_is_the_re
     assert desk.do(Correct(nodule=1)).decision == "accepted"
     corrected = desk.do(Correct(nodule=1, foci={"punctate", "macro"}))
     assert (corrected.decision, corrected.model) == ("corrected", accepted.model)
-    assert [(each.system, each.source, each.range) for each in corrected.nodule.grades] == [
+    assert [(grade.system, grade.source, grade.range) for grade in corrected.nodule.grades] == [
         ("acr", "reader", ("TR5", "TR5")),
         ("ctirads", "reader", ("4B", "4B")),
         ("eu", "reader", ("5", "5")),
@@ -91,7 +91,7 @@ def test_rule_6_a_taller_outline_counts_until_the_reader_says_otherwise():
 def test_rule_7_a_reader_gives_no_advice_for_a_child_and_leaves_the_models_risk():
     desk = Desk(image(detection(scores=biopsy_scores(0.6))), labels=BIOPSIED, age_years=12)
     nodule = desk.do(Correct(nodule=1, shape="taller")).nodule
-    assert ({each.advice for each in nodule.grades}, nodule.risk) == ({None}, desk[1].model.risk)
+    assert ({grade.advice for grade in nodule.grades}, nodule.risk) == ({None}, desk[1].model.risk)
     assert "Advice" not in desk.report.text and "under 18" in desk.report.text
 
 
@@ -106,7 +106,7 @@ def test_a_redrawn_outline_replaces_a_loops_whole_track_and_gives_the_size():
             [LOW],
             size,
         )
-    assert (redrawn.found, redrawn.nodule.grade.source) == (list(redrawn.model.views), "model")
+    assert (redrawn.model_views, redrawn.nodule.grade.source) == (list(redrawn.model.views), "model")
 
 
 def test_merged_planes_give_a_whole_size_and_a_split_undoes_it():
@@ -119,9 +119,9 @@ def test_merged_planes_give_a_whole_size_and_a_split_undoes_it():
     assert (desk[1], desk[2].nodule, desk[2].decision) == (along, desk[2].model, "accepted")
 
 
-def entries(each):
-    edits = each.edits
-    return edits.descriptors, edits.side, edits.dimensions_mm, each.nodule
+def entries(reviewed):
+    edits = reviewed.edits
+    return edits.descriptors, edits.side, edits.dimensions_mm, reviewed.nodule
 
 
 def test_rule_10_a_merge_fills_each_gap_and_keeps_the_more_suspicious_of_what_was_left_standing():
@@ -168,7 +168,9 @@ def test_rule_10_splitting_a_mistaken_merge_view_by_view_leaves_both_as_they_wer
     desk.do(Merge(nodule=1, into=3))
     for sop_uid in splits:
         desk.do(Split(nodule=3, views={(sop_uid, 0)}))
-    assert {number: entries(each) for number, each in desk.nodules.items() if each.stands} == before
+    assert {
+        number: entries(reviewed) for number, reviewed in desk.nodules.items() if reviewed.stands
+    } == before
 
 
 @pytest.mark.parametrize("order", [("1.2.0", "1.2.1"), ("1.2.1", "1.2.0")])
@@ -193,7 +195,7 @@ def test_rule_10_a_view_that_was_redrawn_since_a_merge_still_goes_back_with_its_
     desk.do(SetSize(nodule=2, dimensions_mm=(12,)))
     desk.do(Draw(nodule=2, sop_uid="1.2.0", outline=LOW))
     desk.do(Split(nodule=2, views={("1.2.0", -1)}))
-    assert {number: entries(each)[1:3] for number, each in desk.nodules.items()} == {
+    assert {number: entries(reviewed)[1:3] for number, reviewed in desk.nodules.items()} == {
         1: ("left", ()),
         2: (None, (12,)),
     }
@@ -225,9 +227,9 @@ def test_an_accepted_nodule_stays_accepted_when_another_model_sees_less_of_it():
         desk = Desk(loop)
     desk.do(Accept(nodule=1))
     desk.refold(ACROSS)
-    for each in (desk[1], desk.do(Accept(nodule=1))):
-        assert (each.decision, each.edits.own) == ("accepted", ())
-        assert REDRAWN_NOTE not in each.nodule.notes
+    for reviewed in (desk[1], desk.do(Accept(nodule=1))):
+        assert (reviewed.decision, reviewed.edits.own) == ("accepted", ())
+        assert REDRAWN_NOTE not in reviewed.nodule.notes
 
 
 def test_a_merge_is_carried_and_a_rejected_nodule_with_a_new_view_stands_again(monkeypatch):

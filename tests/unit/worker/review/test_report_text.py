@@ -86,13 +86,16 @@ def test_acr_biopsies_the_two_with_most_points_and_size_breaks_a_tie():
     desk = described(*nodules)
     report = desk.report
     assert named(report) == [4, 3, 2, 1]
-    assert [each.grade.advice for each in report.result.nodules] == ["fna"] * 2 + ["follow_up"] * 3
+    assert [nodule.grade.advice for nodule in report.result.nodules] == ["fna"] * 2 + ["follow_up"] * 3
     assert "Fine-needle aspiration: nodules 4, 3.\nFollow-up: nodules 2, 1." in report.text
     assert "at most 4: 1 TR3." in report.text
     desk.do(Reject(nodule=4))
     assert [desk[number].nodule.grade.advice for number in (3, 2, 1)] == ["fna", "fna", "follow_up"]
     unlimited = described(*nodules, system=System.KWAK).report
-    assert (len(named(unlimited)), {each.grade.advice for each in unlimited.result.nodules}) == (5, {"fna"})
+    assert (len(named(unlimited)), {nodule.grade.advice for nodule in unlimited.result.nodules}) == (
+        5,
+        {"fna"},
+    )
 
 
 def test_tiny_nodules_crowd_out_neither_a_biopsy_nor_word_of_growth():
@@ -158,6 +161,10 @@ def test_k_tirads_does_not_dismiss_a_comet_tail_with_extension():
 def test_the_limit_on_biopsies_is_a_field_and_owes_nothing_to_its_wording(monkeypatch):
     desk = described(*[(SEVEN_POINTS, 30)] * 3)
     monkeypatch.setattr("worker.review.selection.THIRD_BIOPSY", "Other words.")
-    assert [each.nodule.grade.biopsy_limited for each in desk.nodules.values()] == [False, False, True]
+    assert [reviewed.nodule.grade.biopsy_limited for reviewed in desk.nodules.values()] == [
+        False,
+        False,
+        True,
+    ]
     desk.do(Reject(nodule=1))
     assert desk[3].nodule.grade.advice == "fna"

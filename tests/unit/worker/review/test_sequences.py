@@ -19,7 +19,7 @@ from tests.support.random_actions import any_action, check_entries, do_and_answe
 from tests.support.reviewing import LEFT, LOW, RIGHT, side_by_side
 from worker.common.errors import ReviewError
 from worker.review.actions import Accept, Correct, Draw, Edit, Merge, Reject, SetSide, SetSize, Split
-from worker.review.selection import own_advice
+from worker.review.selection import advice_before_biopsy_limit
 from worker.store.edits import Edits, Side, tracks_among
 
 STORED = TypeAdapter(Edits)
@@ -37,7 +37,9 @@ def revisions(draw):
             "size": draw(st.sampled_from([None, size_of(6.0), size_of(22.0)])),
             "descriptors": certain(draw(st.sampled_from(["solid", "spongiform"]))),
         }
-        images.append(image(*(detection(track=n, outline=each, **seen) for n, each in enumerate(outlines))))
+        images.append(
+            image(*(detection(track=n, outline=outline, **seen) for n, outline in enumerate(outlines)))
+        )
     return images, draw(st.booleans())
 
 
@@ -46,7 +48,9 @@ def refold(desk, revision):
 
     def group(tracks):
         keys = [(track.key.track,) if joined else (track.sop_uid, track.key.track) for track in tracks]
-        return [[t for t, key in zip(tracks, keys, strict=True) if key == each] for each in sorted(set(keys))]
+        return [
+            [t for t, key in zip(tracks, keys, strict=True) if key == group] for group in sorted(set(keys))
+        ]
 
     with patch("pipeline.study.aggregate.group_tracks", group):
         desk.refold(*images)
@@ -57,9 +61,9 @@ def actions(desk):
     groups = {"composition": Composition, "echogenicity": Echogenicity, "shape": Shape, "margin": Margin}
     described = {group: st.none() | st.sampled_from(values) for group, values in groups.items()}
     splits = [
-        Split(nodule=each.number, views={(view.sop_uid, view.detection.track)})
-        for each in desk.nodules.values()
-        for view in each.nodule.views
+        Split(nodule=reviewed.number, views={(view.sop_uid, view.detection.track)})
+        for reviewed in desk.nodules.values()
+        for view in reviewed.nodule.views
     ]
     return st.one_of(
         st.builds(Accept, nodule=number),
@@ -81,29 +85,33 @@ def actions(desk):
 
 
 def check(desk):
-    live = [each for each in desk.nodules.values() if each.decision != "merged"]
+    live = [reviewed for reviewed in desk.nodules.values() if reviewed.decision != "merged"]
     # No view of the model's is lost, and none is counted twice.
-    ours = sorted((view.sop_uid, view.detection.track) for each in live for view in each.found)
-    assert ours == sorted((uid, seen.track) for each in desk.fresh.values() for uid, seen in each.model.views)
-    drawn = [(view.sop_uid, view.detection.track) for each in live for view in each.edits.drawn]
+    ours = sorted((view.sop_uid, view.detection.track) for reviewed in live for view in reviewed.model_views)
+    assert ours == sorted(
+        (uid, seen.track) for reviewed in desk.fresh.values() for uid, seen in reviewed.model.views
+    )
+    drawn = [(view.sop_uid, view.detection.track) for reviewed in live for view in reviewed.edits.drawn]
     assert len(drawn) == len(set(drawn))
-    for each in desk.nodules.values():
-        assert each.model == (desk.fresh[each.number].model if each.number in desk.fresh else None)
-        assert each.decision != "merged" or desk[each.merged_into] in live
-        assert STORED.validate_json(STORED.dump_json(each.edits)) == each.edits
-    for each in live:
-        check_grades(each)
+    for reviewed in desk.nodules.values():
+        assert reviewed.model == (
+            desk.fresh[reviewed.number].model if reviewed.number in desk.fresh else None
+        )
+        assert reviewed.decision != "merged" or desk[reviewed.merged_into] in live
+        assert STORED.validate_json(STORED.dump_json(reviewed.edits)) == reviewed.edits
+    for reviewed in live:
+        check_grades(reviewed)
     report = desk.report
-    assert set(report.numbers) == {each.number for each in live if each.stands}
-    assert sum(each.nodule.grade.advice == "fna" for each in live if each.stands) <= 2
+    assert set(report.numbers) == {reviewed.number for reviewed in live if reviewed.stands}
+    assert sum(reviewed.nodule.grade.advice == "fna" for reviewed in live if reviewed.stands) <= 2
     assert report.text.count("  Composition:") + report.text.count("Not described") == min(
         4, len(report.numbers)
     )
     assert "Lymph nodes were not assessed." in report.text
 
 
-def check_grades(each):
-    nodule, said = each.nodule, each.edits.descriptors.given
+def check_grades(reviewed):
+    nodule, said = reviewed.nodule, reviewed.edits.descriptors.given
     assert not said.keys() & {name.partition(".")[0] for name in nodule.not_assessed}
     assert not said or {grade.source for grade in nodule.grades} == {"reader"}
     if len(said) == 5:
@@ -112,8 +120,13 @@ def check_grades(each):
         ]
 
 
-def as_seen(each):
-    return each.stands, each.nodule.grade.category, own_advice(each.nodule), len(each.nodule.views)
+def as_seen(reviewed):
+    return (
+        reviewed.stands,
+        reviewed.nodule.grade.category,
+        advice_before_biopsy_limit(reviewed.nodule),
+        len(reviewed.nodule.views),
+    )
 
 
 @given(revisions(), st.data())
@@ -124,13 +137,13 @@ def test_any_sequence_keeps_every_view_and_changes_no_decision_unseen(first, dat
         before = desk.nodules
         if data.draw(st.integers(0, 4)) == 4:
             refold(desk, data.draw(revisions()))
-            for number, each in before.items():
-                if each.matters and each.decision != "undecided":
+            for number, reviewed in before.items():
+                if reviewed.matters and reviewed.decision != "undecided":
                     now = desk[number]
-                    assert now.look or as_seen(now) == as_seen(each)
+                    assert now.look or as_seen(now) == as_seen(reviewed)
                     assert (now.edits.descriptors, now.edits.side) == (
-                        each.edits.descriptors,
-                        each.edits.side,
+                        reviewed.edits.descriptors,
+                        reviewed.edits.side,
                     )
         else:
             try:
@@ -151,12 +164,12 @@ def test_rule_10_no_entry_is_lost_and_each_is_back_on_its_nodule_once_all_merges
                 action, _ = do_and_answer(rng, desk, action)
                 check_entries(action, before, desk.nodules, typed)
 
-    while merged := [each for each in desk.nodules.values() if each.merged_into]:
+    while merged := [reviewed for reviewed in desk.nodules.values() if reviewed.merged_into]:
         holder = desk.do(Accept(nodule=merged[0].merged_into))
         views = sorted(tracks_among(holder.nodule.views))
         if len(views) == 1:
             break
         desk.do(Split(nodule=holder.number, views={rng.choice(views)}))
-    for number, each in desk.nodules.items():
-        if all(other.merged_into != number for other in merged) and not each.merged_into:
-            assert entries(each) == typed.get(number, {})
+    for number, reviewed in desk.nodules.items():
+        if all(other.merged_into != number for other in merged) and not reviewed.merged_into:
+            assert entries(reviewed) == typed.get(number, {})

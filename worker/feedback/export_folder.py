@@ -1,4 +1,4 @@
-"""An export's folder, which each export brings up to date."""
+"""The folder of an export, which each run updates."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from pipeline.core.errors import ThyradError
-from worker.feedback.scans import Pane
+from worker.feedback.deidentify import Pane
 from worker.feedback.training_examples import DESCRIPTORS, Cells
 
 MANIFEST, INDEX, LOCK = "manifest.csv", "export.json", ".lock"
@@ -23,22 +23,24 @@ COLUMNS = (
 
 
 class ExportError(ThyradError):
-    """The folder cannot take the export."""
+    """The export cannot be written to the folder."""
 
 
-class Index(BaseModel):
-    """What spares the next export its work. All names in it are pseudonyms."""
+class ExportIndex(BaseModel):
+    """Lists what the folder holds, so that the next export can skip it. All names are pseudonyms."""
 
     key: str
     studies: set[str] = set()
-    """Each with its labels as they were exported."""
+    """A keyed hash of each study's labels as they were exported."""
     frames: dict[str, list[Pane]] = {}
 
 
-class Folder:
+class ExportFolder:
+    """Writes an export's files atomically. `before` is the last export's index, and `index` the new one."""
+
     def __init__(self, root: Path, key: str) -> None:
         self.root = root
-        self.before, self.index = self._read_index(key), Index(key=key)
+        self.before, self.index = self._read_index(key), ExportIndex(key=key)
         self._write(INDEX, self.before.model_dump_json().encode())
 
     def has(self, name: str) -> bool:
@@ -49,7 +51,7 @@ class Folder:
             self._write(name, content)
 
     def finish(self, rows: Sequence[Cells]) -> int:
-        """Writes the manifest, then removes, and counts, the images that it no longer lists."""
+        """Write the manifest, delete the files that it no longer lists, and return how many were images."""
         table = csv.DictWriter(text := io.StringIO(), COLUMNS)
         table.writeheader()
         # Not in the order of arrival, which would tell when a patient came.
@@ -63,7 +65,7 @@ class Folder:
         return sum(path.suffix == ".dcm" for path in stale)
 
     @staticmethod
-    def _in_order(index: Index) -> Index:
+    def _in_order(index: ExportIndex) -> ExportIndex:
         return index.model_copy(update={"frames": dict(sorted(index.frames.items()))})
 
     def _write(self, name: str, content: bytes) -> None:
@@ -71,11 +73,11 @@ class Folder:
         (unfinished := self.root / ".partial").write_bytes(content)
         unfinished.replace(self.root / name)
 
-    def _read_index(self, key: str) -> Index:
+    def _read_index(self, key: str) -> ExportIndex:
         if not self.has(INDEX):
-            return Index(key=key)
+            return ExportIndex(key=key)
         try:
-            index = Index.model_validate_json((self.root / INDEX).read_bytes())
+            index = ExportIndex.model_validate_json((self.root / INDEX).read_bytes())
         except ValidationError:
             raise ExportError(f"{self.root / INDEX} is damaged. Export to a new folder.") from None
         if index.key != key:
@@ -84,14 +86,15 @@ class Folder:
 
 
 @contextmanager
-def open_folder(root: Path, key: str) -> Iterator[Folder]:
+def open_folder(root: Path, key: str) -> Iterator[ExportFolder]:
+    """Create or reopen an export folder, and lock it against other exports."""
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         names = {path.name for path in root.iterdir()} - {LOCK, "lost+found"}
         if names and INDEX not in names:
             raise ExportError(f"{root} holds other files. Choose a new folder, or that of an earlier export.")
         with FileLock(root / LOCK, timeout=0):
-            yield Folder(root, key)
+            yield ExportFolder(root, key)
     except Timeout:
         raise ExportError(f"Another export is writing to {root}. Wait for it to end.") from None
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Joins what a reader said of two nodules when they merge, and parts it again when they split."""
+"""Merges the values that a reader entered on two nodules, and separates them again on a split."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
@@ -9,7 +9,7 @@ from pipeline.study.wording import size_in_words
 from pipeline.tirads.description import GROUPS
 from pipeline.tirads.uncertainty import in_words, shown_values
 from worker.common.errors import ReviewError
-from worker.review.regrading import check_possible, described
+from worker.review.regrading import check_possible, with_descriptors
 from worker.review.state import ReviewedNodule
 from worker.store.edits import Descriptors, Edits, Entries
 
@@ -17,7 +17,7 @@ AnyEntries = TypeVar("AnyEntries", bound=Entries)
 
 
 class MergeConflictError(ReviewError):
-    """A reader set an entry differently on two nodules, and must say which stands when they merge."""
+    """Two nodules to merge have different values for an entry. The reader must choose one."""
 
     def __init__(self, entry: str, choices: Mapping[int, str]) -> None:
         one, other = choices
@@ -27,7 +27,7 @@ class MergeConflictError(ReviewError):
         """Each nodule's value in words, by its number."""
 
 
-def joined(source: ReviewedNodule, target: ReviewedNodule, keep: Mapping[str, int]) -> Edits:
+def merge_edits(source: ReviewedNodule, target: ReviewedNodule, keep: Mapping[str, int]) -> Edits:
     """Return the target's edits with each gap filled from the source, and each conflict settled by `keep`."""
     values = _values(target.edits)
     for name, theirs in _values(source.edits).items():
@@ -39,16 +39,16 @@ def joined(source: ReviewedNodule, target: ReviewedNodule, keep: Mapping[str, in
         if ours is None or (conflict and keep[name] == source.number):
             values[name] = theirs
     edits = replace(_with_values(target.edits, values), unmerged=_own_entries(target.edits))
-    settled = [each.nodule.descriptors for each in (source, target) if each.edits.settled]
+    settled = [reviewed.nodule.descriptors for reviewed in (source, target) if reviewed.edits.settled]
     if settled:
         both = [source.nodule.descriptors, target.nodule.descriptors]
-        edits = described(edits, _joint_beliefs(settled, both), Descriptors())
+        edits = with_descriptors(edits, _merge_descriptors(settled, both), Descriptors())
         check_possible(edits)
     return edits
 
 
 def with_own_changes(before: Edits, after: Edits) -> Edits:
-    """Count what a reader has just changed among the nodule's own entries, which no split takes away."""
+    """Record what a reader has just changed as the nodule's own entries, which a split keeps."""
     if before.unmerged is None:
         return after
     was = _values(before)
@@ -56,7 +56,7 @@ def with_own_changes(before: Edits, after: Edits) -> Edits:
     return replace(after, unmerged=_with_values(before.unmerged, _values(before.unmerged) | changes))
 
 
-def parted(
+def unmerge_edits(
     edits: Edits, leaving: Edits, staying: Sequence[Edits], by_model: DescriptorProbabilities
 ) -> Edits:
     """Return a merged nodule's edits without the entries that it had only from the one that is `leaving`.
@@ -66,16 +66,16 @@ def parted(
     own = _own_entries(edits)
     lent = (name for name in leaving.lent if getattr(own, name) == getattr(leaving, name))
     own = replace(own, **{name: getattr(Entries(), name) for name in lent})
-    remaining = [_values(each) for each in (own, *staying)]
+    remaining = [_values(entry) for entry in (own, *staying)]
     values = _values(edits)
     for name, theirs in _values(leaving).items():
-        others = [each[name] for each in remaining if each[name] is not None]
+        others = [entry[name] for entry in remaining if entry[name] is not None]
         if theirs is not None and values[name] == theirs and theirs not in others:
             values[name] = next(iter(others), None)
     edits = replace(_with_values(edits, values), unmerged=own if staying else None)
-    settled = [each.settled for each in (own, *staying) if each.settled]
+    settled = [entry.settled for entry in (own, *staying) if entry.settled]
     if settled or edits.descriptors.given:
-        return described(edits, _joint_beliefs(settled, [*settled, by_model]), Descriptors())
+        return with_descriptors(edits, _merge_descriptors(settled, [*settled, by_model]), Descriptors())
     return replace(edits, settled=None)
 
 
@@ -84,7 +84,7 @@ def _own_entries(edits: Edits) -> Entries:
 
 
 def _values(entries: Entries) -> dict[str, Any]:
-    """Each thing that a reader sets as a whole, or None."""
+    """Return the value of each entry that a reader sets as a unit, or None where it is not set."""
     size = (entries.dimensions_mm, entries.axes_mm, entries.at_least) if entries.dimensions_mm else None
     return {**vars(entries.descriptors), "size": size, "side": entries.side, "prior": entries.prior}
 
@@ -102,17 +102,21 @@ def _with_values(entries: AnyEntries, values: Mapping[str, Any]) -> AnyEntries:
     )
 
 
-def _joint_beliefs(
+def _merge_descriptors(
     settled: Sequence[DescriptorProbabilities], seen: Sequence[DescriptorProbabilities]
 ) -> DescriptorProbabilities:
-    """For the groups that no reader set: the more suspicious of the values that a reader let stand."""
+    """Combine the groups that no reader set: take the most suspicious of the confirmed values."""
     groups: dict[str, Any] = {}
     for group, members in GROUPS.items():
         # One view is enough to show a focus, even one that no reader has looked at.
-        among = seen if group == "foci" or not any(getattr(each, group) for each in settled) else settled
-        shown = [value for each in among for value in shown_values(each).get(group, ())]
+        among = (
+            seen
+            if group == "foci" or not any(getattr(descriptors, group) for descriptors in settled)
+            else settled
+        )
+        shown = [value for descriptors in among for value in shown_values(descriptors).get(group, ())]
         chosen = shown if group == "foci" else sorted(shown, key=list(members).index)[-1:]
-        assessed = [value for each in among for value in getattr(each, group)]
+        assessed = [value for descriptors in among for value in getattr(descriptors, group)]
         groups[group] = dict.fromkeys(assessed, 0.0) | dict.fromkeys(chosen, 1.0)
     return DescriptorProbabilities(**groups)
 

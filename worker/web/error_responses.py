@@ -1,4 +1,4 @@
-"""Errors, as a page for a browser that is navigating and as JSON for anything else."""
+"""Error responses: a page for a browser that is navigating, and JSON for anything else."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -37,7 +37,9 @@ def wants_a_page(request: Request) -> bool:
     return request.method == "GET" and "text/html" in request.headers.get("accept", "")
 
 
-def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def error_response(
+    request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
     if not wants_a_page(request):
         return JSONResponse({"detail": detail}, status, headers)
     page = render(request, "problem.html", {"status": status, "detail": detail}, status)
@@ -45,29 +47,29 @@ def problem(request: Request, status: int, detail: str, headers: Mapping[str, st
     return page
 
 
-def come_back_later(request: Request, error: OutageError) -> Response:
-    away = "database" if isinstance(error, DatabaseError) else "image store"
-    return problem(request, 503, f"The {away} is away; try again.", RETRY_AFTER)
+def unavailable_response(request: Request, error: OutageError) -> Response:
+    service = "database" if isinstance(error, DatabaseError) else "image store"
+    return error_response(request, 503, f"The {service} is unavailable; try again.", RETRY_AFTER)
 
 
 def _explained(request: Request, error: ThyradError) -> Response:
     status = next(status for kind, status in STATUSES.items() if isinstance(error, kind))
-    return problem(request, status, str(error))
+    return error_response(request, status, str(error))
 
 
 def _refused(request: Request, error: HTTPException) -> Response:
-    return problem(request, error.status_code, error.detail, error.headers)
+    return error_response(request, error.status_code, error.detail, error.headers)
 
 
 def _invalid(request: Request, error: RequestValidationError) -> Response:
-    """FastAPI's own answer would repeat what was sent."""
+    """Name the invalid field. FastAPI's default response would repeat the input."""
     first = error.errors()[0]
-    return problem(request, 422, f"{first['loc'][-1]}: {first['msg']}.")
+    return error_response(request, 422, f"{first['loc'][-1]}: {first['msg']}.")
 
 
 HANDLERS: dict[Any, Any] = {
     **dict.fromkeys(STATUSES, _explained),
-    OutageError: come_back_later,
+    OutageError: unavailable_response,
     HTTPException: _refused,
     RequestValidationError: _invalid,
 }

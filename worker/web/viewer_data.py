@@ -1,4 +1,4 @@
-"""What the image viewer is told about a study."""
+"""The data for the image viewer: a study's identity, images and outlines."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -20,8 +20,8 @@ IDENTITY = (
 )
 
 
-class Slide(NamedTuple):
-    """An image that can be shown. It holds nothing that a model said."""
+class ViewerImage(NamedTuple):
+    """An image that can be shown. It holds no result of the model."""
 
     sop_uid: str
     digest: str
@@ -29,21 +29,24 @@ class Slide(NamedTuple):
 
 
 def identity_of(connection: Connection, study_id: int, study_uid: str | None = None) -> Row[Any]:
-    """A form also names the UID that it showed, since SQLite gives a purged study's id to the next."""
+    """Load a study's identifying columns, or raise `UnknownStudyError`.
+
+    A form also sends the UID that it showed, since SQLite reuses the id of a purged study.
+    """
     row = connection.execute(select(*IDENTITY).where(studies.c.id == study_id)).first()
     if row is None or study_uid not in {None, row.study_uid}:
         raise UnknownStudyError("There is no such study.")
     return row
 
 
-def slides_of(connection: Connection, study_id: int) -> list[Slide]:
+def viewer_images(connection: Connection, study_id: int) -> list[ViewerImage]:
     accepted = images.c.study_id == study_id, images.c.state == ImageState.ACCEPTED
-    query = select(*images.c[Slide._fields]).where(*accepted).order_by(images.c.id)
-    return [Slide(*row) for row in connection.execute(query)]
+    query = select(*images.c[ViewerImage._fields]).where(*accepted).order_by(images.c.id)
+    return [ViewerImage(*row) for row in connection.execute(query)]
 
 
 def late_images(connection: Connection, study: ReviewedStudy) -> set[str]:
-    """Return the SOP UIDs of those that came after the last signature, or else after the first result."""
+    """Return the SOP UIDs of the images that came after the last signature, or else the first result."""
     number = study.signature.revision if study.signature else 1
     listed = select(revision_images.c.image_id).join_from(revision_images, revisions)
     listed = listed.where(revisions.c.study_id == study.study_id, revisions.c.number == number)
@@ -54,15 +57,16 @@ def late_images(connection: Connection, study: ReviewedStudy) -> set[str]:
 
 
 def outlines_of(study: ReviewedStudy) -> Iterator[Mapping[str, Any]]:
-    for number, each in study.nodules.items():
-        if each.merged_into is not None:
+    """Yield the outlines to draw for a study's nodules, each with its CSS class."""
+    for number, reviewed in study.nodules.items():
+        if reviewed.merged_into is not None:
             continue
-        grade = each.nodule.grade
-        level = "" if each.undescribed else f"shade-{shade(grade.category, grade.system)}"
-        style = level if each.stands else "rejected"
-        for view in each.nodule.views:
-            yield _outline(number, view, style) | {"key": view == each.nodule.key_view}
-        for view in each.edits.replaced:
+        grade = reviewed.nodule.grade
+        level = "" if reviewed.undescribed else f"shade-{shade(grade.category, grade.system)}"
+        style = level if reviewed.stands else "rejected"
+        for view in reviewed.nodule.views:
+            yield _outline(number, view, style) | {"key": view == reviewed.nodule.key_view}
+        for view in reviewed.edits.replaced:
             yield _outline(number, view, "replaced")
 
 
@@ -82,14 +86,14 @@ def _outline(number: int | str, view: NoduleView, style: str) -> dict[str, Any]:
 
 
 def tracks_of(nodule: Nodule) -> list[NoduleView]:
-    """One view for each image, or for each stretch of a loop, in which the nodule was seen."""
+    """Return the best view from each image, or each part of a loop, in which the nodule was seen."""
     ordered = sorted(nodule.views, key=lambda view: (view == nodule.key_view, view.detection.confidence))
     best = {(view.sop_uid, view.detection.track): view for view in ordered}
     return list(reversed(best.values()))
 
 
 def crop_of(outline: Sequence[tuple[int, int]]) -> str:
-    """A square round the outline, as an SVG's viewBox."""
+    """Return a square around the outline, as an SVG viewBox."""
     xs, ys = zip(*outline, strict=True)
     side = CROP_MARGIN * max(max(xs) - min(xs), max(ys) - min(ys), 1)
     return f"{(min(xs) + max(xs) - side) / 2} {(min(ys) + max(ys) - side) / 2} {side} {side}"

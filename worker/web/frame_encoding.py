@@ -1,4 +1,4 @@
-"""Runs in a child process, since a decoder may crash or hang: a stored frame as a browser can show it."""
+"""Encodes a stored frame for a browser. It runs in a child process, since a decoder may crash or hang."""
 
 import threading
 from contextlib import ExitStack
@@ -19,41 +19,43 @@ OPEN_LOOPS = 4
 OPEN_SECONDS = 30
 
 
-class Order(NamedTuple):
+class FrameRequest(NamedTuple):
     settings: Settings
     digest: str
     frame: int | None
     """From 1. None asks for a thumbnail."""
 
 
-class Picture(NamedTuple):
+class EncodedFrame(NamedTuple):
+    """A PNG frame or a JPEG thumbnail, with what the viewer needs to play its loop."""
+
     content: bytes
     frames: int
     frame_ms: float
     pixel_aspect: float
 
 
-class _Loops:
+class _OpenFiles:
     """Keeps the last few files open for a while, so that a loop is not fetched and sought for each frame."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self._open: dict[str, tuple[Image, ExitStack, threading.Timer]] = {}
 
-    def image(self, order: Order) -> Image:
-        if order.digest not in self._open:
+    def image(self, request: FrameRequest) -> Image:
+        if request.digest not in self._open:
             if len(self._open) == OPEN_LOOPS:
                 self.close(next(iter(self._open)))
             with ExitStack() as stack:
-                path = stack.enter_context(open_spool(order.settings).file(order.digest))
+                path = stack.enter_context(open_spool(request.settings).file(request.digest))
                 if not path.exists():
                     raise RefusalError(Reason.UNREADABLE, "it is no longer kept")
                 image = stack.enter_context(open_image(path, eligible_only=False))
-                timer = threading.Timer(OPEN_SECONDS, self.close, [order.digest])
-                self._open[order.digest] = image, stack.pop_all(), timer
+                timer = threading.Timer(OPEN_SECONDS, self.close, [request.digest])
+                self._open[request.digest] = image, stack.pop_all(), timer
             timer.daemon = True
             timer.start()
-        return self._open[order.digest][0]
+        return self._open[request.digest][0]
 
     def close(self, digest: str) -> None:
         with self.lock:
@@ -63,28 +65,28 @@ class _Loops:
                 stack.close()
 
 
-_loops = _Loops()
+_open_files = _OpenFiles()
 
 
-def make_picture(order: Order) -> Picture | str:
-    """Or why there is none."""
+def encode_frame(request: FrameRequest) -> EncodedFrame | str:
+    """Return the encoded frame, or the reason why it cannot be shown."""
     die_after(DECODING_SECONDS)
     try:
-        with _loops.lock:
-            image = _loops.image(order)
+        with _open_files.lock:
+            image = _open_files.image(request)
             try:
-                return _encode(image, order.frame)
+                return _encode(image, request.frame)
             finally:
-                if order.frame is None or image.header.frames == 1:
-                    _loops.close(order.digest)
+                if request.frame is None or image.header.frames == 1:
+                    _open_files.close(request.digest)
     except RefusalError as refusal:
         return refusal.detail
     finally:
         die_after(None)
 
 
-def _encode(image: Image, frame: int | None) -> Picture | str:
-    """A frame is lossless: JPEG would blur the punctate foci that a reader looks for."""
+def _encode(image: Image, frame: int | None) -> EncodedFrame | str:
+    """Encode a thumbnail as JPEG, and a frame as PNG, since JPEG would blur punctate foci."""
     header = image.header
     if frame and frame > header.frames:
         return f"it has no frame {frame}"
@@ -95,4 +97,4 @@ def _encode(image: Image, frame: int | None) -> Picture | str:
         size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     content = cv2.imencode(".png" if frame else ".jpg", pixels)[1].tobytes()
-    return Picture(content, header.frames, header.frame_ms, header.pixel_aspect)
+    return EncodedFrame(content, header.frames, header.frame_ms, header.pixel_aspect)

@@ -1,4 +1,4 @@
-"""The actions that can be undone and redone: those since the study's last signature."""
+"""The undo stack: the actions since the study's last signature, with the nodules before and after."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -16,7 +16,9 @@ _SNAPSHOT = TypeAdapter(list[ReviewedNodule])
 
 
 @dataclass(frozen=True)
-class Step:
+class UndoStep:
+    """One action that can be undone or redone. `stage` is the review's stage before it."""
+
     review_id: int
     revision_id: int
     action: str
@@ -30,7 +32,7 @@ class Step:
     def is_pathology(self) -> bool:
         return self.action in PATHOLOGY_ACTIONS
 
-    def overlaps(self, other: "Step") -> bool:
+    def overlaps(self, other: "UndoStep") -> bool:
         return self.is_pathology == other.is_pathology and bool(self.touched & other.touched)
 
 
@@ -41,18 +43,18 @@ def push_step(
     before: Nodules,
     after: Iterable[ReviewedNodule],
 ) -> None:
-    """Keep what an action changed. Whatever had been undone can no longer be redone."""
+    """Store what an action changed. Steps that were undone can no longer be redone."""
     changed = list(after)
     connection.execute(delete(undo_steps).where(undo_steps.c.study_id == study.study_id, undo_steps.c.undone))
-    acted_on = (each for each in before.values() if each != _untouched(each))
+    acted_on = (reviewed for reviewed in before.values() if reviewed != _untouched(reviewed))
     step = {
         "review_id": review_id,
         "study_id": study.study_id,
         "stage": study.stage,
         "undone": False,
-        "touched": [each.number for each in changed],
-        "before": _dumped(acted_on),
-        "after": _dumped(changed),
+        "touched": [reviewed.number for reviewed in changed],
+        "before": _serialise(acted_on),
+        "after": _serialise(changed),
     }
     connection.execute(insert(undo_steps), step)
 
@@ -61,49 +63,56 @@ def clear_steps(connection: Connection, study_id: int) -> None:
     connection.execute(delete(undo_steps).where(undo_steps.c.study_id == study_id))
 
 
-def read_steps(connection: Connection, study_id: int) -> list[Step]:
-    """Return them oldest first."""
+def load_steps(connection: Connection, study_id: int) -> list[UndoStep]:
+    """Load the study's steps, oldest first."""
     query = select(
         *reviews.c["id", "revision_id", "action", "nodule_number", "reviewer"],
         *undo_steps.c["stage", "undone", "touched"],
     ).join_from(undo_steps, reviews)
     rows = connection.execute(query.where(undo_steps.c.study_id == study_id).order_by(reviews.c.id))
     return [
-        Step(review_id, revision_id, action, nodule, reviewer, ReviewStage(stage), undone, frozenset(touched))
+        UndoStep(
+            review_id, revision_id, action, nodule, reviewer, ReviewStage(stage), undone, frozenset(touched)
+        )
         for review_id, revision_id, action, nodule, reviewer, stage, undone, touched in rows
     ]
 
 
-def next_step(steps: Iterable[Step], reader: str, *, redo: bool) -> Step | None:
+def next_step(steps: Iterable[UndoStep], reader: str, *, redo: bool) -> UndoStep | None:
     """Return the step that this reader's undo, or redo, would take."""
     own = [step for step in steps if step.reviewer == reader and step.undone == redo]
     return own[0 if redo else -1] if own else None
 
 
-def mark_step(connection: Connection, step: Step, *, undone: bool) -> None:
+def mark_step(connection: Connection, step: UndoStep, *, undone: bool) -> None:
     connection.execute(
         update(undo_steps).where(undo_steps.c.review_id == step.review_id).values(undone=undone)
     )
 
 
-def snapshots(connection: Connection, step: Step, by_model: Nodules) -> tuple[Nodules, Nodules]:
+def snapshots(connection: Connection, step: UndoStep, by_model: Nodules) -> tuple[Nodules, Nodules]:
     """Return all nodules before and after the step. `by_model` are the model's of the step's revision."""
     query = select(undo_steps.c.before, undo_steps.c.after).where(undo_steps.c.review_id == step.review_id)
-    before, after = (
-        {
-            each.number: replace(each, model=by_model[each.number].model if each.number in by_model else None)
-            for each in _SNAPSHOT.validate_python(stored)
-        }
-        for stored in connection.execute(query).one()
-    )
-    untouched = {number: replace(each, pathology=()) for number, each in by_model.items()}
+    row = connection.execute(query).one()
+    before, after = _deserialise(row.before, by_model), _deserialise(row.after, by_model)
+    untouched = {number: replace(reviewed, pathology=()) for number, reviewed in by_model.items()}
     return untouched | before, untouched | before | after
 
 
-def _untouched(each: ReviewedNodule) -> ReviewedNodule | None:
-    return ReviewedNodule(each.number, each.model, each.model) if each.model else None
+def _deserialise(stored: object, by_model: Nodules) -> Nodules:
+    nodules = {}
+    for reviewed in _SNAPSHOT.validate_python(stored):
+        model = by_model[reviewed.number].model if reviewed.number in by_model else None
+        nodules[reviewed.number] = replace(reviewed, model=model)
+    return nodules
 
 
-def _dumped(nodules: Iterable[ReviewedNodule]) -> object:
-    """Without the model's own, which are stored already."""
-    return _SNAPSHOT.dump_python([replace(each, model=None) for each in nodules], mode="json")
+def _untouched(reviewed: ReviewedNodule) -> ReviewedNodule | None:
+    return ReviewedNodule(reviewed.number, reviewed.model, reviewed.model) if reviewed.model else None
+
+
+def _serialise(nodules: Iterable[ReviewedNodule]) -> object:
+    """Serialise nodules without the model's versions, which are stored already."""
+    return _SNAPSHOT.dump_python(
+        [replace(reviewed, model=None) for reviewed in nodules], mode="json", by_alias=True
+    )

@@ -1,4 +1,4 @@
-"""A frame's scan areas as new DICOM images. Nothing is copied from the old header but the scale and plane."""
+"""De-identifies a frame's scan areas as new DICOM images. Only the scale and plane come from the header."""
 
 import re
 from collections.abc import Sequence
@@ -18,14 +18,16 @@ from pipeline.phantoms.dicom import Exam, wrap
 from pipeline.views.box import Box
 from pipeline.views.extract import views_of
 from pipeline.views.view import View
-from worker.feedback.redact_text import without_lettering
+from worker.feedback.redact_text import redact_text
 from worker.feedback.training_examples import MIDDLE_FRAME, Outline
 
-SMALLEST_OUTLINE = 64
-"""In pixels. Anything less is a slip of the hand."""
+MIN_OUTLINE_PIXELS = 64
+"""An outline with a smaller area was drawn by accident."""
 
 
 class Pane(NamedTuple):
+    """The position of a scan area in its frame, and the scanner's name."""
+
     box: Box
     scanner: str
 
@@ -34,16 +36,18 @@ class Pane(NamedTuple):
         return bool(self.box.left <= x < self.box.right and self.box.top <= y < self.box.bottom)
 
     def mask(self, outlines: Sequence[Outline]) -> bytes | None:
-        """As PNG. None for what cannot be a nodule: a speck, or the whole picture."""
+        """Return the outlines as a PNG mask, or None if they are tiny or cover the whole pane."""
         mask = np.zeros((self.box.height, self.box.width), np.uint8)
         for outline in outlines:
             cv2.fillPoly(mask, [np.array(outline, np.int32) - self.box[:2]], (255,))
-        if np.count_nonzero(mask) < SMALLEST_OUTLINE or mask[[0, 0, -1, -1], [0, -1, 0, -1]].all():
+        if np.count_nonzero(mask) < MIN_OUTLINE_PIXELS or mask[[0, 0, -1, -1], [0, -1, 0, -1]].all():
             return None
         return cv2.imencode(".png", mask)[1].tobytes()
 
 
-class Scan(NamedTuple):
+class ScanArea(NamedTuple):
+    """One decoded scan area of a frame."""
+
     view: View
     header: Header
     plane: Plane
@@ -55,12 +59,12 @@ class Scan(NamedTuple):
         return Pane(self.view.box, scanner)
 
     def as_dicom(self, patient: str, study: str, name: str) -> bytes:
-        """The pixels are those that the networks are shown: grey, with text and calipers painted over."""
+        """Encode the pixels that the networks see (grey, with text and calipers painted over) as DICOM."""
         view, (rows, columns) = self.view, self.view.pixels.shape
         scale = (view.scale.mm_across, view.scale.mm_down) if view.scale else None
         exam = Exam(study, Patient(patient), synthetic=self.header.synthetic)
         dataset = wrap(
-            without_lettering(view),
+            redact_text(view),
             exam,
             regions=[Region(RegionKind.TISSUE, 0, 0, columns, rows, scale)],
             pixel_aspect=pixel_aspect(view, self.header.pixel_aspect),
@@ -74,10 +78,10 @@ class Scan(NamedTuple):
         return file.getvalue()
 
 
-def scans_of(path: Path, frame: int) -> list[Scan]:
-    """Raises `RefusalError` where the chain would take no view from the frame."""
+def decode_scan_areas(path: Path, frame: int) -> list[ScanArea]:
+    """Decode a frame's scan areas. Raise `RefusalError` if inference would find no view in it."""
     with open_image(path) as image:
         header = image.header
         (pixels,) = image.frames([header.frames // 2 if frame == MIDDLE_FRAME else frame - 1])
     views = views_of(pixels, header)
-    return [Scan(view, header, header.plane if len(views) == 1 else Plane.UNKNOWN) for view in views]
+    return [ScanArea(view, header, header.plane if len(views) == 1 else Plane.UNKNOWN) for view in views]
