@@ -107,7 +107,7 @@ def _make(clinic, chance, kind, key):
     if chance.random() < 0.05:
         actions += [add_nodule(key), regrade(count + 1, "4B")]
     study = clinic.review(key, *actions, *[SIGN] * (kind != "started"))
-    for number, each in study.standing.items():
+    for number, each in study.active_nodules.items():
         if kind == "signed" and each.nodule.grade.advice == "fna" and chance.random() < 0.5:
             clinic.review(key, RecordPathology(nodule=number, kind="cytology", bethesda=chance.randint(1, 6)))
     return clinic.examine(key, HEALTHY) if kind == "reopened" else None

@@ -55,7 +55,7 @@ class Desk:
 
     @property
     def report(self):
-        active = [reviewed.nodule for reviewed in self.nodules.values() if reviewed.stands]
+        active = [reviewed.nodule for reviewed in self.nodules.values() if reviewed.is_active]
         result = conclude(Counter({Outcome.ANALYSED: 1}), active, self.grading.age_years)
         return compose_report(result, self.nodules, synthetic=False)
 

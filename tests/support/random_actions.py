@@ -12,7 +12,7 @@ GROUPS = {"composition": Composition, "echogenicity": Echogenicity, "shape": Sha
 
 
 def any_action(rng, nodules, sop_uids):
-    numbers = [number for number, reviewed in nodules.items() if reviewed.stands] or list(nodules)
+    numbers = [number for number, reviewed in nodules.items() if reviewed.is_active] or list(nodules)
     one, other = rng.choice(numbers), rng.choice(numbers)
     view = rng.choice(sorted(tracks_among(nodules[one].nodule.views)))
     group = rng.choice(list(GROUPS))

@@ -85,9 +85,9 @@ def _require(found: Studies, otherwise: str) -> None:
 
 def match_nodule(study: ReviewedStudy, specimen: Specimen) -> ReviewedNodule:
     """Return the one nodule of the study that fits the specimen, or raise `RowError`."""
-    if study.closure:
-        raise RowError(study.closure)
-    side, fitting = specimen.side, list(study.standing.values())
+    if study.blocked_reason:
+        raise RowError(study.blocked_reason)
+    side, fitting = specimen.side, list(study.active_nodules.values())
     if specimen.nodule is not None:
         fitting = [reviewed for reviewed in fitting if reviewed.number == specimen.nodule]
     if side:

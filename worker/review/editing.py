@@ -47,7 +47,7 @@ class Editor:
                 return [
                     _rejected(reviewed)
                     for reviewed in self.nodules.values()
-                    if reviewed.stands or reviewed.look
+                    if reviewed.is_active or reviewed.recheck_reason
                 ]
             case actions.SetPlane():
                 return [self._in_plane(self._get_active(action.nodule), action.view, action.plane)]
@@ -76,7 +76,7 @@ class Editor:
     ) -> ReviewedNodule:
         """Return the nodule regraded with these edits and, if given, these views of the model."""
         return regraded(
-            replace(reviewed, look=None),
+            replace(reviewed, recheck_reason=None),
             reviewed.model_views if model_views is None else model_views,
             edits,
             self.grading,
@@ -121,7 +121,7 @@ class Editor:
         return [
             self._regraded(target, edits, target.model_views + source.model_views),
             *(
-                replace(merged, decision=Decision.MERGED, merged_into=target.number, look=None)
+                replace(merged, decision=Decision.MERGED, merged_into=target.number, recheck_reason=None)
                 for merged in absorbed
             ),
         ]
@@ -152,7 +152,7 @@ class Editor:
         """Return the nodule from which a merge brought this view, or the outline under it."""
         tracks = _with_replaced(reviewed, {track})
         for other in self.nodules.values():
-            if other.stands and other is not reviewed and tracks.intersection(other.edits.left_behind):
+            if other.is_active and other is not reviewed and tracks.intersection(other.edits.left_behind):
                 return other.number
         merged = (
             other for other in self._merged_straight_into(reviewed.number) if tracks & _original_tracks(other)
@@ -183,7 +183,7 @@ class Editor:
         rest = replace(source.edits, drawn=tuple(view for view in source.edits.drawn if view not in drawn))
         if origin is None:
             other = self._new(model_views, _with_drawn(Edits(), drawn, rest))
-        elif (other := self.nodules[origin]).stands:
+        elif (other := self.nodules[origin]).is_active:
             left = tuple(track for track in other.edits.left_behind if track not in tracks)
             edits = _with_drawn(replace(other.edits, left_behind=left), drawn, rest)
             other = self._regraded(other, edits, [*other.model_views, *model_views])
@@ -259,7 +259,7 @@ def _descriptors_set_by(
 def _rejected(reviewed: ReviewedNodule) -> ReviewedNodule:
     if reviewed.pathology:
         raise ReviewError(f"Nodule {reviewed.number} has a pathology result. Retract that first.")
-    return replace(reviewed, decision=Decision.REJECTED, look=None)
+    return replace(reviewed, decision=Decision.REJECTED, recheck_reason=None)
 
 
 def _with_drawn(edits: Edits, views: Sequence[NoduleView], origin: Edits) -> Edits:
@@ -280,7 +280,7 @@ def get_nodule(nodules: Nodules, number: int) -> ReviewedNodule:
 
 def get_active_nodule(nodules: Nodules, number: int) -> ReviewedNodule:
     """Like `get_nodule`, but also refuse a rejected nodule."""
-    if not (reviewed := get_nodule(nodules, number)).stands:
+    if not (reviewed := get_nodule(nodules, number)).is_active:
         raise ReviewError(f"Nodule {number} has been rejected. Accept it first.")
     return reviewed
 

@@ -74,7 +74,9 @@ def _signed(study: ReviewedStudy) -> Iterator[Labelling]:
     if study.stage is ReviewStage.SIGNED and study.signature and study.revision_id:
         # A nodule that a reader drew and then rejected says nothing about the model or the patient.
         labelled = [
-            reviewed for reviewed in study.nodules.values() if reviewed.stands or _is_false_positive(reviewed)
+            reviewed
+            for reviewed in study.nodules.values()
+            if reviewed.is_active or _is_false_positive(reviewed)
         ]
         reader, at, *_ = study.signature
         yield Labelling(study.study_id, study.revision_id, reader, at, False, tuple(map(_reviewed, labelled)))

@@ -178,5 +178,5 @@ def _study(row: Row[*tuple[Any, ...]], by_model: Nodules, reviewed: Nodules) -> 
 
 
 def _result(status: str, complete: bool, summary: str, notes: str, all_nodules: Nodules) -> StudyResult:
-    active = tuple(reviewed.nodule for reviewed in all_nodules.values() if reviewed.stands)
+    active = tuple(reviewed.nodule for reviewed in all_nodules.values() if reviewed.is_active)
     return StudyResult(Status(status), complete, summary, tuple(notes.splitlines()), active)

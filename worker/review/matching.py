@@ -84,7 +84,7 @@ def is_gone(reviewed: ReviewedNodule, discarded: Collection[str]) -> bool:
 
 def _is_kept(reviewed: ReviewedNodule) -> bool:
     """Whether to carry a nodule. A rejected drawing is dropped, or it would hide a later detection."""
-    return reviewed.matters or (reviewed.decision is Decision.REJECTED and bool(reviewed.model_views))
+    return reviewed.has_review_data or (reviewed.decision is Decision.REJECTED and bool(reviewed.model_views))
 
 
 def _assign_tracks(
@@ -94,7 +94,7 @@ def _assign_tracks(
     earlier_views = [
         earlier_view
         for reviewed in before.values()
-        if reviewed.stands or reviewed.number in matches
+        if reviewed.is_active or reviewed.number in matches
         for earlier_view in _earlier_views(reviewed, discarded)
     ]
     tracks = [
@@ -182,16 +182,24 @@ def _carry_nodule(
     now = regraded(reviewed, match.model_views, edits, grading)
     if rejected:
         if match.gained:
-            return replace(now, decision=Decision.UNDECIDED, look="It was rejected, and has a new view.")
+            return replace(
+                now, decision=Decision.UNDECIDED, recheck_reason="It was rejected, and has a new view."
+            )
         return replace(now, decision=Decision.REJECTED)
     lost = any(view.sop_uid in discarded for view in reviewed.nodule.views)
     reason = _recheck_reason(reviewed.nodule, now.nodule, match, lost=lost)
     if reviewed.decision is Decision.UNDECIDED:
-        return replace(now, decision=Decision.UNDECIDED, look=reason if match.unfound else reviewed.look)
+        return replace(
+            now,
+            decision=Decision.UNDECIDED,
+            recheck_reason=reason if match.unfound else reviewed.recheck_reason,
+        )
     # Only a reader corrects a nodule.
     accepted = reviewed.decision is Decision.ACCEPTED and now.decision is Decision.CORRECTED
     return replace(
-        now, decision=reviewed.decision if accepted else now.decision, look=reason or reviewed.look
+        now,
+        decision=reviewed.decision if accepted else now.decision,
+        recheck_reason=reason or reviewed.recheck_reason,
     )
 
 

@@ -28,7 +28,7 @@ def record_pathology(
     """Record or retract a result in the caller's transaction. Nothing is written if it raises."""
     study = lock_study(connection, study_uid)
     if study.held or study.revision_id is None:
-        raise ReviewError(study.closure)
+        raise ReviewError(study.blocked_reason)
     reviewed = get_active_nodule(study.nodules, action.nodule)
     results = [known for known in reviewed.pathology if known.kind != action.kind]
     new = None

@@ -148,7 +148,7 @@ def _measure_outlines(
     if not outlines:
         return []
     # Deferred, because OpenCV and the decoders are slow to import.
-    from worker.review.measuring import DrawnOutline, measure, measure_with_timeout
+    from worker.review.measuring import DrawnOutline, measure, measure_with_timeout  # noqa: PLC0415
 
     with database.reading() as connection:
         revision_id = shown_revision(load_study(connection, study_uid), shown)

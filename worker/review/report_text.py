@@ -46,7 +46,7 @@ def compose_report(
     result: StudyResult, nodules: Nodules, *, synthetic: bool, signed: bool = False
 ) -> SignedReport:
     """Write the report. Only a draft includes the model's uncertainty."""
-    active = {number: reviewed.nodule for number, reviewed in nodules.items() if reviewed.stands}
+    active = {number: reviewed.nodule for number, reviewed in nodules.items() if reviewed.is_active}
     selection = ReportSelection.of(active)
     paragraphs = [
         [result.summary],

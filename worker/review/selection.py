@@ -46,7 +46,7 @@ class ReportSelection:
 
 def apply_biopsy_limit(nodules: Nodules) -> Nodules:
     """Apply ACR's limit of two biopsies, so that the page and SQL give the same advice as the report."""
-    active = {number: reviewed.nodule for number, reviewed in nodules.items() if reviewed.stands}
+    active = {number: reviewed.nodule for number, reviewed in nodules.items() if reviewed.is_active}
     limited = ReportSelection.of(active).nodules
     return {
         number: replace(reviewed, nodule=limited.get(number, reviewed.nodule))

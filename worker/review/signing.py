@@ -34,7 +34,7 @@ def sign(
     ]
     nodules = dict(study.nodules)
     nodules |= {number: replace(nodules[number], decision=Decision.ACCEPTED) for number in remaining}
-    if obstacles := replace(study, nodules=nodules).obstacles or _broken_links(connection, study):
+    if obstacles := replace(study, nodules=nodules).signing_obstacles or _broken_links(connection, study):
         raise SigningError(" ".join(obstacles))
     for number in remaining:
         accepted = log_action(connection, study, "accept", reader, {"on_signing": True}, number)
@@ -60,13 +60,13 @@ def as_signed(study: ReviewedStudy, grading: GradingContext) -> SignedReport:
 def _confirmed(nodules: Nodules, grading: GradingContext) -> Nodules:
     unlimited = remove_biopsy_limit(nodules, grading).values()
     return rank_nodules(
-        confirmed(reviewed, grading) if reviewed.stands else reviewed for reviewed in unlimited
+        confirmed(reviewed, grading) if reviewed.is_active else reviewed for reviewed in unlimited
     )
 
 
 def _broken_links(connection: Connection, study: ReviewedStudy) -> list[str]:
     return [
         f"The prior of nodule {number} has changed since it was linked. Link it again, or unlink it."
-        for number, reviewed in study.standing.items()
+        for number, reviewed in study.active_nodules.items()
         if reviewed.edits.prior and not is_link_valid(connection, study, reviewed.edits.prior)
     ]

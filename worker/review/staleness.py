@@ -32,8 +32,8 @@ _ACTION_PHRASES = {
 
 def shown_revision(study: ReviewedStudy, shown: Shown) -> int:
     """Return the id of the revision that was shown, if it is the one that can be reviewed now."""
-    if study.closure or study.revision_id is None:
-        raise StaleReviewError(study.closure)
+    if study.blocked_reason or study.revision_id is None:
+        raise StaleReviewError(study.blocked_reason)
     if shown.revision != study.shown.revision:
         raise StaleReviewError(
             "Images have arrived since that revision, or it was analysed again. Review the newest one."

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
 
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.study.result import Nodule, NoduleView, StudyResult
@@ -49,7 +51,7 @@ class ReviewedNodule:
     """None where the model has no nodule of this number."""
     decision: Decision = Decision.UNDECIDED
     merged_into: int | None = None
-    look: str | None = None
+    recheck_reason: Annotated[str | None, Field(alias="look")] = None
     """Why the reader must check it again in this revision. It is stored under the name `look`."""
     edits: Edits = field(default_factory=Edits)
     reviewer: str | None = None
@@ -57,14 +59,16 @@ class ReviewedNodule:
     pathology: tuple[Pathology, ...] = ()
 
     @property
-    def stands(self) -> bool:
+    def is_active(self) -> bool:
         """Whether it is neither rejected nor merged into another."""
         return self.decision not in {Decision.REJECTED, Decision.MERGED}
 
     @property
-    def matters(self) -> bool:
+    def has_review_data(self) -> bool:
         """Whether it is active and has review data that must be carried to the next revision."""
-        return self.stands and bool(self.decision is not Decision.UNDECIDED or self.pathology or self.look)
+        return self.is_active and bool(
+            self.decision is not Decision.UNDECIDED or self.pathology or self.recheck_reason
+        )
 
     @property
     def undescribed(self) -> bool:
@@ -106,16 +110,16 @@ class ReviewedStudy:
     """The active ones first, most suspicious first."""
 
     @property
-    def open(self) -> bool:
+    def is_open(self) -> bool:
         """Whether it can be reviewed now."""
         return not (self.held or self.pending)
 
     @property
-    def standing(self) -> Nodules:
-        return {number: reviewed for number, reviewed in self.nodules.items() if reviewed.stands}
+    def active_nodules(self) -> Nodules:
+        return {number: reviewed for number, reviewed in self.nodules.items() if reviewed.is_active}
 
     @property
-    def closure(self) -> str | None:
+    def blocked_reason(self) -> str | None:
         """Why it cannot be reviewed now, or None."""
         if self.held:
             return "The study is held. An operator must resolve it first."
@@ -124,10 +128,10 @@ class ReviewedStudy:
         return "The study has no result yet." if self.pending else None
 
     @property
-    def obstacles(self) -> list[str]:
+    def signing_obstacles(self) -> list[str]:
         """The reasons why it cannot be signed now."""
-        if self.closure:
-            return [self.closure]
+        if self.blocked_reason:
+            return [self.blocked_reason]
         if self.stage is ReviewStage.SIGNED:
             return ["That revision has been signed already."]
         obstacles = [obstacle for reviewed in self.nodules.values() if (obstacle := _obstacle(reviewed))]
@@ -142,16 +146,16 @@ def nodule_list(numbers: Sequence[int]) -> str:
 
 
 def _is_unread(reviewed: ReviewedNodule) -> bool:
-    return reviewed.decision is Decision.UNDECIDED and not reviewed.look
+    return reviewed.decision is Decision.UNDECIDED and not reviewed.recheck_reason
 
 
 def _obstacle(reviewed: ReviewedNodule) -> str | None:
-    if reviewed.look:
-        return f"Nodule {reviewed.number} needs a look. {reviewed.look}"
-    if reviewed.stands and reviewed.undescribed:
+    if reviewed.recheck_reason:
+        return f"Nodule {reviewed.number} needs a look. {reviewed.recheck_reason}"
+    if reviewed.is_active and reviewed.undescribed:
         return f"Nodule {reviewed.number} was added and has no descriptors. Give at least its composition."
     prior = reviewed.edits.prior
-    if reviewed.stands and prior and {prior.side, reviewed.edits.side} == {Side.RIGHT, Side.LEFT}:
+    if reviewed.is_active and prior and {prior.side, reviewed.edits.side} == {Side.RIGHT, Side.LEFT}:
         return (
             f"Nodule {reviewed.number} and its prior are in different lobes. Correct the side, or unlink it."
         )

@@ -82,7 +82,7 @@ def _restored(current: Nodules, start: Nodules, end: Nodules) -> Nodules:
         if start.get(number) == (wanted := end.get(number)):
             continue
         sampled = nodules.pop(number).pathology if number in nodules else ()
-        if sampled and not (wanted and wanted.stands):
+        if sampled and not (wanted and wanted.is_active):
             raise ReviewError(f"Nodule {number} has a pathology result. Retract that first.")
         if wanted:
             nodules[number] = replace(wanted, pathology=sampled)
@@ -96,7 +96,7 @@ def _restore_pathology(
     # A nodule in different images may have the same number by now.
     if is_gone(start[number], discarded_since(connection, step.revision_id)):
         raise ReviewError(f"The images of the earlier nodule {number} have been set aside since.")
-    now = study.standing.get(number)
+    now = study.active_nodules.get(number)
     if now is None or now.pathology != start[number].pathology:
         raise ReviewError(f"Nodule {number} or its pathology has changed since. Correct it by hand instead.")
     for kind in {sample.kind for sample in {*start[number].pathology} ^ {*end[number].pathology}}:

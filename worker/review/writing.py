@@ -53,13 +53,13 @@ def rank_nodules(nodules: Iterable[ReviewedNodule]) -> Nodules:
     """Sort the nodules, active and most suspicious first, and apply ACR's limit on biopsies."""
     by_number = sorted(nodules, key=lambda reviewed: reviewed.number)
     ordered = sorted(
-        by_number, key=lambda reviewed: suspicion(reviewed.nodule) if reviewed.stands else (), reverse=True
+        by_number, key=lambda reviewed: suspicion(reviewed.nodule) if reviewed.is_active else (), reverse=True
     )
     return apply_biopsy_limit({reviewed.number: reviewed for reviewed in ordered})
 
 
 def result_of(revision: RevisionContext, nodules: Nodules) -> StudyResult:
-    return revision.result([reviewed.nodule for reviewed in nodules.values() if reviewed.stands])
+    return revision.result([reviewed.nodule for reviewed in nodules.values() if reviewed.is_active])
 
 
 def write_state(
@@ -92,7 +92,7 @@ def write_state(
     written = connection.execute(insert(readings).returning(readings.c.id, readings.c.number), rows)
     grades: list[dict[str, Any]] = []
     for reading_id, number in written.all():
-        if nodules[number].stands:
+        if nodules[number].is_active:
             grades.extend(_grade_rows(reading_id, nodules[number].nodule))
     if grades:
         connection.execute(insert(reading_grades), grades)
@@ -109,10 +109,10 @@ def _row(revision_id: int, rank: int, reviewed: ReviewedNodule) -> dict[str, Any
     return {
         "revision_id": revision_id,
         "number": reviewed.number,
-        "rank": rank if reviewed.stands else None,
+        "rank": rank if reviewed.is_active else None,
         "decision": reviewed.decision,
         "merged_into": reviewed.merged_into,
-        "look": reviewed.look,
+        "look": reviewed.recheck_reason,
         "side": reviewed.edits.side,
         **nodule_row(reviewed.nodule),
         "reviewer": reviewed.reviewer,

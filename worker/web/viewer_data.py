@@ -63,7 +63,7 @@ def outlines_of(study: ReviewedStudy) -> Iterator[Mapping[str, Any]]:
             continue
         grade = reviewed.nodule.grade
         level = "" if reviewed.undescribed else f"shade-{shade(grade.category, grade.system)}"
-        style = level if reviewed.stands else "rejected"
+        style = level if reviewed.is_active else "rejected"
         for view in reviewed.nodule.views:
             yield _outline(number, view, style) | {"key": view == reviewed.nodule.key_view}
         for view in reviewed.edits.replaced:

@@ -111,7 +111,7 @@ def _record(
         case Merge():
             return action.into
         case Split():
-            for number, reviewed in study.standing.items():
+            for number, reviewed in study.active_nodules.items():
                 if action.views & tracks_among(reviewed.nodule.views):
                     return number
         case Draw() | Undo() | Redo():
@@ -137,7 +137,7 @@ def _load_context(site: Site, user: User, study_id: int) -> dict[str, Any]:
             "history": load_history(connection, study_id),
             "late": late_images(connection, study),
         }
-        if study.open and study.revision_id:
+        if study.is_open and study.revision_id:
             revision = RevisionContext.load(connection, study.revision_id, study.nodules.values(), None)
             context["text_to_sign"] = as_signed(study, revision.grading).text
     report = next(read_reports(site.database, [study_id]), None)
@@ -153,8 +153,8 @@ def _load_context(site: Site, user: User, study_id: int) -> dict[str, Any]:
         "outlines": [*outlines_of(study), *blinded_outlines(blinded)],
         "undo": next_step(steps, user.name, redo=False),
         "redo": next_step(steps, user.name, redo=True),
-        "cautions": list(cautions_of(study.standing)),
-        "report_text": report_text(study) if study.open else "",
+        "cautions": list(cautions_of(study.active_nodules)),
+        "report_text": report_text(study) if study.is_open else "",
     }
 
 

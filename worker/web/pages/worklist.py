@@ -1,6 +1,6 @@
 """The worklist."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Literal
@@ -38,7 +38,7 @@ class WorklistSearch(BaseModel):
     after: TextInput = ""
 
     def filter(self) -> Filter:
-        stages: Collection[ReviewStage] = ()
+        stages: Sequence[ReviewStage] = ()
         if self.stage == "unsigned":
             stages = UNSIGNED
         elif self.stage != "all":

@@ -121,7 +121,7 @@ def test_rule_10_the_same_pixels_under_a_corrected_id_keep_their_review(site, pa
 
     assert studies(site, "patient_id", "review_stage", "alert") == [("7", "reopened", "patient_corrected")]
     nodule = reader.study.nodules[1]
-    assert (nodule.decision, nodule.look, nodule.pathology[0].bethesda) == ("accepted", None, 6)
+    assert (nodule.decision, nodule.recheck_reason, nodule.pathology[0].bethesda) == ("accepted", None, 6)
     deliver(courier)
     (note,) = pacs.stored(NOTE)
     assert (note.PatientID, rejected_by(note), len(pacs.stored())) == ("1", ("113038", misfiled), 1)
@@ -139,7 +139,7 @@ def test_rule_10_pathology_outlives_its_nodules_images_and_passes_to_no_other_no
 ):
     for number, bethesda in ((1, 6), (2, 2)):
         grade(site, image(ANN, number))
-        (nodule,) = Reader(site).study.standing
+        (nodule,) = Reader(site).study.active_nodules
         Reader(site).do(RecordPathology(nodule=nodule, kind="cytology", bethesda=bethesda))
         if cause == "replaced":
             grade(site, image(ANN, number, CLEAR))
@@ -148,7 +148,7 @@ def test_rule_10_pathology_outlives_its_nodules_images_and_passes_to_no_other_no
             grade(site, rejection_note(scan(number=number), title=QUALITY))
     assert "pathology is kept" in " ".join(site.result()["notes"])
     grade(site, image(ANN, 3))
-    assert [each.pathology for each in Reader(site).study.standing.values()] == [()]
+    assert [each.pathology for each in Reader(site).study.active_nodules.values()] == [()]
     kept = site.rows("SELECT patient_id, nodule, category, bethesda FROM pathology_results ORDER BY bethesda")
     assert [tuple(row.values()) for row in kept] == [("1", None, None, 2), ("1", None, None, 6)]
 
@@ -163,7 +163,7 @@ def test_rule_10_no_undo_or_redo_gives_pathology_to_a_nodule_in_other_pixels(sit
     reader.do(removal)
     grade(site, image(ANN, shade=MILD))
     resolve(site)
-    assert list(reader.study.standing) == [1]
+    assert list(reader.study.active_nodules) == [1]
     with pytest.raises(ReviewError, match="set aside"):
         reader.do(reversal)
     assert site.rows("SELECT nodule FROM pathology_results") == []

@@ -42,7 +42,9 @@ def _quiet():
 
 
 def decisions(study):
-    return {number: (reviewed.decision, reviewed.look) for number, reviewed in study.nodules.items()}
+    return {
+        number: (reviewed.decision, reviewed.recheck_reason) for number, reviewed in study.nodules.items()
+    }
 
 
 @pytest.fixture
@@ -60,7 +62,7 @@ def ann(clinic):
 def test_a_late_image_reopens_the_study_and_keeps_the_review(site, clinic, ann):
     signed = ann.study
     clinic.send({3: image(detection())})
-    assert (ann.study.stage, ann.study.open) == ("reopened", False)
+    assert (ann.study.stage, ann.study.is_open) == ("reopened", False)
     clinic.drain()
     study = ann.study
     assert (study.stage, study.signature, site.result()["review"]) == (
@@ -70,7 +72,7 @@ def test_a_late_image_reopens_the_study_and_keeps_the_review(site, clinic, ann):
     )
     assert site.rows("SELECT review_stage FROM study_results") == [{"review_stage": "reopened"}]
     assert {number: study.nodules[number] for number in signed.nodules} == signed.nodules
-    assert study.obstacles == ["Neither accepted nor rejected: nodule 4."]
+    assert study.signing_obstacles == ["Neither accepted nor rejected: nodule 4."]
     with site.database.reading() as connection:
         assert load_labels(connection, [study.study_id]) == {study.study_id: []}
     assert ann.sign().signature.revision == 2
@@ -82,7 +84,7 @@ def test_another_bundle_that_sees_the_same_places_needs_no_look(clinic, ann):
     swapped = image(detection(track=1, outline=box(24, 22, 140, 80)), detection(outline=RIGHT))
     clinic.reprocess({1: swapped, 2: image(detection(outline=box(104, 170, 120, 60)))})
     study = ann.study
-    assert (study.bundle_id, study.stage, study.obstacles) == ("second", "reopened", [])
+    assert (study.bundle_id, study.stage, study.signing_obstacles) == ("second", "reopened", [])
     assert decisions(study) == {1: ("corrected", None), 2: ("rejected", None), 3: ("corrected", None)}
     assert [nodule.grades for nodule in study.result.nodules] == [
         nodule.grades for nodule in signed.result.nodules
@@ -96,9 +98,9 @@ def test_what_the_reader_accepted_needs_a_look_once_the_model_says_otherwise(cli
     ann.sign()
     clinic.reprocess({1: image(detection(outline=LEFT, scores=kwak_scores({"5": 1.0})))})
     study = ann.study
-    assert "Its grade was 4B, and is now 5." in study.nodules[1].look
+    assert "Its grade was 4B, and is now 5." in study.nodules[1].recheck_reason
     lost = study.nodules[2]
-    assert (lost.look, lost.model, lost.nodule.grade.source) == (
+    assert (lost.recheck_reason, lost.model, lost.nodule.grade.source) == (
         "The model no longer finds it.",
         None,
         "reader",
@@ -120,7 +122,7 @@ def test_pathology_alone_keeps_a_nodule_that_the_next_bundle_misses(clinic):
     clinic.reprocess({1: HEALTHY})
     (kept,) = ann.study.nodules.values()
     assert (kept.number, kept.pathology[0].result, ann.study.result.status) == (2, "malignant", "graded")
-    assert "no longer finds it" in kept.look
+    assert "no longer finds it" in kept.recheck_reason
 
 
 @on_sqlite
@@ -142,7 +144,11 @@ def test_a_review_outlives_a_fold_that_fails(clinic, ann, monkeypatch):
         patch.setattr(aggregate, "aggregate_study", lambda *_, **__: 1 / 0)
         clinic.grade({3: HEALTHY})
     study = ann.study
-    assert (study.model.status, study.result.complete, list(study.standing)) == ("failed", False, [1, 3])
+    assert (study.model.status, study.result.complete, list(study.active_nodules)) == (
+        "failed",
+        False,
+        [1, 3],
+    )
     clinic.grade({4: HEALTHY})
     assert (ann.study.result.complete, ann.study.nodules[1].nodule.grade.category) == (True, "4C")
 
@@ -209,7 +215,7 @@ def test_a_signature_does_not_hide_what_a_late_view_shows(site, clinic, monkeypa
     ann = clinic.grade({1: image(detection())})
     ann.sign()
     clinic.grade({2: image(detection(descriptors=certain(foci=["punctate"])))})
-    assert "Its grade was TR4, and is now TR5." in ann.study.nodules[1].look
+    assert "Its grade was TR4, and is now TR5." in ann.study.nodules[1].recheck_reason
 
 
 def test_after_any_sequence_sql_shows_the_study_as_reviewed(site, clinic):
@@ -243,7 +249,7 @@ def test_after_any_sequence_sql_shows_the_study_as_reviewed(site, clinic):
                 "status": study.result.status,
                 "review_stage": study.stage,
                 "review": "signed" if study.stage == "signed" else "preliminary",
-                "nodules": len(study.standing),
+                "nodules": len(study.active_nodules),
             }
         ]
         rows = site.rows("SELECT nodule, category, advice, size_mm FROM nodule_results ORDER BY rank")
@@ -254,6 +260,6 @@ def test_after_any_sequence_sql_shows_the_study_as_reviewed(site, clinic):
                 reviewed.nodule.grade.advice,
                 reviewed.nodule.size.largest_mm,
             )
-            for number, reviewed in study.standing.items()
+            for number, reviewed in study.active_nodules.items()
         ]
     assert stages >= {"started", "signed", "amending", "reopened"}

@@ -64,7 +64,7 @@ def test_a_review_shows_in_sql_and_the_models_result_is_kept(site, clinic):
     ann.do(Correct(nodule=2, margin="irregular", foci={"punctate"}))
     ann.do(SetSide(nodule=2, side="left"))
     study = ann.do(SetSize(nodule=2, dimensions_mm=(9, 16.04, 11)))
-    assert (study.stage, study.model, list(study.standing)) == ("started", model, [2])
+    assert (study.stage, study.model, list(study.active_nodules)) == ("started", model, [2])
     assert site.rows("SELECT * FROM grades ORDER BY id") == stored
     ann.do(Sign())
     columns = "nodule, source, category, advice, size_mm, margin, review"

@@ -72,7 +72,7 @@ def test_rule_6_signing_confirms_what_is_shown_and_drops_the_models_doubts(clini
     before = reader.do(SetSide(nodule=1, side="left"))
     grade = before.nodules[1].nodule.grade
     assert (grade.category, grade.range, grade.advice) == ("TR2", ("TR2", "TR4"), "undetermined")
-    assert list(cautions_of(before.standing)) == [
+    assert list(cautions_of(before.active_nodules)) == [
         "Nodule 1: Probability of malignancy: 50%, at a prevalence of 10%. "
         "Check the descriptors, since signing confirms TR2.",
         "Nodule 1: Signing rules out what the model cannot see: rim foci.",

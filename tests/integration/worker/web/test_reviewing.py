@@ -88,7 +88,7 @@ def test_splitting_a_mistaken_merge_leaves_both_as_they_were_and_a_double_click_
         SetSide(nodule=1, side="left"),
     ):
         ann.do(action)
-    before = ann.do(SetSize(nodule=1, dimensions_mm=(21,))).standing
+    before = ann.do(SetSize(nodule=1, dimensions_mm=(21,))).active_nodules
     read()
     merge(page, 3)
     page.locator("#nodule-3-view-1-0-split").dblclick(delay=150)
@@ -97,7 +97,7 @@ def test_splitting_a_mistaken_merge_leaves_both_as_they_were_and_a_double_click_
     page.locator("#select-3").click()
     page.locator("#nodule-3-view-2-0-split").click()
     settle(page)
-    after = ann.study.standing
+    after = ann.study.active_nodules
     assert {number: reviewed.nodule for number, reviewed in after.items()} == {
         n: reviewed.nodule for n, reviewed in before.items()
     }
@@ -217,7 +217,7 @@ def test_a_refusal_says_who_changed_what_and_keeps_the_selection_and_the_work(
     expect(unsaved).to_contain_text("Bob drew nodule 3")
     press(page, "x")
     expect(unsaved).to_be_hidden()
-    assert sorted(bob.study.standing) == [2, 3]
+    assert sorted(bob.study.active_nodules) == [2, 3]
 
     page.locator("#select-2").click()
     bob.do(SetSide(nodule=3, side="left"))

@@ -169,7 +169,7 @@ def test_rule_10_splitting_a_mistaken_merge_view_by_view_leaves_both_as_they_wer
     for sop_uid in splits:
         desk.do(Split(nodule=3, views={(sop_uid, 0)}))
     assert {
-        number: entries(reviewed) for number, reviewed in desk.nodules.items() if reviewed.stands
+        number: entries(reviewed) for number, reviewed in desk.nodules.items() if reviewed.is_active
     } == before
 
 
@@ -218,7 +218,7 @@ def test_a_named_plane_settles_the_size_and_outlives_a_late_image():
     assert desk.do(SetPlane(nodule=2, view=("1.2.0", 0), plane="transverse")).nodule.size.lower_bound
     desk.do(SetPlane(nodule=2, view=("1.2.1", 0), plane="longitudinal"))
     desk.refold(unnamed, unnamed, HEALTHY)
-    assert (desk[2].nodule.size.lower_bound, desk[2].look) == (False, None)
+    assert (desk[2].nodule.size.lower_bound, desk[2].recheck_reason) == (False, None)
 
 
 def test_an_accepted_nodule_stays_accepted_when_another_model_sees_less_of_it():
@@ -236,11 +236,11 @@ def test_a_merge_is_carried_and_a_rejected_nodule_with_a_new_view_stands_again(m
     desk = Desk(ACROSS, ALONG)
     desk.do(Merge(nodule=1, into=2))
     desk.refold(ACROSS, ALONG)
-    assert (desk[1].merged_into, len(desk[2].nodule.views), desk[2].look) == (2, 2, None)
+    assert (desk[1].merged_into, len(desk[2].nodule.views), desk[2].recheck_reason) == (2, 2, None)
     desk.do(Reject(nodule=2))
     monkeypatch.setattr("pipeline.study.aggregate.group_tracks", lambda tracks: [tracks])
     desk.refold(ACROSS, ALONG, image(detection(scores=kwak_scores({"5": 1.0}))))
-    assert (desk[2].stands, desk[2].look) == (True, "It was rejected, and has a new view.")
+    assert (desk[2].is_active, desk[2].recheck_reason) == (True, "It was rejected, and has a new view.")
 
 
 @pytest.mark.parametrize(

@@ -102,8 +102,8 @@ def check(desk):
     for reviewed in live:
         check_grades(reviewed)
     report = desk.report
-    assert set(report.numbers) == {reviewed.number for reviewed in live if reviewed.stands}
-    assert sum(reviewed.nodule.grade.advice == "fna" for reviewed in live if reviewed.stands) <= 2
+    assert set(report.numbers) == {reviewed.number for reviewed in live if reviewed.is_active}
+    assert sum(reviewed.nodule.grade.advice == "fna" for reviewed in live if reviewed.is_active) <= 2
     assert report.text.count("  Composition:") + report.text.count("Not described") == min(
         4, len(report.numbers)
     )
@@ -122,7 +122,7 @@ def check_grades(reviewed):
 
 def as_seen(reviewed):
     return (
-        reviewed.stands,
+        reviewed.is_active,
         reviewed.nodule.grade.category,
         advice_before_biopsy_limit(reviewed.nodule),
         len(reviewed.nodule.views),
@@ -138,9 +138,9 @@ def test_any_sequence_keeps_every_view_and_changes_no_decision_unseen(first, dat
         if data.draw(st.integers(0, 4)) == 4:
             refold(desk, data.draw(revisions()))
             for number, reviewed in before.items():
-                if reviewed.matters and reviewed.decision != "undecided":
+                if reviewed.has_review_data and reviewed.decision != "undecided":
                     now = desk[number]
-                    assert now.look or as_seen(now) == as_seen(reviewed)
+                    assert now.recheck_reason or as_seen(now) == as_seen(reviewed)
                     assert (now.edits.descriptors, now.edits.side) == (
                         reviewed.edits.descriptors,
                         reviewed.edits.side,
