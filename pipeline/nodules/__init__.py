@@ -1,1 +1,1 @@
-"""Views to outlined, measured nodules."""
+"""Segments the nodules in views, measures their outlines, and tracks them through cine loops."""

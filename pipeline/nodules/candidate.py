@@ -9,6 +9,8 @@ from pipeline.views.view import View
 
 @dataclass(frozen=True)
 class Candidate:
+    """One nodule's mask in one view."""
+
     view: View
     mask: Mask
     """One connected, filled piece, the shape of the view's pixels."""
@@ -21,7 +23,7 @@ class Candidate:
     """The skin is at the bottom of the view."""
 
     def upright(self) -> Self:
-        """The nodule with the skin at the top, as the features and the grade graph expect it."""
+        """Return the nodule with the skin at the top, as the features and the grade graph expect it."""
         if not self.upside_down:
             return self
         view = replace(self.view, pixels=self.view.pixels[::-1].copy(), marks=self.view.marks[::-1].copy())

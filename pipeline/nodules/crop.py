@@ -12,7 +12,7 @@ from pipeline.views.enhance import enhance, resize
 
 
 def crop_nodule(candidate: Candidate, settings: GradeSettings) -> Pixels:
-    """Two channels, the enhanced pixels and the mask as 0 or 255, over a patch that is square in tissue."""
+    """Cut a patch that is square in tissue. Its channels are the enhanced pixels and the mask (0 or 255)."""
     mask = candidate.mask.view(np.uint8)
     left, top, width, height = cv2.boundingRect(mask)
     side = max(width, height * candidate.pixel_aspect) * (1 + 2 * settings.crop_margin)
@@ -24,6 +24,6 @@ def crop_nodule(candidate: Candidate, settings: GradeSettings) -> Pixels:
 
 
 def _cut(pixels: Pixels, corner: tuple[int, int], size: tuple[int, int]) -> Pixels:
-    """Black where the patch leaves the view."""
+    """Cut a patch, with black where it leaves the view."""
     shift = np.array([[1, 0, -corner[0]], [0, 1, -corner[1]]], np.float32)
     return cast(Pixels, cv2.warpAffine(pixels, shift, size, flags=cv2.INTER_NEAREST))

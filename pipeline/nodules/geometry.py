@@ -20,6 +20,8 @@ OUTLINE_TOLERANCE_PIXELS = 0.7
 
 @dataclass(frozen=True)
 class Geometry:
+    """A candidate's boundary points and bounding size, in pixels."""
+
     candidate: Candidate
     points: NDArray[np.int32]
     width: int
@@ -45,11 +47,13 @@ class Geometry:
         return math.log(self.height * self.candidate.pixel_aspect / self.width)
 
     def outline(self) -> tuple[tuple[int, int], ...]:
+        """Return the simplified polygon, in the frame's coordinates."""
         view = self.candidate.view
         corners = cv2.approxPolyDP(self.points, OUTLINE_TOLERANCE_PIXELS, closed=True)[:, 0]
         return tuple((x + view.left, y + view.top) for x, y in corners.tolist())
 
     def size(self) -> Size | None:
+        """Return the size in millimetres, or None if the view has no scale."""
         scale = self.candidate.view.scale
         if scale is None:
             return None
@@ -60,8 +64,9 @@ class Geometry:
         return Size(round(largest, 1), round(width, 1), round(height, 1), round(depth, 1), scale.source)
 
     def shape(self, spread: float) -> dict[Shape, float]:
-        """Not assessed where the part that is cut off could reverse the answer."""
-        if self.clipped_across if self.tallness > 0 else self.clipped_down:
+        """Return the probabilities of wider and taller. Empty if a clipped part could reverse the answer."""
+        shorter_axis_clipped = self.clipped_across if self.tallness > 0 else self.clipped_down
+        if shorter_axis_clipped:
             return {}
         taller = (1 + math.tanh(self.tallness / spread / 2)) / 2
         return {Shape.WIDER: 1 - taller, Shape.TALLER: taller}

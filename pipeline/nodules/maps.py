@@ -1,4 +1,4 @@
-"""Runs the find graph on views."""
+"""Runs the segmentation network (the find graph) on views."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -17,46 +17,53 @@ from pipeline.views.view import View
 
 UPSIDE_DOWN_THRESHOLD = 0.7
 MIN_DOUBTFUL, MAX_DOUBTFUL = 0.05, 0.9
-"""The confidences at which a view gets a second look."""
+"""The confidences at which a view is run again in mirror image."""
 
 
 def map_views(backend: Backend, views: Sequence[View], settings: FindSettings) -> list[ViewMaps]:
-    """Each view's maps, with no pre-filter."""
+    """Return each view's probability maps, with no pre-filter."""
     if not views:
         return []
-    return list(filter(None, by_view(views, maps_of(backend, enhanced(views, settings.view), settings))))
+    tile_maps = maps_of(backend, enhanced(views, settings.view), settings)
+    return list(filter(None, by_view(views, tile_maps)))
 
 
 def enhanced(views: Sequence[View], settings: Enhancement) -> Pixels:
-    """The graph's input: a row for each tile of each view."""
+    """Build the graph's input: a row for each tile of each view."""
     tiles = [view.pixels[:, columns] for view in views for columns in tiles_of(view)]
     return np.stack([enhance(tile, settings) for tile in tiles])[:, None]
 
 
 def by_view(views: Sequence[View], by_tile: Iterable[ViewMaps | None]) -> list[ViewMaps | None]:
+    """Join the maps of all tiles, given in input order, into those of each view."""
     remaining = iter(by_tile)
     return [join_tiles(view, list(islice(remaining, len(tiles_of(view))))) for view in views]
 
 
 def maps_of(backend: Backend, tiles: Pixels, settings: FindSettings) -> list[ViewMaps]:
-    """A tile with the skin at the bottom is turned and read again. Its maps are turned back."""
-    maps = _read(backend, tiles, settings)
-    if inverted := [row for row, each in enumerate(maps) if each.upside_down]:
-        for row, turned in zip(
-            inverted, _read(backend, tiles[inverted, :, ::-1].copy(), settings), strict=True
-        ):
-            maps[row] = (
-                replace(maps[row], upside_down=False)  # Turning did not help, so it was upright.
-                if turned.upside_down
-                else replace(turned, nodule=turned.nodule[::-1], gland=turned.gland[::-1], upside_down=True)
+    """Return each tile's probability maps.
+
+    A tile with the skin at the bottom is flipped and run again, and its maps are flipped back.
+    """
+    maps = _run_with_mirroring(backend, tiles, settings)
+    inverted = [row for row, result in enumerate(maps) if result.upside_down]
+    if not inverted:
+        return maps
+    flipped_maps = _run_with_mirroring(backend, tiles[inverted, :, ::-1].copy(), settings)
+    for row, flipped in zip(inverted, flipped_maps, strict=True):
+        if flipped.upside_down:  # Flipping did not help, so the tile was upright.
+            maps[row] = replace(maps[row], upside_down=False)
+        else:
+            maps[row] = replace(
+                flipped, nodule=flipped.nodule[::-1], gland=flipped.gland[::-1], upside_down=True
             )
     return maps
 
 
-def _read(backend: Backend, tiles: Pixels, settings: FindSettings) -> list[ViewMaps]:
-    """A doubtful tile's answer is averaged with that for its mirror image."""
+def _run_with_mirroring(backend: Backend, tiles: Pixels, settings: FindSettings) -> list[ViewMaps]:
+    """Run the graph. A doubtful tile's result is averaged with that of its mirror image."""
     maps = _run(backend, tiles)
-    doubtful = [row for row, each in enumerate(maps) if MIN_DOUBTFUL < each.confidence < MAX_DOUBTFUL]
+    doubtful = [row for row, result in enumerate(maps) if MIN_DOUBTFUL < result.confidence < MAX_DOUBTFUL]
     if settings.second_look and doubtful:
         for row, mirrored in zip(doubtful, _run(backend, tiles[doubtful, :, :, ::-1].copy()), strict=True):
             first = maps[row]

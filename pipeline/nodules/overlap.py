@@ -11,10 +11,11 @@ from pipeline.views.box import Box
 Outline = Sequence[tuple[int, int]]
 
 LOCATED_IOU = 0.3
-"""From here an outline locates the nodule in a reader's box."""
+"""The box IoU from which an outline counts as locating the nodule in a reader's box."""
 
 
 def filled(outlines: Iterable[Outline], rows: int, columns: int) -> Mask:
+    """Rasterise polygons into one mask."""
     canvas = np.zeros((rows, columns), np.uint8)
     for outline in outlines:
         cv2.fillPoly(canvas, [np.array(outline, np.int32)], (1,))
@@ -22,7 +23,7 @@ def filled(outlines: Iterable[Outline], rows: int, columns: int) -> Mask:
 
 
 def dice(first: Mask, second: Mask) -> float:
-    """One where both are empty."""
+    """Return the Dice coefficient, which is 1 if both masks are empty."""
     total = np.count_nonzero(first) + np.count_nonzero(second)
     return float(2 * np.count_nonzero(first & second) / total) if total else 1.0
 

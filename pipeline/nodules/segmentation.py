@@ -1,4 +1,4 @@
-"""From the find graph's coarse maps to outlines at the view's own resolution."""
+"""Turns the find graph's coarse probability maps into masks at the view's own resolution."""
 
 from dataclasses import dataclass
 from typing import cast
@@ -12,46 +12,48 @@ from pipeline.core.arrays import Floats, Mask
 from pipeline.nodules.candidate import Candidate
 from pipeline.views.view import View
 
-SMALLEST_SHARE = 0.001
-"""Of a view's area: a nodule of about 1.5 mm in a view 40 mm wide and deep."""
+MIN_AREA_SHARE = 0.001
+"""A share of the view's area: a nodule of about 1.5 mm in a view 40 mm wide and deep."""
 MIN_PEAK = 0.5
 """An outline may run through lower probabilities, but must hold one this high."""
 
 
 @dataclass(frozen=True)
 class ViewMaps:
-    """The find graph's answer for one view."""
+    """The find graph's output for one view."""
 
     nodule: Floats
     gland: Floats
     presence: float
+    """The probability that the view shows a nodule."""
     neck: float
+    """The probability that the view shows a neck."""
     upside_down: bool = False
 
     @property
     def confidence(self) -> float:
-        """That of its likeliest nodule."""
+        """The confidence of the view's likeliest nodule."""
         return self.presence * float(self.nodule.max())
 
 
 def find_candidates(
     view: View, maps: ViewMaps, settings: FindSettings, pixel_aspect: float
 ) -> list[Candidate]:
-    """The nodules in a view, left to right.
+    """Return the nodules in a view, from left to right.
 
-    Confidence is the network's belief that the view holds a nodule, times its highest belief in this one.
+    A nodule's confidence is the view's `presence` times the highest probability inside the nodule.
     """
     if maps.confidence < settings.detection_threshold:
         return []
-    belief = _at_view_size(maps.nodule, view)
+    probability = _at_view_size(maps.nodule, view)
     gland = _at_view_size(maps.gland, view) > 0.5
-    pieces = _contours(belief > _outline_threshold(maps, settings))
+    pieces = _contours(probability > _outline_threshold(maps, settings))
     candidates = []
     for piece in sorted(pieces, key=lambda piece: int(piece[..., 0].min())):
-        if cv2.contourArea(piece) < SMALLEST_SHARE * belief.size:
+        if cv2.contourArea(piece) < MIN_AREA_SHARE * probability.size:
             continue
-        mask = cv2.drawContours(np.zeros(belief.shape, np.uint8), [piece], 0, (1,), cv2.FILLED)
-        peak = cv2.minMaxLoc(belief, mask)[1]
+        mask = cv2.drawContours(np.zeros(probability.shape, np.uint8), [piece], 0, (1,), cv2.FILLED)
+        peak = cv2.minMaxLoc(probability, mask)[1]
         confidence = maps.presence * peak
         if peak > MIN_PEAK and confidence >= settings.detection_threshold:
             candidates.append(
@@ -61,13 +63,13 @@ def find_candidates(
 
 
 def _outline_threshold(maps: ViewMaps, settings: FindSettings) -> float:
-    """A map that peaks below 1 is faint all over, and the usual threshold would keep only its core."""
+    """Lower the threshold for a faint map, of which the usual one would keep only the core."""
     share = max(float(maps.nodule.max()) ** 4, 0.5) if settings.second_look else 1
     return share * settings.outline_threshold
 
 
 def boundary(candidate: Candidate) -> NDArray[np.int32]:
-    """The x, y of the outermost pixels, in the view."""
+    """Return the x and y of the mask's outermost pixels, in the view's coordinates."""
     return max(_contours(candidate.mask), key=len)[:, 0]
 
 

@@ -16,7 +16,7 @@ MIN_OVERLAP = 0.35
 
 
 def tiles_of(view: View) -> list[slice]:
-    """The columns of each tile. An ordinary view is one tile."""
+    """Return the columns of each tile. An ordinary view is one tile."""
     rows, columns = view.pixels.shape
     depth = rows * (view.scale.mm_down / view.scale.mm_across if view.scale else 1)
     if columns <= MAX_ASPECT * depth:
@@ -27,19 +27,19 @@ def tiles_of(view: View) -> list[slice]:
 
 
 def join_tiles(view: View, maps: Sequence[ViewMaps | None]) -> ViewMaps | None:
-    """The view's maps from those of its tiles. A tile that the pre-filter dismissed has none."""
-    found = [(tile, each) for tile, each in zip(tiles_of(view), maps, strict=True) if each]
+    """Join the maps of a view's tiles. A tile that the pre-filter screened out has None."""
+    found = [(tile, part) for tile, part in zip(tiles_of(view), maps, strict=True) if part]
     if len(maps) == 1 or not found:
         return maps[0]
-    presence = max(each.presence for _, each in found)
+    presence = max(part.presence for _, part in found)
     # A tile's map shows its likeliest place even where it holds no nodule.
-    showing = [(tile, each.nodule) for tile, each in found if each.presence >= presence / 2]
+    showing = [(tile, part.nodule) for tile, part in found if part.presence >= presence / 2]
     return ViewMaps(
         nodule=_overlaid(view, showing),
-        gland=_overlaid(view, [(tile, each.gland) for tile, each in found]),
+        gland=_overlaid(view, [(tile, part.gland) for tile, part in found]),
         presence=presence,
-        neck=1.0 if len(found) < len(maps) else max(each.neck for _, each in found),
-        upside_down=sum(each.upside_down for _, each in found) > len(maps) / 2,
+        neck=1.0 if len(found) < len(maps) else max(part.neck for _, part in found),
+        upside_down=sum(part.upside_down for _, part in found) > len(maps) / 2,
     )
 
 

@@ -1,1 +1,1 @@
-"""The findings of a study's images, folded into one result."""
+"""Aggregates the findings of a study's images into one result: its nodules, grades and advice."""

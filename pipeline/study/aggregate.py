@@ -1,4 +1,4 @@
-"""Folds the stored findings of a study's images into its result."""
+"""Aggregates the stored findings of a study's images. The entry point of this package."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -23,19 +23,21 @@ def aggregate_study(
     age_years: int | None,
     prevalence: float = DEFAULT_PREVALENCE,
 ) -> StudyResult:
-    """Pure, and independent of the order of `images`, whose keys are SOP UIDs.
+    """Group the detections of all images into nodules, and grade each nodule.
+
+    The function is pure, and independent of the order of `images`, whose keys are SOP UIDs.
 
     `system` is the site's primary system. Without one it is ACR.
     `prevalence` is the share of cancers among the site's nodules.
     """
-    terms = GradingContext.of(labels, system, age_years, prevalence)
-    nodules = [_nodule(tracks, terms) for tracks in group_tracks(tracks_of(images))]
+    context = GradingContext.of(labels, system, age_years, prevalence)
+    nodules = [_nodule(tracks, context) for tracks in group_tracks(tracks_of(images))]
     nodules.sort(key=suspicion, reverse=True)
     return conclude(Counter(findings.outcome for findings in images.values()), nodules, age_years)
 
 
 def conclude(counts: Counter[Outcome], nodules: Sequence[Nodule], age_years: int | None) -> StudyResult:
-    """The result of a study whose images had these outcomes."""
+    """Build a study's result from its nodules and the count of its images by outcome."""
     status = _status(counts, bool(nodules))
     return StudyResult(
         status=status,
@@ -84,7 +86,7 @@ def _study_notes(counts: Counter[Outcome], any_nodule: bool, age_years: int | No
     return tuple(notes)
 
 
-def _nodule(tracks: Sequence[Track], terms: GradingContext) -> Nodule:
+def _nodule(tracks: Sequence[Track], context: GradingContext) -> Nodule:
     detections = [track.detections for track in tracks]
     size = pool_size([view.detection for view in views_of_tracks(tracks)])
-    return build_nodule(tracks, pool_scores(detections), pool_descriptors(detections), size, terms)
+    return build_nodule(tracks, pool_scores(detections), pool_descriptors(detections), size, context)

@@ -1,4 +1,7 @@
-"""A nodule's grades. The advice is the table's for the level and size shown, with its doubt beside it."""
+"""Grades a nodule in every TI-RADS system, and decides the advice.
+
+The advice is the rule table's for the category and size shown. Its uncertainty is reported beside it.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -36,7 +39,9 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Grading:
+class NoduleGrades:
+    """A nodule's grades in all systems, and the facts that its notes need."""
+
     grades: tuple[Grade, ...]
     not_assessed: tuple[str, ...]
     disagreement: bool
@@ -44,7 +49,7 @@ class Grading:
 
 
 def learned_estimate(system: System, scores: Mapping[str, float]) -> Estimate:
-    """A bundle's scale may leave out categories that its training data lacked."""
+    """Turn the model's scores into an estimate. Categories that the bundle lacks get probability 0."""
     table = load_table(system)
     names = [category.name for category in table.categories]
     if not scores or not scores.keys() <= set(names):
@@ -58,46 +63,55 @@ def learned_estimate(system: System, scores: Mapping[str, float]) -> Estimate:
 def grade_nodule(
     learned: Estimate | None,
     risk: Risk | None,
-    beliefs: DescriptorProbabilities,
+    descriptors: DescriptorProbabilities,
     size: NoduleSize | None,
     *,
     minor: bool,
     described_by: Source = Source.RULES,
-) -> Grading:
-    """Grade in every system. What the model learned casts doubt on its own descriptors, never a reader's."""
-    shown = likeliest_description(beliefs)
+) -> NoduleGrades:
+    """Grade a nodule in every system.
+
+    The learned grade or risk can overrule a benign category from the model's descriptors, never a reader's.
+    """
+    shown = likeliest_description(descriptors)
     by_rules = {
-        system: Estimate(load_table(system), described_by, probabilities, _level(system, shown))
-        for system, probabilities in category_probabilities(beliefs).items()
+        system: Estimate(load_table(system), described_by, probabilities, _category_index(system, shown))
+        for system, probabilities in category_probabilities(descriptors).items()
     }
     steps = learned.index - by_rules[learned.table.system].index if learned else 0
-    objection = None
+    evidence_against_benign = None
     if learned and steps >= WIDE_DISAGREEMENT:
-        objection = f"the model's own grade is {learned.table.name} {learned.category.name}"
+        evidence_against_benign = f"the model's own grade is {learned.table.name} {learned.category.name}"
     elif risk and is_high(risk) and described_by is Source.RULES:
-        objection = "the learned risk is high"
-    adviser = _Adviser(beliefs, shown, size, objection)
-    estimates = [*([learned] if learned else []), *by_rules.values()]
-    grades = tuple(_grade(each) if minor else adviser.advised(each) for each in estimates)
+        evidence_against_benign = "the learned risk is high"
+    rules = _AdviceRules(descriptors, shown, size, evidence_against_benign)
+    estimates = [learned] if learned else []
+    estimates += by_rules.values()
+    grades = tuple(_grade(estimate) if minor else rules.with_advice(estimate) for estimate in estimates)
     extension = shown.margin is Margin.EXTRATHYROIDAL
-    return Grading(grades, not_assessed(beliefs), abs(steps) >= WIDE_DISAGREEMENT, extension)
+    return NoduleGrades(grades, not_assessed(descriptors), abs(steps) >= WIDE_DISAGREEMENT, extension)
 
 
 @dataclass(frozen=True)
-class _Adviser:
-    beliefs: DescriptorProbabilities
+class _AdviceRules:
+    """Adds the advice to the estimates of one nodule."""
+
+    descriptors: DescriptorProbabilities
     shown: Description
     size: NoduleSize | None
-    objection: str | None
+    evidence_against_benign: str | None
     """What speaks against a benign level."""
 
-    def advised(self, estimate: Estimate) -> Grade:
+    def with_advice(self, estimate: Estimate) -> Grade:
         category = estimate.category
         advice, reason = self._by_table(estimate.table, category, self.shown)
         by_descriptors = estimate.source is not Source.MODEL
         alternatives = self._alternatives(estimate.table, advice) if by_descriptors else ()
-        if self.objection and category.benign and advice is not Advice.FNA:
-            advice, reason = Advice.UNDETERMINED, f"{category.name} is a benign level, but {self.objection}."
+        if self.evidence_against_benign and category.benign and advice is not Advice.FNA:
+            advice, reason = (
+                Advice.UNDETERMINED,
+                f"{category.name} is a benign level, but {self.evidence_against_benign}.",
+            )
         elif advice is Advice.FOLLOW_UP and category.rescan:
             reason += f" Rescan {category.rescan}."
         return replace(
@@ -119,25 +133,29 @@ class _Adviser:
         if self.size is None:
             return None
         shares = zip(estimate.table.categories, estimate.probabilities, strict=True)
-        due = (share for each, share in shares if advice_at(each, self.size.largest_mm) is Advice.FNA)
+        due = (share for category, share in shares if advice_at(category, self.size.largest_mm) is Advice.FNA)
         return round(float(sum(due)), 4)
 
     def _alternatives(self, table: Table, advice: Advice) -> Iterator[Alternative]:
-        """A value that was not assessed is named only where it would make the advice more urgent."""
+        """Yield the changes of one descriptor that would change the advice.
+
+        A value that was not assessed is named only where it would make the advice more urgent.
+        """
         for group, value, description in _neighbours(self.shown):
-            present, probability = value not in self.shown.values, getattr(self.beliefs, group).get(value)
+            present = value not in self.shown.values
+            probability = getattr(self.descriptors, group).get(value)
             if probability is not None:
                 probability = round(probability if present else 1 - probability, 4)
                 if probability < MIN_ALTERNATIVE_PROBABILITY:
                     continue
-            category = table.categories[_level(table.system, description)]
+            category = table.categories[_category_index(table.system, description)]
             other = self._by_table(table, category, description).advice
             if other.urgency > advice.urgency or (other is not advice and probability is not None):
                 yield Alternative(f"{group}.{value}", present, probability, category.name, other)
 
 
 def _grade(estimate: Estimate) -> Grade:
-    """Without advice, as a child's is."""
+    """Build a grade without advice, as a patient under 18 gets it."""
     table = estimate.table
     names = [category.name for category in table.categories]
     first, last = credible_range(estimate.probabilities)
@@ -154,7 +172,7 @@ def _grade(estimate: Estimate) -> Grade:
 
 
 @cache
-def _level(system: System, description: Description) -> int:
+def _category_index(system: System, description: Description) -> int:
     table = load_table(system)
     return table.categories.index(table.score(description).category)
 
@@ -162,9 +180,10 @@ def _level(system: System, description: Description) -> int:
 @cache
 def _neighbours(description: Description) -> tuple[tuple[str, StrEnum, Description], ...]:
     """Each description that differs in one descriptor, with that descriptor's group and value."""
-    changes = (
-        (group, value, description.changed(group, value))
-        for group, values in GROUPS.items()
-        for value in values
-    )
-    return tuple(change for change in changes if change[2] != description)
+    neighbours = []
+    for group, values in GROUPS.items():
+        for value in values:
+            changed = description.changed(group, value)
+            if changed != description:
+                neighbours.append((group, value, changed))
+    return tuple(neighbours)

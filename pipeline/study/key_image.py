@@ -52,9 +52,10 @@ def draw_key_image(
     synthetic: bool = False,
     side: str | None = None,
 ) -> Pixels:
-    """RGB pixels from the grey or RGB frame of `nodule.key_view`. Only outlines and tags cover the scan.
+    """Draw the key image in RGB, from the grey or RGB frame of `nodule.key_view`.
 
-    The review state and the bundle's status are in the pixels, since a picture travels without its header.
+    Only outlines and tags cover the scan. The review state and the bundle's status are in the pixels, since a
+    picture is often copied without its header.
     """
     colour = _colour(nodule.grade)
     scan = _outlined(frame, _in_key_frame(nodule), str(number), colour)
@@ -128,7 +129,7 @@ def _outlined(frame: Pixels, detections: Sequence[Detection], tag: str, colour: 
 
 
 def _draw_tag(canvas: _Canvas, tag: str, x: float, y: float, colour: Colour) -> None:
-    """Above the outline's highest point, clear of the margin that the reader must judge."""
+    """Draw the number above the outline's highest point, clear of the margin that the reader must judge."""
     width, top = 10 + 9 * len(tag), max(0, y - 28)
     canvas.box(x - width / 2, top, width, 18, colour)
     canvas.text(tag, x, top + 14, 14, BLACK, align=0.5)

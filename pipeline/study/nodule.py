@@ -1,4 +1,4 @@
-"""A nodule from its views and what is believed of it, whether by the model or by a reader."""
+"""Builds a graded nodule from its views and its descriptors, which the model or a reader gave."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Self
 
 from pipeline.bundle.manifest import LabelScale
 from pipeline.core.descriptors import DescriptorProbabilities, System
-from pipeline.study.grades import Grading, grade_nodule, learned_estimate
+from pipeline.study.grades import NoduleGrades, grade_nodule, learned_estimate
 from pipeline.study.result import Nodule, NoduleSize, NoduleView, Source
 from pipeline.study.risk import DEFAULT_PREVALENCE, risk_of
 from pipeline.study.tracks import Track
@@ -17,7 +17,7 @@ ADULT_YEARS = 18
 
 @dataclass(frozen=True)
 class GradingContext:
-    """What all nodules of a study are graded under."""
+    """The settings and patient data that apply to all nodules of a study."""
 
     labels: LabelScale
     primary: System
@@ -32,7 +32,7 @@ class GradingContext:
         age_years: int | None,
         prevalence: float = DEFAULT_PREVALENCE,
     ) -> Self:
-        """`system` is the site's primary system, which is ACR unless it has chosen one."""
+        """Build the context. `system` is the site's primary system, ACR by default."""
         return cls(labels, system or System.ACR, age_years, prevalence)
 
     @property
@@ -45,16 +45,16 @@ def build_nodule(
     scores: Mapping[str, float],
     descriptors: DescriptorProbabilities,
     size: NoduleSize | None,
-    terms: GradingContext,
+    context: GradingContext,
     described_by: Source = Source.RULES,
 ) -> Nodule:
-    """A reader's descriptors replace a learned grade. The learned risk stays beside them."""
-    labels, views = terms.labels, views_of_tracks(tracks)
+    """Grade a nodule. A reader's descriptors replace a learned grade, but the learned risk is kept."""
+    labels, views = context.labels, views_of_tracks(tracks)
     learned = None
     if labels.system and scores and described_by is not Source.READER:
         learned = learned_estimate(labels.system, scores)
-    risk = risk_of(scores, labels, terms.prevalence)
-    grading = grade_nodule(learned, risk, descriptors, size, minor=terms.minor, described_by=described_by)
+    risk = risk_of(scores, labels, context.prevalence)
+    grading = grade_nodule(learned, risk, descriptors, size, minor=context.minor, described_by=described_by)
     key_track = max(tracks, key=lambda track: track.prominence)
     return Nodule(
         views=views,
@@ -62,7 +62,7 @@ def build_nodule(
         size=size,
         descriptors=descriptors,
         not_assessed=grading.not_assessed,
-        grade=next(grade for grade in grading.grades if grade.system is terms.primary),
+        grade=next(grade for grade in grading.grades if grade.system is context.primary),
         grades=grading.grades,
         disagreement=grading.disagreement,
         risk=risk,
@@ -71,11 +71,13 @@ def build_nodule(
 
 
 def views_of_tracks(tracks: Iterable[Track]) -> tuple[NoduleView, ...]:
+    """Return the views of all tracks, sorted by SOP UID, frame and pane."""
     views = (NoduleView(track.sop_uid, detection) for track in tracks for detection in track.detections)
     return tuple(sorted(views, key=lambda view: (view.sop_uid, view.detection.frame, view.detection.pane)))
 
 
 def suspicion(nodule: Nodule) -> tuple[float, ...]:
+    """Return a sort key: by category, then risk, then expected category, then size."""
     probabilities = nodule.grade.probabilities
     return (
         list(probabilities).index(nodule.grade.category),
@@ -85,7 +87,7 @@ def suspicion(nodule: Nodule) -> tuple[float, ...]:
     )
 
 
-def _notes(views: Sequence[NoduleView], size: NoduleSize | None, grading: Grading) -> tuple[str, ...]:
+def _notes(views: Sequence[NoduleView], size: NoduleSize | None, grading: NoduleGrades) -> tuple[str, ...]:
     notes = []
     if size is None:
         notes.append("No size: no view has a trustworthy scale.")

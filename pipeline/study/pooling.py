@@ -1,6 +1,7 @@
-"""One set of probabilities and one size from the several views of a nodule."""
+"""Pools the views of a nodule into one set of probabilities and one size."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import TypeVar
 
@@ -10,28 +11,40 @@ from pipeline.study.result import NoduleSize
 
 Key = TypeVar("Key", bound=str)
 Tracks = Sequence[Sequence[Detection]]
-"""A nodule's detections by track. Each track has one vote, so a cine loop does not drown a still."""
+"""A nodule's detections by track. Tracks weigh equally, so a cine loop does not outweigh a still."""
 
 
 def pool_scores(tracks: Tracks) -> dict[str, float]:
+    """Average the class scores within each track, and then over the tracks."""
     return _mean(_mean(detection.scores for detection in track) for track in tracks)
 
 
 def pool_descriptors(tracks: Tracks) -> DescriptorProbabilities:
-    seen = [[detection.descriptors for detection in track] for track in tracks]
-    foci = [_mean(each.foci for each in track) for track in seen]
-    return DescriptorProbabilities(
-        composition=_mean(_mean(each.composition for each in track) for track in seen),
-        echogenicity=_mean(_mean(each.echogenicity for each in track) for track in seen),
-        shape=_pool_shape([detection for track in tracks for detection in track]),
-        margin=_mean(_mean(each.margin for each in track) for track in seen),
+    """Pool the descriptors: by the mean, except for shape and foci, where the maximum counts."""
+    by_track = [_mean_descriptors([detection.descriptors for detection in track]) for track in tracks]
+    mean = _mean_descriptors(by_track)
+    foci = {}
+    for focus in Focus:
         # A focus lies in one plane, so a view that misses it says little against one that shows it.
-        foci={focus: max(found) for focus in Focus if (found := [f[focus] for f in foci if focus in f])},
+        if found := [track.foci[focus] for track in by_track if focus in track.foci]:
+            foci[focus] = max(found)
+    shape = _pool_shape([detection for track in tracks for detection in track])
+    return replace(mean, shape=shape, foci=foci)
+
+
+def _mean_descriptors(views: Sequence[DescriptorProbabilities]) -> DescriptorProbabilities:
+    """Average every group but the shape, which is pooled by its maximum."""
+    return DescriptorProbabilities(
+        composition=_mean(view.composition for view in views),
+        echogenicity=_mean(view.echogenicity for view in views),
+        shape={},
+        margin=_mean(view.margin for view in views),
+        foci=_mean(view.foci for view in views),
     )
 
 
 def _pool_shape(detections: Sequence[Detection]) -> dict[Shape, float]:
-    """Taller than wide in any view counts. A view that cuts off what could decide it has no shape."""
+    """Take the highest probability of taller than wide. Views whose shape is not assessed are ignored."""
     shapes = [detection.descriptors.shape for detection in detections if detection.descriptors.shape]
     if not shapes:
         return {}
@@ -40,15 +53,15 @@ def _pool_shape(detections: Sequence[Detection]) -> dict[Shape, float]:
 
 
 def _mean(distributions: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
-    assessed = [each for each in distributions if each]
+    assessed = [distribution for distribution in distributions if distribution]
     if len(assessed) == 1:
         return dict(assessed[0])
-    keys = dict.fromkeys(key for each in assessed for key in each)
-    return {key: fmean([each.get(key, 0.0) for each in assessed]) for key in keys}
+    keys = dict.fromkeys(key for distribution in assessed for key in distribution)
+    return {key: fmean([distribution.get(key, 0.0) for distribution in assessed]) for key in keys}
 
 
 def pool_size(detections: Sequence[Detection]) -> NoduleSize | None:
-    """The largest diameter. It is a lower bound until the nodule has been measured whole in both planes."""
+    """Return the largest diameter. It is a lower bound until the nodule is measured whole in both planes."""
     measured = [(detection, detection.size) for detection in detections if detection.size]
     if not measured:
         return None

@@ -1,4 +1,4 @@
-"""A study's result. Its review state and its bundle's status are the store's to add."""
+"""A study's result. The store adds the review state and the bundle's status."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,6 +12,8 @@ LYMPH_NODES_NOTE = "Lymph nodes were not assessed."
 
 
 class Status(StrEnum):
+    """The overall state of a study's result."""
+
     PENDING = "pending"
     HELD = "held"
     GRADED = "graded"
@@ -21,6 +23,8 @@ class Status(StrEnum):
 
 
 class Source(StrEnum):
+    """Who or what gave a grade."""
+
     MODEL = "model"
     RULES = "rules"
     READER = "reader"
@@ -42,12 +46,14 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Grade:
+    """A nodule's category and advice in one TI-RADS system."""
+
     system: System
     edition: str
     """Such as `2017`."""
     source: Source
     category: str
-    """By rules or by a reader, the table's for the descriptors shown."""
+    """For a grade by rules or by a reader, the table's category for the descriptors shown."""
     range: tuple[str, str]
     """The ends of a run of categories that holds `category` and at least 90% of the probability."""
     probabilities: dict[str, float]
@@ -65,6 +71,8 @@ class Grade:
 
 
 class NoduleView(NamedTuple):
+    """A detection, with the image that it is in."""
+
     sop_uid: str
     detection: Detection
 
@@ -79,7 +87,7 @@ class NoduleSize:
 
 @dataclass(frozen=True)
 class Risk:
-    """What a two-class bundle gives beside the grades."""
+    """The learned probability that a two-class bundle gives beside the grades."""
 
     meaning: Literal["suspicion", "malignancy"]
     probability: float
@@ -94,6 +102,8 @@ class Risk:
 
 @dataclass(frozen=True)
 class Nodule:
+    """One physical nodule, with all its views, and its grades."""
+
     views: tuple[NoduleView, ...]
     """By SOP UID, frame and pane. A pair of SOP UID and track belongs to one nodule only."""
     key_view: NoduleView
@@ -112,12 +122,14 @@ class Nodule:
     notes: tuple[str, ...]
 
     def grade_in(self, system: System) -> Grade:
-        """The learned grade, where there are two."""
+        """Return the grade in a system. The learned grade is preferred to the rule-based one."""
         return next(grade for grade in self.grades if grade.system is system)
 
 
 @dataclass(frozen=True)
 class StudyResult:
+    """The aggregated findings of a study."""
+
     status: Status
     complete: bool
     """No image has failed or is still waiting."""

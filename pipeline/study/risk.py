@@ -7,7 +7,7 @@ from pipeline.study.result import Risk
 
 DEFAULT_PREVALENCE = 0.1
 HIGH_RISK = {"malignancy": 0.2, "suspicion": 0.5}
-"""From where a risk contradicts a benign level. 20% is where ACR's TR5 begins."""
+"""The probability from which a risk contradicts a benign category. ACR's TR5 begins at 20%."""
 
 
 def risk_of(scores: Mapping[str, float], labels: LabelScale, prevalence: float) -> Risk | None:

@@ -1,4 +1,4 @@
-"""How alike the tracks of a study look. tests/benchmarks/grouping.py measures what follows from it."""
+"""Measures how alike the tracks of a study look. tests/benchmarks/grouping.py measures the effect."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -10,7 +10,7 @@ from pipeline.core.findings import Detection
 from pipeline.features.appearance import ECHOES, LENGTH
 
 Indices: TypeAlias = Sequence[int] | NDArray[np.intp]
-Geometry: TypeAlias = tuple[float, float, float]
+Dimensions: TypeAlias = tuple[float, float, float]
 
 TRAITS = {
     "height": (0.0, 0.10),
@@ -25,7 +25,7 @@ TRAITS = {
 planes of one nodule: the root mean square over the two-pane images of DDTI's even cases. Width gets more
 room, or the nodules that are taller than wide would be the ones split."""
 
-CONTRADICTION = 0.5
+MAX_GRADE_DIFFERENCE = 0.5
 """Views are kept apart if their chances of reaching some grade differ by more. Pooling would hide that."""
 
 
@@ -42,7 +42,7 @@ class TrackSimilarity:
         self._grades = np.array([list(detection.scores.values()) for detection in detections]).cumsum(axis=-1)
 
     def distance(self, one: int, others: Indices) -> NDArray[np.float64]:
-        """About 1 between two planes of one nodule, and 4 between unrelated nodules."""
+        """Compare size and echo: about 1 between planes of one nodule, 4 between unrelated ones."""
         in_mm, in_pixels = (
             np.linalg.norm(traits[others] - traits[one], axis=1) for traits in (self._in_mm, self._in_pixels)
         )
@@ -50,30 +50,30 @@ class TrackSimilarity:
         return distances
 
     def correlation(self, one: int, others: Indices) -> NDArray[np.float64]:
-        """Of the surroundings: near 1 only where the probe has hardly moved."""
+        """Correlate the surroundings. The result is near 1 only where the probe has hardly moved."""
         correlations: NDArray[np.float64] = self._scenes[others] @ self._scenes[one]
         return correlations
 
     def contradict(self, one: int, other: int) -> bool:
-        return bool(np.any(np.abs(self._grades[one] - self._grades[other]) > CONTRADICTION))
+        return bool(np.any(np.abs(self._grades[one] - self._grades[other]) > MAX_GRADE_DIFFERENCE))
 
 
 def is_comparable(detection: Detection) -> bool:
     return len(detection.appearance) == LENGTH
 
 
-def _traits(geometry: Sequence[Geometry], echoes: NDArray[np.float64]) -> NDArray[np.float64]:
+def _traits(geometry: Sequence[Dimensions], echoes: NDArray[np.float64]) -> NDArray[np.float64]:
     offsets, spreads = np.array(list(TRAITS.values())).T
     traits = np.hstack([np.reshape(geometry, (-1, 3)), echoes]) + offsets
     scaled: NDArray[np.float64] = np.log(np.maximum(traits, 0.1)) / spreads / np.sqrt(len(TRAITS))
     return scaled
 
 
-def _in_mm(detection: Detection) -> Geometry:
+def _in_mm(detection: Detection) -> Dimensions:
     size = detection.size
     return (size.height_mm, size.width_mm, size.depth_mm) if size else (np.nan, np.nan, np.nan)
 
 
-def _in_pixels(detection: Detection) -> Geometry:
+def _in_pixels(detection: Detection) -> Dimensions:
     xs, ys = zip(*detection.outline, strict=True)
     return max(ys) - min(ys), max(xs) - min(xs), (max(ys) + min(ys)) / 2 - detection.view_box[1]

@@ -10,6 +10,8 @@ from pipeline.core.findings import Detection, ImageFindings
 
 @dataclass(frozen=True)
 class Track:
+    """The detections of one nodule in one image."""
+
     sop_uid: str
     detections: tuple[Detection, ...]
 
@@ -24,6 +26,7 @@ class Track:
 
     @property
     def prominence(self) -> tuple[float, int, float]:
+        """A sort key: size in millimetres, then extent in pixels, then confidence."""
         return _prominence(self.key)
 
 
@@ -34,11 +37,13 @@ def _prominence(detection: Detection) -> tuple[float, int, float]:
 
 
 def tracks_of(images: Mapping[str, ImageFindings]) -> list[Track]:
-    """In an order that the findings alone decide."""
-    return tracks_in((sop_uid, each) for sop_uid, findings in images.items() for each in findings.detections)
+    """Return the tracks of all images, in an order that depends only on the findings."""
+    views = [(uid, detection) for uid, findings in images.items() for detection in findings.detections]
+    return tracks_in(views)
 
 
 def tracks_in(views: Iterable[tuple[str, Detection]]) -> list[Track]:
+    """Group pairs of SOP UID and detection into tracks."""
     members: dict[tuple[str, int], list[Detection]] = defaultdict(list)
     for sop_uid, detection in sorted(views, key=lambda view: (view[1].frame, view[1].pane)):
         members[sop_uid, detection.track].append(detection)

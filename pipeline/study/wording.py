@@ -10,7 +10,11 @@ MAX_ALTERNATIVES = 2
 
 def percent(share: float) -> str:
     """Format a probability. Rounding never claims certainty."""
-    return ">99%" if 0.995 <= share < 1 else "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+    if 0.995 <= share < 1:
+        return ">99%"
+    if 0 < share < 0.005:
+        return "<1%"
+    return f"{share:.0%}"
 
 
 def size_in_words(dimensions_mm: Sequence[float], *, at_least: bool) -> str:

@@ -1,1 +1,1 @@
-"""Frames to the B-mode panes that may be graded."""
+"""Finds the B-mode panes of a frame, removes their annotations, and works out their scale."""

@@ -1,4 +1,4 @@
-"""The scan areas of a screen: its large patches of echoes, cut to the pixel."""
+"""Finds the scan areas of a screen: its large patches of echoes, with pixel-exact edges."""
 
 import cv2
 import numpy as np
@@ -8,38 +8,39 @@ from pipeline.core.compiled import compiled
 from pipeline.views.box import Box
 from pipeline.views.screen import NOISE, Screen
 
-SMALLEST_PATCH = 0.004
-"""Of the screen."""
-SMALLEST_PANE = 0.3
-"""Of the largest pane; thumbnails and picture-in-picture insets are smaller."""
+MIN_PATCH_SHARE = 0.004
+"""A share of the screen's area."""
+MIN_PANE_SHARE = 0.3
+"""A share of the largest pane's area. Thumbnails and picture-in-picture insets are smaller."""
 MAX_OVERLAP = 0.25
-"""Between the boxes of two panes. Patches that overlap more are parts of one dark scan."""
+"""How far the boxes of two panes may overlap. Patches that overlap more are parts of one dark scan."""
 EDGE_CONTRAST = 16
 """Brightness counts up to this much, so that the edge of dark tissue weighs as much as a bright one."""
 
 
 def find_areas(screen: Screen) -> list[Box]:
-    """Rough boxes, largest first. Panes that abut are still one area."""
+    """Return a rough box for each scan area, largest first. Panes that touch are still one area."""
     areas: list[Box] = []
     for patch in _patches(screen):
-        above = next((i for i, area in enumerate(areas) if _continues(screen, area, patch)), None)
-        if above is None:
-            areas.append(patch)
+        for index, area in enumerate(areas):
+            if _is_same_scan(screen, area, patch):
+                areas[index] = area | patch
+                break
         else:
-            areas[above] |= patch
-    return [area for area in areas if area.area >= SMALLEST_PANE * areas[0].area]
+            areas.append(patch)
+    return [area for area in areas if area.area >= MIN_PANE_SHARE * areas[0].area]
 
 
 def _patches(screen: Screen) -> list[Box]:
     _, _, stats, _ = cv2.connectedComponentsWithStats(screen.echoes, connectivity=4)
-    large = stats[1:][stats[1:, cv2.CC_STAT_AREA] >= SMALLEST_PATCH * screen.echoes.size]
+    large = stats[1:][stats[1:, cv2.CC_STAT_AREA] >= MIN_PATCH_SHARE * screen.echoes.size]
     patches = sorted(large.tolist(), key=lambda patch: -patch[cv2.CC_STAT_AREA])
     boxes = [Box(x, y, x + width, y + height).scaled(screen.cell) for x, y, width, height, _ in patches]
     return [box for box in boxes if not _is_bar(screen.grey[box.slices]) and not _is_label(screen, box)]
 
 
 def _is_bar(pixels: Pixels) -> bool:
-    """A grey or colour bar is narrow, and the same all the way across."""
+    """Detect a grey or colour bar: it is narrow, and the same all the way across."""
     rows, columns = pixels.shape
     if rows < 3 * columns:
         return False
@@ -47,14 +48,14 @@ def _is_bar(pixels: Pixels) -> bool:
 
 
 def _is_label(screen: Screen, box: Box) -> bool:
-    """A low panel that is mostly one colour, behind its text."""
+    """Detect a label: a low panel that is mostly one colour, behind its text."""
     if box.height > 0.2 * screen.box.height:
         return False
     counts = np.bincount(screen.contrast[box.slices][::2, ::2].ravel(), minlength=256)
     return bool(np.convolve(counts[NOISE + 1 :], np.ones(3)).max() > 0.4 * counts.sum())
 
 
-def _continues(screen: Screen, area: Box, patch: Box) -> bool:
+def _is_same_scan(screen: Screen, area: Box, patch: Box) -> bool:
     """Whether only echo-free fluid or shadow parts a patch from an area, as under a large cyst."""
     shared = area & patch
     if shared.area > MAX_OVERLAP * min(area.area, patch.area):
@@ -73,15 +74,15 @@ def _continues(screen: Screen, area: Box, patch: Box) -> bool:
 
 
 def _starts_abruptly(screen: Screen, box: Box) -> bool:
-    """A picture of its own starts on one row; tissue under fluid fades in along a curve."""
+    """Detect the top edge of a separate picture. Tissue under fluid fades in along a curve instead."""
     reach = 2 * screen.cell
     strip = screen.contrast[max(0, box.top - reach) : box.top + reach, box.left : box.right]
     lit = (strip > EDGE_CONTRAST).mean(axis=1)
     return bool((lit[2:] - lit[:-2]).max(initial=0) > 0.6)
 
 
-def fit(screen: Screen, within: Box) -> Box:
-    """The exact box of the echoes that lie within a rough one. It may be empty."""
+def fit_to_echoes(screen: Screen, within: Box) -> Box:
+    """Return the exact box of the echoes that lie within a rough box. The result may be empty."""
     cells = within.reduced(screen.cell)
     echoes = screen.echoes[cells.slices] > 0
     if not echoes.any():
@@ -93,27 +94,28 @@ def fit(screen: Screen, within: Box) -> Box:
 
 
 def _extent(counts: np.ndarray) -> tuple[int, int]:
-    """Leaves out what sticks out of a side, such as a logo or a label that touches the scan."""
+    """Return the span of the well-filled lines, without a logo or a label that touches the scan."""
     inside = np.flatnonzero(counts >= 0.15 * counts.max())
     return int(inside[0]), int(inside[-1]) + 1
 
 
 def _snap(screen: Screen, box: Box) -> Box:
+    """Move each side of a box from the cell grid to the scan's edge."""
     inset = min(2 * screen.cell, box.width // 2, box.height // 2)
     reach = inset + 3 * screen.cell
     left, top, right, bottom = box.grown(-inset)
     rows, columns = screen.contrast[box.top : box.bottom : 2].T, screen.contrast[:, box.left : box.right : 2]
     return Box(
-        left - _lines_of_scan(rows[:left][::-1][:reach], upright=True),
-        top - _lines_of_scan(columns[:top][::-1][:reach], upright=False),
-        right + _lines_of_scan(rows[right:][:reach], upright=True),
-        bottom + _lines_of_scan(columns[bottom:][:reach], upright=False),
+        left - _count_scan_lines(rows[:left][::-1][:reach], upright=True),
+        top - _count_scan_lines(columns[:top][::-1][:reach], upright=False),
+        right + _count_scan_lines(rows[right:][:reach], upright=True),
+        bottom + _count_scan_lines(columns[bottom:][:reach], upright=False),
     )
 
 
 @compiled
-def _lines_of_scan(lines: Pixels, upright: bool) -> int:
-    """Walks outwards until the brightness drops. It never looks past that line, so text there has no say."""
+def _count_scan_lines(lines: Pixels, upright: bool) -> int:
+    """Count lines outwards until the brightness drops. Text beyond that line has no effect."""
     count, length = lines.shape
     brightest = length
     for number in range(count):

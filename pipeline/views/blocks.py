@@ -11,7 +11,7 @@ from pipeline.core.compiled import compiled
 
 
 def block_means(pixels: Pixels, down: int, across: int) -> Pixels:
-    """What `cv2.INTER_AREA` gives for the whole blocks."""
+    """Downsample by averaging. Gives what `cv2.INTER_AREA` gives for the whole blocks."""
     if down == across == 1:
         return pixels
     if down == across == 2:
@@ -22,7 +22,7 @@ def block_means(pixels: Pixels, down: int, across: int) -> Pixels:
 
 
 def block_sums(pixels: Pixels, down: int, across: int) -> NDArray[np.int32]:
-    """Rows and columns past the last whole block are left out."""
+    """Sum each block. Rows and columns past the last whole block are left out."""
     sums = np.zeros((pixels.shape[0] // down, pixels.shape[1] // across), np.int32)
     _add_blocks(np.ascontiguousarray(pixels), down, across, np.empty(pixels.shape[1], np.int32), sums)
     return sums

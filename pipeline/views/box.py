@@ -64,5 +64,5 @@ class Box(NamedTuple):
         return Box(*(side * factor for side in self))
 
     def reduced(self, factor: int) -> "Box":
-        """The box in cells of `factor` pixels, to the nearest cell."""
+        """Return the box in cells of `factor` pixels, to the nearest cell."""
         return Box(*((side + factor // 2) // factor for side in self))

@@ -11,23 +11,29 @@ from pipeline.core.compiled import compiled
 from pipeline.views.shapes import points
 
 NEUTRAL = 128
-VIVID = 24
+MIN_COLOUR_DISTANCE = 24
 """Distance in Cb and Cr from the pane's own tint at which a pixel counts as coloured."""
-FAINTEST_TINT = 3
+MAX_GREY_SPREAD = 3
 LEVEL_STEP = 16
 OVERLAY_SHARE = 0.01
 FLOW_SHARE = 0.0005
-SMALLEST_CROSS = 9
+MIN_CROSS_SIDE = 9
 MIN_VESSELS = 3
-"""Much less colour is enough if it is red or blue and scattered, or both, as an arrow or a logo is not."""
+"""Scattered red or blue patches that suggest flow.
+
+Much less colour makes an overlay if it is scattered or has both colours, unlike an arrow or a logo.
+"""
 
 
 @dataclass(frozen=True)
 class Colours:
+    """A pane, separated into its grey picture and its coloured pixels."""
+
     grey: Pixels
     coloured: Mask | None
     """None for a pane with nothing but its tint."""
     overlaid: bool
+    """The colour is a Doppler or elastography overlay, and not only annotations."""
 
     @classmethod
     def of(cls, pane: Pixels, luma: Pixels) -> Self:
@@ -35,7 +41,10 @@ class Colours:
             return cls(luma, None, overlaid=False)
         red, blue = _channels(cast(Pixels, cv2.cvtColor(pane, cv2.COLOR_RGB2YCrCb)), 1, 2)
         tints = _tint(luma, red), _tint(luma, blue)
-        coloured = cv2.add(_departure(luma, red, tints[0]), _departure(luma, blue, tints[1])) > VIVID
+        coloured = (
+            cv2.add(_distance_from_tint(luma, red, tints[0]), _distance_from_tint(luma, blue, tints[1]))
+            > MIN_COLOUR_DISTANCE
+        )
         tinted = any(tint is not None for tint in tints)
         # A tint dims two channels and leaves the echo's level in the third.
         grey = cast(Pixels, np.maximum.reduce(_channels(pane, 0, 1, 2))) if tinted else luma
@@ -50,25 +59,28 @@ class Colours:
 
 @compiled
 def _is_grey(lines: Pixels) -> bool:
-    """Each line holds red, green and blue in turn."""
+    """Check that no pixel has colour. Each line holds red, green and blue in turn."""
     for y in range(len(lines)):
         line, widest = np.ascontiguousarray(lines[y]), np.uint8(0)
         for x in range(len(line) // 3):
             red, green, blue = line[3 * x], line[3 * x + 1], line[3 * x + 2]
             widest = max(widest, np.uint8(max(red, green) - min(red, green)))
             widest = max(widest, np.uint8(max(blue, green) - min(blue, green)))
-        if widest > FAINTEST_TINT:
+        if widest > MAX_GREY_SPREAD:
             return False
     return True
 
 
 def _channels(pixels: Pixels, *numbers: int) -> list[Pixels]:
-    """Several times faster than `cv2.split`."""
+    """Extract channels, several times faster than `cv2.split`."""
     return [cast(Pixels, cv2.extractChannel(pixels, number)) for number in numbers]
 
 
 def _tint(luma: Pixels, chroma: Pixels) -> Pixels | None:
-    """The least and greatest chroma at each brightness. A tint follows brightness; an overlay does not."""
+    """Return the lowest and highest chroma at each brightness, or None if the pane has no tint.
+
+    A tint follows brightness; an overlay does not.
+    """
     step = max(1, max(luma.shape) // 64)
     levels, values = luma[::step, ::step].ravel(), chroma[::step, ::step].ravel().astype(np.int16) - NEUTRAL
     visible = values[levels >= 2 * LEVEL_STEP]
@@ -85,7 +97,7 @@ def _tint(luma: Pixels, chroma: Pixels) -> Pixels | None:
     return cast(Pixels, (np.sort([growing, fading], axis=0).round() + NEUTRAL).clip(0, 255).astype(np.uint8))
 
 
-def _departure(luma: Pixels, chroma: Pixels, tint: Pixels | None) -> Pixels:
+def _distance_from_tint(luma: Pixels, chroma: Pixels, tint: Pixels | None) -> Pixels:
     if tint is None:
         return cast(Pixels, cv2.absdiff(chroma, np.full_like(chroma, NEUTRAL)))
     least, greatest = (cv2.LUT(luma, bound) for bound in tint)
@@ -93,7 +105,7 @@ def _departure(luma: Pixels, chroma: Pixels, tint: Pixels | None) -> Pixels:
 
 
 def _is_overlay(pane: Pixels, coloured: Mask) -> bool:
-    """Overlays are patches; calipers and text are strokes, which an opening removes."""
+    """Tell an overlay from annotations. Calipers and text are strokes, which an opening removes."""
     side = max(5, max(coloured.shape) // 110) | 1
     patches = (
         cv2.morphologyEx(_without_crosses(coloured), cv2.MORPH_OPEN, np.ones((side, side), np.uint8)) > 0
@@ -111,7 +123,7 @@ def _is_overlay(pane: Pixels, coloured: Mask) -> bool:
 
 
 def _without_crosses(coloured: Mask) -> Pixels:
-    """Where a bold caliper's arms meet, it is as thick as a small vessel."""
+    """Erase calipers: where a bold caliper's arms meet, it is as thick as a small vessel."""
     rest = coloured.astype(np.uint8)
     outlines = cv2.findContours(rest, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     for outline in filter(_is_cross, outlines):
@@ -120,9 +132,9 @@ def _without_crosses(coloured: Mask) -> Pixels:
 
 
 def _is_cross(outline: np.ndarray) -> bool:
-    """As wide as it is tall, balanced on its centre, and notched."""
+    """Detect a cross: as wide as it is tall, balanced on its centre, and notched."""
     left, top, width, height = cv2.boundingRect(outline)
-    if width < SMALLEST_CROSS or abs(width - height) > 0.15 * width:
+    if width < MIN_CROSS_SIDE or abs(width - height) > 0.15 * width:
         return False
     moments = cv2.moments(outline)
     if not 0 < moments["m00"] < 0.85 * cv2.contourArea(cv2.convexHull(outline)):

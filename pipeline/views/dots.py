@@ -1,4 +1,4 @@
-"""The dotted lines that join calipers."""
+"""Finds calipers, and the dotted lines that join them."""
 
 from itertools import combinations
 from typing import TypeAlias
@@ -8,20 +8,20 @@ import numpy as np
 
 from pipeline.core.arrays import Mask, Pixels
 from pipeline.core.compiled import compiled
-from pipeline.views.shapes import Shapes, points
-from pipeline.views.strokes import CONTRAST, DIMMEST_INK, ridges, spikes
+from pipeline.views.shapes import Components, points
+from pipeline.views.strokes import CONTRAST, MIN_INK_LEVEL, ridges, spikes
 
 Point: TypeAlias = tuple[int, int]
 
 MAX_CALIPERS = 12
 MIN_FIT = 0.45
 """The share of a cross's arms that is inked, less the share of its corners."""
-LANES = np.arange(-4, 5)
+LINE_OFFSETS = np.arange(-4, 5)
 """Three pixels on the line, and three on each side of it."""
 
 
 def find_crosses(glyphs: Mask, width: int) -> list[Point]:
-    """The centres of the + and x shapes, as x and y."""
+    """Return the centres of the + and x shapes, as x and y."""
     side = 2 * width - 1
     on_arms, in_corners = 2 * side - 1, (side - 1) ** 2
     counts = np.zeros((2, *glyphs.shape), np.uint8)
@@ -35,8 +35,8 @@ def find_crosses(glyphs: Mask, width: int) -> list[Point]:
     )
     fit = np.zeros(glyphs.shape, np.float32)
     fit[at] = arms[at] / on_arms - (inked[at] - arms[at]) / in_corners
-    peaks = Shapes.of((fit >= MIN_FIT) & (fit == cv2.dilate(fit, np.ones((side, side), np.uint8))))
-    rows, columns = (np.bincount(peaks.owners, axis) / np.bincount(peaks.owners) for axis in peaks.at)
+    peaks = Components.of((fit >= MIN_FIT) & (fit == cv2.dilate(fit, np.ones((side, side), np.uint8))))
+    rows, columns = (np.bincount(peaks.indices, axis) / np.bincount(peaks.indices) for axis in peaks.at)
     return [(round(x), round(y)) for x, y in zip(columns, rows, strict=True)]
 
 
@@ -54,8 +54,11 @@ def _count_on_arms(rows: np.ndarray, columns: np.ndarray, reach: int, counts: Pi
 
 
 def find_dots(pixels: Pixels, crosses: list[Point], width: int) -> Mask:
-    """Takes in the lone pixels of a traced outline as well: on a measured image they are not noise."""
-    dots = (spikes(pixels) >= CONTRAST) & (pixels >= DIMMEST_INK)
+    """Return the mask of the dotted lines between calipers.
+
+    It includes the lone pixels of a traced outline: on a measured image they are not noise.
+    """
+    dots = (spikes(pixels) >= CONTRAST) & (pixels >= MIN_INK_LEVEL)
     relief = ridges(pixels, width - 2, width - 2)
     for start, end in combinations(np.array(crosses[:MAX_CALIPERS]), 2):
         if np.hypot(*(end - start)) >= 4 * width:
@@ -69,8 +72,8 @@ def _dotted_line(
     length = np.hypot(*(end - start))
     across, down = (end - start) / length
     steps = np.arange(width, length - width)
-    rows = np.rint(start[1] + steps * down + LANES[:, None] * across).astype(np.intp)
-    columns = np.rint(start[0] + steps * across - LANES[:, None] * down).astype(np.intp)
+    rows = np.rint(start[1] + steps * down + LINE_OFFSETS[:, None] * across).astype(np.intp)
+    columns = np.rint(start[0] + steps * across - LINE_OFFSETS[:, None] * down).astype(np.intp)
     rows, columns = rows.clip(0, relief.shape[0] - 1), columns.clip(0, relief.shape[1] - 1)
     samples = relief[rows, columns]
     # Dots flicker along the line and not beside it; an interface that the line follows does neither.

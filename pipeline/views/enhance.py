@@ -12,7 +12,10 @@ CLAHE_TILES = (4, 4)
 
 
 def enhance(pixels: Pixels, settings: Enhancement) -> Pixels:
-    """Filtering after the resize gives every scanner's resolution the same treatment, at a fixed cost."""
+    """Resize, denoise and equalise a network's input.
+
+    Filtering after the resize gives every scanner's resolution the same treatment, at a fixed cost.
+    """
     pixels = resize(pixels, settings.rows, settings.columns)
     if settings.denoise:
         pixels = hybrid_median(pixels)
@@ -22,7 +25,7 @@ def enhance(pixels: Pixels, settings: Enhancement) -> Pixels:
 
 
 def resize(pixels: Pixels, rows: int, columns: int) -> Pixels:
-    """Averages over areas, so that speckle does not alias."""
+    """Resize by averaging over areas, so that speckle does not alias."""
     down = max(1, round(pixels.shape[0] / rows))
     across = max(1, round(pixels.shape[1] / columns))
     fine = cv2.resize(pixels, (columns * across, rows * down), interpolation=cv2.INTER_LINEAR)
@@ -30,7 +33,10 @@ def resize(pixels: Pixels, rows: int, columns: int) -> Pixels:
 
 
 def hybrid_median(pixels: Pixels) -> Pixels:
-    """The median of a pixel, its + and its x neighbourhood's medians: keeps corners and thin lines."""
+    """Denoise with a 3 x 3 hybrid median filter, which keeps corners and thin lines.
+
+    Each result is the median of the pixel, its + neighbourhood's median and its x neighbourhood's median.
+    """
     p = cast(Pixels, cv2.copyMakeBorder(pixels, 1, 1, 1, 1, cv2.BORDER_REPLICATE))
     plus = _median_of_five(pixels, p[:-2, 1:-1], p[2:, 1:-1], p[1:-1, :-2], p[1:-1, 2:])
     cross = _median_of_five(pixels, p[:-2, :-2], p[:-2, 2:], p[2:, :-2], p[2:, 2:])

@@ -1,4 +1,4 @@
-"""A frame to its views."""
+"""Extracts the views of a frame. The entry point of this package."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ from pipeline.views.view import View
 
 
 def views_of(frame: Pixels, header: Header) -> list[View]:
-    """The B-mode panes of a grey or RGB frame, in reading order. The frame is left as it is.
+    """Return the B-mode panes of a grey or RGB frame, row by row. The frame is not changed.
 
     Raises `RefusalError` if none may be graded, with the reason of the largest.
     """
@@ -38,7 +38,7 @@ def views_of(frame: Pixels, header: Header) -> list[View]:
         except RefusalError as refusal:
             refusals[pane.area] = refusal
     if not views:
-        raise refusals[max(refusals)] if refusals else triage.without_panes(screen)
+        raise refusals[max(refusals)] if refusals else triage.no_pane_refusal(screen)
     return views
 
 

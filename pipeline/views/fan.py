@@ -1,4 +1,4 @@
-"""The kind of probe, from the upper outline of its picture."""
+"""Tells a curved or sector probe from a linear one, by the upper outline of its picture."""
 
 from functools import lru_cache
 
@@ -12,16 +12,16 @@ from pipeline.views.screen import Screen
 
 TILTS = np.linspace(-0.3, 0.3, 7)
 """Slopes by which a linear picture may have been turned."""
-FANS = ((0.5, 0.55), (0.25, 0.15))
+FAN_LIMITS = ((0.5, 0.55), (0.25, 0.15))
 """The widest footprint, as a share of the picture's width, and the least spread of each flank, as a slope.
 
 A trapezoid's top is about half its base or more, and its flanks are steered out by 25 degrees at most.
 """
-WIDEST_SPREAD = 1.2
+MAX_SPREAD = 1.2
 """Sectors open to 90 degrees; the wider endocavity fans are told by their arc."""
 MIN_SAG = 0.035
-"""Of the chord. A 60 mm radius, as flat as convex probes come, sags this much over 17 mm."""
-VISIBLE = 8
+"""The arc's depth over its chord. The flattest convex probes (60 mm radius) sag this much over 17 mm."""
+VISIBLE_CONTRAST = 8
 
 
 def is_fan(screen: Screen, pane: Box) -> bool:
@@ -31,10 +31,10 @@ def is_fan(screen: Screen, pane: Box) -> bool:
     face = screen.contrast[
         pane._replace(top=max(0, pane.top - screen.cell), bottom=pane.top + screen.cell).slices
     ]
-    if not echoes.any() or (face > VISIBLE).mean(axis=1).max() > 0.9:
+    if not echoes.any() or (face > VISIBLE_CONTRAST).mean(axis=1).max() > 0.9:
         return False
     footprint = _footprint(echoes)
-    spreads = [least for widest, least in FANS if footprint < widest]
+    spreads = [least for widest, least in FAN_LIMITS if footprint < widest]
     return bool(spreads and _spread(echoes) >= min(spreads)) or _is_arched(screen, pane)
 
 
@@ -47,7 +47,7 @@ def _footprint(echoes: Mask) -> float:
 
 
 def _spread(echoes: Mask) -> float:
-    """The lesser slope of the two flanks, or 0 unless they mirror each other.
+    """Return the lesser slope of the two flanks, or 0 unless they mirror each other.
 
     They come from the convex hull: blood is black, so a heart touches its sector's flanks only in places.
     """
@@ -57,13 +57,13 @@ def _spread(echoes: Mask) -> float:
     if near == far or not hull[near].any() or not hull[far].any():
         return 0.0
     slopes = [(side[near].argmax() - side[far].argmax()) / (far - near) for side in (hull, hull[:, ::-1])]
-    return float(min(slopes)) if max(slopes) <= min(WIDEST_SPREAD, 2 * min(slopes)) else 0.0
+    return float(min(slopes)) if max(slopes) <= min(MAX_SPREAD, 2 * min(slopes)) else 0.0
 
 
 def _is_arched(screen: Screen, pane: Box) -> bool:
-    """Whether the middle of the top dips in an arc that is truer than any skin."""
+    """Whether the middle of the top edge dips in an arc that is more regular than any skin line."""
     near = pane._replace(top=max(0, pane.top - 3 * screen.cell), bottom=pane.top + pane.height * 2 // 3)
-    tops = _tops(screen.contrast[near.slices], screen.cell)
+    tops = _first_echo_rows(screen.contrast[near.slices], screen.cell)
     for share in (0.025, 0.04, 0.06, 0.1, 0.15, 0.22, 0.33, 0.45):
         half = round(share * pane.width)
         arc = tops[pane.width // 2 - half : pane.width // 2 + half]
@@ -73,14 +73,17 @@ def _is_arched(screen: Screen, pane: Box) -> bool:
 
 
 @compiled
-def _tops(contrast: Pixels, thickness: int) -> np.ndarray:
-    """Where each column's echoes begin, or 0. They go on downwards; text and markers inside an arc do not."""
+def _first_echo_rows(contrast: Pixels, thickness: int) -> np.ndarray:
+    """Return the row where each column's echoes begin, or 0.
+
+    Echoes continue downwards; text and markers inside an arc do not.
+    """
     rows, columns = contrast.shape
     tops = np.zeros(columns, np.intp)
     for column in range(columns):
         run = 0
         for row in range(rows - 1):
-            run = run + 1 if contrast[row, column] > VISIBLE else 0
+            run = run + 1 if contrast[row, column] > VISIBLE_CONTRAST else 0
             if run == thickness:
                 tops[column] = row + 1 - thickness
                 break
@@ -109,5 +112,5 @@ def _powers(length: int) -> np.ndarray:
 
 
 def _parabola(powers: np.ndarray, tops: np.ndarray) -> np.ndarray:
-    """By the normal equations, in a fraction of the time of `np.polyfit`."""
+    """Fit a parabola by the normal equations, in a fraction of the time of `np.polyfit`."""
     return np.linalg.solve(powers.T @ powers, powers.T @ tops)

@@ -1,4 +1,4 @@
-"""Calipers, text and arrows inside a pane: found, and painted over."""
+"""Finds the calipers, text and arrows inside a pane, and inpaints them."""
 
 from typing import cast
 
@@ -8,18 +8,21 @@ import numpy as np
 from pipeline.core.arrays import Mask, Pixels
 from pipeline.views.box import Box
 from pipeline.views.dots import Point, find_crosses, find_dots
-from pipeline.views.shapes import Shapes, points
+from pipeline.views.shapes import Components, points
 from pipeline.views.strokes import CONTRAST, find_strokes, grown, ridges, stroke_width
 
 INPAINT_RADIUS = 2
 GROUP_CELL = 8
 FOCUS_CONTRAST = 35
-COARSE_PANE = 300
+LOW_RESOLUTION_SIDE = 300
 """In a smaller pane a millimetre is hardly five pixels."""
 
 
 def find_marks(pixels: Pixels, coloured: Mask | None = None) -> Mask:
-    """Grows whole marks from the pixels that are certainly ink, and spares the foci next to them."""
+    """Return the mask of burned-in annotations.
+
+    Whole marks are grown from the pixels that are certainly graphics. Echogenic foci next to them are kept.
+    """
     strokes = find_strokes(pixels)
     certain = strokes if coloured is None else strokes | coloured
     if not certain.any():
@@ -35,7 +38,7 @@ def find_marks(pixels: Pixels, coloured: Mask | None = None) -> Mask:
         marks |= find_dots(pixels, crosses, width)
     # One pixel more takes in anti-aliasing, drop shadows and the worst of JPEG's ringing.
     marks = grown(marks, 3, 3)
-    focus = width if max(pixels.shape) >= COARSE_PANE else 3
+    focus = width if max(pixels.shape) >= LOW_RESOLUTION_SIDE else 3
     for box in _groups(marks, 2 * width, join=True):
         window = box.slices
         marks[window] &= certain[window] | ~_foci(pixels[window], strokes[window], focus)
@@ -43,7 +46,7 @@ def find_marks(pixels: Pixels, coloured: Mask | None = None) -> Mask:
 
 
 def paint_over(pixels: Pixels, marks: Mask) -> Pixels:
-    """Telea's fast-marching inpainting, a group of marks at a time: its cost follows the area it is given."""
+    """Inpaint the marks by Telea's method, one group at a time: its cost follows the area it is given."""
     painted = pixels.copy()
     for box in _groups(marks, INPAINT_RADIUS + 1, join=False):
         window, holes = painted[box.slices], marks[box.slices]
@@ -61,7 +64,7 @@ def _groups(mask: Mask, margin: int, *, join: bool) -> list[Box]:
     cells[in_cell := (rows // GROUP_CELL, columns // GROUP_CELL)] = True
     labels = cv2.connectedComponents((grown(cells, 3, 3) if join else cells).view(np.uint8))[1]
     whole = Box(0, 0, mask.shape[1], mask.shape[0])
-    return [box.grown(margin) & whole for box in Shapes.labelled((rows, columns), labels[in_cell]).boxes]
+    return [box.grown(margin) & whole for box in Components.labelled((rows, columns), labels[in_cell]).boxes]
 
 
 def _glyphs(pixels: Pixels, strokes: Mask, width: int) -> Mask:
@@ -72,7 +75,7 @@ def _glyphs(pixels: Pixels, strokes: Mask, width: int) -> Mask:
     inked = (relief >= 15) & (
         relief >= cv2.convertScaleAbs(cv2.subtract(np.full_like(pixels, ink), pixels - relief), alpha=0.55)
     )
-    shapes = Shapes.of(inked)
+    shapes = Components.of(inked)
     widths, heights, areas = shapes.sizes
     upright = (ridges(pixels, 1, width) >= CONTRAST) & (pixels >= round(0.85 * ink))
     lettered = shapes.overlaps(upright) >= np.maximum(width, 0.3 * areas)
@@ -82,7 +85,7 @@ def _glyphs(pixels: Pixels, strokes: Mask, width: int) -> Mask:
     near = grown(strokes, width + 2, 2 * width + 5) | (
         (pixels >= round(0.92 * ink)) & (relief >= 2 * CONTRAST)
     )
-    inked[shapes.at] = letters[shapes.owners] | (joined[shapes.owners] & near[shapes.at])
+    inked[shapes.at] = letters[shapes.indices] | (joined[shapes.indices] & near[shapes.at])
     return np.asarray(inked)
 
 
@@ -94,13 +97,13 @@ def _foci(pixels: Pixels, ink: Mask, width: int) -> Mask:
     bright = ridges(cast(Pixels, thick), 3 * width, 3 * width) >= FOCUS_CONTRAST
     if not bright.any():
         return bright
-    shapes = Shapes.of(bright)
+    shapes = Components.of(bright)
     widths, heights, areas = shapes.sizes
     compact = areas >= 0.5 * widths * heights
     # Where the blurred strokes of a letter meet there is a blob too, but with ink on its sides.
     labels = np.zeros(pixels.shape, np.float32)
-    labels[shapes.at] = shapes.owners + 1
+    labels[shapes.at] = shapes.indices + 1
     beside_ink = cv2.dilate(labels, np.ones((5, 5), np.uint8))[ink].astype(np.intp)
     uninked = np.bincount(beside_ink, minlength=len(areas) + 1)[1:] < 0.2 * areas
-    bright[shapes.at] = (compact & uninked)[shapes.owners]
+    bright[shapes.at] = (compact & uninked)[shapes.indices]
     return np.asarray(bright & (pixels - thick < CONTRAST))

@@ -1,4 +1,4 @@
-"""Millimetres per pixel: from the header's regions, else from a ruler that can be read only one way."""
+"""Finds millimetres per pixel: from the header's regions, or else from an unambiguous depth ruler."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -6,17 +6,17 @@ from operator import or_
 
 from pipeline.core.findings import ScaleSource
 from pipeline.dicom.header import Header, Region, RegionKind
-from pipeline.views.area import fit
+from pipeline.views.area import fit_to_echoes
 from pipeline.views.box import Box
 from pipeline.views.ruler import Ruler, find_ruler
 from pipeline.views.screen import Screen
 from pipeline.views.view import Scale
 
 HELD = 0.9
-"""The share of a pane that a region must cover to speak for it."""
+"""The share of a pane that a region must cover to give its scale."""
 TICK_CONTRAST = 90
 RULER_REACH = 0.25
-"""Of the screen's width."""
+"""How far from a pane a ruler is looked for, as a share of the screen's width."""
 
 UNITS_MM = {1: (5.0, 10.0), 2: (5.0,), 4: (2.5,), 5: (1.0, 2.0, 10.0), 10: (1.0, 5.0)}
 """What a step may stand for, by the steps from one larger tick to the next (1: all ticks are alike)."""
@@ -30,7 +30,7 @@ MAX_TICK_ERROR = 0.03
 """The share by which a ruler's step, in a region's millimetres, may miss every one of TICK_STEPS_MM."""
 MAX_OVERFLOW_PIXELS = 3
 MIN_REGION_OVERLAP = 0.15
-"""Of a pane. A region that covers less of it belongs to its neighbour."""
+"""A region that covers a smaller share of a pane belongs to the neighbouring pane."""
 
 
 def regions_fit(screen: Screen, panes: Sequence[Box], regions: Sequence[Region]) -> bool:
@@ -39,15 +39,12 @@ def regions_fit(screen: Screen, panes: Sequence[Box], regions: Sequence[Region])
     A resize moves the scan over an edge of its region, and puts the ruler's ticks at odd distances.
     """
     for pane in panes:
-        boxes = [
-            box
-            for box in map(Box.of_region, _calibrated(regions))
-            if (box & pane).area > MIN_REGION_OVERLAP * pane.area
-        ]
+        calibrated = map(Box.of_region, _calibrated(regions))
+        boxes = [box for box in calibrated if (box & pane).area > MIN_REGION_OVERLAP * pane.area]
         if boxes and _overflows(screen, pane, [*boxes, *(other for other in panes if other != pane)]):
             return False
         if scale := region_scale(pane, regions):
-            # Resampling blurs the pane's edge outwards, over any ticks that stand on it.
+            # Resampling blurs the pane's edge outwards, over any ticks that touch it.
             rulers = _rulers(screen, pane, panes, inset=1)
             if not all(_is_round(ruler.step * scale.mm_down) for ruler in rulers):
                 return False
@@ -55,7 +52,7 @@ def regions_fit(screen: Screen, panes: Sequence[Box], regions: Sequence[Region])
 
 
 def region_scale(pane: Box, regions: Sequence[Region]) -> Scale | None:
-    """None as well where two regions hold the pane and disagree."""
+    """Return the scale of the calibrated region that covers a pane. None without one, or if two disagree."""
     spacings = [
         region.mm_per_pixel
         for region in _calibrated(regions)
@@ -67,32 +64,33 @@ def region_scale(pane: Box, regions: Sequence[Region]) -> Scale | None:
 
 
 def ruler_scale(screen: Screen, pane: Box, panes: Sequence[Box], header: Header) -> Scale | None:
-    """Read the scale from the ruler next to a pane. Panes can differ in depth, so it speaks for no other."""
+    """Return the scale of the ruler next to a pane. Panes can differ in depth, so they never share one."""
     if header.stale_regions:  # A ruler runs down, and a resize may have stretched the width by more or less.
         return None
     pixel_aspect = header.pixel_aspect
-    steps_mm = [
-        unit / ruler.step
-        for ruler in _rulers(screen, pane, panes)
-        if (unit := tick_unit(ruler.major, pane.height / ruler.step, pane.width / pixel_aspect / ruler.step))
-    ]
+    steps_mm = []
+    for ruler in _rulers(screen, pane, panes):
+        unit = tick_unit(ruler.major, pane.height / ruler.step, pane.width / pixel_aspect / ruler.step)
+        if unit:
+            steps_mm.append(unit / ruler.step)
     if not steps_mm or max(steps_mm) > 1.02 * min(steps_mm):
         return None
     return Scale(steps_mm[0] / pixel_aspect, steps_mm[0], ScaleSource.RULER)
 
 
 def tick_unit(major: Sequence[bool], depth: float, width: float) -> float | None:
-    """The millimetres in a step, if only one value fits the ticks' pattern and the pane's size in steps."""
+    """Return the millimetres per step, if only one value fits the ticks and the pane's size in steps."""
     if any(major[1:]) and len(major) < 5:
         # Too few to be a pattern: the focus marker, sitting on a tick, looks the same.
         return None
-    units = {
-        unit
-        for period, units in UNITS_MM.items()
-        if list(major) == [period > 1 and tick % period == 0 for tick in range(len(major))]
-        for unit in units
-        if DEPTHS_MM[0] <= unit * depth <= DEPTHS_MM[1] and WIDTHS_MM[0] <= unit * width <= WIDTHS_MM[1]
-    }
+    units = set()
+    for period, usual_units in UNITS_MM.items():
+        pattern = [period > 1 and tick % period == 0 for tick in range(len(major))]
+        if list(major) != pattern:
+            continue
+        for unit in usual_units:
+            if DEPTHS_MM[0] <= unit * depth <= DEPTHS_MM[1] and WIDTHS_MM[0] <= unit * width <= WIDTHS_MM[1]:
+                units.add(unit)
     if major[0] and 5 * depth < SHALLOW_MM and not any(major[1:]):
         # A ruler with two kinds of tick that does not set off its centimetres, on a scan too shallow for a
         # thyroid: either might happen, but hardly both.
@@ -105,8 +103,11 @@ def _calibrated(regions: Sequence[Region]) -> list[Region]:
 
 
 def _overflows(screen: Screen, pane: Box, allowed: Sequence[Box]) -> bool:
-    """The pane may have been cut to its region, so the edges of its echoes are found again."""
-    scan = fit(screen, pane)
+    """Whether the scan extends beyond the allowed boxes.
+
+    The pane may have been cut to its region, so the edges of its echoes are found again.
+    """
+    scan = fit_to_echoes(screen, pane)
     return scan & reduce(or_, allowed).grown(MAX_OVERFLOW_PIXELS) != scan
 
 

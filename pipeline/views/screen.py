@@ -14,23 +14,25 @@ CELLS_ACROSS = 150
 NOISE = 2
 """Grey levels by which lossy compression disturbs a flat background."""
 MAX_CAMERA_NOISE = 16
-LIGHTEST_BACKGROUND = 80
-DARKEST_GREY = 12
-FAINTEST_PAINT = 20
-FILLED = 0.8
+MAX_BACKGROUND = 80
+MAX_BLACK = 12
+MIN_PANEL_LEVEL = 20
+MIN_CELL_FILL = 0.8
 """Echoes fill a cell; text, even with its JPEG ringing, leaves more of the background showing."""
 SQUARE = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
 class Screen:
+    """A frame, separated into background and echoes."""
+
     grey: Pixels
     contrast: Pixels
     """How far each pixel is from the background; 0 in the banners at the top and bottom."""
     cell: int
     """A cell's side in pixels."""
     echoes: Pixels
-    """One value a cell: 255 where it is part of a solid, textured area."""
+    """One value per cell: 255 where it is part of a solid, textured area."""
     on_paper: bool
     """The frame has a light surround, as an export, a viewer's window and a page do."""
 
@@ -40,9 +42,10 @@ class Screen:
         paper = _paper(grey, cell)
         dark = grey if paper is None else _without_paper(grey, paper)
         floor = _noise_floor(dark, cell)
-        lifted = (
-            _contrast(dark, _background(dark, cell)) if floor is None else np.maximum(dark, floor) - floor
-        )
+        if floor is None:
+            lifted = _contrast(dark, _background(dark, cell))
+        else:
+            lifted = np.maximum(dark, floor) - floor
         contrast = _without_banners(lifted, cell)
         return cls(grey, contrast, cell, _echoes(contrast, cell), paper is not None)
 
@@ -59,7 +62,7 @@ def _noise_floor(grey: Pixels, cell: int) -> np.uint8 | None:
     """The top of a dark background that is noisy all round the frame, as in a photo of a screen."""
     edge = np.sort(_edge(grey, cell))
     low, middle, high = (int(edge[int(share * len(edge))]) for share in (0.1, 0.5, 0.9))
-    is_noisy = NOISE < high - low <= MAX_CAMERA_NOISE and NOISE < middle <= LIGHTEST_BACKGROUND
+    is_noisy = NOISE < high - low <= MAX_CAMERA_NOISE and NOISE < middle <= MAX_BACKGROUND
     return np.uint8(2 * high - middle) if is_noisy else None
 
 
@@ -68,9 +71,7 @@ def _paper(grey: Pixels, cell: int) -> int | None:
     edge = _edge(grey, cell)
     counts = np.bincount(edge, minlength=256)
     level = int(counts.argmax())
-    is_paper = (
-        level > LIGHTEST_BACKGROUND and counts[level - NOISE : level + NOISE + 1].sum() > 0.6 * edge.size
-    )
+    is_paper = level > MAX_BACKGROUND and counts[level - NOISE : level + NOISE + 1].sum() > 0.6 * edge.size
     return level if is_paper else None
 
 
@@ -86,8 +87,8 @@ def _background(grey: Pixels, cell: int) -> int:
     """The darkest level that lies flat over much of the upper half; deep tissue can be flat as well."""
     sample = np.ascontiguousarray(grey[: (len(grey) + 1) // 2 : cell, ::cell])
     flat = sample[cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, SQUARE) <= NOISE]
-    counts = np.bincount(flat, minlength=256)[: LIGHTEST_BACKGROUND + NOISE + 1]
-    common = np.flatnonzero(counts[: LIGHTEST_BACKGROUND + 1] >= 0.02 * sample.size)
+    counts = np.bincount(flat, minlength=256)[: MAX_BACKGROUND + NOISE + 1]
+    common = np.flatnonzero(counts[: MAX_BACKGROUND + 1] >= 0.02 * sample.size)
     if not common.size:
         return 0
     return int(common[0] + counts[common[0] : common[0] + NOISE + 1].argmax())
@@ -98,12 +99,15 @@ def _contrast(grey: Pixels, background: int) -> Pixels:
         return grey
     levels = np.arange(256) - background
     # On a grey screen, fluid and shadow are darker than the background.
-    table = np.abs(levels) if background > DARKEST_GREY else levels.clip(min=0)
+    table = np.abs(levels) if background > MAX_BLACK else levels.clip(min=0)
     return cast(Pixels, cv2.LUT(grey, table.astype(np.uint8)))
 
 
 def _without_banners(contrast: Pixels, cell: int) -> Pixels:
-    """A banner may be shaded and may touch the scan, but it spans the screen, and the scan does not."""
+    """Blank the top and bottom banners.
+
+    A banner may be shaded and may touch the scan, but it spans the screen, and the scan does not.
+    """
     sample = contrast[:, :: 2 * cell]
     top, bottom = _banner_rows(sample), _banner_rows(sample[::-1])
     if not top and not bottom:
@@ -125,19 +129,19 @@ def _banner_rows(sample: Pixels) -> int:
 
 
 def _echoes(contrast: Pixels, cell: int) -> Pixels:
-    filled = block_sums((contrast > NOISE).view(np.uint8), cell, cell) >= FILLED * cell * cell
+    filled = block_sums((contrast > NOISE).view(np.uint8), cell, cell) >= MIN_CELL_FILL * cell * cell
     corners = contrast[::cell, ::cell][: filled.shape[0], : filled.shape[1]]
-    solid = (filled & ~_painted(np.ascontiguousarray(corners))).astype(np.uint8) * 255
+    solid = (filled & ~_flat_panels(np.ascontiguousarray(corners))).astype(np.uint8) * 255
     opened = cv2.morphologyEx(solid, cv2.MORPH_OPEN, SQUARE, borderType=cv2.BORDER_CONSTANT, borderValue=0)
     return cast(Pixels, opened)
 
 
-def _painted(sample: Pixels) -> Mask:
-    """Banners, buttons and panels, with the text on them. Speckle is never flat, unless dark or saturated."""
+def _flat_panels(sample: Pixels) -> Mask:
+    """Find banners, buttons and panels, with their text. Speckle is never flat, unless dark or saturated."""
     run = np.ones((1, 9), np.uint8)
     flat = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, run) == 0
-    paint = (np.arange(256) > FAINTEST_PAINT) & (np.arange(256) < 250)
-    # A dark level is paint as well if it runs down the screen's sides.
+    paint = (np.arange(256) > MIN_PANEL_LEVEL) & (np.arange(256) < 250)
+    # A dark level is a panel as well if it runs down the screen's sides.
     sides = sample[: len(sample) // 2, [0, -1]][flat[: len(sample) // 2, [0, -1]]]
     paint[NOISE + 1 :] |= np.bincount(sides, minlength=256)[NOISE + 1 :] > len(sample) // 4
     painted = (flat & paint.take(sample)).view(np.uint8)

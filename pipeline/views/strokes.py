@@ -1,4 +1,4 @@
-"""Pixels that only the scanner's graphics can have drawn.
+"""Finds the pixels that only the scanner's graphics ("ink") can have drawn.
 
 The beam is several pixels wide, so every echo is smeared sideways. A stroke that is narrow from left to
 right and runs on upwards or aslant cannot be one. A bright focus is too short for a stroke, and an
@@ -14,11 +14,11 @@ from pipeline.core.arrays import Mask, Pixels
 from pipeline.core.compiled import compiled
 from pipeline.views.shapes import points
 
-DIMMEST_INK = 140
-WIDEST_STROKE = 15
+MIN_INK_LEVEL = 140
+MAX_STROKE_WIDTH = 15
 WHITE = 230
 CONTRAST = 45
-CROWD = 3
+MIN_HAIRLINE_PIXELS = 3
 SLANTS = np.array([(1, 0), (1, 0.4), (1, -0.4), (1, 1), (1, -1)])
 """Steps down and across."""
 CRISP = cv2.convertScaleAbs(np.arange(256, dtype=np.uint8), alpha=0.7).ravel()
@@ -26,61 +26,68 @@ CRISP = cv2.convertScaleAbs(np.arange(256, dtype=np.uint8), alpha=0.7).ravel()
 
 
 def stroke_width(pixels: Pixels) -> int:
-    """Wider than any stroke at this resolution, and odd."""
-    return min(max(5, round(max(pixels.shape) / 90)), WIDEST_STROKE) | 1
+    """Return an odd width that exceeds that of any stroke at this resolution."""
+    return min(max(5, round(max(pixels.shape) / 90)), MAX_STROKE_WIDTH) | 1
 
 
 def ridges(pixels: Pixels, rows: int, columns: int) -> Pixels:
-    """By how much each pixel stands out of its surroundings, if it is part of something smaller than this."""
+    """Apply a white top-hat filter: the height of details smaller than the window over their surroundings."""
     return np.asarray(
         cv2.morphologyEx(pixels, cv2.MORPH_TOPHAT, np.ones((rows, columns), np.uint8)), np.uint8
     )
 
 
 def spikes(pixels: Pixels) -> Pixels:
-    """By how much each pixel is brighter than both its left and its right neighbour."""
+    """Return by how much each pixel is brighter than both its left and its right neighbour."""
     neighbours = cv2.dilate(pixels, np.array([[1, 0, 1]], np.uint8), borderType=cv2.BORDER_REPLICATE)
     return np.asarray(cv2.subtract(pixels, neighbours), np.uint8)
 
 
 def grown(mask: Mask, rows: int, columns: int) -> Mask:
+    """Dilate a mask with a rectangle of this size."""
     return cv2.dilate(mask.view(np.uint8), np.ones((rows, columns), np.uint8)).view(np.bool_)
 
 
 def find_strokes(pixels: Pixels) -> Mask:
-    """Few pixels stand out enough to be ink, and only those are looked at closely."""
+    """Return the mask of strokes and arrows. For speed, only pixels with high contrast are examined."""
     found = np.zeros(pixels.shape, np.bool_)
     width = stroke_width(pixels)
     ridge = ridges(pixels, 1, width)
-    rows, columns = _standing_out(pixels, ridge, 9)
+    rows, columns = _bright_ridge_points(pixels, ridge, 9)
     # A stroke drops to its surroundings at once; a steep interface has shoulders.
     crisp = ridge[rows, columns] >= CRISP[_heights(pixels, rows, columns, width - 1)]
     narrow = np.zeros(pixels.shape, np.bool_)
     narrow[rows[crisp], columns[crisp]] = True
     _mark_straight(pixels, narrow, rows[crisp], columns[crisp], _paths(width), found)
     found[_hairlines(pixels)] = True
-    if solids := _solids(pixels, width):
+    if solids := _arrow_outlines(pixels, width):
         filled = cv2.drawContours(np.zeros(pixels.shape, np.uint8), solids, -1, 1, cv2.FILLED)
         found |= (filled > 0) & (pixels >= WHITE)
     return found
 
 
-def _standing_out(pixels: Pixels, ridge: Pixels, times: float) -> tuple[np.ndarray, np.ndarray]:
-    """The bar rises with the speckle's own sharpness, which is high in a picture that was shrunk."""
+def _bright_ridge_points(pixels: Pixels, ridge: Pixels, times: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the points that may be ink.
+
+    The threshold rises with the speckle's own sharpness, which is high in a picture that was shrunk.
+    """
     rows, columns = points(ridge >= min(255, max(CONTRAST, round(times * cv2.mean(ridge)[0]))))
-    inked = pixels[rows, columns] >= DIMMEST_INK
+    inked = pixels[rows, columns] >= MIN_INK_LEVEL
     return rows[inked], columns[inked]
 
 
 def _hairlines(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
-    """Strokes one pixel wide may be as short as a small cross's arms, if several lie close together."""
-    rows, columns = _standing_out(pixels, spikes(pixels), 30)
-    if rows.size < CROWD:
+    """Find strokes one pixel wide. They may be as short as a small cross's arms, if several lie close."""
+    rows, columns = _bright_ridge_points(pixels, spikes(pixels), 30)
+    if rows.size < MIN_HAIRLINE_PIXELS:
         return rows[:0], columns[:0]
     at = rows - rows.min(), columns - columns.min()
     sharp = np.zeros([axis.max() + 1 for axis in at], np.uint8)
     sharp[at] = 1
-    crowded = cv2.boxFilter(sharp, -1, (9, 17), normalize=False, borderType=cv2.BORDER_CONSTANT)[at] >= CROWD
+    crowded = (
+        cv2.boxFilter(sharp, -1, (9, 17), normalize=False, borderType=cv2.BORDER_CONSTANT)[at]
+        >= MIN_HAIRLINE_PIXELS
+    )
     return rows[crowded], columns[crowded]
 
 
@@ -132,7 +139,7 @@ def _mark_straight(
                     found[at] |= narrow[at]
 
 
-def _solids(pixels: Pixels, width: int) -> list[np.ndarray]:
+def _arrow_outlines(pixels: Pixels, width: int) -> list[np.ndarray]:
     """Outlines of arrows: long white shapes with a cliff all round, where a saturated echo has a slope."""
     white = (pixels >= WHITE).view(np.uint8)
     x, y, across, down = cv2.boundingRect(white)

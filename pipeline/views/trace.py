@@ -1,4 +1,4 @@
-"""M-mode and spectral Doppler: pictures whose horizontal axis is time, and so repeat with the pulse."""
+"""Detects M-mode and spectral Doppler: their horizontal axis is time, so they repeat with the pulse."""
 
 import cv2
 import numpy as np
@@ -6,8 +6,8 @@ import numpy as np
 from pipeline.views.blocks import block_means
 from pipeline.views.screen import Screen
 
-REPEATS = 0.5
-REPEATS_IF_TALL = 0.7
+MIN_PERIODICITY = 0.5
+MIN_PERIODICITY_IF_TALL = 0.7
 """A trace is a wide band. In a picture of a scan's shape, anatomy may repeat by chance."""
 MIN_BEATS = 2.5
 """More than two, since a two-pane screen may show the same picture twice."""
@@ -15,19 +15,20 @@ MAX_BEATS = 14
 
 
 def shows_trace(screen: Screen) -> bool:
+    """Whether the screen shows an M-mode or spectral Doppler trace."""
     if _is_duplex(screen):
         return True
-    match = _repetition(screen)
-    if match < REPEATS:
+    match = _periodicity(screen)
+    if match < MIN_PERIODICITY:
         return False
     stats = cv2.connectedComponentsWithStats(screen.echoes)[2][1:]
     _, top, width, height, _ = stats[stats[:, cv2.CC_STAT_AREA].argmax()]
     tall = width < 1.8 * height and top + height > 0.75 * len(screen.echoes)
-    return not tall or match >= REPEATS_IF_TALL
+    return not tall or match >= MIN_PERIODICITY_IF_TALL
 
 
 def _is_duplex(screen: Screen) -> bool:
-    """A small picture above a band that crosses the screen: the layout tells even where there is no pulse."""
+    """Detect a small picture above a band that crosses the screen. This works even without a pulse."""
     rows, columns = screen.echoes.shape
     counts = np.count_nonzero(screen.echoes, axis=1)
     gaps = np.flatnonzero(counts[rows // 4 : 2 * rows // 3] < 0.06 * columns)
@@ -42,7 +43,7 @@ def _is_duplex(screen: Screen) -> bool:
     return bool(above and wide and band.sum() >= 0.15 * rows)
 
 
-def _repetition(screen: Screen) -> float:
+def _periodicity(screen: Screen) -> float:
     """How well the screen's lower half, where traces are drawn, matches itself one and two beats on."""
     rows, columns = screen.echoes.shape
     echoes = screen.echoes[rows // 2 :]

@@ -9,6 +9,8 @@ from pipeline.views.box import Box
 
 @dataclass(frozen=True)
 class Scale:
+    """The size of a pixel, and where that figure comes from."""
+
     mm_across: float
     mm_down: float
     source: ScaleSource
@@ -16,6 +18,8 @@ class Scale:
 
 @dataclass(frozen=True)
 class View:
+    """One B-mode pane, ready for the networks. `left` and `top` place it in its frame."""
+
     pixels: Pixels
     """Grey and unfiltered, at the frame's resolution, with the marks painted over."""
     marks: Mask
@@ -27,6 +31,6 @@ class View:
 
     @property
     def box(self) -> Box:
-        """Where it lies in its frame."""
+        """The view's position in its frame."""
         rows, columns = self.pixels.shape
         return Box(self.left, self.top, self.left + columns, self.top + rows)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.nodules.candidate import Candidate
-from pipeline.nodules.cine import KEPT_VIEWS, MAX_SAMPLES, Tracker, sampled_frames
+from pipeline.nodules.cine import MAX_SAMPLES, MAX_VIEWS_PER_TRACK, Tracker, sampled_frames
 from pipeline.views.view import View
 
 
@@ -59,4 +59,4 @@ def test_neighbours_and_panes_keep_their_own_tracks():
 
 def test_only_the_largest_sections_are_kept():
     (track,) = tracks(*([square(10, side)] for side in (10, 14, 20, 30, 26, 12)))
-    assert [glimpse.frame for glimpse in track.best] == [3, 4, 2][:KEPT_VIEWS]
+    assert [detection.frame for detection in track.best] == [3, 4, 2][:MAX_VIEWS_PER_TRACK]

@@ -20,7 +20,7 @@ def run(_graph, inputs):
     inverted = tiles[:, -2].mean(1) > tiles[:, 1].mean(1)
     nodule = ((tiles > 200) & ~inverted[:, None, None]).astype(np.float32)
     answers = {"presence": nodule.max((1, 2)), "neck": np.ones(len(tiles)), "upside_down": 1.0 * inverted}
-    return {"nodule": nodule, "gland": nodule} | {name: each[:, None] for name, each in answers.items()}
+    return {"nodule": nodule, "gland": nodule} | {name: values[:, None] for name, values in answers.items()}
 
 
 def candidates_in(pixels):
@@ -59,7 +59,9 @@ def test_a_doubtful_view_is_read_again_in_mirror_image(second_look, found):
     settings = SETTINGS.model_copy(update={"second_look": second_look})
     view = View(pixels := scan(300, 60), np.zeros(pixels.shape, bool), 0, 0, 0, None)
     (maps,) = map_views(SimpleNamespace(run=surer_on_the_right), [view], settings)
-    overlaps = [dice(each.mask, pixels > 200) for each in find_candidates(view, maps, settings, 1.0)]
+    overlaps = [
+        dice(candidate.mask, pixels > 200) for candidate in find_candidates(view, maps, settings, 1.0)
+    ]
     assert overlaps == pytest.approx([1] * found, abs=0.1)
 
 

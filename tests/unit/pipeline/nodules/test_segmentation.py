@@ -24,8 +24,8 @@ def oval(x, y, width, height, shape=(200, 240)):
 
 
 def found(*blobs, presence=1.0):
-    belief = sum(strength * oval(*blob, shape=(40, 48)) for *blob, strength in blobs).astype(np.float32)
-    return find_candidates(view(), ViewMaps(belief, belief, presence, neck=1.0), SETTINGS, 1.0)
+    nodule = sum(strength * oval(*blob, shape=(40, 48)) for *blob, strength in blobs).astype(np.float32)
+    return find_candidates(view(), ViewMaps(nodule, nodule, presence, neck=1.0), SETTINGS, 1.0)
 
 
 def test_each_blob_is_a_candidate_at_the_size_of_the_view_from_left_to_right():

@@ -55,8 +55,8 @@ def test_rule_5_the_default_system_is_acr_whatever_the_bundle():
 
 
 @given(BELIEFS, st.integers(3, 40))
-def test_rule_5_category_and_advice_are_the_tables_for_the_descriptors_and_size_shown(beliefs, size_mm):
-    nodule = graded(beliefs, size_mm)
+def test_rule_5_category_and_advice_are_the_tables_for_the_descriptors_and_size_shown(descriptors, size_mm):
+    nodule = graded(descriptors, size_mm)
     shown = likeliest_descriptors(nodule)
     foci = frozenset(focus for focus in Focus if focus in shown["foci"])
     kinds = Composition, Echogenicity, Shape, Margin

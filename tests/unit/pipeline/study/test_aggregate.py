@@ -92,7 +92,7 @@ def test_rule_5_a_learned_grade_has_its_range():
         scores,
         "fna",
     )
-    assert [(each.system, each.source) for each in nodule.grades[1:]] == [
+    assert [(grade.system, grade.source) for grade in nodule.grades[1:]] == [
         (system, "rules") for system in System
     ]
 

@@ -84,7 +84,7 @@ detections = st.builds(
     size=st.sampled_from([None, size_of(14), size_of(15, height_mm=9), size_of(30, height_mm=20)]),
 )
 images = st.lists(detections, max_size=3).map(
-    lambda found: image(*(replace(each, track=track) for track, each in enumerate(found)))
+    lambda found: image(*(replace(seen, track=track) for track, seen in enumerate(found)))
 )
 
 
@@ -98,7 +98,7 @@ def test_rule_3_neither_order_nor_healthy_images_change_the_nodules(study, rando
 
     assert sum(len(nodule.views) for nodule in nodules) == sum(len(findings.detections) for findings in study)
     for nodule in nodules:
-        assert len({(uid, each.frame, each.pane) for uid, each in nodule.views}) == len(nodule.views)
+        assert len({(uid, seen.frame, seen.pane) for uid, seen in nodule.views}) == len(nodule.views)
 
 
 @pytest.mark.parametrize("box", [np.s_[:1, :1], np.s_[-1:, -1:], np.s_[:, :]])

@@ -12,7 +12,7 @@ from pipeline.tirads.table import load_table
 
 FOCI = [frozenset(kinds) for count in range(5) for kinds in combinations(Focus, count)]
 COMBINATIONS = list(product(Composition, Echogenicity, Shape, Margin, FOCI))
-POSSIBLE = [each for each in COMBINATIONS if each[1] != "anechoic" or each[0] in ("cystic", "spongiform")]
+POSSIBLE = [row for row in COMBINATIONS if row[1] != "anechoic" or row[0] in ("cystic", "spongiform")]
 DARK = ("hypoechoic", "very_hypoechoic")
 
 
@@ -93,7 +93,7 @@ THRESHOLDS = {
 
 def advice_for(system, name, size_mm, **options):
     table = load_table(System(system))
-    (category,) = (each for each in table.categories if each.name == name)
+    (category,) = (category for category in table.categories if category.name == name)
     return advise(table, category, size_mm, **options).advice
 
 
@@ -106,7 +106,9 @@ def test_every_combination_agrees_with_the_oracle(system):
         assert (score.points, score.category.name) == ORACLES[system](*combination), combination
         reached.add(score.category)
     assert reached == set(table.categories)
-    assert [each.name for each in table.categories] == [name for of, name in THRESHOLDS if of == system]
+    assert [category.name for category in table.categories] == [
+        name for of, name in THRESHOLDS if of == system
+    ]
 
 
 def test_tissue_is_never_anechoic():

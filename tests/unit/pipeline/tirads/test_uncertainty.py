@@ -87,6 +87,6 @@ def test_rule_6_a_group_that_was_not_assessed_widens_the_range(group):
 
 
 def test_a_value_with_no_entry_is_named_and_one_of_no_probability_is_not():
-    beliefs = replace(certain(), foci={Focus.MACRO: 0.0, Focus.PUNCTATE: 0.3})
-    assert not_assessed(beliefs) == ("foci.comet_tail", "foci.rim")
-    assert [*map(in_words, not_assessed(beliefs))] == ["comet-tail foci", "rim foci"]
+    descriptors = replace(certain(), foci={Focus.MACRO: 0.0, Focus.PUNCTATE: 0.3})
+    assert not_assessed(descriptors) == ("foci.comet_tail", "foci.rim")
+    assert [*map(in_words, not_assessed(descriptors))] == ["comet-tail foci", "rim foci"]

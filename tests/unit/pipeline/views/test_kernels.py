@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.views.blocks import block_means
-from pipeline.views.shapes import Shapes, points
+from pipeline.views.shapes import Components, points
 from pipeline.views.strokes import _heights, ridges
 
 SEEDS, SIDES = st.integers(0, 1000), st.integers(1, 30)
@@ -27,7 +27,7 @@ def test_block_means_are_those_of_area_resizing(seed, rows, columns, down, acros
 @given(SEEDS, SIDES, SIDES, st.integers(0, 256))
 def test_shapes_have_the_statistics_of_connected_components(seed, rows, columns, level):
     mask = noise(seed, rows, columns) < level
-    shapes, expected = Shapes.of(mask), cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:]
+    shapes, expected = Components.of(mask), cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:]
     np.testing.assert_array_equal(np.column_stack([shapes.corners[:, :2], *shapes.sizes]), expected)
 
 
