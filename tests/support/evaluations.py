@@ -13,7 +13,7 @@ from tests.support.detections import box, detection, image, kwak_scores
 from training.data.drawings import Polygon
 from training.data.sample import Labels, Organ, Sample
 from training.evaluation.evaluation import Evaluation
-from training.evaluation.served import Served
+from training.evaluation.inference import BundleFindings
 from training.grading.target import Classes, Target
 
 GRADES = Classes(Target(System.KWAK))
@@ -77,7 +77,7 @@ def evaluation_of(rows, folder, classes=GRADES, organ=Organ.THYROID, name="trial
     )
     pairs = list(zip(samples, rows, strict=True))
     served = [
-        Served(
+        BundleFindings(
             bundle_id=f"trial-{fold}",
             manifest=manifest,
             backend="a backend",

@@ -76,8 +76,12 @@ def _table(title: str, differences: Sequence["Difference"]) -> Table:
     table = Table(title)
     for heading in ("Current", "Candidate", "Change (95%)", "Patients"):
         table.add_column(heading, justify="right")
-    for each in differences:
+    for difference in differences:
         table.add_row(
-            each.label, each.current.point, each.candidate.point, str(each.change), str(each.patients)
+            difference.label,
+            difference.current.point,
+            difference.candidate.point,
+            str(difference.change),
+            str(difference.patients),
         )
     return table

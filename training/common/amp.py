@@ -1,10 +1,13 @@
-"""The precision that networks are trained in."""
+"""Automatic mixed precision for training."""
 
 import torch
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the device has it. Emulated, it is many times slower than FP32."""
+    """Return an autocast context that uses bfloat16 where the device supports it natively.
+
+    Emulated bfloat16 is many times slower than FP32.
+    """
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

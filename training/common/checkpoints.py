@@ -10,7 +10,7 @@ CHECKPOINT_SECONDS = 120
 
 
 def save_checkpoint(state: dict[str, Any], path: Path) -> None:
-    """Whole or not at all, even where several processes train the same network."""
+    """Write a checkpoint atomically, even if several processes train the same network."""
     with NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False) as file:
         torch.save(state, file.file)
     Path(file.name).replace(path)

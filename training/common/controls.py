@@ -1,12 +1,12 @@
-"""The checks that an experiment can be turned into."""
+"""Control experiments, which check the evaluation for data leakage."""
 
 from enum import StrEnum
 
 
 class Control(StrEnum):
-    """Ways to train wrongly on purpose, to see what the figures do. They make no bundle to serve."""
+    """A deliberate training error, to see how the figures react. A control makes no bundle to serve."""
 
     SHUFFLED = "shuffled"
-    """Each case takes another's labels. Anything above chance is a leak."""
+    """Labels are shuffled between cases. Any result above chance shows a leak."""
     BY_CROP = "by-crop"
     """Other crops of a held-out nodule stay in training, as in a careless split."""

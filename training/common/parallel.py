@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], title: str, processes: int) -> list[Result]:
-    """Results come in the order of the jobs. Each process gets its share of the cores."""
+    """Call `work` on each job in parallel, and return the results in order. Processes share the cores."""
     if not jobs:
         return []
     parallel = Parallel(min(processes, len(jobs)), return_as="generator", max_nbytes=None)

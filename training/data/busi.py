@@ -14,7 +14,7 @@ def is_busi(folder: Path) -> bool:
 
 
 def read_busi(folder: Path) -> list[Sample]:
-    """The set has no patient ids, so each image is a group until its duplicates are joined to it."""
+    """Load BUSI. It has no patient ids, so each image is a group until its duplicates are joined to it."""
     return [
         Sample(
             id=f"busi/{image.stem}",

@@ -11,12 +11,15 @@ IMAGE_FOLDERS = ("image", "US images")
 
 
 def is_carotid(folder: Path) -> bool:
-    """By name too: nodule sets are laid out alike, and must never be read as healthy."""
+    """Return whether a folder holds the carotid frames.
+
+    The folder's name must match too: nodule sets have the same layout, and must never be loaded as healthy.
+    """
     return "carotid" in folder.resolve().name.lower() and bool(_frames(folder))
 
 
 def read_carotid(folder: Path) -> list[Sample]:
-    """The masks are of the artery, and are not used."""
+    """Load the frames as images without a nodule. The set's masks show the artery, and are not used."""
     return [
         Sample(
             id=f"carotid/{image.stem}",

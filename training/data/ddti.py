@@ -89,7 +89,7 @@ def _text(element: ElementTree.Element, tag: str) -> str:
 
 
 def _outlines(svg: str) -> tuple[Polygon, ...]:
-    """None where the JSON is empty or cut off: the nodule is there, but its outline is lost."""
+    """Parse an image's outlines. Empty or truncated JSON gives none, although the nodule is there."""
     try:
         regions = json.loads(svg)
     except json.JSONDecodeError:

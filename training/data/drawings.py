@@ -1,4 +1,4 @@
-"""The forms in which outlines are saved."""
+"""Annotations as data sets store them: polygons, bounding boxes and mask images."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,15 +13,18 @@ from pipeline.core.errors import ThyradError
 
 
 class DataError(ThyradError):
-    """Training data cannot be read as it stands."""
+    """Training data is missing, unreadable or inconsistent."""
 
 
 @dataclass(frozen=True)
 class Polygon:
+    """An outline, as (x, y) vertices in pixels."""
+
     points: tuple[tuple[int, int], ...]
 
     @classmethod
     def through(cls, points: NDArray[Any]) -> Self:
+        """Build a polygon from an array of (x, y) points, rounded to whole pixels."""
         return cls(tuple((round(x), round(y)) for x, y in points.tolist()))
 
     def mask(self, rows: int, columns: int) -> Mask:
@@ -31,8 +34,11 @@ class Polygon:
 
 
 @dataclass(frozen=True)
-class Box:
-    """A bounding box, as loose as readers draw them. `right` and `bottom` are exclusive."""
+class BoxDrawing:
+    """A bounding box that a reader drew, often loosely. `right` and `bottom` are exclusive.
+
+    This is a dataclass and not the pipeline's `Box` tuple, because `sample_digest` hashes its field names.
+    """
 
     left: int
     top: int
@@ -49,6 +55,8 @@ class Box:
 
 @dataclass(frozen=True)
 class MaskPicture:
+    """A mask stored as an image file, white on black."""
+
     path: Path
 
     def mask(self, rows: int, columns: int) -> Mask:

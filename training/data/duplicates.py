@@ -15,10 +15,10 @@ import numpy as np
 from pipeline.core.arrays import Floats, Pixels
 
 SIDE, THUMBNAIL = 128, 24
-TILE, REACH = 32, 16
-"""Each tile is looked for up to `REACH` pixels from its own place."""
+TILE, SEARCH_RADIUS = 32, 16
+"""Each tile is looked for up to `SEARCH_RADIUS` pixels from its own place."""
 NEIGHBOURS = 8
-RESEMBLES, SAME_SCAN = 0.3, 0.42
+MIN_THUMBNAIL_CORRELATION, MIN_TILE_CORRELATION = 0.3, 0.42
 """Correlations: of the thumbnails, and of the median tile."""
 
 _BLACK, _BLANK = 2, 6
@@ -26,7 +26,9 @@ _BLOCK = 1024
 
 
 @dataclass(frozen=True)
-class Fingerprint:
+class ScanFingerprint:
+    """What duplicate detection compares: an exact hash, a thumbnail and a map of fine detail."""
+
     digest: bytes
     thumbnail: Floats
     """Flat, and of unit length."""
@@ -46,40 +48,47 @@ class Fingerprint:
         )
 
 
-def find_duplicates(prints: Sequence[Fingerprint], groups: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Exact copies anywhere, and near copies in different groups: within one, they leak nothing."""
+def find_duplicates(prints: Sequence[ScanFingerprint], groups: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yield the index pairs of exact duplicates, and of near-duplicates in different groups.
+
+    Near-duplicates within one group share a fold already, so they cannot leak.
+    """
     originals: dict[bytes, int] = {}
     for index, fingerprint in enumerate(prints):
         if (original := originals.setdefault(fingerprint.digest, index)) != index:
             yield original, index
     for first, second in sorted(set(_resembling(prints, groups))):
-        if likeness(prints[first], prints[second]) >= SAME_SCAN:
+        if similarity(prints[first], prints[second]) >= MIN_TILE_CORRELATION:
             yield first, second
 
 
-def likeness(one: Fingerprint, other: Fingerprint) -> float:
+def similarity(one: ScanFingerprint, other: ScanFingerprint) -> float:
+    """Return the median tile correlation of two scans, in whichever direction gives more."""
     return max(_median_tile(one.detail, other.detail), _median_tile(other.detail, one.detail))
 
 
-def _resembling(prints: Sequence[Fingerprint], groups: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _resembling(prints: Sequence[ScanFingerprint], groups: Sequence[str]) -> Iterator[tuple[int, int]]:
     thumbnails = np.array([fingerprint.thumbnail for fingerprint in prints])
     codes = np.unique(groups, return_inverse=True)[1]
     for start in range(0, len(prints), _BLOCK):
         block = slice(start, start + _BLOCK)
         scores = (thumbnails[block] @ thumbnails.T) * (codes[block, None] != codes)
         for index, row in enumerate(scores, start):
-            alike = np.flatnonzero(row >= RESEMBLES)
+            alike = np.flatnonzero(row >= MIN_THUMBNAIL_CORRELATION)
             for other in alike[np.argsort(-row[alike], kind="stable")[:NEIGHBOURS]].tolist():
                 yield min(index, other), max(index, other)
 
 
 def _median_tile(tiles: Pixels, picture: Pixels) -> float:
-    starts = range(REACH, SIDE - REACH, TILE)
+    starts = range(SEARCH_RADIUS, SIDE - SEARCH_RADIUS, TILE)
     scores = []
     for top in starts:
         for left in starts:
             tile = tiles[top : top + TILE, left : left + TILE]
-            near = picture[top - REACH : top + TILE + REACH, left - REACH : left + TILE + REACH]
+            near = picture[
+                top - SEARCH_RADIUS : top + TILE + SEARCH_RADIUS,
+                left - SEARCH_RADIUS : left + TILE + SEARCH_RADIUS,
+            ]
             # OpenCV finds a blank tile everywhere.
             if np.ptp(tile) > _BLANK:
                 scores.append(cv2.matchTemplate(near, tile, cv2.TM_CCOEFF_NORMED).max())
@@ -87,9 +96,10 @@ def _median_tile(tiles: Pixels, picture: Pixels) -> float:
 
 
 def _trimmed(grey: Pixels) -> Pixels:
-    """Without the screen round the scan, which every image from one scanner shares.
+    """Crop away the screen around the scan, which all images from one scanner share.
 
-    Not the worker's scan area: groups fix the folds, and must not move when that improves.
+    This does not use the pipeline's scan area: groups fix the folds, which must not change when that
+    improves.
     """
     lit = cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA) > _BLACK
     tissue = cv2.erode(lit.view(np.uint8), np.ones((5, 5), np.uint8))

@@ -1,4 +1,4 @@
-"""Simulated fluid and calcium, put into real tissue. Public sets label too few of either to learn from."""
+"""Simulates fluid and calcifications in real images, because public sets label too few of them."""
 
 from typing import cast
 
@@ -10,7 +10,7 @@ from training.data.restyle import smooth_noise
 
 
 def with_fluid(pixels: Pixels, fluid: Mask, rng: np.random.Generator) -> Pixels:
-    """Echo-free inside the mask, mostly with the brighter tissue that lies behind fluid."""
+    """Make the inside of a mask anechoic, usually with posterior acoustic enhancement."""
     _, _, width, height = cv2.boundingRect(fluid.view(np.uint8))
     image = pixels.astype(np.float32)
     if rng.random() < 0.8:
@@ -24,7 +24,7 @@ def with_fluid(pixels: Pixels, fluid: Mask, rng: np.random.Generator) -> Pixels:
 def with_punctate_foci(
     pixels: Pixels, nodule: Mask, pixels_per_mm: float, rng: np.random.Generator
 ) -> Pixels:
-    """Bright specks of 1 mm at most, with no shadow."""
+    """Add punctate echogenic foci: bright specks of at most 1 mm, with no shadow."""
     places = np.argwhere(_depth_inside(nodule) > 0.2)
     specks = np.zeros(pixels.shape, np.float32)
     for row, column in rng.choice(places, rng.integers(2, 14)):
@@ -38,7 +38,7 @@ def with_punctate_foci(
 def with_macrocalcification(
     pixels: Pixels, nodule: Mask, pixels_per_mm: float, rng: np.random.Generator
 ) -> Pixels:
-    """A coarse, bright cap with a shadow under it."""
+    """Add a macrocalcification: a coarse, bright arc with an acoustic shadow."""
     _, _, width, _ = cv2.boundingRect(nodule.view(np.uint8))
     row, column = rng.choice(np.argwhere(_depth_inside(nodule) > 0.5)).tolist()
     radius = max(width * rng.uniform(0.09, 0.27), 0.7 * pixels_per_mm)
@@ -50,7 +50,7 @@ def with_macrocalcification(
 
 
 def with_rim(pixels: Pixels, nodule: Mask, pixels_per_mm: float, rng: np.random.Generator) -> Pixels:
-    """A bright shell along the margin that faces the probe, which dims all under it."""
+    """Add a rim calcification along the margin that faces the probe, with an acoustic shadow."""
     _, top, _, height = cv2.boundingRect(nodule.view(np.uint8))
     distance = cv2.distanceTransform(nodule.view(np.uint8), cv2.DIST_L2, 3)
     shell = nodule & (distance <= max(2, rng.uniform(0.2, 0.45) * pixels_per_mm))
@@ -67,13 +67,13 @@ def _calcified(pixels: Pixels, calcium: Mask, shadow: float, rng: np.random.Gene
 
 
 def _behind(mask: Mask, fade: float) -> Floats:
-    """1 just under the mask along the beam, falling with depth."""
+    """Return a map that is 1 just below the mask along the beam, and decays with depth."""
     rows = np.cumsum(np.maximum.accumulate(mask, axis=0) & ~mask, axis=0, dtype=np.float32)
     return cast(Floats, cv2.blur(np.exp(-rows / np.float32(fade)) * (rows > 0), (7, 5)))
 
 
 def _depth_inside(mask: Mask) -> Floats:
-    """0 at the margin and 1 at the deepest point."""
+    """Return the distance from the margin, scaled so that the innermost point is 1."""
     distance = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     return cast(Floats, distance / distance.max())
 

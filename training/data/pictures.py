@@ -1,4 +1,4 @@
-"""A sample's pixels, read as the worker reads them."""
+"""Decodes a sample's pixels with the same code as the worker."""
 
 from pathlib import Path
 from typing import cast
@@ -12,7 +12,7 @@ from training.data.drawings import DataError
 
 
 def first_frame(path: Path) -> tuple[Pixels, int]:
-    """The first frame in grey, and the number of frames."""
+    """Return the first frame in greyscale, and the number of frames."""
     try:
         with open_image(path) as image:
             (frame,) = image.frames([0])

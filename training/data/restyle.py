@@ -1,7 +1,7 @@
-"""Other scanners and other settings.
+"""Appearance augmentation that imitates other scanners and settings.
 
-Healthy frames and nodules seldom come from the same machine. Every example, with or without a nodule,
-gets a random look from here, so that the look tells the network nothing.
+Healthy frames and nodules seldom come from the same machine. Every example, with or without a nodule, gets a
+random appearance, so that the network cannot use the scanner as a shortcut.
 """
 
 from typing import cast
@@ -17,6 +17,7 @@ LEVELS = np.arange(256, dtype=np.float32) / 255
 
 
 def restyle(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Randomly change speckle, sharpness, gain and the grey map."""
     if rng.random() < 0.25:
         return pixels
     if rng.random() < 0.4:
@@ -39,7 +40,7 @@ def _reduce_speckle(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def _speckle(image: Floats, rng: np.random.Generator) -> Floats:
-    """Tops the grain up to a random strength. Grains lie across the beam, wider than they are deep."""
+    """Return noise that raises the speckle to a random strength. Grains are wider than they are deep."""
     present = np.abs(image - cv2.blur(image, (9, 9))).mean() / (image.mean() + 1)
     strength = np.sqrt(max(rng.uniform(0.05, 0.25) ** 2 - present**2, 0.001))
     depth = rng.uniform(1.3, 3)
@@ -48,7 +49,7 @@ def _speckle(image: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _gain(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
-    """Depth gain set otherwise, and now and then a shadow."""
+    """Return a random time gain compensation, sometimes with an acoustic shadow."""
     by_depth = np.exp(0.17 * smooth_noise(rng, (4, 1), (shape[0], 1)))
     by_side = np.exp(0.08 * smooth_noise(rng, (1, 5), (1, shape[1])))
     gain = by_depth * by_side
@@ -60,7 +61,7 @@ def _gain(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
 
 
 def _grey_map(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """A rising curve that forgets the source's black level and brightness, then picks others."""
+    """Return a rising lookup table that replaces the source's black level and brightness with random ones."""
     curve = LEVELS
     if rng.random() < 0.7:
         dark, bright = np.percentile(pixels[::8, ::8], (3, 99)) / 255
@@ -73,7 +74,10 @@ def _grey_map(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def with_calipers(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """Calipers round nothing, mostly painted over as real ones are: so that they are no sign of a nodule."""
+    """Add calipers at a random place, so that the network does not take them as a sign of a nodule.
+
+    Most are then inpainted, as real calipers are.
+    """
     rows, columns = pixels.shape
     centre = rng.uniform((0.15, 0.15), (0.85, 0.55)) * (columns, rows)
     radius, size = rng.uniform(0.03, 0.16) * columns, int(rng.integers(5, 10))
@@ -92,6 +96,6 @@ def with_calipers(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def smooth_noise(rng: np.random.Generator, cells: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:
-    """Unit noise that varies over a grid of `cells` (rows, columns)."""
+    """Return smooth unit noise that varies over a grid of `cells` (rows, columns)."""
     coarse = rng.standard_normal(cells, np.float32)
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)

@@ -23,7 +23,7 @@ class Drawing(Protocol):
 
 @dataclass(frozen=True)
 class Labels:
-    """What a reader or a pathologist said of a nodule. None is "not recorded"."""
+    """A reader's or a pathologist's labels for a nodule. None means "not recorded"."""
 
     grade: str | None = None
     malignant: bool | None = None
@@ -34,16 +34,19 @@ class Labels:
 
 
 class LabelSource(StrEnum):
+    """How a label was made."""
+
     ACCEPTED = "accepted"
-    """The model's answer, which a reader saw and let stand."""
+    """The model's answer, which a reader saw and did not change."""
     CORRECTED = "corrected"
     """A reader's answer, given after seeing the model's."""
     BLINDED = "blinded"
+    """A reader's answer, given without seeing the model's."""
 
 
 @dataclass(frozen=True)
 class Sources:
-    """How each label came about. None is "not recorded"."""
+    """The source of each label. None means "not recorded"."""
 
     nodule: LabelSource | None = None
     mask: LabelSource | None = None
@@ -55,8 +58,8 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class Patient:
-    """As a manifest names them. Unlike a group, this does not change when a duplicate turns up."""
+class PatientKey:
+    """A patient's identity in a manifest. Unlike a group, it does not change when a duplicate is found."""
 
     hashed_id: str
     export: str | None = None
@@ -65,6 +68,8 @@ class Patient:
 
 @dataclass(frozen=True)
 class Sample:
+    """One image with its annotations and labels."""
+
     id: str
     """Unique across sets, such as `ddti/23_1`."""
     source: str
@@ -81,39 +86,42 @@ class Sample:
     scanner: str = ""
     others: tuple[Drawing, ...] = ()
     """Those of `nodules` that the labels do not describe."""
-    patient: Patient | None = None
+    patient: PatientKey | None = None
     """None in a public set."""
     system: System | None = None
-    """Of the grade, where the data says."""
+    """The TI-RADS system of the grade, if the data states it."""
     sources: Sources = Sources()
     boxes: tuple[Drawing, ...] = ()
-    """Round nodules that have no outline. The image may show others."""
+    """Bounding boxes of nodules that have no outline. The image may show other nodules."""
     test_only: bool = False
-    """Its set reserves it for reporting."""
+    """The data set reserves this image for testing."""
     shares_group: bool = False
     """Its group holds several patients who cannot be told apart."""
     model_labels: Labels | None = None
-    """Descriptors that a model gave by looking at the image. They train, and nothing is judged by them."""
+    """Descriptors that a vision model gave. They are used for training, never for evaluation."""
 
     @property
     def case(self) -> str:
-        """What counts once in training and in the figures: a patient where the set tells them apart."""
+        """The unit that counts once in training and evaluation: a patient, if the set identifies them."""
         return self.id if self.shares_group else self.group
 
     @property
     def training_labels(self) -> Labels:
+        """The labels to train on: `labels`, with the descriptors of `model_labels` if it is set."""
         if self.model_labels is None:
             return self.labels
         return replace(self.model_labels, grade=self.labels.grade, malignant=self.labels.malignant)
 
 
 def blinded_only(samples: Iterable[Sample]) -> list[Sample]:
-    """The images that were read blind, without any label that was not. Pathology is no reader's."""
+    """Return the images that were read blind, with only their blinded labels and no pathology result."""
     return [_blinded(sample) for sample in samples if sample.sources.nodule is LabelSource.BLINDED]
 
 
 def _blinded(sample: Sample) -> Sample:
     blind = {name for name, source in vars(sample.sources).items() if source is LabelSource.BLINDED}
-    labels = {each.name: getattr(sample.labels, each.name) for each in fields(Labels) if each.name in blind}
+    labels = {
+        label.name: getattr(sample.labels, label.name) for label in fields(Labels) if label.name in blind
+    }
     located = sample if "mask" in blind else replace(sample, nodules=(), boxes=())
     return replace(located, labels=Labels(**labels))

@@ -19,7 +19,7 @@ CORNER = np.s_[:24, :48]
 
 @dataclass(frozen=True)
 class GlandPicture(MaskPicture):
-    """These masks are JPEG, with specks of text in one corner."""
+    """A TG3K gland mask: a JPEG with specks of text in one corner."""
 
     def mask(self, rows: int, columns: int) -> Mask:
         mask = super().mask(rows, columns)
@@ -28,7 +28,10 @@ class GlandPicture(MaskPicture):
 
 
 def is_tg3k(folder: Path) -> bool:
-    """By name alone, and strictly: nodule sets are laid out alike, and must never be read as healthy."""
+    """Return whether a folder holds TG3K, strictly by folder names.
+
+    Nodule sets have the same layout, and must never be loaded as healthy.
+    """
     images, masks = _folders(folder)
     named = images.name.startswith("thyroid") or "tg3k" in folder.resolve().name.lower()
     return named and images.is_dir() and masks.is_dir()

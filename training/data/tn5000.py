@@ -1,4 +1,4 @@
-"""TN5000 (Zhang et al., 2025): one box an image with its biopsy result, in the Pascal VOC layout."""
+"""TN5000 (Zhang et al., 2025): one box per image with its biopsy result, in the Pascal VOC layout."""
 
 import csv
 from functools import cache
@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
-from training.data.drawings import Box, DataError
+from training.data.drawings import BoxDrawing, DataError
 from training.data.sample import Labels, Sample
 
 BLOCK = 50
@@ -19,7 +19,11 @@ MODEL_LABELS = Path(__file__).with_name("tn5000_model_labels.csv")
 
 
 def is_tn5000(folder: Path) -> bool:
-    """By name too: every VOC set is laid out alike, and its classes would be read as biopsy results."""
+    """Return whether a folder holds TN5000.
+
+    The name must match too: all VOC sets have this layout, and their classes would be taken as biopsy
+    results.
+    """
     named = any("tn5000" in part.lower() for part in folder.resolve().parts[-2:])
     return named and (folder / "Annotations").is_dir() and (folder / "JPEGImages").is_dir()
 
@@ -37,7 +41,7 @@ def _block(number: str) -> int:
 
 
 def _test_blocks(folder: Path, numbers: list[str]) -> set[int]:
-    """The blocks that test.txt lists whole. The publisher's list has none: it deals images at random."""
+    """Return the blocks that test.txt lists completely. The publisher's random split by image has none."""
     listing = folder / "ImageSets" / "Main" / "test.txt"
     listed = set(listing.read_text().split()) if listing.is_file() else set()
     return set(map(_block, listed)) - {_block(number) for number in numbers if number not in listed}
@@ -48,7 +52,7 @@ def _read_image(path: Path, test_only: bool) -> Sample:
         annotation = ElementTree.parse(path).getroot()
         malignant = MALIGNANT[annotation.findtext("object/name", "").strip()]
         sides = ("xmin", "ymin", "xmax", "ymax")
-        box = Box(*(round(float(annotation.findtext(f"object/bndbox/{side}", ""))) for side in sides))
+        box = BoxDrawing(*(round(float(annotation.findtext(f"object/bndbox/{side}", ""))) for side in sides))
     except (ElementTree.ParseError, KeyError, ValueError) as error:
         raise DataError(f"{path} has no box of class 0 or 1. Copy it again, or remove it.") from error
     return Sample(
@@ -73,7 +77,7 @@ def _model_labels() -> dict[str, Labels]:
 
 
 def _labels(row: dict[str, str]) -> Labels:
-    """An empty cell is one that could not be told."""
+    """Parse one row of model labels. An empty cell means that the model could not tell."""
     foci = frozenset(Focus(name) for name in row["foci"].split("+") if name not in ("", "none"))
     return Labels(
         composition=Composition(row["composition"]) if row["composition"] else None,

@@ -1,4 +1,4 @@
-"""A sample as the worker would see it: cut into views by the same code, with its masks cut alike."""
+"""Splits a sample and its masks into views, with the same code as the worker."""
 
 from dataclasses import dataclass
 
@@ -13,11 +13,13 @@ from training.data.sample import Sample
 
 @dataclass(frozen=True)
 class LabelledView:
+    """One view of a sample, with the masks cropped to it."""
+
     sample: Sample
     view: View
     pixel_aspect: float
     nodules: tuple[Mask, ...]
-    """Those that lie mostly in this view."""
+    """The masks of the nodules that lie in this view."""
     gland: Mask | None
     others: tuple[Mask, ...] = ()
     """The nodules that the labels do not describe."""
@@ -25,12 +27,15 @@ class LabelledView:
 
     @property
     def is_outlined(self) -> bool:
-        """A pane with no outline, in an image that has a nodule, may show it all the same."""
+        """Whether the masks are complete, so that segmentation can train on this view.
+
+        In an image with a nodule, a pane without an outline may still show that nodule.
+        """
         return not self.boxes and (bool(self.nodules) or not self.sample.has_nodule)
 
 
 def labelled_views(sample: Sample) -> list[LabelledView]:
-    """None where the worker would refuse the image."""
+    """Return a sample's views, or an empty list if the worker would refuse the image."""
     try:
         with open_image(sample.image) as image:
             header, frame = image.header, next(image.frames([0]))

@@ -1,1 +1,1 @@
-"""Judges a bundle by what the served chain reports, with intervals by patient."""
+"""Evaluates bundles through the inference chain, with confidence intervals by patient."""

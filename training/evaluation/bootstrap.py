@@ -1,4 +1,4 @@
-"""Percentile intervals that resample whole patients, since one patient's images are not independent."""
+"""Cluster bootstrap intervals. Patients are resampled, since one patient's images are not independent."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -11,16 +11,16 @@ from training.evaluation.figure import CONFIDENCE, Figure
 Numbers: TypeAlias = NDArray[Any]
 Groups: TypeAlias = Sequence[str] | NDArray[np.str_]
 Statistic: TypeAlias = Callable[[Numbers], Numbers]
-"""From how often each unit was drawn, [resamples, units], to a value for each resample or NaN."""
+"""Maps how often each unit was drawn, [resamples, units], to one value (or NaN) per resample."""
 
 RESAMPLES = 2000
 SEED = 0
 TAIL = (1 - CONFIDENCE) / 2
-_AT_ONCE = 200
+_RESAMPLES_PER_BATCH = 200
 
 
 def bootstrap(statistic: Statistic, groups: Groups) -> Figure | None:
-    """None where the statistic is undefined on the data as it stands."""
+    """Return a statistic with its percentile interval, or None if it is undefined on the data."""
     if not len(groups):
         return None
     names, codes = np.unique(groups, return_inverse=True)
@@ -29,7 +29,10 @@ def bootstrap(statistic: Statistic, groups: Groups) -> Figure | None:
         (value,) = statistic(np.ones((1, len(groups))))
         if not np.isfinite(value):
             return None
-        drawn = (generator.multinomial(len(names), evenly, _AT_ONCE) for _ in range(RESAMPLES // _AT_ONCE))
+        drawn = (
+            generator.multinomial(len(names), evenly, _RESAMPLES_PER_BATCH)
+            for _ in range(RESAMPLES // _RESAMPLES_PER_BATCH)
+        )
         values = np.concatenate([statistic(counts[:, codes].astype(float)) for counts in drawn])
     low, high = np.quantile(values[np.isfinite(values)], [TAIL, 1 - TAIL])
     return Figure(value=value, interval=None if np.isclose(low, high) else (low, high), count=len(groups))
@@ -44,8 +47,11 @@ def mean(values: ArrayLike, groups: Groups) -> Figure | None:
     return bootstrap(lambda weights: weighted_mean(weights, values), groups)
 
 
-def share(flags: ArrayLike, groups: Groups) -> Figure | None:
-    """Resampling cannot doubt "none of ten patients", so that gets the exact binomial bound."""
+def proportion(flags: ArrayLike, groups: Groups) -> Figure | None:
+    """Return the proportion of true flags, with its interval.
+
+    At 0% or 100% the bootstrap interval has no width, so the exact binomial bound is used.
+    """
     if not (figure := mean(flags, groups)):
         return None
     bound = TAIL ** (1 / len(set(groups)))
@@ -53,16 +59,17 @@ def share(flags: ArrayLike, groups: Groups) -> Figure | None:
     return figure.model_copy(update={"interval": interval, "percent": True})
 
 
-def quadratic_kappa(truth: Numbers, said: Numbers, groups: Groups) -> Figure | None:
-    return bootstrap(kappa_of(truth, said), groups)
+def quadratic_kappa(truth: Numbers, predicted: Numbers, groups: Groups) -> Figure | None:
+    return bootstrap(kappa_of(truth, predicted), groups)
 
 
-def kappa_of(truth: Numbers, said: Numbers) -> Statistic:
-    """Of places on the scale, so a category that nobody used still counts as a step."""
+def kappa_of(truth: Numbers, predicted: Numbers) -> Statistic:
+    """Build the quadratic weighted kappa of category indices. An unused category still counts as a step."""
 
     def kappa(weights: Numbers) -> Numbers:
         observed, squares, first, second = (
-            weighted_mean(weights, each) for each in ((truth - said) ** 2, truth**2 + said**2, truth, said)
+            weighted_mean(weights, values)
+            for values in ((truth - predicted) ** 2, truth**2 + predicted**2, truth, predicted)
         )
         agreement: Numbers = 1 - observed / (squares - 2 * first * second)
         return agreement
@@ -84,7 +91,7 @@ def average_precision(positive: Numbers, scores: Numbers, groups: Groups) -> Fig
 
 
 def specificity_at(sensitivity: float, positive: Numbers, scores: Numbers, groups: Groups) -> Figure | None:
-    """At the highest threshold that reaches that sensitivity."""
+    """Return the specificity at the highest threshold that reaches the given sensitivity."""
     order = np.argsort(-scores, kind="stable")
 
     def specificity(weights: Numbers) -> Numbers:

@@ -1,4 +1,4 @@
-"""Writes an evaluation into a bundle: `manifest.validation` and the model card. Neither moves its id."""
+"""Writes an evaluation into a bundle's `manifest.validation` and model card. Its id does not change."""
 
 from functools import reduce
 from pathlib import Path
@@ -15,7 +15,7 @@ from training.evaluation.provenance import CREDITS, Provenance
 from training.evaluation.templates import render
 
 MODEL_CARD = "MODEL_CARD.md"
-"""Not among the manifest's files: a site may add to it without stopping its workers."""
+"""Not listed in the manifest, so a site can edit it without stopping its workers."""
 
 
 def write_card(folder: Path, figures: Figures) -> None:
@@ -36,6 +36,7 @@ def write_card(folder: Path, figures: Figures) -> None:
 
 
 def with_trial(card: str, trial: Trial) -> str:
+    """Append a validation trial's result to the text of a model card."""
     return f"{card.rstrip()}\n\n{render('trial.md', {'trial': trial}).strip()}\n".lstrip()
 
 

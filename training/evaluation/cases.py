@@ -1,4 +1,4 @@
-"""The units by which grades are judged, each with what a user would have been told of it."""
+"""Groups images into cases, and pairs each case's label with the reported probabilities."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,11 +15,11 @@ from pipeline.study.result import Grade, Nodule, Source
 from pipeline.study.risk import DEFAULT_PREVALENCE
 from training.data.sample import Labels
 from training.evaluation.bootstrap import Numbers
-from training.evaluation.images import JudgedImage
+from training.evaluation.images import EvaluatedImage
 from training.grading.target import PATHOLOGY, Classes
 
 
-class Unit(StrEnum):
+class EvaluationUnit(StrEnum):
     CASE = "case"
     IMAGE = "image"
 
@@ -29,7 +29,7 @@ class Case:
     """All the images of one patient, or a single image."""
 
     id: str
-    images: tuple[JudgedImage, ...]
+    images: tuple[EvaluatedImage, ...]
     nodules: tuple[Nodule, ...]
     """Most suspicious first."""
 
@@ -39,11 +39,12 @@ class Case:
 
 
 def cases_of(
-    images: Sequence[JudgedImage], unit: Unit, labels: LabelScale, system: System | None
+    images: Sequence[EvaluatedImage], unit: EvaluationUnit, labels: LabelScale, system: System | None
 ) -> list[Case]:
-    members: dict[str, list[JudgedImage]] = defaultdict(list)
+    """Group labelled images by `unit`, and aggregate each group's findings as the worker would."""
+    members: dict[str, list[EvaluatedImage]] = defaultdict(list)
     for image in images:
-        members[image.sample.case if unit is Unit.CASE else image.sample.id].append(image)
+        members[image.sample.case if unit is EvaluationUnit.CASE else image.sample.id].append(image)
     cases = []
     for name, own in sorted(members.items()):
         if any(image.sample.labels != Labels() for image in own):
@@ -61,8 +62,8 @@ def cases_of(
 
 
 @dataclass(frozen=True)
-class Cut:
-    """A scale divided in two."""
+class Cutoff:
+    """A division of an ordinal scale into negative and positive classes."""
 
     name: str
     """The least suspicious positive class."""
@@ -74,8 +75,8 @@ class Cut:
 
 
 @dataclass(frozen=True)
-class Question:
-    """A label, and how to read its probabilities from the nodules that were reported."""
+class GradingTask:
+    """A label to predict, and how to get its probabilities from the reported nodules."""
 
     classes: Classes
     answer: Callable[[Sequence[Nodule]], Sequence[float]]
@@ -84,10 +85,12 @@ class Question:
 
     @classmethod
     def learned(cls, classes: Classes) -> Self:
+        """Evaluate the model's own output: a grade, or the risk if there are two classes."""
         return cls._of_grade(classes, _grade) if len(classes.names) > 2 else cls(classes, _risk)
 
     @classmethod
     def by_rules(cls, classes: Classes) -> Self:
+        """Evaluate the grade that the TI-RADS rules give from the descriptors."""
         return cls._of_grade(Classes(classes.target), _rule_grade)
 
     @classmethod
@@ -96,7 +99,7 @@ class Question:
 
     @classmethod
     def pathology_by(cls, other: Self) -> Self:
-        """The mean place on the other's scale. It ranks the cases, and is no probability of malignancy."""
+        """Predict pathology by another task's mean category. This ranks cases, and is no probability."""
 
         def answer(nodules: Sequence[Nodule]) -> Sequence[float]:
             probabilities = other.answer(nodules)
@@ -110,20 +113,20 @@ class Question:
         return len(self.classes.names) > 2
 
     @property
-    def cuts(self) -> list[Cut]:
+    def cuts(self) -> list[Cutoff]:
         names = self.classes.names
-        return [Cut(names[index].removesuffix(" or above"), index) for index in range(1, len(names))]
+        return [Cutoff(names[index].removesuffix(" or above"), index) for index in range(1, len(names))]
 
     @property
-    def main_cuts(self) -> list[Cut]:
-        """Where suspicion begins and where it is high; or the only cut."""
+    def main_cuts(self) -> list[Cutoff]:
+        """The cutoffs where suspicion begins and where it is high, or the only cutoff."""
         cuts = {cut.name: cut for cut in self.cuts}
         last = self.cuts[-1]
         first = next((cut for cut in self.cuts if "4" in cut.name), last)
         return list(dict.fromkeys([first, cuts.get("4C", last)]))
 
     def truth(self, case: Case) -> int | None:
-        """The most suspicious label, since the answer is of the most suspicious nodule."""
+        """Return a case's most suspicious label, since the prediction is of its most suspicious nodule."""
         indices = (self.classes.index(image.sample.labels) for image in case.images)
         return max((index for index in indices if index is not None), default=None)
 
@@ -135,7 +138,7 @@ def _grade(nodules: Sequence[Nodule]) -> Grade:
 def _rule_grade(nodules: Sequence[Nodule]) -> Grade:
     first = nodules[0]
     return next(
-        each for each in first.grades if each.system is first.grade.system and each.source is Source.RULES
+        grade for grade in first.grades if grade.system is first.grade.system and grade.source is Source.RULES
     )
 
 
@@ -145,18 +148,18 @@ def _risk(nodules: Sequence[Nodule]) -> Sequence[float]:
 
 
 @dataclass(frozen=True)
-class Answers:
-    """One row for each case that has the label. A case with no nodule found is surely the lowest class."""
+class Predictions:
+    """Labels and probabilities, one row per labelled case. With no nodule found, the lowest class has 1."""
 
-    question: Question
+    question: GradingTask
     cases: tuple[Case, ...]
     truth: Numbers
     probabilities: Numbers
     constant: Numbers
-    """The classes' shares in the other folds: what can be said without looking at the images."""
+    """The baseline prediction, which ignores the images: the class frequencies in the other folds."""
 
     @classmethod
-    def of(cls, question: Question, cases: Sequence[Case]) -> Self:
+    def of(cls, question: GradingTask, cases: Sequence[Case]) -> Self:
         labelled = [case for case in cases if question.truth(case) is not None]
         truth = np.array([question.truth(case) for case in labelled], int)
         certain = np.eye(len(question.classes.names))
@@ -177,12 +180,13 @@ class Answers:
 
     @property
     def found(self) -> Self:
+        """The cases in which a nodule was found."""
         return self.where(lambda case: case.nodules)
 
     @property
     def groups(self) -> Numbers:
         return np.array([case.group for case in self.cases], str)
 
-    def at(self, cut: Cut) -> tuple[Numbers, Numbers]:
-        """Which cases are positive, and the probability that each was given of being so."""
+    def at(self, cut: Cutoff) -> tuple[Numbers, Numbers]:
+        """Return which cases are positive at a cutoff, and each one's probability of being positive."""
         return self.truth >= cut.index, self.probabilities[:, cut.index :].sum(axis=1).clip(0, 1)

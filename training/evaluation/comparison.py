@@ -10,12 +10,14 @@ from pydantic import ValidationError
 
 from training.evaluation.delong import paired_test
 from training.evaluation.figures import FIGURES, Figures
+from training.evaluation.inference import EvaluationError
 from training.evaluation.scores import SCORES, Scores
-from training.evaluation.served import EvaluationError
 
 
 @dataclass(frozen=True)
 class Result:
+    """The saved figures and scores of one evaluation."""
+
     folder: Path
     figures: Figures
     scores: Scores
@@ -40,6 +42,7 @@ class Comparison:
 
 
 def compare_folders(folders: Sequence[Path]) -> Comparison:
+    """Tabulate saved evaluations of the same cases, and test each AUC against the first's."""
     results = [Result.read(folder) for folder in folders]
     first = results[0]
     for result in results:
@@ -76,7 +79,7 @@ def _figure_columns(results: Sequence[Result]) -> dict[str, list[str]]:
 
 
 def _against(result: Result, first: Result) -> str:
-    """At the highest of the result's own main cuts that the first has too."""
+    """Format the paired DeLong test, at the highest of the result's main cutoffs that the first also has."""
     shared = [cut for cut in result.figures.main_cuts if cut in first.scores.cuts]
     if not shared:
         return "no cut in common"
@@ -86,8 +89,10 @@ def _against(result: Result, first: Result) -> str:
     positive, groups = np.array(own.positive, bool), result.scores.groups
     if not (test := paired_test(positive, np.array(own.probability), np.array(baseline.probability), groups)):
         return ""
-    p = "" if test.p is None else ", p < 0.001" if test.p < 0.001 else f", p = {test.p:.3f}"
-    return f"{test.difference} at {shared[-1]}{p}"
+    difference = f"{test.difference} at {shared[-1]}"
+    if test.p is None:
+        return difference
+    return f"{difference}, p < 0.001" if test.p < 0.001 else f"{difference}, p = {test.p:.3f}"
 
 
 def _notes(results: Sequence[Result], names: Sequence[str]) -> list[str]:

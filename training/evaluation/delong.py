@@ -1,4 +1,4 @@
-"""The AUC's variance after DeLong et al. (1988), in Obuchowski's (1997) form for several units a patient."""
+"""The AUC's variance after DeLong et al. (1988), in Obuchowski's (1997) form for clustered data."""
 
 from dataclasses import dataclass
 
@@ -16,14 +16,14 @@ class PairedTest:
 
 
 def auc(positive: Numbers, scores: Numbers, groups: Groups) -> Figure | None:
-    """None unless both classes occur."""
+    """Return the area under the ROC curve with its interval, or None unless both classes occur."""
     if positive.all() or not positive.any():
         return None
     return _figure(*_estimate(positive, _placements(positive, scores), groups), len(scores), least=0)
 
 
 def paired_test(positive: Numbers, scores: Numbers, baseline: Numbers, groups: Groups) -> PairedTest | None:
-    """The AUC of `scores` less that of `baseline`, on the same units, and its two-sided p."""
+    """Return the AUC of `scores` minus that of `baseline` on the same units, with a two-sided p value."""
     if positive.all() or not positive.any():
         return None
     placements = _placements(positive, scores) - _placements(positive, baseline)
@@ -42,7 +42,7 @@ def _placements(positive: Numbers, scores: Numbers) -> Numbers:
 
 
 def _estimate(positive: Numbers, placements: Numbers, groups: Groups) -> tuple[float, float]:
-    """The value and its standard error, which is zero where too few patients leave it unknown."""
+    """Return the estimate and its standard error, which is zero if there are too few patients."""
     value = float(placements[positive].mean())
     names, codes = np.unique(groups, return_inverse=True)
     sides = (positive, ~positive)
@@ -50,7 +50,9 @@ def _estimate(positive: Numbers, placements: Numbers, groups: Groups) -> tuple[f
     if min(patients) < 2:
         return value, 0.0
     residuals = [np.bincount(codes, (placements - value) * side) / side.sum() for side in sides]
-    variance = sum(count / (count - 1) * each @ each for count, each in zip(patients, residuals, strict=True))
+    variance = sum(
+        count / (count - 1) * residual @ residual for count, residual in zip(patients, residuals, strict=True)
+    )
     variance += 2 * len(names) / (len(names) - 1) * residuals[0] @ residuals[1]
     return value, float(np.sqrt(max(round(variance, 15), 0)))
 

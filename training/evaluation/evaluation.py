@@ -1,4 +1,4 @@
-"""Served findings joined to their labels: what the figures, the plots and the worst cases are made from."""
+"""Findings joined to their labels: the input of the figures, the plots and the gallery."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,15 +6,17 @@ from functools import cached_property
 
 from pipeline.bundle.manifest import Manifest
 from training.data.sample import Organ, Sample
-from training.evaluation.cases import Answers, Case, Question, Unit, cases_of
-from training.evaluation.images import JudgedImage
+from training.evaluation.cases import Case, EvaluationUnit, GradingTask, Predictions, cases_of
+from training.evaluation.images import EvaluatedImage
+from training.evaluation.inference import BundleFindings
 from training.evaluation.provenance import Provenance
-from training.evaluation.served import Served
 from training.grading.target import Classes
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """Labelled samples, and the findings of the bundles that were evaluated on them."""
+
     name: str
     method: str
     """One sentence on which bundle saw which image."""
@@ -22,7 +24,7 @@ class Evaluation:
     samples: Sequence[Sample]
     folds: Mapping[str, int]
     """By group."""
-    served: Sequence[Served]
+    served: Sequence[BundleFindings]
     classes: Classes
 
     @property
@@ -31,14 +33,14 @@ class Evaluation:
 
     @cached_property
     def provenances(self) -> list[Provenance]:
-        return [Provenance.of(each.manifest) for each in self.served]
+        return [Provenance.of(findings.manifest) for findings in self.served]
 
     @cached_property
-    def pools(self) -> list[list[JudgedImage]]:
+    def pools(self) -> list[list[EvaluatedImage]]:
         """The images of each bundle."""
         return [
             [
-                JudgedImage.of(sample, served.findings[sample.id], self.folds[sample.group])
+                EvaluatedImage.of(sample, served.findings[sample.id], self.folds[sample.group])
                 for sample in self.samples
                 if sample.id in served.findings
             ]
@@ -46,20 +48,20 @@ class Evaluation:
         ]
 
     @property
-    def images(self) -> list[JudgedImage]:
+    def images(self) -> list[EvaluatedImage]:
         return [image for pool in self.pools for image in pool]
 
     @property
-    def unit(self) -> Unit:
-        """The breast set names no patients, so its groups are only copies and cannot stand for cases."""
-        return Unit.IMAGE if self.samples[0].organ is Organ.BREAST else Unit.CASE
+    def unit(self) -> EvaluationUnit:
+        """The unit of grading. The breast set has no patient ids, so it is evaluated by image."""
+        return EvaluationUnit.IMAGE if self.samples[0].organ is Organ.BREAST else EvaluationUnit.CASE
 
     @cached_property
-    def cases(self) -> dict[Unit, list[Case]]:
-        units = dict.fromkeys([self.unit, Unit.IMAGE])
+    def cases(self) -> dict[EvaluationUnit, list[Case]]:
+        units = dict.fromkeys([self.unit, EvaluationUnit.IMAGE])
         system = self.classes.target.system
         return {unit: cases_of(self.images, unit, self.manifest.labels, system) for unit in units}
 
     @cached_property
-    def answers(self) -> Answers:
-        return Answers.of(Question.learned(self.classes), self.cases[self.unit])
+    def answers(self) -> Predictions:
+        return Predictions.of(GradingTask.learned(self.classes), self.cases[self.unit])

@@ -1,4 +1,4 @@
-"""Judges a finished bundle on other data, such as a hospital's own."""
+"""External validation: evaluates a finished bundle on other data, such as a hospital's own."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,10 +12,10 @@ from training.data.sample import Sample
 from training.evaluation.bootstrap import SEED
 from training.evaluation.evaluation import Evaluation
 from training.evaluation.figures import Figures
+from training.evaluation.inference import EvaluationError, run_inference
 from training.evaluation.lineage import Lineage
 from training.evaluation.provenance import Provenance
 from training.evaluation.results import write_results
-from training.evaluation.served import EvaluationError, serve
 from training.grading.experiment import EXPERIMENT_RECORD, check_scale, scale_of
 from training.grading.target import PATHOLOGY, Classes, Target
 from training.runs.run import DataSet, Run, RunError
@@ -30,7 +30,10 @@ def evaluate_bundle(
     backend: BackendChoice,
     cache: Path,
 ) -> Figures:
-    """`system` is the scale of the data's grades, where that is not what the bundle learned."""
+    """Evaluate a bundle on labelled data, and write the report into `folder`.
+
+    `system` is the scale of the data's grades, if it differs from the one that the bundle learned.
+    """
     bundle = load_bundle(path)
     labels, provenance = bundle.manifest.labels, Provenance.of(bundle.manifest)
     run = _start(folder, data, bundle.id)
@@ -52,14 +55,14 @@ def evaluate_bundle(
     if system and system is not labels.system:
         warnings.append(f"The bundle did not learn {system} grades, so those of its rules are judged.")
     method = f"Every image was served by {bundle.id}, which was not changed or fitted in any way."
-    served = serve(path, samples, backend, cache)
+    served = run_inference(path, samples, backend, cache)
     return write_results(
         Evaluation(bundle.id, method, warnings, samples, run.folds, [served], classes), folder
     )
 
 
 def _start(folder: Path, data: Sequence[Path], bundle_id: str) -> Run:
-    """The record keeps the folder to one bundle and one body of data, so that no other figures are lost."""
+    """Reserve the folder for this bundle and data, so that no other figures are overwritten."""
     if (folder / EXPERIMENT_RECORD).exists() or any(folder.glob(f"*/{EXPERIMENT_RECORD}")):
         raise EvaluationError(f"{folder} belongs to a run of training. Choose another --out.")
     try:
@@ -73,6 +76,7 @@ def _start(folder: Path, data: Sequence[Path], bundle_id: str) -> Run:
 
 
 def learned_classes(labels: LabelScale, provenance: Provenance) -> Classes:
+    """Return the classes that a bundle was trained to predict."""
     if labels.system or labels.classes == Classes(PATHOLOGY).names:
         return Classes(Target(labels.system))
     if not (provenance.system and provenance.recipe):
@@ -88,8 +92,8 @@ def _check_scale(classes: Classes, samples: Sequence[Sample]) -> None:
 
 
 def _overlaps(given: Mapping[str, DataSet], trained_on: Mapping[str, DataSet]) -> Iterator[str]:
-    hashes = {each.sha256 for each in trained_on.values()}
-    sizes = {(each.images, each.groups) for each in trained_on.values()}
+    hashes = {dataset.sha256 for dataset in trained_on.values()}
+    sizes = {(dataset.images, dataset.groups) for dataset in trained_on.values()}
     for name, described in given.items():
         if described.sha256 in hashes:
             yield (

@@ -9,6 +9,8 @@ CONFIDENCE = 0.95
 
 
 class Figure(Section):
+    """A metric's value, its 95% confidence interval and the number of units that it was measured on."""
+
     label: str = ""
     value: float
     interval: tuple[float, float] | None
@@ -21,10 +23,12 @@ class Figure(Section):
 
     @property
     def point(self) -> str:
+        """The value, formatted."""
         return self._written(self.value) + "%" * self.percent
 
     @property
     def span(self) -> str:
+        """The interval, formatted."""
         return " to ".join(map(self._written, self.interval or ()))
 
     def __str__(self) -> str:
@@ -34,9 +38,10 @@ class Figure(Section):
         return f"{100 * value:.1f}" if self.percent else f"{value:z.3f}"
 
 
-Table = dict[str, Figure]
+FigureTable = dict[str, Figure]
 """A figure that the labels cannot give has no entry."""
 
 
-def table_of(rows: Mapping[str, tuple[str, Figure | None]]) -> Table:
+def table_of(rows: Mapping[str, tuple[str, Figure | None]]) -> FigureTable:
+    """Build a table from (label, figure) pairs, leaving out the figures that are None."""
     return {key: figure.named(label) for key, (label, figure) in rows.items() if figure}

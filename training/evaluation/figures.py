@@ -8,9 +8,9 @@ from typing import Self
 from pydantic import Field
 
 from pipeline.bundle.manifest import Section
-from training.evaluation.cases import Answers, Case, Question, Unit
+from training.evaluation.cases import Case, EvaluationUnit, GradingTask, Predictions
 from training.evaluation.evaluation import Evaluation
-from training.evaluation.figure import Table
+from training.evaluation.figure import FigureTable
 from training.evaluation.grades import (
     confusion,
     descriptor_figures,
@@ -18,24 +18,27 @@ from training.evaluation.grades import (
     pathology_figures,
     ranking_figures,
 )
-from training.evaluation.images import JudgedImage, finding_figures
+from training.evaluation.images import EvaluatedImage, finding_figures
 from training.evaluation.levels import level_figures
 from training.evaluation.studies import study_figures
 
 FIGURES = "figures.json"
 
 
-class Grading(Section):
+class GradingFigures(Section):
+    """The grading metrics for one unit of evaluation."""
+
     units: int
     missed: int
-    """Those in which no nodule was found."""
-    all: Table
+    """The number of units in which no nodule was found."""
+    all: FigureTable
     """With the missed ones scored as the least suspicious class."""
-    found: Table
+    found: FigureTable
+    """Over only the units in which a nodule was found."""
 
     @classmethod
-    def of(cls, question: Question, cases: Sequence[Case]) -> Self:
-        answers = Answers.of(question, cases)
+    def of(cls, question: GradingTask, cases: Sequence[Case]) -> Self:
+        answers = Predictions.of(question, cases)
         found = [case for case in cases if case.nodules]
         return cls(
             units=len(answers.cases),
@@ -51,6 +54,8 @@ class Cost(Section):
 
 
 class Figures(Section):
+    """The content of `figures.json`."""
+
     name: str
     method: str
     warnings: list[str]
@@ -58,19 +63,19 @@ class Figures(Section):
     images: dict[str, int]
     """By set."""
     patients: int
-    finding: Table
+    finding: FigureTable
     refusals: dict[str, int]
     """Images by reason."""
-    studies: Table
-    unit: Unit
+    studies: FigureTable
+    unit: EvaluationUnit
     classes: tuple[str, ...]
     main_cuts: list[str]
-    grading: dict[Unit, Grading]
+    grading: dict[EvaluationUnit, GradingFigures]
     confusion: list[list[int]]
-    descriptors: Table
-    levels: Table = Field(default_factory=dict)
-    scanners: dict[str, Table]
-    folds: dict[str, Table]
+    descriptors: FigureTable
+    levels: FigureTable = Field(default_factory=dict)
+    scanners: dict[str, FigureTable]
+    folds: dict[str, FigureTable]
     importances: dict[str, float]
     classifiers: dict[str, float]
     """AUC over the inner folds of the training data."""
@@ -82,12 +87,13 @@ class Figures(Section):
     def of(cls, evaluation: Evaluation) -> Self:
         images, answers, served = evaluation.images, evaluation.answers, evaluation.served
         provenances = evaluation.provenances
-        descriptors = dict.fromkeys(name for each in served for name in each.manifest.grade.descriptors)
+        cpu_seconds, frames = sum(run.cpu_seconds for run in served), sum(run.frames for run in served)
+        descriptors = dict.fromkeys(name for run in served for name in run.manifest.grade.descriptors)
         return cls(
             name=evaluation.name,
             method=evaluation.method,
             warnings=list(evaluation.warnings),
-            bundles=[each.bundle_id for each in served],
+            bundles=[run.bundle_id for run in served],
             images=Counter(image.sample.source for image in images),
             patients=len({image.sample.case for image in images}),
             finding=finding_figures(images),
@@ -96,29 +102,31 @@ class Figures(Section):
             unit=evaluation.unit,
             classes=evaluation.classes.names,
             main_cuts=[cut.name for cut in answers.question.main_cuts],
-            grading={unit: Grading.of(answers.question, cases) for unit, cases in evaluation.cases.items()},
+            grading={
+                unit: GradingFigures.of(answers.question, cases) for unit, cases in evaluation.cases.items()
+            },
             confusion=confusion(answers),
             descriptors=descriptor_figures(evaluation.cases[evaluation.unit], list(descriptors)),
-            levels={} if evaluation.unit is Unit.IMAGE else level_figures(evaluation.cases[Unit.CASE]),
-            scanners=_divided(_scanner, images, answers),
-            folds=_divided(lambda image: f"Fold {image.fold}", images, answers) if len(served) > 1 else {},
-            importances=_averaged([each.importances for each in provenances]),
-            classifiers=_averaged([each.classifier_comparison for each in provenances]),
+            levels={}
+            if evaluation.unit is EvaluationUnit.IMAGE
+            else level_figures(evaluation.cases[EvaluationUnit.CASE]),
+            scanners=_figures_by(_scanner, images, answers),
+            folds=_figures_by(lambda image: f"Fold {image.fold}", images, answers) if len(served) > 1 else {},
+            importances=_averaged([provenance.importances for provenance in provenances]),
+            classifiers=_averaged([provenance.classifier_comparison for provenance in provenances]),
             cost=Cost(
-                cpu_ms_a_frame=1000
-                * sum(each.cpu_seconds for each in served)
-                / sum(each.frames for each in served),
-                backend="; ".join(dict.fromkeys(each.backend for each in served)),
+                cpu_ms_a_frame=1000 * cpu_seconds / frames,
+                backend="; ".join(dict.fromkeys(run.backend for run in served)),
             ),
             grader_budget=provenances[0].grader_budget,
             outline_budget=provenances[0].outline_budget,
         )
 
     @property
-    def table(self) -> Table:
+    def table(self) -> FigureTable:
         return self.finding | self.studies | self.grading[self.unit].all | self.levels
 
-    def chosen(self, *keys: str) -> Table:
+    def chosen(self, *keys: str) -> FigureTable:
         return {key: self.table[key] for key in keys if key in self.table}
 
     @property
@@ -126,7 +134,8 @@ class Figures(Section):
         return [f"auc_{cut}" for cut in self.main_cuts]
 
     @property
-    def headline(self) -> Table:
+    def headline(self) -> FigureTable:
+        """The main figures, for the terminal and the model card."""
         return self.chosen(
             *("cancers_located", "others_located"),
             *("dice", "detection", "extra_nodules", "nodule_found", "nodule_refused"),
@@ -149,14 +158,14 @@ class Figures(Section):
         )
 
 
-def _scanner(image: JudgedImage) -> str:
+def _scanner(image: EvaluatedImage) -> str:
     return image.sample.scanner or f"{image.sample.source} (scanner not stated)"
 
 
-def _divided(
-    part_of: Callable[[JudgedImage], str], images: Sequence[JudgedImage], answers: Answers
-) -> dict[str, Table]:
-    def figures(part: str) -> Table:
+def _figures_by(
+    part_of: Callable[[EvaluatedImage], str], images: Sequence[EvaluatedImage], answers: Predictions
+) -> dict[str, FigureTable]:
+    def figures(part: str) -> FigureTable:
         own = answers.where(lambda case: any(part_of(image) == part for image in case.images))
         return finding_figures([image for image in images if part_of(image) == part]) | ranking_figures(own)
 

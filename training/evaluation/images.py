@@ -1,8 +1,7 @@
-"""Each image's findings beside its reader's outlines, and the figures of finding nodules."""
+"""Detection and segmentation metrics: each image's findings against the reader's annotations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -10,27 +9,30 @@ import numpy as np
 from pipeline.core.arrays import Mask
 from pipeline.core.findings import Detection, ImageFindings
 from pipeline.core.outcomes import Outcome
-from pipeline.nodules.overlap import LOCATED_IOU, box_iou, dice, filled
+from pipeline.nodules.overlap import LOCATED_IOU, dice, filled
+from training.data.matching import match_boxes
 from training.data.pictures import first_frame
 from training.data.sample import Sample
-from training.evaluation.bootstrap import mean, share
-from training.evaluation.figure import Table, table_of
+from training.evaluation.bootstrap import mean, proportion
+from training.evaluation.figure import FigureTable, table_of
 
-DETECTED_FROM = 0.5
-TOUCHING = 0.1
+MIN_DETECTION_DICE = 0.5
+MIN_OVERLAP = 0.1
 """The share of the smaller outline that two must have in common to mean the same nodule."""
 
 
 @dataclass(frozen=True)
-class JudgedImage:
+class EvaluatedImage:
+    """One image's findings, matched to the reader's outlines or boxes."""
+
     sample: Sample
     findings: ImageFindings
     fold: int
     dice: float = 0.0
     extras: int = 0
-    """Reported nodules that touch none of the reader's. Both mean something only where a reader drew."""
+    """Reported nodules that overlap none of the reader's. Like `dice`, valid only with outlines."""
     located: tuple[Detection, ...] = ()
-    """Those that lie in a reader's box."""
+    """The detections that match a reader's box."""
 
     @classmethod
     def of(cls, sample: Sample, findings: ImageFindings, fold: int) -> Self:
@@ -38,18 +40,17 @@ class JudgedImage:
             return cls(sample, findings, fold)
         rows, columns = first_frame(sample.image)[0].shape
         drawn = [drawing.mask(rows, columns) for drawing in sample.nodules]
-        reported = [filled([each.outline], rows, columns) for each in findings.detections]
+        reported = [filled([detection.outline], rows, columns) for detection in findings.detections]
         if not drawn:
             boxes = [box.mask(rows, columns) for box in sample.boxes]
-            overlaps = [max(box_iou(mask, box) for box in boxes) for mask in reported]
-            located = compress(findings.detections, (overlap >= LOCATED_IOU for overlap in overlaps))
-            return cls(sample, findings, fold, located=tuple(located))
+            located = tuple(findings.detections[index] for index in sorted(match_boxes(reported, boxes)))
+            return cls(sample, findings, fold, located=located)
         extras = sum(not any(_touch(mask, other) for other in drawn) for mask in reported)
         return cls(sample, findings, fold, dice(np.any(drawn, axis=0), np.any(reported, axis=0)), extras)
 
     @property
     def labelled_findings(self) -> ImageFindings:
-        """A box's labels speak of the nodule in it, and not of its neighbours."""
+        """The findings that the labels describe: for a boxed image, only the detections in a box."""
         return replace(self.findings, detections=self.located) if self.sample.boxes else self.findings
 
     @property
@@ -58,7 +59,7 @@ class JudgedImage:
 
     @property
     def detected(self) -> bool:
-        return self.dice >= DETECTED_FROM
+        return self.dice >= MIN_DETECTION_DICE
 
     @property
     def refused(self) -> bool:
@@ -66,14 +67,15 @@ class JudgedImage:
 
 
 def _touch(first: Mask, second: Mask) -> bool:
-    return bool((first & second).sum() > TOUCHING * min(first.sum(), second.sum()))
+    return bool((first & second).sum() > MIN_OVERLAP * min(first.sum(), second.sum()))
 
 
-def groups_of(images: Sequence[JudgedImage]) -> list[str]:
+def groups_of(images: Sequence[EvaluatedImage]) -> list[str]:
     return [image.sample.group for image in images]
 
 
-def finding_figures(images: Sequence[JudgedImage]) -> Table:
+def finding_figures(images: Sequence[EvaluatedImage]) -> FigureTable:
+    """Return the detection, segmentation, false positive and refusal figures."""
     outlined = [image for image in images if image.sample.nodules]
     showing = [image for image in images if image.sample.has_nodule]
     healthy = [image for image in images if not image.sample.has_nodule]
@@ -85,36 +87,36 @@ def finding_figures(images: Sequence[JudgedImage]) -> Table:
         {
             "cancers_located": (
                 f"Cancers located (box IoU {LOCATED_IOU})",
-                share([bool(each.located) for each in cancers], groups_of(cancers)),
+                proportion([bool(image.located) for image in cancers], groups_of(cancers)),
             ),
             "others_located": (
                 "Other boxed nodules located",
-                share([bool(each.located) for each in others], groups_of(others)),
+                proportion([bool(image.located) for image in others], groups_of(others)),
             ),
-            "dice": ("Dice", mean([each.dice for each in outlined], groups_of(outlined))),
+            "dice": ("Dice", mean([image.dice for image in outlined], groups_of(outlined))),
             "detection": (
-                f"Detected (Dice {DETECTED_FROM} or more)",
-                share([each.detected for each in outlined], groups_of(outlined)),
+                f"Detected (Dice {MIN_DETECTION_DICE} or more)",
+                proportion([image.detected for image in outlined], groups_of(outlined)),
             ),
             "extra_nodules": (
                 "Extra nodules an image",
-                mean([each.extras for each in outlined], groups_of(outlined)),
+                mean([image.extras for image in outlined], groups_of(outlined)),
             ),
             "nodule_found": (
                 "Nodule images with a nodule reported",
-                share([each.reported for each in showing], groups_of(showing)),
+                proportion([image.reported for image in showing], groups_of(showing)),
             ),
             "nodule_refused": (
                 "Nodule images refused",
-                share([each.refused for each in showing], groups_of(showing)),
+                proportion([image.refused for image in showing], groups_of(showing)),
             ),
             "healthy_flagged": (
                 "Analysed healthy frames with a nodule",
-                share([each.reported for each in analysed], groups_of(analysed)),
+                proportion([image.reported for image in analysed], groups_of(analysed)),
             ),
             "healthy_refused": (
                 "Healthy frames refused",
-                share([each.refused for each in healthy], groups_of(healthy)),
+                proportion([image.refused for image in healthy], groups_of(healthy)),
             ),
         }
     )

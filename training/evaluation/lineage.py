@@ -1,4 +1,4 @@
-"""Which of a site's patients a bundle and its ancestors have met, so that none is taken for a new one."""
+"""Tracks the patients that a bundle or its ancestors have used, so that none is counted as unseen."""
 
 import hashlib
 from collections import defaultdict
@@ -16,10 +16,12 @@ LINEAGE = "lineage.json"
 
 
 class Lineage(Section):
+    """Hashes of the site's patients that a bundle was trained or evaluated on."""
+
     learned: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """Marks by where the data came from. A bundle from before this record names only the places."""
+    """Hashes of training patients, by data origin. Older bundles give only the origins."""
     judged: tuple[str, ...] = ()
-    """The marks of those whose results somebody may have seen."""
+    """Hashes of the patients whose results somebody may have seen."""
 
     @classmethod
     def of(cls, bundle: Bundle) -> Self:
@@ -32,14 +34,14 @@ class Lineage(Section):
         return {LINEAGE: self.model_dump_json().encode() + b"\n"} if self.learned or self.judged else {}
 
     def after_learning(self, samples: Iterable[Sample]) -> Self:
-        marks = defaultdict(set, {origin: set(each) for origin, each in self.learned.items()})
+        marks = defaultdict(set, {origin: set(hashes) for origin, hashes in self.learned.items()})
         for sample in samples:
             if sample.patient:
-                marks[origin_of(sample)].add(_mark(sample))
+                marks[origin_of(sample)].add(_patient_hash(sample))
         return self.model_copy(update={"learned": {name: tuple(sorted(marks[name])) for name in marks}})
 
     def after_judging(self, samples: Iterable[Sample]) -> Self:
-        return self.model_copy(update={"judged": tuple(sorted({*self.judged, *map(_mark, samples)}))})
+        return self.model_copy(update={"judged": tuple(sorted({*self.judged, *map(_patient_hash, samples)}))})
 
     def groups_learned(self, samples: Iterable[Sample]) -> set[str]:
         return _groups(samples, {mark for marks in self.learned.values() for mark in marks})
@@ -48,17 +50,18 @@ class Lineage(Section):
         return _groups(samples, set(self.judged))
 
     def untraceable(self, samples: Sequence[Sample]) -> list[str]:
-        """The sets that it learned from whose patients could be among these without being recognised."""
+        """Return the training sets whose patients could be among these samples without being recognised."""
         exports = {sample.patient.export if sample.patient else None for sample in samples}
         return sorted(origin for origin in self.learned if exports != {origin})
 
 
 def origin_of(sample: Sample) -> str:
+    """Return the export key of a sample's pseudonym, or else the name of its data set."""
     return (sample.patient and sample.patient.export) or sample.source
 
 
-def _mark(sample: Sample) -> str:
-    """A bundle travels. A hash of a hospital number can be guessed; one of a pseudonym or image cannot."""
+def _patient_hash(sample: Sample) -> str:
+    """Hash the pseudonym or the image. Bundles are shared, and a hashed hospital number can be guessed."""
     if sample.patient and sample.patient.export:
         return sample.patient.hashed_id
     with sample.image.open("rb") as file:
@@ -66,4 +69,4 @@ def _mark(sample: Sample) -> str:
 
 
 def _groups(samples: Iterable[Sample], marks: Collection[str]) -> set[str]:
-    return {sample.group for sample in samples if marks and _mark(sample) in marks}
+    return {sample.group for sample in samples if marks and _patient_hash(sample) in marks}

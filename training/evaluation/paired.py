@@ -1,4 +1,4 @@
-"""Two bundles on the same patients: each figure's difference with its interval, and what follows."""
+"""Compares two bundles on the same patients: each figure's difference, its interval and a verdict."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -9,22 +9,22 @@ import numpy as np
 
 from pipeline.bundle.manifest import Section
 from training.data.sample import LabelSource, blinded_only
-from training.evaluation.bootstrap import Groups, Numbers, bootstrap, kappa_of, mean, share
-from training.evaluation.cases import Answers, Question
+from training.evaluation.bootstrap import Groups, Numbers, bootstrap, kappa_of, mean, proportion
+from training.evaluation.cases import GradingTask, Predictions
 from training.evaluation.delong import auc, paired_test
 from training.evaluation.evaluation import Evaluation
 from training.evaluation.figure import Figure
-from training.evaluation.grades import brier_scores, kappa, said
-from training.evaluation.images import JudgedImage, groups_of
+from training.evaluation.grades import brier_scores, kappa, predicted_classes
+from training.evaluation.images import EvaluatedImage, groups_of
 from training.grading.target import PATHOLOGY, Classes, Target
 
-PATIENTS_FOR_A_GAIN, PATIENTS_FOR_A_LOSS = 20, 5
-"""The fewest on whom a figure counts. Doubt goes against the candidate."""
+MIN_GAIN_PATIENTS, MIN_LOSS_PATIENTS = 20, 5
+"""The patients needed for a difference to count. A loss needs fewer, to favour the current bundle."""
 MIN_CHANGE = 0.01
 HEALTHY = "Healthy frames with a nodule"
 
 
-class Verdict(StrEnum):
+class ComparisonVerdict(StrEnum):
     BETTER = "better"
     WORSE = "worse"
     MIXED = "mixed"
@@ -32,6 +32,8 @@ class Verdict(StrEnum):
 
 
 class Difference(Section):
+    """One figure for the current bundle and for the candidate, and the change between them."""
+
     label: str
     current: Figure
     candidate: Figure
@@ -43,39 +45,45 @@ class Difference(Section):
     """The labels were made where the current bundle erred, so a gain shows nothing."""
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ComparisonVerdict:
         if abs(self.change.value) < MIN_CHANGE:
-            return Verdict.UNCLEAR
+            return ComparisonVerdict.UNCLEAR
         low, high = sorted(-end if self.lower_is_better else end for end in self._interval)
-        if high < 0 and self.patients >= PATIENTS_FOR_A_LOSS:
-            return Verdict.WORSE
-        is_gain = low > 0 and self.patients >= PATIENTS_FOR_A_GAIN and not self.favours_candidate
-        return Verdict.BETTER if is_gain else Verdict.UNCLEAR
+        if high < 0 and self.patients >= MIN_LOSS_PATIENTS:
+            return ComparisonVerdict.WORSE
+        is_gain = low > 0 and self.patients >= MIN_GAIN_PATIENTS and not self.favours_candidate
+        return ComparisonVerdict.BETTER if is_gain else ComparisonVerdict.UNCLEAR
 
     @property
     def _interval(self) -> tuple[float, float]:
-        """There is none where every patient changed alike."""
+        """The change's interval, or a single point if every patient changed by the same amount."""
         return self.change.interval or (self.change.value, self.change.value)
 
 
-class Paired(Section):
+class PairedComparison(Section):
+    """The result of comparing a candidate with the current bundle, stored as `comparison.json`."""
+
     current: str
     candidate: str
     patients: int
     all_labels: list[Difference]
     blinded: list[Difference]
     notes: list[str]
-    verdict: Verdict
+    verdict: ComparisonVerdict
     sentence: str
 
     @classmethod
     def of(cls, current: Evaluation, candidate: Evaluation) -> Self:
         everything, blinded = list(_differences(current, candidate)), []
         if samples := blinded_only(current.samples):
-            blinded = list(_differences(*(replace(each, samples=samples) for each in (current, candidate))))
+            blinded = list(
+                _differences(*(replace(evaluation, samples=samples) for evaluation in (current, candidate)))
+            )
         # Readers lean towards what they were shown, so blinded reads decide wherever there are enough.
-        deciding = {each.label: each for each in everything}
-        deciding |= {each.label: each for each in blinded if each.patients >= PATIENTS_FOR_A_GAIN}
+        deciding = {difference.label: difference for difference in everything}
+        deciding |= {
+            difference.label: difference for difference in blinded if difference.patients >= MIN_GAIN_PATIENTS
+        }
         verdict, sentence = _conclusion(list(deciding.values()))
         return cls(
             current=current.served[0].bundle_id,
@@ -89,32 +97,37 @@ class Paired(Section):
         )
 
 
-def _conclusion(differences: Sequence[Difference]) -> tuple[Verdict, str]:
+def _conclusion(differences: Sequence[Difference]) -> tuple[ComparisonVerdict, str]:
     gains, losses = (
-        "; ".join(each.label for each in differences if each.verdict is verdict)
-        for verdict in (Verdict.BETTER, Verdict.WORSE)
+        "; ".join(difference.label for difference in differences if difference.verdict is verdict)
+        for verdict in (ComparisonVerdict.BETTER, ComparisonVerdict.WORSE)
     )
     if gains and losses:
         return (
-            Verdict.MIXED,
+            ComparisonVerdict.MIXED,
             f"The candidate is better in some ways ({gains}) and worse in others ({losses}).",
         )
     if losses:
-        return Verdict.WORSE, f"The candidate is worse ({losses}). Keep the current bundle."
+        return ComparisonVerdict.WORSE, f"The candidate is worse ({losses}). Keep the current bundle."
     if gains:
-        return Verdict.BETTER, f"The candidate is better ({gains}), and no figure shows it to be worse."
-    if all(each.patients < PATIENTS_FOR_A_GAIN for each in differences):
-        return Verdict.UNCLEAR, (
-            f"Too few patients are held out to tell: it takes {PATIENTS_FOR_A_GAIN}. Keep the current bundle."
+        return (
+            ComparisonVerdict.BETTER,
+            f"The candidate is better ({gains}), and no figure shows it to be worse.",
+        )
+    if all(difference.patients < MIN_GAIN_PATIENTS for difference in differences):
+        return ComparisonVerdict.UNCLEAR, (
+            f"Too few patients are held out to tell: it takes {MIN_GAIN_PATIENTS}. Keep the current bundle."
         )
     return (
-        Verdict.UNCLEAR,
+        ComparisonVerdict.UNCLEAR,
         "No difference is clear. Keep the current bundle, and try again with more reviews.",
     )
 
 
 def _notes(current: Evaluation, candidate: Evaluation, differences: Sequence[Difference]) -> Iterator[str]:
-    if not any(each.label == HEALTHY and each.patients >= PATIENTS_FOR_A_LOSS for each in differences):
+    if not any(
+        difference.label == HEALTHY and difference.patients >= MIN_LOSS_PATIENTS for difference in differences
+    ):
         yield "Too few held-out patients have healthy frames to tell whether false nodules became commoner."
     if any(LabelSource.ACCEPTED in vars(sample.sources).values() for sample in current.samples):
         yield "Accepted labels are an earlier bundle's own answers, and favour it."
@@ -127,21 +140,29 @@ def _differences(current: Evaluation, candidate: Evaluation) -> Iterator[Differe
     yield from filter(None, _finding(list(zip(current.images, candidate.images, strict=True))))
     if (scale := current.manifest.labels.system) and not current.classes.target.system:
         # A grade ranks the cases, but is no probability of malignancy to be scored as one.
-        question = Question.pathology_by(Question.learned(Classes(Target(scale))))
-        yield from filter(None, _aucs(Answers.of(question, current.cases[current.unit]), candidate.answers))
+        question = GradingTask.pathology_by(GradingTask.learned(Classes(Target(scale))))
+        yield from filter(
+            None, _aucs(Predictions.of(question, current.cases[current.unit]), candidate.answers)
+        )
         return
     first, second = current.answers, candidate.answers
     yield from filter(None, _grading(first, second))
     if current.classes.target.system:
-        has_risk = all(each.manifest.labels.meaning == "malignancy" for each in (current, candidate))
-        question = Question.learned(Classes(PATHOLOGY)) if has_risk else Question.pathology_by(first.question)
-        first, second = (Answers.of(question, each.cases[each.unit]) for each in (current, candidate))
+        has_risk = all(
+            evaluation.manifest.labels.meaning == "malignancy" for evaluation in (current, candidate)
+        )
+        question = (
+            GradingTask.learned(Classes(PATHOLOGY)) if has_risk else GradingTask.pathology_by(first.question)
+        )
+        first, second = (
+            Predictions.of(question, evaluation.cases[evaluation.unit]) for evaluation in (current, candidate)
+        )
         yield from filter(None, _aucs(first, second))
 
 
-def _finding(pairs: Sequence[tuple[JudgedImage, JudgedImage]]) -> Iterator[Difference | None]:
+def _finding(pairs: Sequence[tuple[EvaluatedImage, EvaluatedImage]]) -> Iterator[Difference | None]:
     def of(
-        label: str, chosen: Callable[[JudgedImage], object], value: Callable[[JudgedImage], float]
+        label: str, chosen: Callable[[EvaluatedImage], object], value: Callable[[EvaluatedImage], float]
     ) -> Difference | None:
         own = [pair for pair in pairs if chosen(pair[0])]
         values = np.reshape([[value(image) for image in pair] for pair in own], (-1, 2)).T
@@ -159,11 +180,13 @@ def _finding(pairs: Sequence[tuple[JudgedImage, JudgedImage]]) -> Iterator[Diffe
         yield dice.model_copy(update={"favours_candidate": redrawn})
 
 
-def _grading(first: Answers, second: Answers) -> Iterator[Difference | None]:
+def _grading(first: Predictions, second: Predictions) -> Iterator[Difference | None]:
     if not first.cases:
         return
     if first.question.is_ordinal:
-        before, after = (kappa_of(each.truth, said(each)) for each in (first, second))
+        before, after = (
+            kappa_of(predictions.truth, predicted_classes(predictions)) for predictions in (first, second)
+        )
         change = bootstrap(lambda weights: after(weights) - before(weights), first.groups)
         yield _difference("Quadratic weighted kappa", kappa(first), kappa(second), change, len(first.cases))
     yield from _aucs(first, second)
@@ -171,7 +194,7 @@ def _grading(first: Answers, second: Answers) -> Iterator[Difference | None]:
         yield brier.model_copy(update={"lower_is_better": True})
 
 
-def _aucs(first: Answers, second: Answers) -> Iterator[Difference | None]:
+def _aucs(first: Predictions, second: Predictions) -> Iterator[Difference | None]:
     for cut in first.question.main_cuts:
         (positive, before), (_, after), groups = first.at(cut), second.at(cut), first.groups
         if (test := paired_test(positive, after, before, groups)) and (
@@ -183,7 +206,7 @@ def _aucs(first: Answers, second: Answers) -> Iterator[Difference | None]:
 
 def _of_means(label: str, before: Numbers, after: Numbers, groups: Groups) -> Difference | None:
     flags = before.dtype == np.bool_
-    summary = share if flags else mean
+    summary = proportion if flags else mean
     change = mean(after.astype(float) - before, groups)
     change = change and change.model_copy(update={"percent": flags})
     return _difference(label, summary(before, groups), summary(after, groups), change, len(set(groups)))

@@ -1,4 +1,4 @@
-"""What a bundle's manifest says of its training. A bundle from elsewhere may say none of it."""
+"""Parses the training record in a bundle's manifest. Every part of it is optional."""
 
 from typing import Self
 
@@ -49,8 +49,10 @@ class _Outline(BaseModel):
 
 
 class Provenance(BaseModel):
+    """How a bundle was trained, as far as its manifest records it."""
+
     organ: Organ
-    """Of the nodules that the grader learned from."""
+    """The organ of the nodules that the grader was trained on."""
     data: dict[str, DataSet] = {}
     system: System | None = None
     recipe: _Recipe | None = None

@@ -10,6 +10,7 @@ from training.evaluation.scores import SCORES, Scores
 
 
 def write_results(evaluation: Evaluation, folder: Path, attention: Sequence[Path] = ()) -> Figures:
+    """Compute the figures, and write `figures.json`, `scores.json` and `report.html`."""
     figures = Figures.of(evaluation)
     for name, text in {
         FIGURES: figures.model_dump_json(indent=2),

@@ -3,7 +3,7 @@
 from typing import Self
 
 from pipeline.bundle.manifest import Section
-from training.evaluation.cases import Answers
+from training.evaluation.cases import Predictions
 
 SCORES = "scores.json"
 
@@ -19,7 +19,7 @@ class Scores(Section):
     cuts: dict[str, CutScores]
 
     @classmethod
-    def of(cls, answers: Answers) -> Self:
+    def of(cls, answers: Predictions) -> Self:
         columns = {cut.name: answers.at(cut) for cut in answers.question.cuts}
         return cls(
             cases=[case.id for case in answers.cases],

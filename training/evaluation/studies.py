@@ -1,4 +1,4 @@
-"""Whole studies, put together from single images and folded as the worker folds them.
+"""Study-level metrics, on studies simulated from single images and aggregated as the worker does.
 
 A pool is the images that one bundle served, so no study mixes two bundles.
 """
@@ -12,34 +12,35 @@ from pipeline.bundle.manifest import LabelScale
 from pipeline.core.outcomes import Outcome
 from pipeline.study.aggregate import aggregate_study
 from pipeline.study.result import Status, StudyResult
-from training.evaluation.bootstrap import SEED, Numbers, bootstrap, share
-from training.evaluation.figure import Figure, Table, table_of
-from training.evaluation.images import JudgedImage, groups_of
+from training.evaluation.bootstrap import SEED, Numbers, bootstrap, proportion
+from training.evaluation.figure import Figure, FigureTable, table_of
+from training.evaluation.images import EvaluatedImage, groups_of
 
 HEALTHY_STUDY = 40
-AROUND_A_NODULE = 60
+FRAMES_PER_NODULE = 60
 DRAWS = 500
 
-Pool = Sequence[JudgedImage]
+Pool = Sequence[EvaluatedImage]
 
 
-def fold_images(images: Pool, labels: LabelScale) -> StudyResult:
+def aggregate_images(images: Pool, labels: LabelScale) -> StudyResult:
+    """Aggregate images as one study. Each image's SOP UID is its index."""
     keyed = {str(number): image.findings for number, image in enumerate(images)}
     return aggregate_study(keyed, labels, system=None, age_years=None)
 
 
-def study_figures(pools: Sequence[Pool], labels: LabelScale) -> Table:
+def study_figures(pools: Sequence[Pool], labels: LabelScale) -> FigureTable:
+    """Measure how often healthy studies are clear, and one nodule among healthy frames is reported."""
     generator = np.random.default_rng(SEED)
     healthy = [[image for image in pool if not image.sample.has_nodule] for pool in pools]
-    stills = [
-        (still, _is_reported(still, frames, labels, generator))
-        for pool, frames in zip(pools, healthy, strict=True)
-        for still in pool
-        if frames and still.sample.has_nodule
-    ]
+    stills: list[tuple[EvaluatedImage, bool]] = []
+    for pool, frames in zip(pools, healthy, strict=True):
+        if frames:
+            showing = [image for image in pool if image.sample.has_nodule]
+            stills += [(still, _is_reported(still, frames, labels, generator)) for still in showing]
     outlined = [(still, reported) for still, reported in stills if still.sample.nodules]
     full = [frames for frames in healthy if len(frames) >= HEALTHY_STUDY]
-    used, every = (sum(map(len, each)) for each in (full, healthy))
+    used, every = (sum(map(len, group)) for group in (full, healthy))
     drawn_from = f" (drawn from {used} of the {every})" if used < every else ""
     return table_of(
         {
@@ -48,12 +49,12 @@ def study_figures(pools: Sequence[Pool], labels: LabelScale) -> Table:
                 _clear_studies(full, labels, generator),
             ),
             "still_reported": (
-                f"One nodule still among {AROUND_A_NODULE} healthy frames: reported",
-                share([reported for _, reported in stills], [still.sample.group for still, _ in stills]),
+                f"One nodule still among {FRAMES_PER_NODULE} healthy frames: reported",
+                proportion([reported for _, reported in stills], [still.sample.group for still, _ in stills]),
             ),
             "still_detected": (
-                f"One nodule still among {AROUND_A_NODULE} healthy frames: reported and detected",
-                share(
+                f"One nodule still among {FRAMES_PER_NODULE} healthy frames: reported and detected",
+                proportion(
                     [reported and still.detected for still, reported in outlined],
                     [still.sample.group for still, _ in outlined],
                 ),
@@ -62,22 +63,25 @@ def study_figures(pools: Sequence[Pool], labels: LabelScale) -> Table:
     )
 
 
-def _draw(frames: Pool, count: int, generator: np.random.Generator) -> list[JudgedImage]:
+def _draw(frames: Pool, count: int, generator: np.random.Generator) -> list[EvaluatedImage]:
     return [frames[index] for index in generator.choice(len(frames), count, replace=len(frames) < count)]
 
 
 def _is_reported(
-    still: JudgedImage, frames: Pool, labels: LabelScale, generator: np.random.Generator
+    still: EvaluatedImage, frames: Pool, labels: LabelScale, generator: np.random.Generator
 ) -> bool:
-    """A false nodule in a healthy frame does not count as finding the real one."""
-    result = fold_images([still, *_draw(frames, AROUND_A_NODULE, generator)], labels)
+    """Return whether the still's nodule is reported. A false positive in a healthy frame does not count."""
+    result = aggregate_images([still, *_draw(frames, FRAMES_PER_NODULE, generator)], labels)
     return any(view.sop_uid == "0" for nodule in result.nodules for view in nodule.views)
 
 
 def _clear_studies(
     pools: Sequence[Pool], labels: LabelScale, generator: np.random.Generator
 ) -> Figure | None:
-    """Draws from one pool share frames, so the interval resamples the patients and not the draws."""
+    """Estimate the proportion of healthy studies with no nodule reported.
+
+    Studies drawn from one pool share frames, so the interval resamples the patients and not the studies.
+    """
     frames = [image for pool in pools for image in pool]
     if not frames:
         return None
@@ -85,9 +89,9 @@ def _clear_studies(
     studies = (
         _draw(pools[pool_of[draw * len(frames) // DRAWS]], HEALTHY_STUDY, generator) for draw in range(DRAWS)
     )
-    clear = sum(fold_images(study, labels).status is Status.NO_NODULE for study in studies) / DRAWS
+    clear = sum(aggregate_images(study, labels).status is Status.NO_NODULE for study in studies) / DRAWS
     members = pool_of[:, None] == np.arange(len(pools))
-    quiet = np.array([not (each.reported or each.findings.outcome is Outcome.FAILED) for each in frames])
+    quiet = np.array([not (frame.reported or frame.findings.outcome is Outcome.FAILED) for frame in frames])
 
     def chance(weights: Numbers) -> Numbers:
         sizes, harmless = weights @ members, (weights * quiet) @ members
@@ -101,6 +105,6 @@ def _clear_studies(
 
 
 def _ways(frames: Numbers) -> Numbers:
-    """Of drawing a study's frames in order from so many."""
+    """Return the number of ordered ways to draw a study's frames from `frames`."""
     ways: Numbers = poch(np.maximum(frames - HEALTHY_STUDY + 1, 0), HEALTHY_STUDY)
     return ways

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 
 def markdown_text(text: object) -> str:
-    """On one line, with nothing left that could end a cell, or start a tag, a link or emphasis."""
+    """Escape text for Markdown, on one line: it cannot end a cell, or start a tag, a link or emphasis."""
     line = "".join(letter if letter.isprintable() else " " for letter in str(text))
     return re.sub(r"[\\`*\[\]<>|&]|\b_|_\b", r"\\\g<0>", line)
 

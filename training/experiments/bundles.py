@@ -1,4 +1,4 @@
-"""Trains an experiment's bundles: one without each fold, to be judged by, and one on everything."""
+"""Trains an experiment's bundles: one without each fold for evaluation, and one on all the data."""
 
 import time
 from collections.abc import Sequence
@@ -37,12 +37,14 @@ ATTENTION_MAPS = 8
 
 
 def attention_path(bundle_folder: Path) -> Path:
-    """Beside the bundle and not in it, since the crops are patients' pixels."""
+    """Return the path of the Grad-CAM maps. It is outside the bundle, since the crops are patient data."""
     return bundle_folder.with_suffix(".attention.npz")
 
 
 @dataclass(frozen=True)
 class BundleJob:
+    """Everything that a child process needs to train one bundle."""
+
     experiment: Experiment
     record: RunRecord
     folder: Path
@@ -56,17 +58,24 @@ class BundleJob:
     calibrating: frozenset[str]
 
 
-def train_bundles(run: Run, outlines: Outlines, experiment: Experiment, lender: Bundle | None = None) -> None:
-    """Does only what is not yet done. `lender` is the bundle whose outline network is borrowed."""
+def train_bundles(
+    run: Run, outlines: Outlines, experiment: Experiment, outline_source: Bundle | None = None
+) -> None:
+    """Train the bundles that do not exist yet.
+
+    `outline_source` is the bundle whose segmentation network is reused, if any.
+    """
     organ = experiment.organ(run)
-    folders = {each: experiment.bundle_folder(run.folder, each) for each in experiment.hold_outs(run)}
-    missing = {each: folder for each, folder in folders.items() if not (folder / MANIFEST).exists()}
+    folders = {
+        hold_out: experiment.bundle_folder(run.folder, hold_out) for hold_out in experiment.hold_outs(run)
+    }
+    missing = {hold_out: folder for hold_out, folder in folders.items() if not (folder / MANIFEST).exists()}
     if not missing:
         return
     nodules = nodule_table(outlines.held_out, experiment.samples(run), experiment.recipe)
     bridge = _bridge(run, experiment.recipe) if organ is Organ.THYROID else None
     folds = np.array([run.folds[group] for group in nodules.groups])
-    jobs, lineage = [], Lineage.of(lender) if lender else Lineage()
+    jobs, lineage = [], Lineage.of(outline_source) if outline_source else Lineage()
     for hold_out, folder in missing.items():
         unseen = folds == hold_out
         kept_out = unseen & nodules.original if experiment.control is Control.BY_CROP else unseen
@@ -84,7 +93,7 @@ def train_bundles(run: Run, outlines: Outlines, experiment: Experiment, lender: 
                 nodules.take(~kept_out),
                 nodules.take(np.flatnonzero(unseen & nodules.original)[:ATTENTION_MAPS]),
                 bridge,
-                lineage.after_learning(each for each in run.samples if run.fold_of(each) != hold_out),
+                lineage.after_learning(sample for sample in run.samples if run.fold_of(sample) != hold_out),
                 run.calibrating,
             )
         )
@@ -92,26 +101,29 @@ def train_bundles(run: Run, outlines: Outlines, experiment: Experiment, lender: 
 
 
 def nodule_table(views: Sequence[HeldOutView], samples: Sequence[Sample], recipe: Recipe) -> NoduleTable:
-    """The grader learns from what it will be served: the outlines of the network, and not of the reader."""
+    """Build the grader's training table from predicted outlines, since those are its input in service."""
     labelled = {sample.id: sample for sample in samples if sample.training_labels != Labels()}
-    rows = [
-        (candidate, sample)
-        for view in views
-        if (sample := labelled.get(view.labelled.sample.id))
-        for candidate in view.labelled_nodules()
-        if all(dice(candidate.mask, other) < SAME_NODULE_DICE for other in view.labelled.others)
-    ]
+    rows = []
+    for view in views:
+        sample = labelled.get(view.labelled.sample.id)
+        if sample is None:
+            continue
+        for candidate in view.labelled_nodules():
+            if any(dice(candidate.mask, other) >= SAME_NODULE_DICE for other in view.labelled.others):
+                continue  # The labels do not describe this nodule.
+            rows.append((candidate, sample))
     return _table(rows, recipe)
 
 
 def _bridge(run: Run, recipe: Recipe) -> NoduleTable | None:
+    """Build the table of breast lesions for pretraining, if the recipe uses it and the run has any."""
     if not recipe.uses_bridge:
         return None
     rows = [
-        (Candidate(each.view, mask, each.pixel_aspect), each.sample)
-        for each in run.views
-        if each.sample.organ is Organ.BREAST and each.sample.labels.malignant is not None
-        for mask in each.nodules
+        (Candidate(labelled.view, mask, labelled.pixel_aspect), labelled.sample)
+        for labelled in run.views
+        if labelled.sample.organ is Organ.BREAST and labelled.sample.labels.malignant is not None
+        for mask in labelled.nodules
     ]
     return _table(rows, recipe.model_copy(update={"jittered_copies": 0, "simulate": False})) if rows else None
 
@@ -162,12 +174,14 @@ def make_bundle(
     cache: Path,
     lineage: Lineage | None = None,
 ) -> Bundle:
+    """Assemble a bundle from its graphs and lineage, and add its golden phantoms."""
     files = {graph_file(Graph.FIND): find_graph, **grader_files}
     files |= lineage.files if lineage else {}
     return with_goldens(assemble_bundle(manifest, files), cache)
 
 
 def fitting_record(nodules: NoduleTable, grader: Grader, seconds: float) -> dict[str, JsonValue]:
+    """Return the facts about the grader's training that go into the manifest."""
     return {
         "patients": len(set(nodules.cases)),
         "device": torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU",

@@ -1,4 +1,4 @@
-"""Judges an experiment by its folds, and writes the result into the bundle that it ends in."""
+"""Cross-validates an experiment, and writes the result into its final bundle."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,9 +9,9 @@ from training.common.controls import Control
 from training.data.folds import FOLDS
 from training.evaluation.card import write_card
 from training.evaluation.evaluation import Evaluation
+from training.evaluation.inference import infer_folds
 from training.evaluation.report.page import REPORT
 from training.evaluation.results import write_results
-from training.evaluation.served import serve_folds
 from training.experiments.bundles import attention_path
 from training.grading.experiment import Experiment
 from training.runs.run import Run
@@ -35,14 +35,14 @@ CONTROL_WARNINGS = {
 def evaluate_experiment(
     run: Run, experiment: Experiment, backend: BackendChoice = BackendChoice.AUTO
 ) -> Path:
-    """Returns the report. Folds whose findings were kept are not served again."""
+    """Evaluate the held-out folds, reusing saved findings, and return the report's path."""
     evaluation = Evaluation(
         name=experiment.name,
         method=METHOD if run.record.only_fold is None else METHOD_OF_ONE_FOLD,
         warnings=list(_warnings(run, experiment)),
         samples=experiment.samples(run),
         folds=run.folds,
-        served=serve_folds(run, experiment, backend),
+        served=infer_folds(run, experiment, backend),
         classes=experiment.classes,
     )
     folder, final = run.folder / experiment.name, experiment.final_bundle(run)
@@ -56,8 +56,8 @@ def evaluate_experiment(
 def _warnings(run: Run, experiment: Experiment) -> Iterator[str]:
     if experiment.control:
         yield CONTROL_WARNINGS[experiment.control]
-    if isinstance(lender := run.record.outline, str):
+    if isinstance(source := run.record.outline, str):
         yield (
-            f"The outline network is borrowed from {lender}. If that bundle was trained on any of these "
+            f"The outline network is borrowed from {source}. If that bundle was trained on any of these "
             "images, the figures are too good."
         )

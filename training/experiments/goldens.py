@@ -18,11 +18,11 @@ from pipeline.phantoms.study import random_study
 NODULES = 2
 MAX_TRIES = 12
 CLEAR_MARGIN = 0.08
-"""Between a golden nodule's confidence and the threshold, so that no processor's rounding can lose it."""
+"""How far a golden nodule's confidence must exceed the threshold, so that no rounding can lose it."""
 
 
 def with_goldens(bundle: Bundle, cache: Path) -> Bundle:
-    """Their findings are those of the `cpu` backend, which every installation has."""
+    """Add golden phantoms and their findings on the `cpu` backend, which every installation has."""
     analyse = Chain(bundle, open_backend(BackendChoice.CPU, bundle.graphs, cache=cache, threads=1)).analyse
     threshold = bundle.manifest.find.detection_threshold
     images: dict[str, bytes] = {}

@@ -1,4 +1,4 @@
-"""Makes the candidate: a bundle's outline network and its grader, tuned on a site's labels."""
+"""Builds a candidate bundle by fine-tuning the segmentation network and the grader on a site's labels."""
 
 import math
 import time
@@ -27,11 +27,11 @@ from training.evaluation.provenance import Provenance
 from training.experiments.bundles import fitting_record, make_bundle, nodule_table
 from training.finetune import outline
 from training.finetune.head import corrected_grade_graph
-from training.finetune.split import Split
+from training.finetune.split import PatientSplit
 from training.finetune.weights import restore_grader_network
 from training.grading.fit import fit_grader
 from training.grading.grader import BOOSTERS, Grader
-from training.grading.network import Inheritance
+from training.grading.network import ParentNetwork
 from training.grading.table import NoduleTable
 from training.grading.target import Classes, Target
 from training.recipes.recipe import Recipe
@@ -45,7 +45,7 @@ MIN_NEW_PATIENTS = 30
 
 
 class Tuning(Section):
-    """All that decides a candidate. It is kept in the folder, and in the candidate's manifest."""
+    """The settings and data that determine a candidate. Stored in its folder and in its manifest."""
 
     tuned_from: str
     seed: int
@@ -57,7 +57,9 @@ class Tuning(Section):
     """Only the last layer of the grader's network is tuned, and the rest is kept."""
 
     @classmethod
-    def of(cls, parent: Bundle, split: Split, system: System | None, *, budget: float, seed: int) -> Self:
+    def of(
+        cls, parent: Bundle, split: PatientSplit, system: System | None, *, budget: float, seed: int
+    ) -> Self:
         settings = outline.SETTINGS.model_copy(update={"view": parent.manifest.find.view}).scaled(budget)
         recipe = _recipe(parent, math.ceil(GRADER_STEPS * budget))
         network = recipe.network
@@ -67,7 +69,7 @@ class Tuning(Section):
             ),
             tuned_from=parent.id,
             seed=seed,
-            outline=parent.id if outline.obstacle(split.learned) else settings,
+            outline=parent.id if outline.reason_to_skip(split.learned) else settings,
             recipe=recipe,
             system=system,
             data=describe_data(split.learned, {sample.group: 0 for sample in split.learned}),
@@ -75,7 +77,7 @@ class Tuning(Section):
 
     @property
     def classes(self) -> Classes:
-        """What the site's labels are judged as."""
+        """The classes that the site's labels are evaluated as."""
         return Classes(Target(self.system), None if self.corrected else self.recipe.suspicious_from)
 
 
@@ -91,9 +93,11 @@ def _recipe(parent: Bundle, steps: int) -> Recipe:
 
 @dataclass(frozen=True)
 class Tuner:
+    """Fine-tunes a parent bundle."""
+
     parent: Bundle
     tuning: Tuning
-    split: Split
+    split: PatientSplit
     folder: Path
 
     @property
@@ -102,16 +106,21 @@ class Tuner:
 
     @property
     def own(self) -> list[Sample]:
-        """Public sets only remind the outline network of other scanners: their grades are other readers'."""
+        """The site's own training samples.
+
+        Public sets have other readers' grades, so they serve only to keep segmentation working on other
+        scanners.
+        """
         return [sample for sample in self.split.learned if sample.patient]
 
     @property
     def seen(self) -> frozenset[str]:
+        """The groups that the parent bundle was trained on."""
         return frozenset(Lineage.of(self.parent).groups_learned(self.own))
 
     @property
     def calibrating(self) -> frozenset[str]:
-        """A network remembers the labels that it learned, so only patients who are new to it calibrate."""
+        """The groups to calibrate on. They must be new to the parent, which remembers its training labels."""
         seen = self.seen
         new = [sample for sample in self.own if sample.group not in seen]
         labelled = {sample.group for sample in new if self.tuning.classes.index(sample.labels) is not None}
@@ -125,10 +134,10 @@ class Tuner:
     def candidate(self, name: str) -> Bundle:
         parent, tuning = self.parent, self.tuning
         cut = run_jobs(labelled_views, self.split.learned, "Cutting views", cpu_count())
-        views = [view for each in cut for view in each]
+        views = [view for sample_views in cut for view in sample_views]
         graph, find = parent.graph(Graph.FIND), parent.manifest.find
         if isinstance(tuning.outline, OutlineSettings):
-            graph = outline.tune_outline_network(
+            graph = outline.tune_segmentation(
                 parent, views, tuning.outline, seed=tuning.seed, folder=self.folder
             )
         outlined = outline_views(graph, views, find, cache=self.cache, threads=cpu_count())
@@ -145,7 +154,11 @@ class Tuner:
             labels, settings, files = grader.labels, grader.settings, grader.files()
             training |= fitting_record(nodules, grader, time.monotonic() - started)
         manifest = Manifest(
-            name=name, labels=labels, find=_no_laxer(find, outlined), grade=settings, training=training
+            name=name,
+            labels=labels,
+            find=_stricter_settings(find, outlined),
+            grade=settings,
+            training=training,
         )
         lineage = Lineage.of(parent).after_learning(self.own).after_judging(self.split.held_out)
         return make_bundle(manifest, graph, files, self.cache, lineage)
@@ -156,7 +169,7 @@ class Tuner:
         network = restore_grader_network(
             self.parent, tuning.recipe.network, torch.tensor(nodules.crops[rows])
         )
-        inherited = Inheritance(network, _outputs(self.parent, tuning))
+        inherited = ParentNetwork(network, _outputs(self.parent, tuning))
         return fit_grader(
             tuning.recipe,
             nodules,
@@ -171,14 +184,14 @@ class Tuner:
 
 
 def _outputs(parent: Bundle, tuning: Tuning) -> tuple[str, ...]:
-    """A score of suspicion and a descriptor mean the same on any scale; a class's number does not."""
+    """Name the parent's outputs that can be reused. A class logit cannot be, if the classes differ."""
     names = [name for name in Provenance.of(parent.manifest).columns if name.startswith("network.")]
     same_classes = parent.manifest.labels.classes == tuning.classes.names
     return tuple(name if same_classes or not name[-1].isdigit() else "" for name in names)
 
 
-def _no_laxer(settings: FindSettings, outlined: Sequence[HeldOutView]) -> FindSettings:
-    """These views were trained on and flatter the network, so they may only make it more careful."""
+def _stricter_settings(settings: FindSettings, outlined: Sequence[HeldOutView]) -> FindSettings:
+    """Refit the thresholds, but only towards caution: results on these training views are too good."""
     fitted = fit_find_settings(outlined, settings)
     return settings.model_copy(
         update={

@@ -1,4 +1,4 @@
-"""Tunes a bundle, and sets the candidate against it on the held-out patients."""
+"""Fine-tunes a bundle, and compares the candidate with it on held-out patients."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,17 +11,17 @@ from training.data.drawings import DataError
 from training.data.sample import Labels, Sample
 from training.evaluation.card import write_card
 from training.evaluation.evaluation import Evaluation
+from training.evaluation.inference import run_inference
 from training.evaluation.lineage import Lineage, origin_of
-from training.evaluation.paired import Paired
+from training.evaluation.paired import PairedComparison
 from training.evaluation.results import write_results
-from training.evaluation.served import serve
 from training.evaluation.templates import render
 from training.finetune import outline
 from training.finetune.candidate import Tuner, Tuning
-from training.finetune.split import ONE_IN, Split
-from training.grading.answers import UNKNOWN
+from training.finetune.split import ONE_IN, PatientSplit
 from training.grading.experiment import check_scale
 from training.grading.fit import check_counts
+from training.grading.label_arrays import UNKNOWN
 from training.grading.target import Target
 from training.runs.run import keep_record
 
@@ -39,10 +39,10 @@ def tune_and_compare(
     budget: float,
     seed: int,
     backend: BackendChoice,
-) -> Paired:
-    """Takes up what the folder already holds of the same work."""
+) -> PairedComparison:
+    """Train a candidate, evaluate both bundles and write the comparison. Resumes work found in `folder`."""
     parent = load_bundle(current)
-    split = Split.of(samples, Lineage.of(parent))
+    split = PatientSplit.of(samples, Lineage.of(parent))
     tuning = Tuning.of(parent, split, target.system, budget=budget, seed=seed)
     tuner = Tuner(parent, tuning, split, folder)
     check_scale(tuning.classes, [*tuner.own, *split.held_out])
@@ -52,20 +52,21 @@ def tune_and_compare(
         save_bundle(tuner.candidate(name), folder / BUNDLE)
 
     warnings, folds = list(_warnings(parent, split)), {sample.group: 0 for sample in split.held_out}
-    before, after = (
-        Evaluation(served.bundle_id, METHOD, warnings, split.held_out, folds, [served], tuning.classes)
-        for path in (current, folder / BUNDLE)
-        for served in [serve(path, split.held_out, backend, tuner.cache)]
-    )
+
+    def evaluate(bundle: Path | None) -> Evaluation:
+        served = run_inference(bundle, split.held_out, backend, tuner.cache)
+        return Evaluation(served.bundle_id, METHOD, warnings, split.held_out, folds, [served], tuning.classes)
+
+    before, after = evaluate(current), evaluate(folder / BUNDLE)
     write_card(folder / BUNDLE, write_results(after, folder))
-    paired = Paired.of(before, after)
+    paired = PairedComparison.of(before, after)
     (folder / f"{COMPARISON}.json").write_text(paired.model_dump_json(indent=2) + "\n", encoding="utf-8")
     (folder / f"{COMPARISON}.md").write_text(render("paired.md", {"paired": paired}), encoding="utf-8")
     return paired
 
 
 def _check_labels(tuner: Tuner) -> None:
-    """Now, and not once the outline network is trained."""
+    """Raise `DataError` if the labels are too few, before time is spent on segmentation training."""
     tuning, own = tuner.tuning, tuner.own
     if tuning.corrected:
         if all(sample.labels == Labels() for sample in own):
@@ -80,8 +81,8 @@ def _check_labels(tuner: Tuner) -> None:
     check_counts(tuning.recipe, groups, classes, len(tuning.classes.names), tuner.calibrating)
 
 
-def _warnings(parent: Bundle, split: Split) -> Iterator[str]:
-    if obstacle := outline.obstacle(split.learned):
+def _warnings(parent: Bundle, split: PatientSplit) -> Iterator[str]:
+    if obstacle := outline.reason_to_skip(split.learned):
         yield obstacle
     if split.spoiled:
         yield f"{split.spoiled} held-out patients were left out, as {parent.id} has learned from them."

@@ -17,22 +17,23 @@ from pipeline.bundle.bundle import Bundle
 from pipeline.core.arrays import Floats
 from pipeline.core.graphs import Graph
 from training.finetune.weights import HEAD
-from training.grading.answers import answers_of
-from training.grading.objective import Describing, Objective
+from training.grading.label_arrays import label_arrays
+from training.grading.objective import DescriptorTargets, Objective
 from training.grading.table import NoduleTable
 from training.grading.target import PATHOLOGY, Classes
 from training.grading.training_loop import batches
 from training.recipes.recipe import Recipe
 
 PRIOR_CASES = 10
-"""How strongly the bundle's own answers hold, in cases' worth of evidence."""
+"""The strength of the penalty that keeps the parent's answers, as a number of cases."""
 MIN_BIOPSIES = 30
-"""Of each result. With fewer, the risk is left as it is."""
+"""Needed of both benign and malignant results. With fewer, the risk does not change."""
 PROBE_ROWS = 15
 MIN_GAIN = 0.05
 
 
 def corrected_grade_graph(parent: Bundle, recipe: Recipe, nodules: NoduleTable) -> bytes:
+    """Return the parent's `grade` graph, with a correction added to the weights of its last layer."""
     graph = parent.graph(Graph.GRADE)
     embeddings, risks, descriptors = outputs_of(graph, nodules)
     # Centred, so that the correction cannot learn the site's prevalence: that is a setting of the service.
@@ -42,11 +43,8 @@ def corrected_grade_graph(parent: Bundle, recipe: Recipe, nodules: NoduleTable) 
     weights = weights / spread / embeddings.shape[1] ** 0.5
     # The network's score is only a part of the risk's logit. One more in the score shows how large a part.
     raised = _with_added(graph, torch.zeros_like(weights), torch.eye(len(bias))[0])
-    moved = (
-        outputs_of(raised, nodules.take(np.arange(len(nodules))[:PROBE_ROWS]))[1].logit()
-        - risks[:PROBE_ROWS].logit()
-    )
-    gain = float(moved.median())
+    _, raised_risks, _ = outputs_of(raised, nodules.take(np.arange(len(nodules))[:PROBE_ROWS]))
+    gain = float((raised_risks.logit() - risks[:PROBE_ROWS].logit()).median())
     weights[0] *= 1 / gain if gain > MIN_GAIN else 0
     return _with_added(graph, weights, bias - weights @ centre)
 
@@ -63,7 +61,7 @@ def _with_added(graph: bytes, weights: Tensor, bias: Tensor) -> bytes:
 
 @torch.no_grad()
 def outputs_of(graph: bytes, nodules: NoduleTable) -> tuple[Tensor, Tensor, Tensor]:
-    """The last layer's input, the risk and the descriptors' probabilities."""
+    """Run a `grade` graph. Return the last layer's input, the risk and the descriptor probabilities."""
     model: onnx.ModelProto = parse_graph(Graph.GRADE, graph)
     embedding = next(node.input[0] for node in model.graph.node if HEAD in node.input)
     model.graph.output.append(helper.make_empty_tensor_value_info(embedding))
@@ -73,7 +71,7 @@ def outputs_of(graph: bytes, nodules: NoduleTable) -> tuple[Tensor, Tensor, Tens
         for crops, features in zip(batches(nodules.crops), batches(nodules.features), strict=True)
     ]
     embeddings, scores, descriptors = (
-        torch.cat([each[name] for each in outputs]) for name in (embedding, "scores", "descriptors")
+        torch.cat([output[name] for output in outputs]) for name in (embedding, "scores", "descriptors")
     )
     return embeddings, scores[:, 1], descriptors
 
@@ -81,18 +79,18 @@ def outputs_of(graph: bytes, nodules: NoduleTable) -> tuple[Tensor, Tensor, Tens
 def _fit_correction(
     inputs: Tensor, risks: Tensor, descriptors: Floats, parent: Bundle, recipe: Recipe, nodules: NoduleTable
 ) -> tuple[Tensor, Tensor]:
-    """A ridge-penalised linear layer, whose outputs are added to the parent's logits."""
+    """Fit a ridge-penalised linear layer, whose outputs are added to the parent's logits."""
     names = parent.manifest.grade.descriptors
-    answers = answers_of(nodules, Classes(PATHOLOGY), names)
+    answers = label_arrays(nodules, Classes(PATHOLOGY), names)
     chances = descriptors.clip(1e-4, 1 - 1e-4)
     is_focus = np.array([name.startswith("foci.") for name in names], bool)
     offsets = np.log(chances) - is_focus * np.log1p(-chances)
-    describing = Describing.of(nodules, recipe.features, names, offsets.astype(np.float32))
-    objective = Objective(answers, recipe.network, describing)
-    learns_risk = (
-        min(len(set(nodules.cases[~nodules.simulated & (answers.classes == each)])) for each in (0, 1))
-        >= MIN_BIOPSIES
+    descriptor_targets = DescriptorTargets.of(nodules, recipe.features, names, offsets.astype(np.float32))
+    objective = Objective(answers, recipe.network, descriptor_targets)
+    benign, malignant = (
+        set(nodules.cases[~nodules.simulated & (answers.classes == index)]) for index in (0, 1)
     )
+    learns_risk = min(len(benign), len(malignant)) >= MIN_BIOPSIES
     # The objective adds the log odds of the site's own labels.
     prevalence = torch.tensor(parent.manifest.labels.prevalence)
     evidence = (risks.logit(1e-4) - prevalence.logit())[:, None]

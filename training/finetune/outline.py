@@ -1,4 +1,4 @@
-"""Tunes a bundle's outline network on a site's views, without losing what it knew of others."""
+"""Fine-tunes the segmentation network on a site's views, while limiting what it forgets."""
 
 import copy
 import shutil
@@ -20,27 +20,27 @@ from pipeline.core.graphs import Graph
 from pipeline.nodules.maps import map_views
 from training.data.sample import Organ, Sample
 from training.data.views import LabelledView
-from training.finetune.weights import restore_outline_network
-from training.recipes.segmentation import OutlineSettings, Schedule
+from training.finetune.weights import restore_segmentation_network
+from training.recipes.segmentation import OutlineSettings, SegmentationSchedule
 from training.runs.run import best_device
-from training.segmentation.examples import Shelf
+from training.segmentation.examples import SceneLibrary
 from training.segmentation.fit import fit
 from training.segmentation.networks import blended, find_graph
 from training.segmentation.phantoms import phantom_scenes
-from training.segmentation.pool import Examples, write_examples
+from training.segmentation.pool import ExamplePool, write_examples
 
 SETTINGS = OutlineSettings(
-    examples=9_000, phantoms=300, student=Schedule(steps=600, batch=24, learning_rate=1e-3)
+    examples=9_000, phantoms=300, student=SegmentationSchedule(steps=600, batch=24, learning_rate=1e-3)
 )
 MIN_PATIENTS = 5
-"""With outlines, and again with healthy frames. A network shown only nodules learns to see one everywhere."""
+"""Needed both with outlines and with healthy frames. Trained on nodules alone, it finds them everywhere."""
 TUNED_SHARE = 0.5
-"""The weights end this far along the way that training took them."""
+"""The final weights are interpolated this far from the parent's towards the tuned ones."""
 STATISTICS_ROWS = 32
 
 
-def obstacle(samples: Sequence[Sample]) -> str | None:
-    """Why the outline network is better left as it is."""
+def reason_to_skip(samples: Sequence[Sample]) -> str | None:
+    """Return why the data is too little to tune the segmentation network, or None if it is enough."""
     necks = [sample for sample in samples if sample.organ is Organ.THYROID]
     counts = {
         "outlined nodules": len({sample.group for sample in necks if sample.nodules}),
@@ -55,24 +55,28 @@ def obstacle(samples: Sequence[Sample]) -> str | None:
     )
 
 
-def tune_outline_network(
+def tune_segmentation(
     parent: Bundle, views: Sequence[LabelledView], settings: OutlineSettings, *, seed: int, folder: Path
 ) -> bytes:
-    """The `find` graph. It is kept in the folder, as are the checkpoints until there is one."""
+    """Return the tuned `find` graph, and save it in `folder`. Checkpoints are kept until it is saved."""
     path, scratch, device = folder / "find.onnx", folder / "scratch", best_device()
     if path.exists():
         return path.read_bytes()
     scratch.mkdir(exist_ok=True)
     if not (drawn := scratch / "examples.npy").exists():
-        scenes = Shelf.of(_with_glands(parent, views, folder / "cache")).scenes
-        shelf = Shelf({**scenes, "phantom": phantom_scenes(range(settings.phantoms))})
+        scenes = SceneLibrary.of(_with_glands(parent, views, folder / "cache")).scenes
+        library = SceneLibrary({**scenes, "phantom": phantom_scenes(range(settings.phantoms))})
         write_examples(
-            partial(shelf.draw, settings.mix, settings.view), settings.view, drawn, settings.examples, [seed]
+            partial(library.draw, settings.mix, settings.view),
+            settings.view,
+            drawn,
+            settings.examples,
+            [seed],
         )
-    examples = Examples([drawn])
+    examples = ExamplePool([drawn])
     torch.manual_seed(seed)
     usual = examples.batch(STATISTICS_ROWS, np.random.default_rng(seed), torch.device("cpu")).views
-    start = restore_outline_network(parent, usual)
+    start = restore_segmentation_network(parent, usual)
     network = copy.deepcopy(start)
     # A site has no images of other organs and other scanners, so what tells those apart is not trained.
     for part in (network.trunk, network.deepest, network.whole_view):
@@ -86,7 +90,7 @@ def tune_outline_network(
             seed=seed,
             device=device,
             checkpoint=scratch / "checkpoint.pt",
-            advanced=progress.update,
+            on_progress=progress.update,
         )
     (unfinished := scratch / path.name).write_bytes(
         find_graph(blended(start, network.cpu(), TUNED_SHARE), settings.view)
@@ -97,12 +101,12 @@ def tune_outline_network(
 
 
 def _with_glands(parent: Bundle, views: Sequence[LabelledView], cache: Path) -> Iterator[LabelledView]:
-    """Readers draw no glands, so the bundle's own stand in. Echo is measured against them."""
+    """Fill in missing gland masks with the parent's own. Readers draw none, and echogenicity needs them."""
     graphs = {Graph.FIND: parent.graph(Graph.FIND)}
     backend = open_backend(BackendChoice.CPU, graphs, cache=cache, threads=cpu_count())
-    for each in views:
-        if each.gland is not None or each.sample.organ is not Organ.THYROID:
-            yield each
+    for labelled in views:
+        if labelled.gland is not None or labelled.sample.organ is not Organ.THYROID:
+            yield labelled
             continue
-        (maps,) = map_views(backend, [each.view], parent.manifest.find)
-        yield replace(each, gland=cv2.resize(maps.gland, each.view.pixels.shape[::-1]) > 0.5)
+        (maps,) = map_views(backend, [labelled.view], parent.manifest.find)
+        yield replace(labelled, gland=cv2.resize(maps.gland, labelled.view.pixels.shape[::-1]) > 0.5)

@@ -1,4 +1,4 @@
-"""Who is held out. A patient's id alone decides, so it holds as the data grows and from bundle to bundle."""
+"""Chooses held-out patients by their id alone, so the choice is stable as data and bundles change."""
 
 import hashlib
 from collections import defaultdict
@@ -7,31 +7,33 @@ from dataclasses import dataclass
 from typing import Self
 
 from training.data.drawings import DataError
-from training.data.sample import Patient, Sample
+from training.data.sample import PatientKey, Sample
 from training.evaluation.lineage import Lineage
 
 ONE_IN = 5
 HEALTHY_FRAMES_PER_PATIENT = 8
 
 
-def is_held_out(patient: Patient) -> bool:
+def is_held_out(patient: PatientKey) -> bool:
     return int.from_bytes(hashlib.sha256(f"held out {patient.hashed_id}".encode()).digest()) % ONE_IN == 0
 
 
 @dataclass(frozen=True)
-class Split:
+class PatientSplit:
+    """The samples for fine-tuning, and those held out for the comparison."""
+
     learned: list[Sample]
-    """With any public sets, which are never held out: the starter has seen them."""
+    """The training samples. Public sets are never held out, since the starter was trained on them."""
     held_out: list[Sample]
     spoiled: int
-    """Patients who would be held out, had the bundle not learned from them already. They are not used."""
+    """The number of held-out patients that are dropped because the bundle was trained on them."""
 
     @classmethod
     def of(cls, samples: Sequence[Sample], lineage: Lineage) -> Self:
         reserved = {sample.group for sample in samples if sample.patient and is_held_out(sample.patient)}
         unseen = reserved - lineage.groups_learned(samples)
         split = cls(
-            list(_thinned([sample for sample in samples if sample.group not in reserved])),
+            list(_limit_healthy_frames([sample for sample in samples if sample.group not in reserved])),
             [sample for sample in samples if sample.group in unseen],
             len(reserved - unseen),
         )
@@ -43,8 +45,8 @@ class Split:
         return split
 
 
-def _thinned(samples: Sequence[Sample]) -> Iterator[Sample]:
-    """One patient's healthy frames are many and alike, and every view is held in memory."""
+def _limit_healthy_frames(samples: Sequence[Sample]) -> Iterator[Sample]:
+    """Drop a patient's surplus healthy frames. They are many and alike, and every view is held in memory."""
     healthy: dict[str, int] = defaultdict(int)
     for sample in samples:
         healthy[sample.group] += not sample.has_nodule

@@ -1,7 +1,8 @@
-"""A bundle's graphs back as networks that can be trained.
+"""Restores trainable PyTorch networks from a bundle's ONNX graphs.
 
-The export folds each batch normalisation into its convolution. Here they are parted again: the normalisation
-is given the statistics of the site's own images, and the scale and shift that leave the answer as it was.
+The export fuses each batch normalisation into its convolution. Here they are separated again: the
+normalisation gets the statistics of the site's images, and the scale and shift that leave the output
+unchanged.
 """
 
 from collections.abc import Iterator, Mapping
@@ -27,7 +28,8 @@ TOLERANCE = 2e-3
 CHECKED_ROWS = 4
 
 
-def restore_outline_network(bundle: Bundle, views: Tensor) -> UNet:
+def restore_segmentation_network(bundle: Bundle, views: Tensor) -> UNet:
+    """Rebuild the U-Net, and check it against the graph. `views` give the batch statistics."""
     model, network = parse_graph(Graph.FIND, bundle.graph(Graph.FIND)), UNet(pretrained=False)
     _load(bundle, network, model, views)
     wanted = OnnxModule(model)({"views": views[:CHECKED_ROWS]})
@@ -37,10 +39,11 @@ def restore_outline_network(bundle: Bundle, views: Tensor) -> UNet:
 
 
 def restore_grader_network(bundle: Bundle, settings: Network, crops: Tensor) -> NoduleNetwork:
+    """Rebuild the grader's network, and check it against the graph. `crops` give the batch statistics."""
     model = parse_graph(Graph.GRADE, bundle.graph(Graph.GRADE))
     head = next((node.output[0] for node in model.graph.node if HEAD in node.input), None)
     if head is None:
-        raise _foreign(bundle)
+        raise _unsupported(bundle)
     model.graph.output.append(helper.make_empty_tensor_value_info(head))
     rows = crops[:CHECKED_ROWS]
     features = torch.zeros(len(rows), len(bundle.manifest.grade.features))
@@ -53,7 +56,7 @@ def restore_grader_network(bundle: Bundle, settings: Network, crops: Tensor) -> 
 
 @torch.no_grad()
 def _load(bundle: Bundle, network: nn.Module, model: onnx.ModelProto, inputs: Tensor) -> None:
-    """A graph lists its convolutions in the order in which they ran, so one pass meets them all."""
+    """Copy the graph's weights in one forward pass. A graph lists its convolutions in execution order."""
     constants = _constants(model.graph)
     unfolding = _Unfolding(_convolutions(model.graph, constants))
     hooks = []
@@ -72,12 +75,14 @@ def _load(bundle: Bundle, network: nn.Module, model: onnx.ModelProto, inputs: Te
                 hooks.append(layer.register_forward_pre_hook(unfolding.normalisation))
         network.eval()(inputs)
     except (KeyError, RuntimeError, StopIteration) as error:
-        raise _foreign(bundle) from error
+        raise _unsupported(bundle) from error
     for hook in hooks:
         hook.remove()
 
 
 class _Unfolding:
+    """Forward hooks that split each fused convolution into a convolution and a batch normalisation."""
+
     def __init__(self, convolutions: Iterator[list[Tensor]]) -> None:
         self._convolutions = convolutions
 
@@ -102,12 +107,11 @@ class _Unfolding:
 
 
 def _constants(graph: onnx.GraphProto) -> dict[str, Tensor]:
-    """Weights are stored in 16 bits, and equal ones once."""
-    known = {each.name: torch.tensor(numpy_helper.to_array(each)).float() for each in graph.initializer}
+    """Return the weights by name, following Cast (FP16 storage) and Identity (shared weights) nodes."""
+    known = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)).float() for tensor in graph.initializer}
     for kind in ("Cast", "Identity"):
-        known |= {
-            n.output[0]: known[n.input[0]] for n in graph.node if n.op_type == kind and n.input[0] in known
-        }
+        nodes = [node for node in graph.node if node.op_type == kind and node.input[0] in known]
+        known |= {node.output[0]: known[node.input[0]] for node in nodes}
     return known
 
 
@@ -117,10 +121,10 @@ def _convolutions(graph: onnx.GraphProto, constants: Mapping[str, Tensor]) -> It
 
 def _check(bundle: Bundle, answer: Tensor, wanted: Tensor) -> None:
     if answer.shape != wanted.shape or not torch.allclose(answer, wanted, TOLERANCE, TOLERANCE):
-        raise _foreign(bundle)
+        raise _unsupported(bundle)
 
 
-def _foreign(bundle: Bundle) -> BundleError:
+def _unsupported(bundle: Bundle) -> BundleError:
     return BundleError(
         f"The networks of {bundle.id} are not ones that this release trains, so it cannot be tuned. "
         "Tune another bundle, or use `thyrad-train train`."

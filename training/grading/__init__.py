@@ -1,1 +1,1 @@
-"""Outlined, labelled nodules to the `grade` graph."""
+"""Trains the `grade` graph from outlined, labelled nodules."""

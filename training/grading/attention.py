@@ -9,7 +9,7 @@ from training.grading.graph import GradeGraph
 
 
 def grad_cam(graph: GradeGraph, crops: Pixels) -> Floats:
-    """A map from 0 to 1 over each crop. Trees have no gradient, so this explains the network's own head."""
+    """Return a heat map from 0 to 1 for each crop. It explains the network's head: trees have no gradient."""
     network, inputs = graph.network, torch.tensor(crops)
     with torch.no_grad():
         maps = network.encoder.maps(inputs)

@@ -1,4 +1,4 @@
-"""Random changes to a batch of crops, made on the device that holds them."""
+"""Random augmentation of a batch of crops, on the device that holds them."""
 
 import math
 
@@ -12,7 +12,7 @@ EIGHTH_TURN = math.pi / 4
 
 
 def augment(crops: Tensor, settings: Augmentation) -> Tensor:
-    """Gives grey levels as floats. The outline moves with the pixels, and keeps its values."""
+    """Return augmented crops as floats. The outline channel gets only the geometric changes."""
     draws = torch.rand(8, len(crops), device=crops.device) * 2 - 1
     grid = functional.affine_grid(_motion(draws[:6], settings), list(crops.shape), align_corners=False)
     moved = functional.grid_sample(crops.float(), grid, padding_mode="reflection", align_corners=False)

@@ -1,4 +1,4 @@
-"""XGBoost over measured and deep features, held to many small steps."""
+"""An XGBoost classifier over measured and deep features."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -11,19 +11,19 @@ from scipy.special import expit, softmax
 from scipy.stats import rankdata
 
 from pipeline.core.arrays import Floats
-from training.grading.answers import Answers
-from training.grading.classifier import Classifier, Examples
+from training.grading.classifier import Classifier, FeatureMatrix
+from training.grading.label_arrays import LabelArrays
 from training.grading.lowering.trees import lower_booster
 from training.recipes.recipe import Boosting
 
 Gradients = tuple[NDArray[Any], NDArray[Any]]
 
 
-def fit_boosting(examples: Examples, settings: Boosting, seed: int) -> Classifier:
-    """Each round may split only at a few quantiles, drawn anew.
+def fit_boosting(examples: FeatureMatrix, settings: Boosting, seed: int) -> Classifier:
+    """Fit boosted trees. Each round may split only at a few quantiles, which are drawn anew.
 
-    Left alone, round after round splits at the one best value, and those steps add up to a cliff. Another
-    processor's rounding, or an outline moved by a pixel, then pushes a nodule over it.
+    Otherwise many rounds split at the same best value, and the score jumps there. Another processor's
+    rounding, or an outline moved by a pixel, could then change a nodule's score a lot.
     """
     answers, ordinal = examples.answers, settings.loss == "ordinal"
     exact = xgboost.DMatrix(examples.columns)
@@ -40,7 +40,7 @@ def fit_boosting(examples: Examples, settings: Boosting, seed: int) -> Classifie
     return Classifier(lower_booster(model_json), importances, (model_json,))
 
 
-def _parameters(examples: Examples, settings: Boosting, seed: int) -> dict[str, Any]:
+def _parameters(examples: FeatureMatrix, settings: Boosting, seed: int) -> dict[str, Any]:
     shared = {
         "max_depth": settings.depth,
         "eta": settings.rate,
@@ -57,7 +57,7 @@ def _parameters(examples: Examples, settings: Boosting, seed: int) -> dict[str, 
 
 
 def _coarsened(columns: Floats, thresholds: int, generator: np.random.Generator) -> Iterator[Floats]:
-    """Values rounded down to evenly spaced quantiles, at which a split parts the same rows as before."""
+    """Yield the columns rounded down to evenly spaced quantiles, where a split divides the same rows."""
     ordered, ranks = np.sort(columns, axis=0), rankdata(columns, "max", axis=0).astype(np.int32) - 1
     step = max(len(columns) // thresholds, 1)
     while True:
@@ -65,14 +65,14 @@ def _coarsened(columns: Floats, thresholds: int, generator: np.random.Generator)
         yield np.take_along_axis(ordered, np.maximum(ranks - (ranks - offset) % step, 0), axis=0)
 
 
-def _ordinal_gradients(answers: Answers, scores: NDArray[Any]) -> Gradients:
-    """Of the network's ordinal loss: a logistic loss for "above this class?" at each cut, on one score."""
+def _ordinal_gradients(answers: LabelArrays, scores: NDArray[Any]) -> Gradients:
+    """Differentiate the ordinal loss: a logistic loss for "above this class?" at each cut, on one score."""
     above = expit(scores[:, None] - answers.cuts)
     return answers.weights * (above.sum(1) - answers.classes), answers.weights * (above * (1 - above)).sum(1)
 
 
-def _class_gradients(answers: Answers, logits: NDArray[Any]) -> Gradients:
-    """Of cross-entropy, with XGBoost's own bound on the curvature."""
+def _class_gradients(answers: LabelArrays, logits: NDArray[Any]) -> Gradients:
+    """Differentiate the cross-entropy, with XGBoost's own bound on the Hessian."""
     chances, weights = softmax(logits + np.log(answers.shares), axis=1), answers.weights[:, None]
     truth = np.eye(answers.class_count)[answers.classes]
     return weights * (chances - truth), weights * 2 * chances * (1 - chances)

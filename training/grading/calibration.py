@@ -1,4 +1,4 @@
-"""Evidence to probabilities, fitted to evidence from patients that nothing learned from."""
+"""Calibrates classifier scores ("evidence") to probabilities, on patients held out of training."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 from torch import nn
 
 from pipeline.core.arrays import Floats
-from training.grading.answers import Answers
+from training.grading.label_arrays import LabelArrays
 from training.grading.lowering.linear import affine
 
 Doubles = NDArray[np.float64]
@@ -18,8 +18,8 @@ SHRINKAGE = 0.1
 EVENNESS = 5.0
 
 
-def fit_calibration(evidence: Floats, answers: Answers) -> nn.Module:
-    """One ordinal score gets an adjacent-category model; a logit for each class gets a temperature.
+def fit_calibration(evidence: Floats, answers: LabelArrays) -> nn.Module:
+    """Fit an adjacent-category model to one ordinal score, or a temperature to per-class logits.
 
     Slopes cannot be negative, so a higher score never makes a lower class likelier against a higher one.
     With two classes this is Platt scaling.

@@ -1,4 +1,4 @@
-"""What every classifier learns from, and what it leaves."""
+"""The input and the result of fitting any classifier."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 from torch import nn
 
 from pipeline.core.arrays import Floats
-from training.grading.answers import Answers
-from training.grading.inner import Rows
+from training.grading.inner_folds import Rows
+from training.grading.label_arrays import LabelArrays
 
 
 @dataclass(frozen=True)
-class Examples:
+class FeatureMatrix:
+    """Named feature columns, with each row's labels and group."""
+
     columns: Floats
     names: tuple[str, ...]
-    answers: Answers
+    answers: LabelArrays
     groups: NDArray[np.str_]
 
     def take(self, rows: Rows) -> Self:
@@ -25,14 +27,18 @@ class Examples:
         )
 
     def places(self, names: tuple[str, ...]) -> list[int]:
+        """Return the indices of the named columns."""
         return [self.names.index(name) for name in names]
 
     def only(self, names: tuple[str, ...]) -> Self:
+        """Keep only the named columns."""
         return replace(self, columns=self.columns[:, self.places(names)], names=names)
 
 
 @dataclass(frozen=True)
 class Classifier:
+    """A fitted classifier as a PyTorch module, with its feature importances."""
+
     module: nn.Module
     """Columns to evidence: one ordinal score, or a logit for each class."""
     importances: dict[str, float] = field(default_factory=dict)

@@ -20,12 +20,12 @@ from training.grading.jitter import jitter
 from training.recipes.recipe import Recipe
 
 USUAL_WIDTH_MM = 42
-"""Of a linear probe's view. Most training images have no scale."""
+"""The typical width of a linear probe's view. Most training images have no scale."""
 CYST = Labels(
     malignant=False, composition=Composition.CYSTIC, echogenicity=Echogenicity.ANECHOIC, foci=frozenset()
 )
 CYST_SHARE = 0.3
-"""Of the nodules. Any can be turned into a cyst, but only the described ones take a focus."""
+"""The fraction of nodules that get a copy as a cyst. Only nodules with descriptors get simulated foci."""
 WITH_FOCUS = {
     Focus.PUNCTATE: lesions.with_punctate_foci,
     Focus.MACRO: lesions.with_macrocalcification,
@@ -34,6 +34,8 @@ WITH_FOCUS = {
 
 
 class Origin(StrEnum):
+    """How a row of the nodule table was made."""
+
     ORIGINAL = "original"
     JITTERED = "jittered"
     CROP_ONLY = "crop_only"
@@ -41,17 +43,17 @@ class Origin(StrEnum):
     SIMULATED = "simulated"
 
 
-class Copy(NamedTuple):
+class AugmentedCopy(NamedTuple):
     candidate: Candidate
     labels: Labels
     origin: Origin
 
 
-def copies_of(candidate: Candidate, labels: Labels, recipe: Recipe) -> Iterator[Copy]:
-    """The nodule itself comes first."""
+def copies_of(candidate: Candidate, labels: Labels, recipe: Recipe) -> Iterator[AugmentedCopy]:
+    """Yield the original nodule, then its jittered and simulated copies."""
     # Seeded by the outline, so that a nodule's copies do not depend on what else is in the table.
     rng = np.random.default_rng(zlib.crc32(candidate.mask.tobytes()))
-    yield Copy(candidate, labels, Origin.ORIGINAL)
+    yield AugmentedCopy(candidate, labels, Origin.ORIGINAL)
     near = _surroundings(candidate)
 
     def varied(pixels: Pixels) -> Candidate:
@@ -59,11 +61,11 @@ def copies_of(candidate: Candidate, labels: Labels, recipe: Recipe) -> Iterator[
         return replace(near, view=view, mask=jitter(near.mask, rng))
 
     for number in range(recipe.jittered_copies):
-        yield Copy(varied(near.view.pixels), labels, Origin.CROP_ONLY if number else Origin.JITTERED)
+        yield AugmentedCopy(varied(near.view.pixels), labels, Origin.CROP_ONLY if number else Origin.JITTERED)
     if recipe.simulate:
         pixels_per_mm = candidate.mask.shape[1] / USUAL_WIDTH_MM
         for pixels, shown in _simulated(near, labels, pixels_per_mm, rng):
-            yield Copy(varied(pixels), shown, Origin.SIMULATED)
+            yield AugmentedCopy(varied(pixels), shown, Origin.SIMULATED)
 
 
 def _simulated(
@@ -86,7 +88,7 @@ def _simulated(
 
 
 def _part_of(mask: Mask, rng: np.random.Generator) -> Mask:
-    """A quarter to two thirds of the mask, in one or a few pieces."""
+    """Choose a quarter to two thirds of the mask, in one or a few pieces."""
     _, _, width, height = cv2.boundingRect(mask.view(np.uint8))
     cells = 2 + 2 * mask.shape[0] // height, 2 + 2 * mask.shape[1] // width
     field = smooth_noise(rng, cells, mask.shape)
@@ -95,7 +97,7 @@ def _part_of(mask: Mask, rng: np.random.Generator) -> Mask:
 
 
 def _surroundings(candidate: Candidate) -> Candidate:
-    """The part of the view that crops and features read: from the skin down, and well round the nodule."""
+    """Crop the view to what crops and features use: from the skin down, with a margin around the nodule."""
     left, top, width, height = cv2.boundingRect(candidate.mask.view(np.uint8))
     rows, columns = candidate.mask.shape
     box = Box(left, 0, left + width, top + height).grown(max(width, height, 32)) & Box(0, 0, columns, rows)

@@ -1,4 +1,4 @@
-"""The network's part in a recipe: training it, and its features for the classifier."""
+"""Trains a recipe's network, and extracts deep features for the classifier."""
 
 import hashlib
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from torch import nn
 
 from pipeline.core.arrays import Floats, Pixels
-from training.grading.inner import Rows
+from training.grading.inner_folds import Rows
 from training.grading.lowering.linear import Select, affine, evaluate
 from training.grading.network import Encoder, Head, NoduleNetwork
 from training.grading.objective import Objective
@@ -22,9 +22,11 @@ from training.recipes.recipe import Recipe
 
 @dataclass(frozen=True)
 class DeepFeatures:
+    """A trained network, with its embedding components and head outputs for each row."""
+
     network: NoduleNetwork
     projection: nn.Module | None
-    """Its embedding to the components that the classifier reads."""
+    """Maps the embedding to the components that the classifier uses."""
     components: Floats
     outputs: Floats
 
@@ -41,7 +43,7 @@ def fit_deep_features(
     workdir: Path,
     head: Head | None = None,
 ) -> DeepFeatures:
-    """Trains on the `learned` crops, whose labels the objective holds, and gives features of those `read`."""
+    """Train on the `learned` rows, whose labels `objective` holds. Extract features of the `read` rows."""
     settings = recipe.network
     if settings.frozen:
         fixed = _cached_embeddings(start, crops, device, workdir)
@@ -68,7 +70,7 @@ def _projection(embeddings: Floats, components: int | str) -> nn.Module | None:
 
 
 def _cached_embeddings(encoder: Encoder, crops: Pixels, device: torch.device, workdir: Path) -> Floats:
-    """A frozen encoder has seen none of the labels, so all folds share its work."""
+    """Return a frozen encoder's embeddings. It has seen no labels, so all folds share one cache."""
     identity = hashlib.sha256(str(encoder.width).encode())
     for value in encoder.state_dict().values():
         identity.update(value.numpy().tobytes())

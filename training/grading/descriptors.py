@@ -14,11 +14,11 @@ from torch import Tensor, nn
 
 from pipeline.core.arrays import Floats
 from pipeline.core.descriptors import LEARNED_DESCRIPTORS, Focus
-from training.grading.answers import UNKNOWN
-from training.grading.classifier import Examples
-from training.grading.inner import Rows, deal_folds, out_of_fold
+from training.grading.classifier import FeatureMatrix
+from training.grading.descriptor_groups import PUNCTATE, descriptor_slices, probabilities_of
+from training.grading.inner_folds import Rows, out_of_fold, stratified_folds
+from training.grading.label_arrays import UNKNOWN
 from training.grading.lowering.linear import Select, Standardise, affine, evaluate
-from training.grading.questions import PUNCTATE, probabilities_of, questions_of
 from training.grading.table import NoduleTable
 from training.recipes.recipe import features_of
 
@@ -28,9 +28,9 @@ MIN_SKILL = 0.01
 """The share by which a model's log loss, out of fold, must be below that of the frequencies."""
 FOLDS = 4
 MEASURED_SHARE = 0.3
-"""Of the measured logits, where a network adds its own. They are the less stable."""
+"""The weight of the measured logits when a network adds its own. The measured ones are less stable."""
 STRENGTHS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
-"""scikit-learn's C. The one with the best log loss out of fold is taken, which is what calibrates a model."""
+"""Candidates for scikit-learn's C. Choosing by out-of-fold log loss also calibrates the model."""
 
 
 def measured_shares(names: Sequence[str]) -> Floats:
@@ -39,7 +39,7 @@ def measured_shares(names: Sequence[str]) -> Floats:
 
 
 def assessable(table: NoduleTable) -> tuple[str, ...]:
-    """The values that enough patients show, where enough others show something else."""
+    """Return the descriptor values that have enough positive and negative patients to learn from."""
 
     def enough(rows: list[bool]) -> bool:
         return len(set(table.groups[rows])) >= MIN_GROUPS
@@ -47,18 +47,20 @@ def assessable(table: NoduleTable) -> tuple[str, ...]:
     columns = []
     for group, vocabulary in EXCLUSIVE.items():
         values = [
-            value for value in vocabulary if enough([getattr(each, group) == value for each in table.labels])
+            value
+            for value in vocabulary
+            if enough([getattr(labels, group) == value for labels in table.labels])
         ]
         columns += [f"{group}.{value}" for value in values if len(values) > 1]
     for focus in Focus:
-        seen = [None if each.foci is None else focus in each.foci for each in table.labels]
+        seen = [None if labels.foci is None else focus in labels.foci for labels in table.labels]
         if all(enough([state is wanted for state in seen]) for wanted in (True, False)):
             columns.append(f"foci.{focus}")
     return tuple(columns)
 
 
 class DescriptorModel(nn.Module):
-    """Measured features to the descriptors' logits."""
+    """Maps measured features to descriptor logits."""
 
     def __init__(self, standardise: nn.Module, questions: dict[tuple[str, ...], nn.Module]) -> None:
         super().__init__()
@@ -71,8 +73,8 @@ class DescriptorModel(nn.Module):
         return torch.cat([question(scores) for question in self.questions] or [scores[:, :0]], 1)
 
 
-class Describe(nn.Module):
-    """The graph's columns to the descriptors' probabilities. The network corrects the measured logits."""
+class DescriptorHead(nn.Module):
+    """Maps the graph's columns to descriptor probabilities. The network corrects the measured logits."""
 
     def __init__(self, measured: nn.Module, corrections: list[int], names: tuple[str, ...]) -> None:
         super().__init__()
@@ -88,12 +90,15 @@ class Describe(nn.Module):
         return probabilities_of(logits, self.names)
 
 
-def fit_descriptors(examples: Examples, descriptors: tuple[str, ...], seed: int) -> DescriptorModel:
-    """A descriptor that is told no better than by its frequency is left out, and so reads "not assessed"."""
+def fit_descriptors(examples: FeatureMatrix, descriptors: tuple[str, ...], seed: int) -> DescriptorModel:
+    """Fit a logistic regression for each descriptor.
+
+    A descriptor whose model is no better than its frequencies is left out, and is reported as "not assessed".
+    """
     standardise = Standardise(examples.columns)
     examples = replace(examples, columns=evaluate(standardise, examples.columns))
     questions: dict[tuple[str, ...], nn.Module] = {}
-    for columns in questions_of(descriptors).values():
+    for columns in descriptor_slices(descriptors).values():
         truth = examples.answers.descriptors[:, columns]
         known, single = truth[:, 0] != UNKNOWN, truth.shape[1] == 1
         values = truth[known, 0].astype(np.int64) if single else truth[known].argmax(axis=1)
@@ -109,9 +114,9 @@ def fit_descriptors(examples: Examples, descriptors: tuple[str, ...], seed: int)
     return DescriptorModel(standardise, questions)
 
 
-def _fit_question(examples: Examples, values: NDArray[np.int64], seed: int) -> LogisticRegression | None:
+def _fit_question(examples: FeatureMatrix, values: NDArray[np.int64], seed: int) -> LogisticRegression | None:
     scores, weights = examples.columns.astype(np.float64), examples.answers.weights
-    folds = deal_folds(examples.groups, values, FOLDS, seed)
+    folds = stratified_folds(examples.groups, values, FOLDS, seed)
 
     def fit(strength: float, rows: Rows) -> LogisticRegression:
         return LogisticRegression(C=strength, max_iter=500).fit(scores[rows], values[rows], weights[rows])

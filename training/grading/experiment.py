@@ -19,13 +19,13 @@ EXPERIMENT_RECORD = "experiment.json"
 
 
 def scale_of(samples: Sequence[Sample]) -> System | None:
-    """The scale of the grades, if there are any. Where the data names none it is Kwak's, as in training."""
+    """Return the TI-RADS system of the grades, or None if there are no grades. The default is Kwak's."""
     graded = [sample for sample in samples if sample.labels.grade]
     return next((sample.system for sample in graded if sample.system), System.KWAK) if graded else None
 
 
 def check_scale(classes: Classes, samples: Sequence[Sample]) -> None:
-    """Two systems may give their categories the same names, so the names alone do not settle it."""
+    """Raise `DataError` if a grade is on another scale. Systems share category names, so both are checked."""
     system = classes.target.system
     for sample in samples:
         if system and sample.labels.grade and sample.system not in (None, system):
@@ -34,6 +34,8 @@ def check_scale(classes: Classes, samples: Sequence[Sample]) -> None:
 
 
 class Experiment(Section):
+    """One recipe and one target, stored as `experiment.json`."""
+
     recipe: Recipe
     system: System | None
     """The scale of the grades to learn; None to learn pathology."""
@@ -57,7 +59,7 @@ class Experiment(Section):
         return Classes(Target(self.system), self.recipe.suspicious_from)
 
     def enter(self, run: Run) -> None:
-        """Record the experiment in the run. A label that it cannot learn is refused now, not in an hour."""
+        """Record the experiment in the run. Labels that it cannot learn are refused before any training."""
         if self.control is Control.BY_CROP and not self.recipe.jittered_copies:
             raise RecipeError(
                 f"{self.recipe.name} makes one crop of each nodule, so the by-crop control would leak "
@@ -67,7 +69,7 @@ class Experiment(Section):
         keep_record(run.folder / self.name / EXPERIMENT_RECORD, self)
 
     def organ(self, run: Run) -> Organ:
-        """The thyroid, unless only breast images have the labels to be learned."""
+        """Return the thyroid, unless only breast images have the target's labels."""
         labelled = {sample.organ for sample in run.samples if self._is_labelled(sample.labels)}
         if not labelled:
             wanted = "a grade" if self.system else "a pathology result"
@@ -75,7 +77,7 @@ class Experiment(Section):
         return Organ.THYROID if Organ.THYROID in labelled else Organ.BREAST
 
     def samples(self, run: Run) -> list[Sample]:
-        """Those of its organ, with the labels that it learns from and is judged by."""
+        """Return the samples of the experiment's organ. The shuffled control permutes their labels."""
         organ = self.organ(run)
         samples = [sample for sample in run.samples if sample.organ is organ]
         if self.control is not Control.SHUFFLED:

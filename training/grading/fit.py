@@ -1,4 +1,4 @@
-"""Fits a recipe. It is handed the training rows and no others, so nothing in it can learn from a test row."""
+"""Fits a recipe. It receives only the training rows, so no step can learn from a test row."""
 
 from functools import partial
 from pathlib import Path
@@ -9,23 +9,23 @@ from numpy.typing import NDArray
 from torch import nn
 
 from training.data.drawings import DataError
-from training.grading.answers import answers_of
 from training.grading.boosting import fit_boosting
-from training.grading.classifier import Classifier, Examples
+from training.grading.classifier import Classifier, FeatureMatrix
 from training.grading.deep import fit_deep_features
-from training.grading.descriptors import Describe, assessable, fit_descriptors, measured_shares
+from training.grading.descriptors import DescriptorHead, assessable, fit_descriptors, measured_shares
 from training.grading.forest import fit_forest
 from training.grading.grader import Grader
 from training.grading.graph import GradeGraph
-from training.grading.inner import deal_folds
+from training.grading.inner_folds import stratified_folds
+from training.grading.label_arrays import label_arrays
 from training.grading.lowering.linear import Select, evaluate
-from training.grading.network import Inheritance
-from training.grading.objective import Describing, Objective
+from training.grading.network import ParentNetwork
+from training.grading.objective import DescriptorTargets, Objective
 from training.grading.pretraining import starting_encoder
 from training.grading.svm import compare_classifiers, fit_svm
 from training.grading.table import NoduleTable
 from training.grading.target import Classes, Target
-from training.grading.voter import Ballot, fit_voter
+from training.grading.voter import VoterSpec, fit_voter
 from training.recipes.recipe import DESCRIPTOR_FAMILIES, Boosting, Forest, Recipe, Svm, features_of
 
 
@@ -39,30 +39,33 @@ def fit_grader(
     seed: int,
     device: torch.device | str,
     workdir: Path,
-    inherited: Inheritance | None = None,
+    inherited: ParentNetwork | None = None,
 ) -> Grader:
-    """Nothing but the calibration learns from the `calibrating` groups.
+    """Fit the descriptor models, the network, the classifier and the calibration.
 
-    `bridge` holds breast lesions with their pathology; without it, that stage is left out.
+    Only the calibration uses the `calibrating` groups. `bridge` holds breast lesions with their pathology,
+    for pretraining; without it, that stage is skipped.
     """
     device, classes = torch.device(device), Classes(target, recipe.suspicious_from)
     learned = ~np.isin(nodules.groups, list(calibrating))
     _check(recipe, nodules, bridge)
-    plain = answers_of(originals := nodules.originals(), classes, ())
+    plain = label_arrays(originals := nodules.originals(), classes, ())
     check_counts(recipe, originals.groups, plain.classes, plain.class_count, calibrating)
     workdir.mkdir(parents=True, exist_ok=True)
 
     measured, descriptors = _fit_measured(recipe, nodules.take(learned), classes, seed)
-    answers = answers_of(nodules, classes, descriptors)
-    describing = None
+    answers = label_arrays(nodules, classes, descriptors)
+    descriptor_targets = None
     if recipe.network.descriptor_weight:
         offsets = measured_shares(descriptors) * evaluate(measured, nodules.features)
-        describing = Describing.of(nodules, recipe.features, descriptors, offsets).take(learned)
-    objective = Objective(answers.take(learned), recipe.network, describing)
+        descriptor_targets = DescriptorTargets.of(nodules, recipe.features, descriptors, offsets).take(
+            learned
+        )
+    objective = Objective(answers.take(learned), recipe.network, descriptor_targets)
 
     opinions = ("score",) if recipe.network.loss == "ordinal" else range(answers.class_count)
     scores = tuple(f"network.{name}" for name in opinions)
-    auxiliary = tuple(f"network.{name}" for name in descriptors if describing)
+    auxiliary = tuple(f"network.{name}" for name in descriptors if descriptor_targets)
     if inherited:
         start, head = inherited.network.encoder, inherited.head(scores + auxiliary)
     else:
@@ -85,22 +88,22 @@ def fit_grader(
     columns = np.column_stack([nodules.features[read], deep.components, deep.outputs])
     if not np.isfinite(columns).all():
         raise DataError(f"The network of {recipe.name} diverged. Lower the rates in the recipe.")
-    examples = Examples(
+    examples = FeatureMatrix(
         columns,
         recipe.features + components + scores + auxiliary,
-        answers_of(nodules.take(read), classes, ()),
+        label_arrays(nodules.take(read), classes, ()),
         nodules.groups[read],
     )
 
     fitted, unseen = examples.take(learned[read]), examples.take(~learned[read])
     inputs = recipe.inputs.features + components
-    votes = [fit_voter(ballot, fitted, unseen) for ballot in _ballots(recipe, inputs, scores, seed)]
+    votes = [fit_voter(spec, fitted, unseen) for spec in _voter_specs(recipe, inputs, scores, seed)]
     comparison = {}
     if isinstance(recipe.classifier, Svm) and recipe.classifier.compare:
-        folds = deal_folds(fitted.groups, fitted.answers.classes, recipe.inner_folds, seed)
+        folds = stratified_folds(fitted.groups, fitted.answers.classes, recipe.inner_folds, seed)
         comparison = compare_classifiers(fitted.only(inputs), folds, recipe.classifier, seed)
 
-    describe = Describe(measured, examples.places(auxiliary), descriptors)
+    describe = DescriptorHead(measured, examples.places(auxiliary), descriptors)
     return Grader(
         graph=GradeGraph(deep.network, deep.projection, [vote.module for vote in votes], describe).eval(),
         classes=classes,
@@ -118,29 +121,31 @@ def fit_grader(
 def _fit_measured(
     recipe: Recipe, nodules: NoduleTable, classes: Classes, seed: int
 ) -> tuple[nn.Module, tuple[str, ...]]:
-    """The graph's columns to descriptors' logits, and the descriptors that can be told."""
+    """Fit descriptor logits to the measured features. Return the model and the descriptors that it gives."""
     nodules = nodules.take(nodules.measured)
     candidates, inputs = assessable(nodules), features_of(DESCRIPTOR_FAMILIES)
-    examples = Examples(
-        nodules.features, recipe.features, answers_of(nodules, classes, candidates), nodules.groups
+    examples = FeatureMatrix(
+        nodules.features, recipe.features, label_arrays(nodules, classes, candidates), nodules.groups
     )
     model = fit_descriptors(examples.only(inputs), candidates, seed)
     return nn.Sequential(Select(examples.places(inputs)), model), model.names
 
 
-def _ballots(recipe: Recipe, inputs: tuple[str, ...], scores: tuple[str, ...], seed: int) -> list[Ballot]:
-    network = Ballot(lambda _: Classifier(nn.Identity()), scores, scores)
+def _voter_specs(
+    recipe: Recipe, inputs: tuple[str, ...], scores: tuple[str, ...], seed: int
+) -> list[VoterSpec]:
+    network = VoterSpec(lambda _: Classifier(nn.Identity()), scores, scores)
     match recipe.classifier:
         case Boosting() as boosting:
             fit = partial(fit_boosting, settings=boosting, seed=seed)
-            ballot = Ballot(fit, inputs, scores, boosting.network_share)
+            spec = VoterSpec(fit, inputs, scores, boosting.network_share)
         case Forest() as forest:
-            ballot = Ballot(partial(fit_forest, settings=forest, seed=seed), inputs, scores)
+            spec = VoterSpec(partial(fit_forest, settings=forest, seed=seed), inputs, scores)
         case Svm() as svm:
-            ballot = Ballot(partial(fit_svm, settings=svm, seed=seed), inputs, scores)
+            spec = VoterSpec(partial(fit_svm, settings=svm, seed=seed), inputs, scores)
         case _:
             return [network]
-    return [ballot, network] if recipe.average_with_network else [ballot]
+    return [spec, network] if recipe.average_with_network else [spec]
 
 
 def _shares(importances: dict[str, float]) -> dict[str, float]:
@@ -157,15 +162,18 @@ def check_counts(
     count: int,
     calibrating: frozenset[str],
 ) -> None:
-    """`classes` are those of the rows, out of `count`."""
+    """Raise `DataError` unless two classes have enough patients for training and for calibration.
+
+    `classes` holds each row's class index, and `count` is the number of classes.
+    """
     patients = [set(groups[classes == index]) for index in range(count)]
-    to_learn = sorted(len(each - calibrating) for each in patients)
-    to_calibrate = sorted(len(each & calibrating) for each in patients)
+    to_learn = sorted(len(members - calibrating) for members in patients)
+    to_calibrate = sorted(len(members & calibrating) for members in patients)
     if to_learn[-2] < recipe.inner_folds or not to_calibrate[-2]:
         raise DataError(
             f"Too few labels: {recipe.name} needs two classes with at least {recipe.inner_folds} patients "
             f"each to learn from, and more to calibrate on. The classes have "
-            f"{', '.join(str(len(each)) for each in patients)}."
+            f"{', '.join(str(len(members)) for members in patients)}."
         )
 
 
@@ -173,7 +181,7 @@ def _check(recipe: Recipe, nodules: NoduleTable, bridge: NoduleTable | None) -> 
     size = recipe.crop.rows, recipe.crop.columns
     tables = [nodules, bridge] if bridge and recipe.uses_bridge else [nodules]
     if nodules.features.shape[1] != len(recipe.features) or any(
-        each.crops.shape[2:] != size for each in tables
+        table.crops.shape[2:] != size for table in tables
     ):
         raise DataError(f"The nodules were cropped and measured for another recipe than {recipe.name}.")
     if len(tables) > 1 and set(nodules.groups) & set(tables[1].groups):

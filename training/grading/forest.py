@@ -2,13 +2,13 @@
 
 from sklearn.ensemble import RandomForestClassifier
 
-from training.grading.classifier import Classifier, Examples
+from training.grading.classifier import Classifier, FeatureMatrix
 from training.grading.lowering.trees import lower_forest
 from training.recipes.recipe import Forest
 
 
-def fit_forest(examples: Examples, settings: Forest, seed: int) -> Classifier:
-    """A mistake costs the more, the rarer its class."""
+def fit_forest(examples: FeatureMatrix, settings: Forest, seed: int) -> Classifier:
+    """Fit a random forest, with each row weighted by the inverse of its class's frequency."""
     answers = examples.answers
     forest = RandomForestClassifier(settings.trees, max_depth=settings.depth, random_state=seed)
     forest.fit(examples.columns, answers.classes, answers.weights / answers.shares[answers.classes])

@@ -19,6 +19,8 @@ BOOSTERS = "boosters/"
 
 @dataclass(frozen=True)
 class Grader:
+    """A trained `grade` graph, with its settings and diagnostics."""
+
     graph: GradeGraph
     classes: Classes
     labels: LabelScale
@@ -34,17 +36,18 @@ class Grader:
 
     @torch.no_grad()
     def predict(self, table: NoduleTable) -> tuple[Floats, Floats]:
-        """Scores and descriptors, in FP32 on the CPU."""
+        """Return class and descriptor probabilities, computed in FP32 on the CPU."""
         outputs = map(self.graph, batches(table.crops), batches(table.features))
         scores, descriptors = zip(*outputs, strict=True)
         return torch.cat(scores).numpy(), torch.cat(descriptors).numpy()
 
     def files(self) -> dict[str, bytes]:
-        """Its part of a bundle."""
+        """Return the grader's files for a bundle, by name."""
         boosters = {f"{BOOSTERS}{number}.json": text.encode() for number, text in enumerate(self.boosters)}
         return {graph_file(Graph.GRADE): self.export(), **boosters}
 
     def export(self) -> bytes:
+        """Export the graph to ONNX."""
         crop = self.settings.crop
         inputs = {
             "crops": torch.zeros(2, 2, crop.rows, crop.columns, dtype=torch.uint8),

@@ -9,7 +9,7 @@ GRADE_OUTPUTS = ("scores", "descriptors")
 
 
 class GradeGraph(nn.Module):
-    """Each voter turns the columns into calibrated probabilities, and the votes are averaged."""
+    """The complete grader. Each voter gives calibrated probabilities, and these are averaged."""
 
     def __init__(
         self,

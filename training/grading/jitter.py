@@ -1,4 +1,4 @@
-"""Outlines as another reader, or the outline network, might have drawn them."""
+"""Outline augmentation that imitates another reader or the segmentation network."""
 
 import math
 

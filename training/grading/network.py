@@ -11,8 +11,7 @@ from training.networks.googlenet import GoogLeNet
 from training.networks.inception import InceptionV3
 from training.networks.layers import Trunk
 from training.networks.nclsnet import NClsNet
-from training.networks.resnet import ResNetTrunk
-from training.networks.resnet18 import normalise
+from training.networks.resnet18 import ResNetTrunk, normalise
 from training.networks.se_inception import SeInception
 from training.networks.shufflenet import AttentiveShuffleNet
 from training.recipes.recipe import OUTLINE_STRIDE, Architecture, Network
@@ -28,7 +27,7 @@ TRUNKS: dict[Architecture, Callable[[], Trunk]] = {
 
 
 class Encoder(nn.Module):
-    """Crops to embeddings."""
+    """Maps crops to embeddings, with a trunk and average pooling."""
 
     def __init__(self, settings: Network) -> None:
         super().__init__()
@@ -54,6 +53,8 @@ class Encoder(nn.Module):
 
 
 class NoduleNetwork(nn.Module):
+    """An encoder with a linear head, which outputs the scores and then the descriptor logits."""
+
     def __init__(self, encoder: Encoder, scores: int, descriptors: int, dropout: float) -> None:
         super().__init__()
         self.scores = scores
@@ -74,14 +75,14 @@ Head = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
-class Inheritance:
-    """An earlier bundle's network, to start from."""
+class ParentNetwork:
+    """An earlier bundle's network and the names of its outputs, as the start of fine-tuning."""
 
     network: NoduleNetwork
     outputs: tuple[str, ...]
 
     def head(self, outputs: Sequence[str]) -> Head:
-        """Its own row for each output that it has, and a silent one for each that is new."""
+        """Return head weights for `outputs`: the parent's row for a known output, and zeros for a new one."""
         rows = [self.outputs.index(name) if name in self.outputs else -1 for name in outputs]
         return {
             name: torch.cat([values, torch.zeros_like(values[:1])])[rows]

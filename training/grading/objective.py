@@ -1,4 +1,4 @@
-"""What a network is asked to get right."""
+"""The loss function of the grader's network."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipeline.core.arrays import Floats
-from training.grading.answers import UNKNOWN, Answers
-from training.grading.questions import PUNCTATE, probabilities_of
+from training.grading.descriptor_groups import PUNCTATE, probabilities_of
+from training.grading.label_arrays import UNKNOWN, LabelArrays
 from training.grading.rules import RuleLoss
 from training.grading.table import NoduleTable
 from training.recipes.recipe import Network
@@ -19,12 +19,12 @@ from training.recipes.recipe import Network
 SHAPE_SPREAD = 0.06
 """The logistic scale of an outline's error in log(height / width)."""
 PUNCTATE_PENALTY = 0.025
-"""On the square of the network's correction to that logit."""
+"""The L2 penalty on the network's correction to the logit of punctate foci."""
 
 
 @dataclass(frozen=True)
-class Describing:
-    """What the descriptors' outputs learn from, besides their labels."""
+class DescriptorTargets:
+    """The per-row inputs of the descriptor loss, other than the descriptor labels."""
 
     names: tuple[str, ...]
     offsets: Floats
@@ -48,21 +48,26 @@ class Describing:
 
 
 class Objective(nn.Module):
-    """Outputs are one ordinal score or a logit for each class, then the descriptors' logits."""
+    """The training loss, and each row's sampling weight (`chances`).
 
-    def __init__(self, answers: Answers, settings: Network, describing: Describing | None = None) -> None:
+    The network's outputs are one ordinal score or a logit for each class, then the descriptor logits.
+    """
+
+    def __init__(
+        self, answers: LabelArrays, settings: Network, descriptor_targets: DescriptorTargets | None = None
+    ) -> None:
         super().__init__()
         self.ordinal = settings.loss == "ordinal"
         self.scores = 1 if self.ordinal else answers.class_count
-        self.auxiliary = len(describing.names) if describing else 0
+        self.auxiliary = len(descriptor_targets.names) if descriptor_targets else 0
         # Of being drawn for a batch: labels are scarce, so a described row comes up more often.
         # Not a buffer, since batches are drawn on the host.
         kinds = answers.graded.astype(np.float32)
         self.describe = None
-        if describing and describing.names:
+        if descriptor_targets and descriptor_targets.names:
             kinds += (answers.descriptors != UNKNOWN).any(axis=1)
-            kinds += [each.grade is not None for each in describing.labels]
-            self.describe = _DescriptorLoss(answers, settings, describing)
+            kinds += [labels.grade is not None for labels in descriptor_targets.labels]
+            self.describe = _DescriptorLoss(answers, settings, descriptor_targets)
         self.chances = torch.tensor(answers.weights * kinds)
         self.classes = nn.Buffer(torch.tensor(answers.classes))
         self.ranks = nn.Buffer(torch.arange(answers.class_count - 1))
@@ -81,18 +86,22 @@ class Objective(nn.Module):
 
 
 class _DescriptorLoss(nn.Module):
-    def __init__(self, answers: Answers, settings: Network, describing: Describing) -> None:
+    def __init__(
+        self, answers: LabelArrays, settings: Network, descriptor_targets: DescriptorTargets
+    ) -> None:
         super().__init__()
-        self.names = describing.names
+        self.names = descriptor_targets.names
         self.label_weight, self.rule_weight = settings.descriptor_weight, settings.rule_weight
         self.truth = nn.Buffer(torch.tensor(answers.descriptors))
-        self.offsets = nn.Buffer(torch.tensor(describing.offsets))
-        self.taller = nn.Buffer(torch.tensor(describing.taller))
+        self.offsets = nn.Buffer(torch.tensor(descriptor_targets.offsets))
+        self.taller = nn.Buffer(torch.tensor(descriptor_targets.taller))
         self.is_focus = nn.Buffer(torch.tensor([name.startswith("foci.") for name in self.names]))
         self.penalties = nn.Buffer(
             torch.tensor([PUNCTATE_PENALTY * (name == PUNCTATE) for name in self.names])
         )
-        self.rules = RuleLoss(self.names, describing.labels.tolist(), describing.systems.tolist())
+        self.rules = RuleLoss(
+            self.names, descriptor_targets.labels.tolist(), descriptor_targets.systems.tolist()
+        )
         # The rules' likelihoods assume that the classes are equally common.
         balance = np.where(answers.graded, 1 / (answers.class_count * answers.shares[answers.classes]), 1)
         self.balance = nn.Buffer(torch.tensor(np.minimum(balance, 3), dtype=torch.float32))
@@ -100,9 +109,8 @@ class _DescriptorLoss(nn.Module):
     def forward(self, logits: Tensor, rows: Tensor) -> Tensor:
         probabilities = probabilities_of(logits + self.offsets[rows], self.names).clamp(1e-6, 1 - 1e-6)
         truth = self.truth[rows]
-        likelihood = (truth == 1) * probabilities.log() + (self.is_focus & (truth == 0)) * (
-            -probabilities
-        ).log1p()
+        absent_foci = self.is_focus & (truth == 0)
+        likelihood = (truth == 1) * probabilities.log() + absent_foci * (-probabilities).log1p()
         by_rules: Tensor = self.balance[rows] * self.rules(probabilities, self.taller[rows], rows)
         penalty = (self.penalties * logits.square()).sum(1)
         return (self.rule_weight * by_rules - self.label_weight * likelihood.sum(1) + penalty).mean()

@@ -1,4 +1,4 @@
-"""Radiomics' usual sieve: z-scores, a Spearman filter, then LASSO."""
+"""Radiomics feature selection: z-scores, a Spearman correlation filter, then LASSO."""
 
 from dataclasses import dataclass
 
@@ -9,27 +9,27 @@ from sklearn.model_selection import PredefinedSplit
 from torch import nn
 
 from pipeline.core.arrays import Floats
-from training.grading.classifier import Examples
-from training.grading.inner import deal_folds
+from training.grading.classifier import FeatureMatrix
+from training.grading.inner_folds import stratified_folds
 from training.grading.lowering.linear import Select, Standardise, evaluate
 
 LASSO_FOLDS = 10
 
 
 @dataclass(frozen=True)
-class Selection:
+class FeatureSelection:
     module: nn.Module
     """All columns to the z-scores of those kept."""
     weights: dict[str, float]
     """The size of each kept column's LASSO coefficient."""
 
 
-def fit_selection(examples: Examples, correlation_limit: float, seed: int) -> Selection:
+def fit_selection(examples: FeatureMatrix, correlation_limit: float, seed: int) -> FeatureSelection:
     classes = examples.answers.classes
     standardise = Standardise(examples.columns)
     distinct = uncorrelated(examples.columns, correlation_limit)
     scores = evaluate(standardise, examples.columns)[:, distinct].astype(np.float64)
-    folds = PredefinedSplit(deal_folds(examples.groups, classes, LASSO_FOLDS, seed))
+    folds = PredefinedSplit(stratified_folds(examples.groups, classes, LASSO_FOLDS, seed))
     lasso = LassoCV(eps=0.03, alphas=30, cv=folds, max_iter=10_000, tol=1e-3)
     sizes = abs(lasso.fit(scores, classes, examples.answers.weights).coef_)
     if not sizes.any():
@@ -37,11 +37,11 @@ def fit_selection(examples: Examples, correlation_limit: float, seed: int) -> Se
         sizes[abs(scores.T @ (classes - classes.mean())).argmax()] = 1
     kept = {place: float(size) for place, size in zip(distinct, sizes, strict=True) if size}
     weights = {examples.names[place]: size for place, size in kept.items()}
-    return Selection(nn.Sequential(standardise, Select(list(kept))), weights)
+    return FeatureSelection(nn.Sequential(standardise, Select(list(kept))), weights)
 
 
 def uncorrelated(columns: Floats, limit: float) -> list[int]:
-    """Of columns whose Spearman correlation is beyond the limit, keeps the first."""
+    """Return column indices, keeping the first of any columns whose Spearman correlation exceeds `limit`."""
     ranks = rankdata(columns, axis=0)
     ranks -= ranks.mean(axis=0)
     ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)

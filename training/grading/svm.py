@@ -18,29 +18,29 @@ from torch import nn
 from xgboost import XGBClassifier
 
 from pipeline.core.arrays import Floats
-from training.grading.classifier import Classifier, Examples
-from training.grading.inner import Folds, Rows, out_of_fold
+from training.grading.classifier import Classifier, FeatureMatrix
+from training.grading.inner_folds import Folds, Rows, out_of_fold
 from training.grading.lowering.linear import evaluate
 from training.grading.lowering.svm import KernelMachine
 from training.grading.selection import fit_selection
 from training.recipes.recipe import Svm
 
 
-def fit_svm(examples: Examples, settings: Svm, seed: int) -> Classifier:
+def fit_svm(examples: FeatureMatrix, settings: Svm, seed: int) -> Classifier:
     selection = fit_selection(examples, settings.correlation_limit, seed)
     selected = evaluate(selection.module, examples.columns)
     machine = _machine(selected.shape[1]).fit(selected, examples.answers.classes)
     return Classifier(nn.Sequential(selection.module, KernelMachine(machine)), selection.weights)
 
 
-def compare_classifiers(examples: Examples, folds: Folds, settings: Svm, seed: int) -> dict[str, float]:
-    """Each classifier's AUC over the inner folds, with the features selected afresh in each."""
+def compare_classifiers(examples: FeatureMatrix, folds: Folds, settings: Svm, seed: int) -> dict[str, float]:
+    """Return each classifier's AUC over the inner folds. Features are selected again in each fold."""
     classes = examples.answers.classes
 
     def predict(learn: Rows, held: Rows) -> NDArray[Any]:
         selection = fit_selection(examples.take(learn), settings.correlation_limit, seed)
         selected = evaluate(selection.module, examples.columns)
-        rivals = _rivals(selected[learn], seed).values()
+        rivals = _baseline_classifiers(selected[learn], seed).values()
         return np.stack(
             [_scores(rival.fit(selected[learn], classes[learn]), selected[held]) for rival in rivals], 1
         )
@@ -51,7 +51,7 @@ def compare_classifiers(examples: Examples, folds: Folds, settings: Svm, seed: i
         scores = out_of_fold(folds, predict)
     return {
         name: float(roc_auc_score(classes, column, sample_weight=examples.answers.weights))
-        for name, column in zip(_rivals(examples.columns, seed), scores.T, strict=True)
+        for name, column in zip(_baseline_classifiers(examples.columns, seed), scores.T, strict=True)
     }
 
 
@@ -59,7 +59,7 @@ def _machine(width: int) -> SVC:
     return SVC(gamma=1 / width, class_weight="balanced")
 
 
-def _rivals(selected: Floats, seed: int) -> dict[str, Any]:
+def _baseline_classifiers(selected: Floats, seed: int) -> dict[str, Any]:
     rows, width = selected.shape
     return {
         "SVM": _machine(width),

@@ -1,4 +1,4 @@
-"""Nodules as the grade graph meets them: a crop and measured features, beside their labels."""
+"""The grader's training data: each nodule's crop, measured features and labels."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -26,11 +26,11 @@ class NoduleTable:
     """In the order of the recipe's `features`."""
     labels: NDArray[np.object_]
     systems: NDArray[np.object_]
-    """Of the grades, or None."""
+    """The TI-RADS system of each grade, or None."""
     groups: NDArray[np.str_]
     cases: NDArray[np.str_]
     ids: NDArray[np.str_]
-    """Of the samples."""
+    """The id of each row's sample."""
     organs: NDArray[np.str_]
     origins: NDArray[np.str_]
 
@@ -59,12 +59,12 @@ class NoduleTable:
     @classmethod
     def joined(cls, tables: Sequence[Self]) -> Self:
         return cls(
-            *(np.concatenate([getattr(each, column.name) for each in tables]) for column in fields(cls))
+            *(np.concatenate([getattr(table, column.name) for table in tables]) for column in fields(cls))
         )
 
 
 def build_table(rows: Iterable[tuple[Candidate, Sample]], recipe: Recipe) -> NoduleTable:
-    """From each outline and the sample whose labels it takes."""
+    """Crop, augment and measure each outline, and give it the labels of its sample."""
     tables = [_rows(candidate, sample, recipe) for candidate, sample in rows]
     if not tables:
         raise DataError("No nodule has an outline, so there is nothing to grade.")

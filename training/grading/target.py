@@ -31,7 +31,9 @@ class Classes:
     @cached_property
     def _of_grade(self) -> dict[str, int]:
         grades = (
-            [each.name for each in load_table(self.target.system).categories] if self.target.system else []
+            [category.name for category in load_table(self.target.system).categories]
+            if self.target.system
+            else []
         )
         if self.suspicious_from is None:
             return {grade: index for index, grade in enumerate(grades)}
@@ -47,6 +49,7 @@ class Classes:
         return f"below {first}", f"{first} or above"
 
     def index(self, labels: Labels) -> int | None:
+        """Return the class of these labels, or None if the target's label is missing."""
         if self.target.system is None:
             return None if labels.malignant is None else int(labels.malignant)
         if labels.grade is None:
@@ -59,7 +62,10 @@ class Classes:
         return self._of_grade[labels.grade]
 
     def scale(self, organs: Collection[str], prevalence: float | None = None) -> LabelScale:
-        """`organs` are those of the labelled nodules, and `prevalence` the calibration's."""
+        """Describe the classes for a bundle's manifest.
+
+        `organs` are those of the labelled nodules, and `prevalence` is that of the calibration patients.
+        """
         thyroid_pathology = self.target.system is None and set(organs) == {Organ.THYROID}
         return LabelScale(
             system=self.target.system if self.suspicious_from is None else None,

@@ -23,8 +23,8 @@ from training.grading.objective import Objective
 from training.recipes.recipe import Network, Schedule
 
 WARM_UP = 0.1
-GRADIENT_LIMIT = 5.0
-SETTLING_BATCHES = 30
+MAX_GRADIENT_NORM = 5.0
+BATCH_NORM_BATCHES = 30
 BATCH = 32
 
 
@@ -38,9 +38,9 @@ def tune_network(
     workdir: Path,
     head: Head | None = None,
 ) -> NoduleNetwork:
-    """A copy of `start` under a new head, or the one given, all of it trained.
+    """Train a copy of `start` end to end, with a new head or the one given.
 
-    Its checkpoint in `workdir` is named by all that it learns from, so the same training is never done twice.
+    The checkpoint in `workdir` is named by a hash of all the inputs, so the same training never runs twice.
     """
     network = _headed(copy.deepcopy(start), objective, settings, head)
     key = hashlib.sha256(f"{settings} {schedule} {torch.initial_seed()}".encode())
@@ -49,7 +49,7 @@ def tune_network(
         key.update(values.cpu().numpy().tobytes())
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     held = torch.from_numpy(crops).to(device)
-    rows = torch.multinomial(objective.chances, SETTLING_BATCHES * schedule.batch, replacement=True)
+    rows = torch.multinomial(objective.chances, BATCH_NORM_BATCHES * schedule.batch, replacement=True)
     checkpoint = workdir / f"network-{key.hexdigest()[:16]}.pt"
     _tune(
         network,
@@ -60,7 +60,7 @@ def tune_network(
         checkpoint,
     )
     # A short schedule leaves the running statistics behind the weights, and they describe augmented crops.
-    update_bn((held[batch] for batch in rows.to(device).chunk(SETTLING_BATCHES)), network)
+    update_bn((held[batch] for batch in rows.to(device).chunk(BATCH_NORM_BATCHES)), network)
     return network
 
 
@@ -72,7 +72,7 @@ def tune_head(
     device: torch.device,
     head: Head | None = None,
 ) -> NoduleNetwork:
-    """A new head on the embeddings that a frozen encoder gave."""
+    """Train only a head, on the embeddings of a frozen encoder."""
     network = _headed(encoder, objective, settings, head)
     held = torch.tensor(embeddings, device=device)
     _tune(network.head.to(device), lambda rows: held[rows], objective, settings.training, device, None)
@@ -111,7 +111,7 @@ def _tune(
             outputs = model(batch)
         optimiser.zero_grad()
         objective(outputs.float(), rows).backward()
-        nn.utils.clip_grad_norm_(model.parameters(), GRADIENT_LIMIT)
+        nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
         optimiser.step()
         rates.step()
         if checkpoint and (
@@ -124,7 +124,7 @@ def _tune(
 
 @torch.no_grad()
 def apply(model: nn.Module, inputs: Pixels | Floats, device: torch.device) -> Floats:
-    """Without the bfloat16 of training, since the exported graph computes in FP32."""
+    """Run a model in batches. This uses FP32, as the exported graph does, and not bfloat16."""
     model.to(device).eval()
     outputs: Tensor = torch.cat([model(batch.to(device)) for batch in batches(inputs)])
     return outputs.cpu().numpy()

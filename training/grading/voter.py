@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from torch import Tensor, nn
 
 from training.grading.calibration import fit_calibration
-from training.grading.classifier import Classifier, Examples
+from training.grading.classifier import Classifier, FeatureMatrix
 from training.grading.lowering.linear import Select, evaluate
 
-Fit = Callable[[Examples], Classifier]
+Fit = Callable[[FeatureMatrix], Classifier]
 
 
 @dataclass(frozen=True)
-class Ballot:
-    """How a voter gets its evidence."""
+class VoterSpec:
+    """How to fit a voter's classifier, and which columns the voter uses."""
 
     fit: Fit
     inputs: tuple[str, ...]
@@ -25,12 +25,14 @@ class Ballot:
 
 
 class Voter(nn.Sequential):
+    """One member of the grader's ensemble: a classifier followed by its calibration."""
+
     def __init__(
-        self, ballot: Ballot, examples: Examples, classifier: nn.Module, calibration: nn.Module
+        self, spec: VoterSpec, examples: FeatureMatrix, classifier: nn.Module, calibration: nn.Module
     ) -> None:
-        inputs, scores = (Select(examples.places(names)) for names in (ballot.inputs, ballot.scores))
+        inputs, scores = (Select(examples.places(names)) for names in (spec.inputs, spec.scores))
         super().__init__(inputs, classifier, scores, calibration)
-        self.network_share = ballot.network_share
+        self.network_share = spec.network_share
 
     def forward(self, columns: Tensor) -> Tensor:
         inputs, classifier, scores, calibration = self
@@ -41,9 +43,9 @@ class Voter(nn.Sequential):
         return probabilities
 
 
-def fit_voter(ballot: Ballot, learned: Examples, calibrating: Examples) -> Classifier:
-    """A classifier, calibrated on rows that neither it nor the network learned from."""
-    classifier = ballot.fit(learned.only(ballot.inputs))
-    evidence = evaluate(Voter(ballot, learned, classifier.module, nn.Identity()), calibrating.columns)
+def fit_voter(spec: VoterSpec, learned: FeatureMatrix, calibrating: FeatureMatrix) -> Classifier:
+    """Fit a classifier, and calibrate it on rows that neither it nor the network was trained on."""
+    classifier = spec.fit(learned.only(spec.inputs))
+    evidence = evaluate(Voter(spec, learned, classifier.module, nn.Identity()), calibrating.columns)
     calibration = fit_calibration(evidence, calibrating.answers)
-    return replace(classifier, module=Voter(ballot, learned, classifier.module, calibration))
+    return replace(classifier, module=Voter(spec, learned, classifier.module, calibration))

@@ -1,1 +1,1 @@
-"""The papers' trunks. Each takes one grey channel, normalised, and gives its last feature map."""
+"""CNN backbones ("trunks"). Each takes one normalised grey channel and returns its last feature map."""

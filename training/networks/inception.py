@@ -19,7 +19,7 @@ def module_a(inputs: int, pooled: int) -> Branches:
 
 
 def module_b(inputs: int, inner: int, outputs: int) -> Branches:
-    """Four paths of `outputs` channels each; 7x7 kernels are factored into a row and a column."""
+    """Build four paths of `outputs` channels each, with 7x7 kernels factored into a row and a column."""
     return Branches(
         Unit(inputs, outputs),
         chain(inputs, (inner, 1), (inner, ACROSS), (outputs, DOWN)),
@@ -29,7 +29,7 @@ def module_b(inputs: int, inner: int, outputs: int) -> Branches:
 
 
 def module_c(inputs: int, point: int, forked: int, inner: int, pooled: int) -> Branches:
-    """Gives `point + 4 * forked + pooled` channels."""
+    """Build a module with `point + 4 * forked + pooled` output channels."""
 
     def fork() -> Branches:
         return Branches(Unit(forked, forked, (1, 3)), Unit(forked, forked, (3, 1)))
@@ -92,7 +92,7 @@ class InceptionV3(Trunk):
 
 
 def _published_order(weights: dict[str, Tensor]) -> list[str]:
-    """The published units in the order of ours: by name, but for the 5x5 path, which comes second."""
+    """Sort the published units into our order: by name, except that the 5x5 path comes second."""
     names = {name.removesuffix(".conv.weight") for name in weights if name.endswith(".conv.weight")}
     kept = (name for name in names if not name.startswith("AuxLogits"))
     return sorted(kept, key=lambda name: name.replace("branch5x5", "branch2"))

@@ -9,6 +9,8 @@ Kernel = int | tuple[int, int]
 
 
 class Trunk(nn.Sequential):
+    """A CNN backbone without pooling or a head."""
+
     width: int
     """Channels of the last map."""
 
@@ -40,7 +42,7 @@ class Branches(nn.Module):
 
 
 def chain(inputs: int, *steps: tuple[int, Kernel], shrink: bool = False) -> nn.Sequential:
-    """Units of (channels, kernel) in a row. With `shrink`, the last has stride two and no padding."""
+    """Build a sequence of (channels, kernel) units. With `shrink`, the last has stride 2 and no padding."""
     units = []
     for place, (outputs, kernel) in enumerate(steps, 1):
         last = shrink and place == len(steps)
@@ -50,4 +52,5 @@ def chain(inputs: int, *steps: tuple[int, Kernel], shrink: bool = False) -> nn.S
 
 
 def averaged(inputs: int, outputs: int) -> nn.Sequential:
+    """Build an Inception pooling path: average pooling, then a 1x1 convolution."""
     return nn.Sequential(nn.AvgPool2d(3, 1, 1), Unit(inputs, outputs))

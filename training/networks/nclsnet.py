@@ -14,7 +14,7 @@ CASCADES = ((1,), (3,), (1, 3), (1, 3, 7))
 
 
 class SkipBlock(nn.Module):
-    """The paper's chosen form: the shortcut has a 1x1 convolution and batch normalisation of its own."""
+    """A residual block in the paper's form: the shortcut has a 1x1 convolution and batch normalisation."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -30,6 +30,8 @@ class SkipBlock(nn.Module):
 
 
 class HybridAtrous(nn.Module):
+    """Parallel cascades of dilated convolutions, added to the input."""
+
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.paths = nn.ModuleList(

@@ -14,11 +14,11 @@ FILE = "model.safetensors"
 
 
 class WeightsError(ThyradError):
-    """Pretrained weights could not be had."""
+    """Pretrained weights could not be downloaded or loaded."""
 
 
 def pretrained_weights(name: str) -> dict[str, Tensor]:
-    """The state of a model such as `timm/resnet18.a1_in1k`."""
+    """Load the state dict of a published model, such as `timm/resnet18.a1_in1k`."""
     folder = os.environ.get(FOLDER_VARIABLE)
     try:
         return load_file(Path(folder, name, FILE) if folder else hf_hub_download(name, FILE))

@@ -2,6 +2,7 @@
 
 from torch import Tensor, nn
 
+from training.networks.layers import Trunk
 from training.networks.pretrained import pretrained_weights
 
 IMAGENET = "timm/resnet18.a1_in1k"
@@ -27,7 +28,7 @@ class Block(nn.Module):
 
 
 class ResNet(nn.Module):
-    """Takes one grey channel, normalised; gives the stem's map (stride 2), then each stage's."""
+    """ResNet-18 on one normalised grey channel. Returns the stem's map (stride 2), then each stage's."""
 
     def __init__(self, stages: int = 3) -> None:
         super().__init__()
@@ -53,6 +54,22 @@ class ResNet(nn.Module):
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
 
+class ResNetTrunk(Trunk):
+    """ResNet-18 up to its third stage, as a grader's backbone."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stages = ResNet(stages=3)
+        self.width = self.stages.widths[-1]
+
+    def forward(self, x: Tensor) -> Tensor:
+        maps: list[Tensor] = self.stages(x)
+        return maps[-1]
+
+    def load_imagenet(self) -> None:
+        self.stages.load_imagenet()
+
+
 def normalise(pixels: Tensor) -> Tensor:
-    """From uint8. The cast comes first, since TensorRT can do nothing else with uint8."""
+    """Convert uint8 pixels to network input. The cast is first: TensorRT can do nothing else with uint8."""
     return pixels.float() / 64 - 1.5

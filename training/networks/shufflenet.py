@@ -15,7 +15,7 @@ def _depthwise(channels: int, stride: int) -> nn.Sequential:
 
 
 class ShuffleBlock(nn.Module):
-    """Halves the grid where it changes the width; otherwise half of the channels pass untouched."""
+    """A ShuffleNetV2 block. It downsamples if the width changes; otherwise half of the channels bypass it."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class ShuffleBlock(nn.Module):
 
 
 class SelfAttention(nn.Module):
-    """Among the positions of a map, added to it. It starts as the identity."""
+    """Residual self-attention over the positions of a feature map. It starts as the identity."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()

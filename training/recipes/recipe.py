@@ -1,4 +1,4 @@
-"""What a recipe may say, and how its file is read."""
+"""The schema of a recipe, and loading it from TOML."""
 
 import math
 import tomllib
@@ -20,7 +20,7 @@ WITH_IMAGENET_WEIGHTS: tuple[Architecture, ...] = ("resnet18", "inception-v3")
 # Unpadded convolutions leave nothing of a smaller crop.
 SMALLEST_CROP: dict[Architecture, int] = {"inception-v3": 75, "se-inception": 75}
 OUTLINE_STRIDE = 16
-"""Of ResNet's last map, to which the outline is shrunk for pooling."""
+"""The stride of ResNet's last feature map, to which the outline is downsampled for pooling."""
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -30,7 +30,7 @@ class RecipeError(ThyradError):
 
 
 class Augmentation(Section):
-    """The most that a training crop is changed by. Lengths are shares of its side."""
+    """The limits of the random changes to a training crop. Lengths are fractions of its side."""
 
     mirror: bool = True
     upside_down: bool = False
@@ -46,6 +46,8 @@ class Augmentation(Section):
 
 
 class Schedule(Section):
+    """The optimiser and the length of one training stage."""
+
     steps: int = Field(ge=1)
     batch: int = Field(default=32, ge=2)
     optimiser: Literal["adam", "rmsprop", "sgd"] = "adam"
@@ -54,21 +56,23 @@ class Schedule(Section):
 
 
 class Network(Section):
+    """The grader's CNN and how it is trained."""
+
     architecture: Architecture
     imagenet: bool = False
     pooling: Literal["whole", "outline"] = "whole"
     """`outline` adds the average inside the outline to the average over the crop."""
     loss: Literal["ordinal", "classes"] = "ordinal"
     descriptor_weight: float = Field(default=0, ge=0)
-    """Of the descriptors' labels. Above zero, the network corrects the descriptors that were measured."""
+    """The loss weight of descriptor labels. Above zero, the network corrects the measured descriptors."""
     rule_weight: float = Field(default=0, ge=0)
-    """Of biopsy results and grades as weak labels of the descriptors, through the TI-RADS tables."""
+    """The loss weight of biopsies and grades as weak labels of the descriptors (see `RuleLoss`)."""
     dropout: float = Field(default=0, ge=0, lt=1)
     frozen: bool = False
     """Only the head learns from the nodules."""
     augmentation: Augmentation = Augmentation()
     bridge: Schedule | None = None
-    """Training on breast pathology, before the nodules."""
+    """Pretraining on breast ultrasound with pathology labels, before training on thyroid nodules."""
     training: Schedule
 
     @model_validator(mode="after")
@@ -79,7 +83,7 @@ class Network(Section):
 
 
 class Inputs(Section):
-    """What the classifier reads."""
+    """The classifier's input columns."""
 
     measured: tuple[str, ...] = ()
     """Features, or families such as `sono` and `radiomics.glcm`."""
@@ -98,6 +102,8 @@ class Inputs(Section):
 
 
 class Boosting(Section):
+    """Settings of an XGBoost classifier."""
+
     kind: Literal["xgboost"]
     loss: Literal["ordinal", "classes"] = "ordinal"
     rounds: int = Field(ge=1)
@@ -109,9 +115,9 @@ class Boosting(Section):
     column_share: Share = 1
     min_child_weight: float = Field(default=1, ge=0)
     network_share: float = Field(default=0, ge=0, lt=1)
-    """Of the evidence, taken from the network's own head and not from the trees."""
+    """The weight of the network's own score, when it is mixed with the trees' score."""
     rising: tuple[str, ...] = ()
-    """Columns whose rise may never lower an ordinal score."""
+    """Columns with a monotonic constraint: a higher value never lowers an ordinal score."""
     falling: tuple[str, ...] = ()
 
 
@@ -129,10 +135,14 @@ class Svm(Section):
 
 
 class NetworkAlone(Section):
+    """No separate classifier: the network's head gives the score."""
+
     kind: Literal["network"]
 
 
 class Recipe(Section):
+    """A complete grading method: crop, augmentation, network, classifier inputs and classifier."""
+
     name: str = Field(pattern=BUNDLE_NAME)
     suspicious_from: int | None = Field(default=None, ge=3, le=5)
     """Makes a two-class recipe. Where the labels are grades, this level and those above it are positive."""
@@ -140,7 +150,7 @@ class Recipe(Section):
     crop_margin: float = Field(default=0.25, ge=0)
     jittered_copies: int = Field(default=0, ge=0)
     restyle: bool = False
-    """Give the copies other scanners' looks."""
+    """Apply appearance augmentation to the copies."""
     simulate: bool = False
     """Add copies with simulated fluid and calcium."""
     inner_folds: int = Field(default=3, ge=2)
@@ -184,12 +194,13 @@ class Recipe(Section):
         return self.network.bridge is not None
 
     def settings(self, descriptors: tuple[str, ...] = ()) -> GradeSettings:
+        """Return the `grade` section of the bundle's manifest."""
         return GradeSettings(
             crop=self.crop, crop_margin=self.crop_margin, features=self.features, descriptors=descriptors
         )
 
     def scaled(self, share: float) -> Self:
-        """The same method with `share` of the network's training steps."""
+        """Return the same recipe with `share` of the network's training steps."""
         schedules = {
             name: schedule.model_copy(update={"steps": max(1, math.ceil(schedule.steps * share))})
             for name, schedule in [("bridge", self.network.bridge), ("training", self.network.training)]
@@ -199,11 +210,13 @@ class Recipe(Section):
 
 
 def features_of(families: tuple[str, ...]) -> tuple[str, ...]:
+    """Expand names of features or families to feature names, in the pipeline's order."""
     prefixes = tuple(f"{family}." for family in families)
     return tuple(name for name in FEATURE_NAMES if f"{name}.".startswith(prefixes))
 
 
 def load_recipe(name_or_path: str | Path) -> Recipe:
+    """Load a built-in recipe by name, or a TOML file by path."""
     path = FOLDER / f"{name_or_path}.toml" if name_or_path in RECIPES else Path(name_or_path)
     try:
         return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
@@ -213,6 +226,7 @@ def load_recipe(name_or_path: str | Path) -> Recipe:
         raise RecipeError(f"{path} is not TOML: {error}") from error
     except ValidationError as error:
         problems = (
-            f"{'.'.join(map(str, each['loc'])) or 'recipe'}: {each['msg']}" for each in error.errors()
+            f"{'.'.join(map(str, problem['loc'])) or 'recipe'}: {problem['msg']}"
+            for problem in error.errors()
         )
         raise RecipeError(f"{path} is not a valid recipe. {'; '.join(problems)}") from error

@@ -1,4 +1,4 @@
-"""How the outline network is trained."""
+"""Settings for training the segmentation network."""
 
 import math
 from typing import Self
@@ -8,10 +8,12 @@ from pydantic import Field
 from pipeline.bundle.manifest import Enhancement, Section
 
 STRIDE = 4
-"""Of the network's maps, in input pixels."""
+"""The stride of the network's output maps, in input pixels."""
 
 
-class Schedule(Section):
+class SegmentationSchedule(Section):
+    """The learning rates and the length of one training stage."""
+
     steps: int = Field(ge=1)
     batch: int = Field(ge=2)
     learning_rate: float = Field(gt=0)
@@ -20,10 +22,10 @@ class Schedule(Section):
     kernel_rate: float | None = None
     """Where set, the convolutions' kernels learn by Muon, at this rate."""
     grows_at: tuple[float, ...] = ()
-    """Views start small and cheap, and grow at each of these shares of the steps. Not with a teacher."""
+    """Progressive resizing: views grow at these fractions of the steps. Not for use with a teacher."""
 
 
-class Mix(Section):
+class ExampleMix(Section):
     """The proportions in which examples are drawn. A kind that the data cannot give is left out."""
 
     nodule: float = 0.15
@@ -41,34 +43,40 @@ class Mix(Section):
 
 
 class OutlineSettings(Section):
+    """The input size, the examples and the stages of segmentation training."""
+
     view: Enhancement = Enhancement(rows=160, columns=224, denoise=False)
     pretrained: bool = True
     examples: int = Field(default=120_000, ge=8)
     phantoms: int = Field(default=1_500, ge=0)
-    mix: Mix = Mix()
-    boxes: Schedule = Schedule(steps=900, batch=32, learning_rate=1.5e-3, trunk_share=0.7, kernel_rate=4e-3)
-    """Of the network that turns boxes into outlines."""
-    teacher: Schedule | None = None
+    mix: ExampleMix = ExampleMix()
+    boxes: SegmentationSchedule = SegmentationSchedule(
+        steps=900, batch=32, learning_rate=1.5e-3, trunk_share=0.7, kernel_rate=4e-3
+    )
+    """The schedule of the network that turns boxes into outlines."""
+    teacher: SegmentationSchedule | None = None
     """With none, the U-Net learns from the outlines alone."""
-    student: Schedule = Schedule(
+    student: SegmentationSchedule = SegmentationSchedule(
         steps=7_000, batch=24, learning_rate=1.5e-3, trunk_share=0.7, kernel_rate=4e-3, grows_at=(0.45, 0.74)
     )
-    finish: Schedule = Schedule(steps=4_000, batch=24, learning_rate=6e-4, kernel_rate=1.8e-3)
+    finish: SegmentationSchedule = SegmentationSchedule(
+        steps=4_000, batch=24, learning_rate=6e-4, kernel_rate=1.8e-3
+    )
     """A second stage at full size, on fresh examples."""
 
     def distilled(self) -> Self:
-        """Longer, in larger batches and from a teacher: work for a GPU."""
+        """Return settings for distillation from a teacher: longer, in larger batches, and for a GPU."""
         return self.model_copy(
             update={
                 "examples": 200_000,
                 "phantoms": 6_000,
-                "teacher": Schedule(steps=1_200, batch=64, learning_rate=1e-3, trunk_share=0.06),
-                "student": Schedule(steps=2_500, batch=128, learning_rate=2e-3, trunk_share=0.7),
+                "teacher": SegmentationSchedule(steps=1_200, batch=64, learning_rate=1e-3, trunk_share=0.06),
+                "student": SegmentationSchedule(steps=2_500, batch=128, learning_rate=2e-3, trunk_share=0.7),
             }
         )
 
     def scaled(self, share: float) -> Self:
-        """The same training on `share` of the budget."""
+        """Return the same settings with `share` of the examples and steps."""
         changes: dict[str, object] = {
             name: math.ceil(getattr(self, name) * share) for name in ("examples", "phantoms")
         }

@@ -30,20 +30,24 @@ Record = TypeVar("Record", bound=Section)
 
 
 class RunError(ThyradError):
-    """A run's folder does not hold what was asked for."""
+    """A run's folder is unreadable, or belongs to other settings or data."""
 
 
 class DataSet(Section):
+    """The size and the content hash of one data set in a run."""
+
     images: int
     groups: int
     sha256: str
-    """Of the images' bytes, the outlines, the labels and the folds."""
+    """The hash of the image files, the outlines, the labels and the folds."""
 
 
 class RunRecord(Section):
+    """The settings and data that identify a run, stored as `run.json`."""
+
     seed: int
     outline: OutlineSettings | str
-    """How the outline networks are trained, or the id of the bundle whose network is borrowed."""
+    """The settings of segmentation training, or the id of the bundle whose network is reused."""
     only_fold: int | None = None
     """Where set, the run trains nothing but the bundle that leaves this fold out, and that one is served."""
     data: dict[str, DataSet]
@@ -51,11 +55,13 @@ class RunRecord(Section):
 
 @dataclass(frozen=True)
 class Run:
+    """The samples, folds and output folder that a run's experiments share."""
+
     folder: Path
     record: RunRecord
     samples: Sequence[Sample]
     folds: dict[str, int]
-    """By group."""
+    """The fold of each group."""
 
     @classmethod
     def start(
@@ -68,7 +74,7 @@ class Run:
         *,
         trains: bool = True,
     ) -> Self:
-        """Begin a run, or take up the one in the folder if it has the same settings and data."""
+        """Start a run, or resume the one in the folder if it has the same settings and data."""
         samples = read_samples(data)
         if trains and only_fold != TEST_FOLD:  # Some network would learn from that fold.
             samples = [sample for sample in samples if not sample.test_only]
@@ -93,17 +99,18 @@ class Run:
     def calibrating(self) -> frozenset[str]:
         """The groups that fit thresholds and calibration, and that no network learns from."""
         return calibration_groups(
-            [each for each in self.samples if self.fold_of(each) != self.record.only_fold]
+            [sample for sample in self.samples if self.fold_of(sample) != self.record.only_fold]
         )
 
     @property
     def hold_outs(self) -> tuple[int | None, ...]:
-        """What each network is trained without. The last is the one to serve."""
+        """The fold that each network is trained without. The last network is the one to serve."""
         return HOLD_OUTS if self.record.only_fold is None else (self.record.only_fold,)
 
     @property
     def judged_folds(self) -> list[int]:
-        return [each for each in self.hold_outs if each is not None]
+        """The folds that are held out and evaluated."""
+        return [hold_out for hold_out in self.hold_outs if hold_out is not None]
 
     def fold_of(self, sample: Sample) -> int:
         return self.folds[sample.group]
@@ -118,12 +125,15 @@ def best_device() -> torch.device:
 
 
 def training_processes() -> int:
-    """One process cannot keep a GPU busy with networks this small; on a CPU one uses every core."""
+    """Return how many networks to train at once.
+
+    One process cannot keep a GPU busy with networks this small. On a CPU, one process uses every core.
+    """
     return min(len(HOLD_OUTS), cpu_count()) if torch.cuda.is_available() else 1
 
 
 def keep_record(path: Path, record: Section) -> None:
-    """Write what is being trained, unless the folder already holds the work of something else."""
+    """Write a record of what is being trained. Raise `RunError` if the file holds a different one."""
     if path.exists():
         kept = read_record(path, type(record))
         if changed := [name for name, value in record if value != getattr(kept, name)]:
@@ -144,6 +154,7 @@ def read_record(path: Path, kind: type[Record]) -> Record:
 
 
 def describe_data(samples: Sequence[Sample], folds: dict[str, int]) -> dict[str, DataSet]:
+    """Return the size and the content hash of each data set."""
     described = {}
     for source in sorted({sample.source for sample in samples}):
         members = sorted((sample for sample in samples if sample.source == source), key=lambda s: s.id)

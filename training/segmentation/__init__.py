@@ -1,1 +1,1 @@
-"""The find graph: the U-Net that outlines nodules and triages views. All recipes share it."""
+"""Trains the `find` graph: the U-Net that segments nodules and triages views. All recipes share it."""

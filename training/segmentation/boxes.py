@@ -19,16 +19,16 @@ from training.segmentation.scenes import Scene
 
 CROP = Enhancement(rows=96, columns=96, denoise=False, clahe_clip=0)
 CONTEXT = 0.12
-"""Shown on each side of a box, as a share of the box."""
+"""The margin shown on each side of a box, as a fraction of the box."""
 MAX_SLACK = 0.3
-"""Between an outline and each side of its training box, as a share of the outline."""
+"""The largest gap between an outline and a side of its training box, as a fraction of the outline."""
 MIN_FILL = 0.2
-"""The share of its box that an outline must fill. Otherwise an oval stands in."""
+"""The fraction of its box that an outline must fill. Otherwise an ellipse is used instead."""
 OVAL_SHARE = 0.85
 
 
 def draw_boxed(scenes: Sequence[Scene], rng: np.random.Generator) -> tuple[Any, ...]:
-    """One training example: a nodule in a box that is loose by a random amount."""
+    """Draw one training example: a nodule in a box that is loose by a random amount."""
     scene = scenes[int(rng.integers(len(scenes)))]
     contours, _ = cv2.findContours(scene.nodule, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     contour = max(contours, key=cv2.contourArea)
@@ -48,14 +48,14 @@ def draw_boxed(scenes: Sequence[Scene], rng: np.random.Generator) -> tuple[Any, 
 
 @torch.no_grad()
 def outline_box(network: nn.Module, labelled: LabelledView, box: Mask) -> Polygon:
-    """The outline of the nodule in a box, in the view's pixels."""
+    """Segment the nodule in a box, and return its outline in the view's pixels."""
     left, top, width, height = bounds = cv2.boundingRect(box.view(np.uint8))
     crop = torch.from_numpy(enhance(_cut(labelled.view.pixels, bounds, 2 * CROP.rows), CROP))[None, None]
     straight, mirrored = network(torch.cat([crop, crop.flip(3)])).maps[:, 0].sigmoid()
     across, down = round(CONTEXT * width), round(CONTEXT * height)
     size = width + 2 * across, height + 2 * down
-    belief = cast(Floats, cv2.resize((straight + mirrored.flip(1)).numpy() / 2, size))
-    inside = belief[down : down + height, across : across + width] > 0.5
+    probability = cast(Floats, cv2.resize((straight + mirrored.flip(1)).numpy() / 2, size))
+    inside = probability[down : down + height, across : across + width] > 0.5
     contours, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     contour = max(contours, key=cv2.contourArea, default=None)
     if contour is None or cv2.contourArea(contour) < MIN_FILL * width * height:

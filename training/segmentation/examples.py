@@ -13,15 +13,15 @@ from pipeline.views.enhance import enhance
 from training.data.restyle import restyle, with_calipers
 from training.data.sample import Organ
 from training.data.views import LabelledView
-from training.recipes.segmentation import STRIDE, Mix
+from training.recipes.segmentation import STRIDE, ExampleMix
 from training.segmentation.geometry import as_fan, as_trapezoid, reframe
 from training.segmentation.grafts import cyst, decoy, graft
 from training.segmentation.negatives import has_free_strip, with_same_edits, without_nodule
 from training.segmentation.scenes import Scene
 
 WORKING_SCALE = 1.5
-"""Examples are styled finer than the network's input, as real views are."""
-SOME_NODULE = 0.0005
+"""Examples are augmented at a higher resolution than the network's input, as real views have."""
+MIN_NODULE_SHARE = 0.0005
 UPSIDE_DOWN, TRAPEZOID, EDITED, CALIPERS = 0.03, 0.08, 0.2, 0.3
 """The shares of the examples that are changed in these ways."""
 REAL_NODULES = ("nodule", "boxed", "boxed_benign")
@@ -30,6 +30,7 @@ RARE = 0.05
 
 
 def example_type(view: Enhancement) -> np.dtype[Any]:
+    """Return the NumPy record type of one stored training example."""
     return np.dtype(
         [
             ("view", np.uint8, (1, view.rows, view.columns)),
@@ -41,8 +42,8 @@ def example_type(view: Enhancement) -> np.dtype[Any]:
 
 
 @dataclass(frozen=True)
-class Shelf:
-    """One fold's scenes by kind. An example mixes scenes of one shelf only, so it belongs to one fold."""
+class SceneLibrary:
+    """One fold's scenes by kind. An example mixes scenes of one library only, so it belongs to one fold."""
 
     scenes: dict[str, Sequence[Scene]]
 
@@ -74,8 +75,8 @@ class Shelf:
             }
         )
 
-    def draw(self, mix: Mix, view: Enhancement, rng: np.random.Generator) -> tuple[Any, ...]:
-        """One record of `example_type`."""
+    def draw(self, mix: ExampleMix, view: Enhancement, rng: np.random.Generator) -> tuple[Any, ...]:
+        """Draw one augmented example, as a record of `example_type`."""
         shares = self.shares(mix)
         kind = str(rng.choice(list(shares), p=np.divide(list(shares.values()), sum(shares.values()))))
         shape = round(view.rows * WORKING_SCALE), round(view.columns * WORKING_SCALE)
@@ -92,8 +93,11 @@ class Shelf:
             )
         return example_of(scene, view)
 
-    def shares(self, mix: Mix) -> dict[str, float]:
-        """Real nodules keep their joint share, whichever kinds there are. A rare kind gets less of it."""
+    def shares(self, mix: ExampleMix) -> dict[str, float]:
+        """Return each kind's sampling weight.
+
+        Real nodules keep their total weight, whichever kinds exist. A rare kind gets less of that total.
+        """
         shares = {kind: share for kind, share in mix if self.scenes.get(kind)}
         counts = {kind: len(self.scenes[kind]) for kind in REAL_NODULES if shares.get(kind)}
         weights = {
@@ -122,10 +126,10 @@ class Shelf:
 
 
 def example_of(scene: Scene, view: Enhancement) -> tuple[Any, ...]:
-    """One record of `example_type`."""
+    """Preprocess a scene into a record of `example_type`."""
     nodule = _coarse(scene.nodule, view)
     gland = nodule if scene.gland is None else _coarse(scene.gland, view)
-    triage = nodule.mean() > 255 * SOME_NODULE, scene.is_neck, scene.upside_down
+    triage = nodule.mean() > 255 * MIN_NODULE_SHARE, scene.is_neck, scene.upside_down
     return enhance(scene.pixels, view), (nodule, gland), triage, scene.gland is not None
 
 

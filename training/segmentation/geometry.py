@@ -1,4 +1,4 @@
-"""Other ways that the probe might have been held, and the screen zoomed."""
+"""Geometric augmentation: other probe positions, zoom levels and scan shapes."""
 
 from typing import cast
 
@@ -55,7 +55,7 @@ def _stretch(grid: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 def _window(
     length: int, share: float, start: int, extent: int, rng: np.random.Generator
 ) -> tuple[float, float]:
-    """The start and length of a stretch of one axis that covers nearly all of start..start+extent."""
+    """Choose the start and length of a window on one axis that covers nearly all of start..start+extent."""
     size = max(length * share, extent * 0.95)
     low, high = sorted((0.0, length - size))
     if extent:
@@ -64,7 +64,7 @@ def _window(
 
 
 def as_trapezoid(scene: Scene, rng: np.random.Generator) -> Scene:
-    """As a linear probe shows it when its outer beams are steered apart."""
+    """Mask a scene to the trapezoid of a linear probe whose outer beams are steered apart."""
     rows, columns = scene.pixels.shape
     inset = rng.uniform(0.06, 0.25) * columns
     corners = np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]], np.float32)
@@ -74,7 +74,7 @@ def as_trapezoid(scene: Scene, rng: np.random.Generator) -> Scene:
 
 
 def as_fan(scene: Scene, rng: np.random.Generator) -> Scene:
-    """Tissue as a sector or convex probe would show it, which no thyroid scan does."""
+    """Warp a scene to the fan of a sector or convex probe. No thyroid scan has this shape."""
     rows, columns = scene.pixels.shape
     half_angle, inner = rng.uniform(0.55, 0.85), rng.uniform(0, 0.3)
     apex = inner * np.cos(half_angle)

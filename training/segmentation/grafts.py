@@ -1,4 +1,4 @@
-"""Nodules grafted into healthy views, so that each scanner is seen both with and without one."""
+"""Copy-paste augmentation: nodules in healthy views, so each scanner is seen with and without one."""
 
 from typing import cast
 
@@ -27,7 +27,7 @@ def graft(host: Scene, donor: Scene, rng: np.random.Generator) -> Scene:
 
 
 def cyst(host: Scene, rng: np.random.Generator) -> Scene:
-    """Fluid in place of the host's nodule, or as an oval in its healthy gland."""
+    """Simulate a cyst in place of the host's nodule, or as an oval in its healthy gland."""
     fluid = host.nodule
     if host.gland is not None and not fluid.any():
         room = cv2.distanceTransform(host.gland, cv2.DIST_L2, 3)
@@ -42,7 +42,7 @@ def cyst(host: Scene, rng: np.random.Generator) -> Scene:
 
 
 def decoy(host: Scene, donor: Scene, rng: np.random.Generator) -> Scene:
-    """The same copy beside the gland, where an oesophagus, a vessel or a muscle looks much like a nodule."""
+    """Paste a nodule beside the gland as a hard negative, like an oesophagus, a vessel or a muscle."""
     if host.gland is None:
         return host
     height = host.pixels.shape[1] * rng.uniform(0.07, 0.24)
@@ -80,7 +80,7 @@ def _paste(
 
 
 def _lift_nodule(donor: Scene) -> tuple[Floats, Floats, float]:
-    """The patch round a nodule over the echo beside it, its mask, and its width over its height."""
+    """Return a nodule's patch (relative to the surrounding echo), its mask and its aspect ratio."""
     contours, _ = cv2.findContours(donor.nodule, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     contour = max(contours, key=cv2.contourArea)
     left, top, width, height = cv2.boundingRect(contour)

@@ -11,18 +11,19 @@ import numpy as np
 
 from training.segmentation.scenes import Scene
 
-NARROWEST_STRIP = 0.22
-"""Of the view's width."""
+MIN_STRIP_WIDTH = 0.22
+"""As a fraction of the view's width."""
 GAP = 0.03
 SEAM = 16
 
 
 def has_free_strip(scene: Scene) -> bool:
-    return bool(max(map(len, _sides(scene))) >= NARROWEST_STRIP * scene.pixels.shape[1])
+    """Return whether there is a wide enough strip without a nodule on either side."""
+    return bool(max(map(len, _sides(scene))) >= MIN_STRIP_WIDTH * scene.pixels.shape[1])
 
 
 def without_nodule(scene: Scene, other: Scene, rng: np.random.Generator) -> Scene:
-    """Both scenes must have a free strip."""
+    """Remove the nodule, by patching it or by joining nodule-free strips. Both scenes need such a strip."""
     left, right = _sides(scene)
     columns, choice = scene.pixels.shape[1], rng.random()
     _, _, width, _ = bounds = cv2.boundingRect(scene.nodule)
@@ -37,7 +38,7 @@ def without_nodule(scene: Scene, other: Scene, rng: np.random.Generator) -> Scen
 
 
 def with_same_edits(scene: Scene, rng: np.random.Generator) -> Scene:
-    """The scene with its nodule, and with a patch or a seam. A mirrored one shows the nodule twice."""
+    """Add a patch or a seam, but keep the nodule. A mirrored result shows the nodule twice."""
     left, right = _sides(scene)
     free, columns = max(left, right, key=len), scene.pixels.shape[1]
     _, top, width, height = cv2.boundingRect(scene.nodule)
@@ -72,7 +73,7 @@ def _mirrored(scene: Scene) -> Scene:
 
 
 def _joined(first: Scene, second: Scene) -> Scene:
-    """Side by side, with a soft seam."""
+    """Join two scenes side by side, with a blended seam."""
     size = second.pixels.shape[1], first.pixels.shape[0]
     overlap = min(SEAM, first.pixels.shape[1], size[0]) - 1
     ramp = np.linspace(0, 1, overlap, dtype=np.float32)
@@ -85,7 +86,7 @@ def _joined(first: Scene, second: Scene) -> Scene:
 
 
 def _patched(scene: Scene, bounds: tuple[int, ...] | cv2.typing.Rect) -> Scene | None:
-    """The box covered with tissue from the same depth. The gland is the brighter of its two neighbours."""
+    """Cover a box with tissue from the same depth. The brighter side is used, as it is likely gland."""
     left, top, width, height = bounds
     shift, columns = round(1.45 * width), scene.pixels.shape[1]
     sources = [

@@ -1,4 +1,4 @@
-"""The U-Net that is served."""
+"""The segmentation U-Net, and its export as the `find` graph."""
 
 import copy
 from typing import NamedTuple
@@ -78,12 +78,13 @@ class FindGraph(nn.Module):
 
 
 def find_graph(network: nn.Module, view: Enhancement) -> bytes:
+    """Export a segmentation network to ONNX."""
     views = torch.zeros(2, 1, view.rows, view.columns, dtype=torch.uint8)
     return export_graph(FindGraph(network).cpu(), {"views": views}, FIND_OUTPUTS)
 
 
 def blended(start: nn.Module, tuned: nn.Module, share: float = 0.5) -> nn.Module:
-    """A network whose weights lie `share` of the way from `start` to `tuned` (Wortsman et al., 2022)."""
+    """Interpolate the weights `share` of the way from `start` to `tuned` (Wortsman et al., 2022)."""
     network, theirs = copy.deepcopy(start), tuned.state_dict()
     for name, values in network.state_dict().items():
         if values.is_floating_point():

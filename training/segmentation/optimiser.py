@@ -6,17 +6,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from training.recipes.segmentation import Schedule
+from training.recipes.segmentation import SegmentationSchedule
 
 WARM_UP = 0.06
 WEIGHT_DECAY = 0.05
-GRADIENT_LIMIT = 2.0
-NARROWEST_KERNEL = 32
+MAX_GRADIENT_NORM = 2.0
+MIN_MUON_CHANNELS = 32
 """The first and the last layer have too few channels to orthogonalise."""
 
 
 class Optimiser:
-    def __init__(self, model: nn.Module, schedule: Schedule) -> None:
+    """Muon and AdamW as one optimiser, with warm-up and cosine decay."""
+
+    def __init__(self, model: nn.Module, schedule: SegmentationSchedule) -> None:
         """The model's kernels must be channels-last."""
         self._model = model
         self._kernels: list[tuple[Tensor, Tensor]] = []
@@ -24,7 +26,7 @@ class Optimiser:
         for name, weights in model.named_parameters():
             share = schedule.trunk_share if name.startswith("network.trunk") else 1
             decay = WEIGHT_DECAY * (weights.ndim > 1)
-            if schedule.kernel_rate and weights.ndim == 4 and min(weights.shape[:2]) >= NARROWEST_KERNEL:
+            if schedule.kernel_rate and weights.ndim == 4 and min(weights.shape[:2]) >= MIN_MUON_CHANNELS:
                 self._kernels.append((weights, matrix := _as_matrix(weights.detach())))
                 matrices.append(
                     {"params": [matrix], "peak": schedule.kernel_rate * share, "weight_decay": decay}
@@ -40,10 +42,10 @@ class Optimiser:
             )
 
     def step(self, loss: Tensor, elapsed: float) -> None:
-        """`elapsed` is the share of the schedule that has passed."""
+        """Backpropagate and update the weights. `elapsed` is the fraction of the schedule that has passed."""
         self._model.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(self._model.parameters(), GRADIENT_LIMIT)
+        nn.utils.clip_grad_norm_(self._model.parameters(), MAX_GRADIENT_NORM)
         for weights, matrix in self._kernels:
             matrix.grad = None if weights.grad is None else _as_matrix(weights.grad)
         rate = min(elapsed / WARM_UP, (1 + math.cos(math.pi * elapsed)) / 2)

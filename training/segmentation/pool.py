@@ -26,14 +26,14 @@ Draw = Callable[[np.random.Generator], tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
-class Batch:
+class ExampleBatch:
     views: Tensor
     maps: Tensor
     triage: Tensor
     knows_gland: Tensor
 
     def shrunk(self, sizes: int) -> Self:
-        """Smaller by that many of the sizes that the U-Net can read."""
+        """Downscale the batch by `sizes` steps of `SIZE_STEP` pixels, for progressive resizing."""
         if not sizes:
             return self
         rows, columns = (max(side - sizes * SIZE_STEP, SIZE_STEP) for side in self.views.shape[2:])
@@ -43,6 +43,7 @@ class Batch:
 
 
 def write_examples(draw: Draw, view: Enhancement, path: Path, count: int, seed: list[int]) -> None:
+    """Draw `count` examples, and write them atomically to a `.npy` file."""
     cv2.setNumThreads(0)
     rng = np.random.default_rng(seed)
     unfinished = path.with_suffix(".partial")
@@ -52,11 +53,13 @@ def write_examples(draw: Draw, view: Enhancement, path: Path, count: int, seed: 
     unfinished.replace(path)
 
 
-class Examples:
+class ExamplePool:
+    """Samples random batches from memory-mapped files of examples."""
+
     def __init__(self, files: Sequence[Path]) -> None:
         self._files = [np.asarray(np.load(path, mmap_mode="r")) for path in files]
 
-    def batch(self, size: int, rng: np.random.Generator, device: torch.device) -> Batch:
+    def batch(self, size: int, rng: np.random.Generator, device: torch.device) -> ExampleBatch:
         files = [self._files[index] for index in rng.integers(len(self._files), size=size)]
         records = [file[row] for file, row in zip(files, rng.integers([len(f) for f in files]), strict=True)]
         views, maps, triage, knows_gland = (
@@ -65,7 +68,7 @@ class Examples:
         )
         if rng.random() < 0.5:
             views, maps = views.flip(3), maps.flip(3)
-        return Batch(views, maps / 255, triage.float(), knows_gland.float())
+        return ExampleBatch(views, maps / 255, triage.float(), knows_gland.float())
 
 
 def _to_device(array: np.ndarray, device: torch.device) -> Tensor:

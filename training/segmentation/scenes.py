@@ -8,11 +8,13 @@ import cv2
 
 from pipeline.core.arrays import Pixels
 
-LONGEST_SIDE = 448
+MAX_SIDE = 448
 
 
 @dataclass(frozen=True)
 class Scene:
+    """A view's pixels with its masks, before or during augmentation."""
+
     pixels: Pixels
     nodule: Pixels
     """0 or 255, as is the gland."""
@@ -32,9 +34,9 @@ class Scene:
         return replace(self, pixels=layers[0], nodule=layers[1], gland=gland)
 
     def shrunk(self, pixel_aspect: float = 1.0) -> "Scene":
-        """With square pixels, and no finer than the deepest zoom needs."""
+        """Resample to square pixels, at no more resolution than the strongest zoom needs."""
         rows, columns = self.pixels.shape[0] * pixel_aspect, self.pixels.shape[1]
-        factor = min(1.0, LONGEST_SIDE / max(rows, columns))
+        factor = min(1.0, MAX_SIDE / max(rows, columns))
         size = round(columns * factor), round(rows * factor)
         return self.with_layers(
             [cast(Pixels, cv2.resize(layer, size, interpolation=cv2.INTER_AREA)) for layer in self.layers]

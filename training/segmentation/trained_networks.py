@@ -1,4 +1,4 @@
-"""A run's outline networks, trained or borrowed, with what they made of the views that they never saw."""
+"""A run's segmentation networks, trained or reused, with their predictions on held-out views."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ from training.data.folds import FOLDS
 from training.recipes.segmentation import OutlineSettings
 from training.runs.run import Run
 from training.segmentation.held_out import HeldOutView, fit_find_settings, outline_views
-from training.segmentation.stage import find_graph_path, train_outlines
+from training.segmentation.trainer import find_graph_path, train_segmentation
 
 OUTLINE_THRESHOLD = 0.42
 """At 0.5, lengths are 7% short of sonographers' calipers. At 0.3, a crisp phantom is 0.8 mm too long."""
@@ -23,6 +23,8 @@ OUTLINE_THRESHOLD = 0.42
 
 @dataclass(frozen=True)
 class Outlines:
+    """The `find` graphs of a run, and the thresholds fitted for them."""
+
     run: Run
     graphs: dict[int | None, bytes]
     """By the fold that each was trained without."""
@@ -31,8 +33,8 @@ class Outlines:
 
     @classmethod
     def trained(cls, run: Run, settings: OutlineSettings) -> Self:
-        train_outlines(run, settings)
-        graphs = {each: find_graph_path(run.folder, each).read_bytes() for each in run.hold_outs}
+        train_segmentation(run, settings)
+        graphs = {hold_out: find_graph_path(run.folder, hold_out).read_bytes() for hold_out in run.hold_outs}
         return cls(
             run,
             graphs,
@@ -50,27 +52,28 @@ class Outlines:
 
     @cached_property
     def held_out(self) -> list[HeldOutView]:
-        """A run of one fold has one network, which outlines the views that it learned from."""
+        """Every view, segmented by the network that was trained without its fold.
+
+        A run of one fold has only one network, which also segments its own training views.
+        """
         run, find = self.run, self.starting_settings
         final = self.graphs[run.hold_outs[-1]]
-        views = [[each for each in run.views if run.fold_of(each.sample) == fold] for fold in range(FOLDS)]
-        return [
-            outlined
-            for fold in tqdm(range(FOLDS), "Outlining views")
-            for outlined in outline_views(
-                self.graphs.get(fold, final), views[fold], find, cache=self.cache, threads=cpu_count()
-            )
-        ]
+        outlined: list[HeldOutView] = []
+        for fold in tqdm(range(FOLDS), "Outlining views"):
+            views = [view for view in run.views if run.fold_of(view.sample) == fold]
+            graph = self.graphs.get(fold, final)
+            outlined += outline_views(graph, views, find, cache=self.cache, threads=cpu_count())
+        return outlined
 
     def settings(self, hold_out: int | None) -> FindSettings:
-        """Thresholds fitted without that fold. A borrowed network keeps its own."""
+        """Return thresholds fitted without the held-out fold. A reused network keeps its own."""
         if self.borrowed:
             return self.starting_settings
         run = self.run
-        others = [
-            each
-            for each in self.held_out
-            if run.fold_of(sample := each.labelled.sample) != hold_out
-            and (sample.group in run.calibrating or run.record.only_fold is None)
-        ]
+        others = []
+        for view in self.held_out:
+            sample = view.labelled.sample
+            is_unseen = run.record.only_fold is None or sample.group in run.calibrating
+            if is_unseen and run.fold_of(sample) != hold_out:
+                others.append(view)
         return fit_find_settings(others, self.starting_settings)

@@ -1,1 +1,1 @@
-"""How a bundle earns the status `validated`: thresholds first, then one look at new patients."""
+"""Prospective validation: thresholds are recorded first, then tested once on new patients."""

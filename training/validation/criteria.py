@@ -7,23 +7,25 @@ from dataclasses import dataclass, replace
 from pipeline.bundle.manifest import Manifest, Plan
 from pipeline.core.errors import ThyradError
 from training.data.sample import Labels, Sample, blinded_only
-from training.evaluation.cases import Question
+from training.evaluation.cases import GradingTask
 from training.evaluation.external import learned_classes
 from training.evaluation.provenance import Provenance
 from training.grading.target import PATHOLOGY, Classes, Target
 
 MIN_PATIENTS = 30
 MIN_ASKED = {"kappa": 0.4, "auc": 0.7}
-"""A plan asks at least one of these. Sensitivity alone could be had by calling everything suspicious."""
+"""A plan must ask for one of these. Sensitivity alone could be met by calling everything suspicious."""
 LOWER_IS_BETTER = ("healthy_flagged",)
 
 
 class TrialError(ThyradError):
-    """A trial cannot be planned or judged as things stand."""
+    """A trial cannot be planned or evaluated."""
 
 
 @dataclass(frozen=True)
 class Criteria:
+    """A trial's plan, with the classes that it is evaluated on."""
+
     plan: Plan
     classes: Classes
 
@@ -34,7 +36,7 @@ class Criteria:
         return cls(plan, learned_classes(manifest.labels, Provenance.of(manifest)))
 
     def referenced(self, samples: Iterable[Sample]) -> list[Sample]:
-        """With the reference's labels and no others."""
+        """Return the samples that have the reference standard, with only its labels."""
         if self.plan.reference == "blinded":
             return blinded_only(samples)
         return [
@@ -44,11 +46,11 @@ class Criteria:
         ]
 
     def patients(self, samples: Sequence[Sample]) -> dict[str, int]:
-        """By figure, from the labels alone. An AUC rests on its rarer class."""
+        """Count the patients behind each figure, from the labels alone. An AUC counts its rarer class."""
         if self.plan.reference == "pathology" and self.classes.target.system:
             truths = _truths(Classes(PATHOLOGY), samples)
             return {"pathology_auc": min(truths.count(0), truths.count(1))}
-        question, truths = Question.learned(self.classes), _truths(self.classes, samples)
+        question, truths = GradingTask.learned(self.classes), _truths(self.classes, samples)
         overall = ("kappa", "accuracy", "within_one", "coverage") if question.is_ordinal else ("accuracy",)
         counts = dict.fromkeys(overall, len(truths))
         for cut in question.main_cuts:
@@ -63,6 +65,7 @@ class Criteria:
         return counts
 
     def check(self) -> None:
+        """Raise `TrialError` if the plan is invalid or asks for too little."""
         thresholds, known = self.plan.thresholds, self.patients([])
         if self.plan.reference == "blinded" and not self.classes.target.system:
             raise TrialError(

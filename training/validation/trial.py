@@ -1,4 +1,4 @@
-"""Plans a trial in a bundle's folder, and later judges it there."""
+"""Records a validation trial's plan in a bundle's folder, and later its result."""
 
 import hashlib
 import tomllib
@@ -16,8 +16,8 @@ from training.data.sample import Sample
 from training.evaluation.card import MODEL_CARD, with_trial
 from training.evaluation.evaluation import Evaluation
 from training.evaluation.figures import Figures
+from training.evaluation.inference import run_inference
 from training.evaluation.lineage import Lineage
-from training.evaluation.served import serve
 from training.grading.experiment import check_scale
 from training.validation.criteria import Criteria, TrialError
 
@@ -28,12 +28,15 @@ def read_plan(path: Path) -> Plan:
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise TrialError(f"{path} is not a readable TOML file: {error}") from error
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
         raise TrialError(f"{path} is not a valid plan. {'; '.join(problems)}") from error
 
 
 def plan_trial(folder: Path, plan: Plan, samples: Sequence[Sample]) -> int:
-    """Sets aside, and counts, the patients who have the reference today: their results may be known."""
+    """Record a plan, and return how many patients it excludes.
+
+    Patients who already have the reference standard are excluded, because their results may be known.
+    """
     bundle = _open(folder)
     criteria, lineage = Criteria.of(plan, bundle.manifest), Lineage.of(bundle)
     criteria.check()
@@ -47,7 +50,7 @@ def plan_trial(folder: Path, plan: Plan, samples: Sequence[Sample]) -> int:
 def judge_trial(
     folder: Path, samples: Sequence[Sample], out: Path, *, backend: BackendChoice, cache: Path
 ) -> Trial:
-    """A plan is judged once. If it is met, the validated bundle is written to `out`."""
+    """Evaluate the planned trial, only once. If it passes, write the validated bundle to `out`."""
     bundle = _open(folder)
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise TrialError(f"{out} is not empty. Choose a new folder for the validated bundle.")
@@ -89,7 +92,7 @@ def _check_traceable(lineage: Lineage, plan: Plan, samples: Sequence[Sample]) ->
 
 
 def _new_patients(criteria: Criteria, lineage: Lineage, samples: Sequence[Sample]) -> list[Sample]:
-    """Refuses while they are too few, and before anything is served, so waiting reveals nothing."""
+    """Return the eligible samples. Too few are refused before inference, so waiting reveals no result."""
     _check_traceable(lineage, criteria.plan, samples)
     met = lineage.groups_learned(samples) | lineage.groups_judged(samples)
     new = criteria.referenced(sample for sample in samples if sample.patient and sample.group not in met)
@@ -107,7 +110,7 @@ def _new_patients(criteria: Criteria, lineage: Lineage, samples: Sequence[Sample
 def _evidence(
     folder: Path, criteria: Criteria, samples: Sequence[Sample], backend: BackendChoice, cache: Path
 ) -> Evidence:
-    served, folds = serve(folder, samples, backend, cache), {sample.group: 0 for sample in samples}
+    served, folds = run_inference(folder, samples, backend, cache), {sample.group: 0 for sample in samples}
     figures = Figures.of(Evaluation(served.bundle_id, "", [], samples, folds, [served], criteria.classes))
     counts = criteria.patients(samples)
     return Evidence(
@@ -117,9 +120,9 @@ def _evidence(
         data=hashlib.sha256(b"".join(sorted(map(sample_digest, samples)))).hexdigest(),
         figures={
             name: Measurement(
-                label=each.label, value=each.value, interval=each.interval, patients=counts[name]
+                label=figure.label, value=figure.value, interval=figure.interval, patients=counts[name]
             )
-            for name, each in figures.chosen(*criteria.plan.thresholds).items()
+            for name, figure in figures.chosen(*criteria.plan.thresholds).items()
         },
     )
 
@@ -131,7 +134,7 @@ def _with(bundle: Bundle, trials: tuple[Trial, ...], lineage: Lineage) -> Bundle
 
 
 def _promote(bundle: Bundle, card: str, out: Path) -> None:
-    """The status is part of the id, so results that the research bundle gave stay marked as research."""
+    """Save the bundle as validated. Its id changes, so earlier results stay marked as research."""
     validated = Bundle(bundle.manifest.model_copy(update={"status": BundleStatus.VALIDATED}), bundle.files)
     save_bundle(validated, out)
     status = f"**{BundleStatus.RESEARCH}**", f"**{BundleStatus.VALIDATED}**"

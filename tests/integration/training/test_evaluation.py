@@ -19,7 +19,7 @@ from training.cli.evaluate import evaluate
 from training.common.controls import Control
 from training.data.drawings import DataError
 from training.evaluation.comparison import Result
-from training.evaluation.served import EvaluationError, load_served, serve_folds
+from training.evaluation.inference import EvaluationError, infer_folds, load_findings
 from training.experiments.bundles import train_bundles
 from training.experiments.cross_validation import evaluate_experiment
 from training.grading.experiment import Experiment
@@ -74,7 +74,7 @@ def run_evaluate(*arguments):
 
 def test_each_image_is_served_by_the_bundle_that_never_saw_it(trained):
     run, experiment, _ = trained
-    for fold, served in enumerate(serve_folds(run, experiment)):
+    for fold, served in enumerate(infer_folds(run, experiment)):
         assert served.bundle_id == load_bundle(experiment.bundle_folder(run.folder, fold)).id
         assert served.findings.keys() == {each.id for each in run.samples if run.fold_of(each) == fold}
     figures = Result.read(run.folder / "default").figures
@@ -107,16 +107,16 @@ def test_a_fold_that_was_trained_again_is_served_again_and_a_lost_one_is_named(t
     run, experiment = Run.reopen(moved, [data]), trained[1]
     findings = moved / "default/fold-0.findings.json.gz"
     shutil.copytree(trained[0].folder / "default/fold-1", moved / "default/fold-0")
-    served = serve_folds(run, experiment, BackendChoice.CPU)
-    assert load_served(findings).bundle_id == served[1].bundle_id
+    served = infer_folds(run, experiment, BackendChoice.CPU)
+    assert load_findings(findings).bundle_id == served[1].bundle_id
 
     findings.write_bytes(findings.read_bytes()[:100])
     with pytest.raises(EvaluationError, match="damaged"):
-        serve_folds(run, experiment)
+        infer_folds(run, experiment)
     findings.unlink()
     shutil.rmtree(moved / "default/fold-0")
     with pytest.raises(EvaluationError, match=r"neither a bundle at .*fold-0"):
-        serve_folds(run, experiment)
+        infer_folds(run, experiment)
 
 
 def test_a_control_says_so_and_is_judged_by_its_own_labels(trained, moved, data):

@@ -1,1 +1,1 @@
-"""A spreadsheet that lists a site's own images, as people really save it."""
+"""Loads a manifest: a hand-made spreadsheet that lists a site's own images and labels."""

@@ -70,7 +70,10 @@ _HEADINGS |= {column: letters(column) for column in Column if column not in _HEA
 
 
 def column_of(heading: str) -> Column | None:
-    """A remark in brackets is no part of the name, but may mark a length or ACR's grades."""
+    """Return the column that a heading names, if any.
+
+    Text in brackets is not part of the name, but it can mark the column as a length or as ACR grades.
+    """
     if re.search(r"\b[cm]m\b", heading, re.IGNORECASE):
         return None
     column = named_by(heading, _HEADINGS)

@@ -1,4 +1,4 @@
-"""Finds the files that a manifest names, though it was written on another computer."""
+"""Finds the files that a manifest names, even if it was written on another computer."""
 
 import os
 from collections import defaultdict
@@ -10,13 +10,18 @@ from training.data.drawings import DataError
 from training.data.manifest.columns import Column
 
 
-class Files:
+class FileFinder:
+    """Resolves paths relative to a manifest's folder, and caches the folder listings."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._entries: dict[Path, dict[str, list[str]]] = {}
 
     def find(self, column: Column, text: str) -> Path:
-        """An absolute path that is not here is looked for beside the manifest, by its longest ending."""
+        """Return the file that a cell names, or raise `DataError`.
+
+        An absolute path that does not exist here is searched for beside the manifest, longest suffix first.
+        """
         written = PureWindowsPath(text.strip('"'))
         if os.path.isfile(path := self._folder / written.as_posix()):  # noqa: PTH113 - It bears overlong names.
             return path
@@ -34,10 +39,10 @@ class Files:
         raise DataError(f"{column} {text!r} was not found. Give its path from the manifest's folder.")
 
     def _matching(self, folder: Path, parts: Sequence[str]) -> list[Path]:
-        """Whatever their letter case, and with or without the extension, which Windows hides."""
+        """List the matching files, ignoring letter case and a missing extension, which Windows hides."""
         paths = [folder]
         for part in parts:
-            paths = [path / name for path in paths for name in self._names(path).get(_folded(part), [])]
+            paths = [path / name for path in paths for name in self._names(path).get(_normalised(part), [])]
         return [path for path in paths if path.is_file()]
 
     def _names(self, folder: Path) -> dict[str, list[str]]:
@@ -45,9 +50,9 @@ class Files:
             names = self._entries[folder] = defaultdict(list, {"..": [".."]})
             for path in folder.glob("*"):
                 for spelling in {path.name, path.stem}:
-                    names[_folded(spelling)].append(path.name)
+                    names[_normalised(spelling)].append(path.name)
         return self._entries[folder]
 
 
-def _folded(name: str) -> str:
+def _normalised(name: str) -> str:
     return tidy(name).casefold()

@@ -1,4 +1,4 @@
-"""Masks as annotation tools save them."""
+"""Decodes mask files (images and NIfTI) as annotation tools save them."""
 
 import zlib
 from dataclasses import dataclass
@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from pipeline.core.arrays import Mask
 from training.data.drawings import DataError, Polygon
 
-SPECK = 16
-"""A piece with fewer pixels is a slip of the brush."""
+MIN_REGION_PIXELS = 16
+"""Smaller regions are accidental brush marks."""
 MAX_LABELS = 8
 """With more values than this, a mask has soft edges or was saved as JPEG."""
 
 
 @dataclass(frozen=True)
 class MaskFile:
+    """A mask file that a manifest names. Common export mistakes raise `DataError`."""
+
     path: Path
 
     def mask(self, rows: int, columns: int) -> Mask:
@@ -27,7 +29,7 @@ class MaskFile:
         return mask
 
     def outlines(self, rows: int, columns: int) -> tuple[Polygon, ...]:
-        """One for each separate piece, filled."""
+        """Return the outer contour of each connected region, ignoring holes."""
         labels = self._labels(rows, columns)
         pieces, _ = cv2.findContours((labels > 0).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         outlines = []
@@ -36,7 +38,7 @@ class MaskFile:
             inside = labels[outline.mask(rows, columns)]
             if len(np.unique(inside[inside > 0])) > 1:
                 raise self._error("has labels that touch, such as gland and nodule. Save the nodule's alone")
-            if len(inside) >= SPECK:
+            if len(inside) >= MIN_REGION_PIXELS:
                 outlines.append(outline)
         return tuple(sorted(outlines, key=lambda outline: min(outline.points)))
 

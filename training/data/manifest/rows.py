@@ -1,4 +1,4 @@
-"""A manifest's rows as samples."""
+"""Converts a manifest's rows to samples."""
 
 import re
 import unicodedata
@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pipeline.sheets.sheet import SheetError, is_remark, read_sheet
 from pipeline.tirads.table import load_table
-from training.data.drawings import Box, DataError
-from training.data.listing import Listing
+from training.data.drawings import BoxDrawing, DataError
+from training.data.listing import LoadResult
 from training.data.manifest import values
 from training.data.manifest.columns import MANIFEST, Column, column_of
-from training.data.manifest.files import Files
+from training.data.manifest.files import FileFinder
 from training.data.manifest.masks import MaskFile
 from training.data.manifest.values import Cells
 from training.data.pictures import first_frame
@@ -23,13 +23,13 @@ MIN_BOX = 4
 _CORNERS = (Column.LEFT, Column.TOP, Column.RIGHT, Column.BOTTOM)
 
 
-def read_manifest(path: Path, source: str) -> Listing:
-    """Samples are named by their rows, since file names often hold a patient's."""
+def read_manifest(path: Path, source: str) -> LoadResult:
+    """Load a manifest. Samples are named by row number, because file names often contain patients' names."""
     try:
         sheet = read_sheet(path, MANIFEST)
     except SheetError as error:
         raise DataError(str(error)) from error
-    files, found = Files(path.parent), Listing()
+    files, found = FileFinder(path.parent), LoadResult()
     columns = _columns(path, sheet.headings)
     found.notes += [
         f"{path}: the column {heading!r} is not used."
@@ -70,12 +70,12 @@ def _columns(path: Path, headings: list[str]) -> list[Column | None]:
 
 
 def _scanner_key(name: str) -> str:
-    """The same whatever the letter case, spaces and dashes. Other marks tell models apart, as in "S8+"."""
+    """Normalise letter case, spaces and dashes. Other marks distinguish models, as in "S8+"."""
     return re.sub(r"[\s_\u2010-\u2015-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _is_remark(row: list[str]) -> bool:
-    """A subheading, comment or total: one cell that is no file's name, or a row that says that it is."""
+    """Return whether a row is a subheading, comment or total: so marked, or one cell with no file name."""
     first, *others = filter(None, row)
     if is_remark(row):
         return True
@@ -92,7 +92,7 @@ def _cells(row: list[str], columns: list[Column | None]) -> Cells:
     return {column: text for column, text in pairs if column and not values.is_blank(column, text)}
 
 
-def _sample(cells: Cells, files: Files, source: str, number: int) -> Sample:
+def _sample(cells: Cells, files: FileFinder, source: str, number: int) -> Sample:
     if Column.IMAGE not in cells:
         raise DataError("image is empty. Name the file, or delete the row.")
     patient, labels, stated = values.patient_of(cells), values.labels_of(cells), values.nodule_stated(cells)
@@ -135,7 +135,7 @@ def _sample(cells: Cells, files: Files, source: str, number: int) -> Sample:
 
 
 def _has_nodule(stated: bool | None, *, described: bool) -> bool:
-    """An empty row is never taken for a healthy gland: it may only be unfinished."""
+    """Decide whether a row has a nodule. An empty row is an error, since it may only be unfinished."""
     if stated is None and not described:
         raise DataError("nothing says whether there is a nodule. Write 'yes' or 'no' under 'nodule'.")
     if stated is False and described:
@@ -143,7 +143,7 @@ def _has_nodule(stated: bool | None, *, described: bool) -> bool:
     return stated is not False
 
 
-def _box(cells: Cells, rows: int, columns: int) -> tuple[Box, ...]:
+def _box(cells: Cells, rows: int, columns: int) -> tuple[BoxDrawing, ...]:
     if not any(corner in cells for corner in _CORNERS):
         if Column.BOX in cells:
             raise DataError(
@@ -164,11 +164,11 @@ def _box(cells: Cells, rows: int, columns: int) -> tuple[Box, ...]:
             f"the box from ({left:g}, {top:g}) to ({right:g}, {bottom:g}) is tiny, or leaves the "
             f"{columns}x{rows} image. Give it in the image's pixels, from the top left."
         )
-    return (Box(round(left), round(top), round(right), round(bottom)),)
+    return (BoxDrawing(round(left), round(top), round(right), round(bottom)),)
 
 
 def _merged(earlier: Sample, later: Sample) -> Sample:
-    """Rows of one image are one sample, or each would teach that the other's nodule is not there."""
+    """Merge two rows of one image. Separately, each would teach that the other's nodule is background."""
     if replace(later, id=earlier.id, nodules=earlier.nodules, boxes=earlier.boxes) != earlier:
         raise DataError(
             f"{earlier.id} has this image with another patient or other labels. An image has one set of "
@@ -182,7 +182,7 @@ def _merged(earlier: Sample, later: Sample) -> Sample:
 
 
 def _off_scale(samples: list[Sample]) -> list[str]:
-    """The grades that do not belong to the system that most of them fit."""
+    """Report the grades that do not belong to the TI-RADS system that most grades fit."""
     graded = {sample.id: grade for sample in samples if (grade := sample.labels.grade)}
     fits = Counter(system for grade in graded.values() for system in sorted(values.systems_with(grade)))
     if not fits:

@@ -1,4 +1,4 @@
-"""What the text in a row's cells means."""
+"""Parses the text in a manifest's cells."""
 
 import hashlib
 import re
@@ -13,10 +13,10 @@ from pipeline.tirads.table import load_table
 from training.data import ddti
 from training.data.drawings import DataError
 from training.data.manifest.columns import Column
-from training.data.sample import Labels, LabelSource, Patient, Sources
+from training.data.sample import Labels, LabelSource, PatientKey, Sources
 
 Cells: TypeAlias = Mapping[Column, str]
-"""A row's cells, less the blank ones."""
+"""A row's non-blank cells, by column."""
 Meaning = TypeVar("Meaning")
 
 _PSEUDONYM = re.compile(r"thyrad-([0-9a-f]{8})-[0-9a-f]{20}", re.IGNORECASE)
@@ -62,12 +62,15 @@ _FOCI: dict[str, frozenset[Focus]] = {
 
 
 def is_blank(column: Column, text: str) -> bool:
-    """Among the foci "none" is a finding, and it answers whether there is a nodule."""
+    """Return whether a cell has no value. "None" is a real value in the foci and nodule columns."""
     return says_nothing(text) or (letters(text) == "none" and column not in (Column.FOCI, Column.NODULE))
 
 
 def group_of(cells: Cells) -> str:
-    """A hash, since groups are written into a run's records. 007, 7 and 7.0 are one patient."""
+    """Return the patient's hashed id. 007, 7 and 7.0 are one patient.
+
+    It is hashed because groups are written into a run's records.
+    """
     if Column.PATIENT not in cells:
         raise DataError("patient is empty. Fill it in on every row, even where it is the same as above.")
     if has_lost_digits(cells[Column.PATIENT]):
@@ -77,9 +80,9 @@ def group_of(cells: Cells) -> str:
     return f"patient/{hashlib.sha256(identifier(cells[Column.PATIENT]).encode()).hexdigest()[:16]}"
 
 
-def patient_of(cells: Cells) -> Patient:
+def patient_of(cells: Cells) -> PatientKey:
     pseudonym = _PSEUDONYM.fullmatch(cells.get(Column.PATIENT, ""))
-    return Patient(group_of(cells), f"export-{pseudonym[1].lower()}" if pseudonym else None)
+    return PatientKey(group_of(cells), f"export-{pseudonym[1].lower()}" if pseudonym else None)
 
 
 def system_of(cells: Cells) -> System | None:
@@ -92,6 +95,7 @@ def sources_of(cells: Cells) -> Sources:
 
 
 def nodule_stated(cells: Cells) -> bool | None:
+    """Parse the `nodule` column. Return None if it is blank."""
     return _meaning(
         cells, Column.NODULE, _YES_NO | {"present": True, "absent": False, "none": False, "no nodule": False}
     )
@@ -109,12 +113,14 @@ def labels_of(cells: Cells) -> Labels:
 
 
 def systems_with(grade: str) -> set[System]:
+    """Return the TI-RADS systems that have a category of this name."""
     return {
         system for system in System if any(level.name == grade for level in load_table(system).categories)
     }
 
 
 def pixels_in(cells: Cells, column: Column) -> float:
+    """Parse a box coordinate, in pixels."""
     if column not in cells:
         raise DataError(
             f"the box has no {column}. Give xmin, ymin, xmax and ymax, or x, y, width and height."

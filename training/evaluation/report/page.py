@@ -1,4 +1,4 @@
-"""One HTML file that needs nothing else and loads nothing else."""
+"""Renders the report as one self-contained HTML file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +30,9 @@ def render_report(evaluation: Evaluation, figures: Figures, attention: Sequence[
             "grade_plots": list(plots.grade_plots(answers, figures)),
             "model_plots": list(plots.model_plots(figures)),
             "attention": list(gallery.attention_maps(attention)),
-            "worst": {title: pictures for title, each in worst.items() if (pictures := list(each))},
+            "worst": {
+                title: pictures for title, images_shown in worst.items() if (pictures := list(images_shown))
+            },
             "credits": [CREDITS[name] for name in sets if name in CREDITS],
         },
     )

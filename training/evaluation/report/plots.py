@@ -1,4 +1,4 @@
-"""The report's plots. Each is an SVG picture, as a `data:` address."""
+"""The report's plots, each an SVG image in a `data:` URL."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,13 +14,13 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from training.evaluation.bootstrap import Numbers
-from training.evaluation.cases import Answers
-from training.evaluation.figure import Table
+from training.evaluation.cases import Predictions
+from training.evaluation.figure import FigureTable
 from training.evaluation.figures import Figures
-from training.evaluation.images import DETECTED_FROM, JudgedImage
+from training.evaluation.images import MIN_DETECTION_DICE, EvaluatedImage
 
 BLUE, ORANGE, GREY, INK = "#1f6fb2", "#d9730d", "#98a2b0", "#1c2430"
-LONGEST_RANKING = 15
+MAX_RANKED = 15
 WIDE = 6.4
 STYLE = {
     "axes.spines.top": False,
@@ -41,30 +41,32 @@ Curve = tuple[str, Numbers, Numbers]
 
 
 @dataclass(frozen=True)
-class Picture:
+class ReportImage:
+    """A captioned image in the report. `address` is its `data:` URL."""
+
     title: str
     caption: str
     address: str
 
 
-def data_address(content: bytes, kind: str) -> str:
+def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{b64encode(content).decode()}"
 
 
-def _plot(title: str, caption: str, draw: Callable[[Axes], None], inches: float = 4.4) -> Picture:
+def _plot(title: str, caption: str, draw: Callable[[Axes], None], inches: float = 4.4) -> ReportImage:
     with style.context(["default", STYLE]):
         canvas = Canvas((inches, 3.5), layout="constrained")
         draw(canvas.subplots())
         canvas.savefig(file := BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return Picture(title, caption, data_address(file.getvalue(), "svg+xml"))
+    return ReportImage(title, caption, data_url(file.getvalue(), "svg+xml"))
 
 
-def finding_plots(images: Sequence[JudgedImage]) -> Iterator[Picture]:
+def finding_plots(images: Sequence[EvaluatedImage]) -> Iterator[ReportImage]:
     if values := [image.dice for image in images if image.sample.nodules]:
         yield _plot("Dice by image", "Orange images count as not detected.", partial(_dice, values))
 
 
-def grade_plots(answers: Answers, figures: Figures) -> Iterator[Picture]:
+def grade_plots(answers: Predictions, figures: Figures) -> Iterator[ReportImage]:
     if not answers.cases:
         return
     yield _plot("Confusion matrix", "Shaded by the share of each label.", partial(_confusion, figures))
@@ -81,7 +83,7 @@ def grade_plots(answers: Answers, figures: Figures) -> Iterator[Picture]:
         yield _plot("Descriptors", caption, partial(_intervals, figures.descriptors))
 
 
-def model_plots(figures: Figures) -> Iterator[Picture]:
+def model_plots(figures: Figures) -> Iterator[ReportImage]:
     if figures.importances:
         caption = "The classifier's leading inputs, averaged over the bundles."
         yield _plot("Feature importance", caption, partial(_ranking, figures.importances, "Share"), WIDE)
@@ -90,14 +92,14 @@ def model_plots(figures: Figures) -> Iterator[Picture]:
         yield _plot("Classifiers", caption, partial(_ranking, figures.classifiers, "AUC"), WIDE)
 
 
-def _curves(answers: Answers) -> list[Curve]:
+def _curves(answers: Predictions) -> list[Curve]:
     curves = [(cut.words, *answers.at(cut)) for cut in answers.question.main_cuts]
     return [(name, positive, scores) for name, positive, scores in curves if len(set(positive)) == 2]
 
 
 def _dice(values: Sequence[float], axes: Axes) -> None:
     counts, edges = np.histogram(values, 20, (0, 1))
-    colours = [BLUE if edge >= DETECTED_FROM else ORANGE for edge in edges[:-1]]
+    colours = [BLUE if edge >= MIN_DETECTION_DICE else ORANGE for edge in edges[:-1]]
     axes.bar(edges[:-1], counts, 0.045, align="edge", color=colours)
     axes.set(xlabel="Dice", ylabel="Images", xlim=(0, 1))
 
@@ -140,7 +142,7 @@ def _precision(curves: Sequence[Curve], axes: Axes) -> None:
 
 
 def net_benefit(positive: Numbers, acted_on: Numbers, thresholds: Numbers) -> Numbers:
-    """Vickers and Elkin's (2006). `acted_on` has a row for each threshold."""
+    """Return the net benefit of Vickers and Elkin (2006). `acted_on` has a row for each threshold."""
     hits, false_alarms = ((acted_on & side).mean(axis=-1) for side in (positive, ~positive))
     benefit: Numbers = hits - false_alarms * thresholds / (1 - thresholds)
     return benefit
@@ -169,7 +171,7 @@ def _calibration(curves: Sequence[Curve], axes: Axes) -> None:
     _finish(axes, "Probability given", "Share that was positive")
 
 
-def _intervals(table: Table, axes: Axes) -> None:
+def _intervals(table: FigureTable, axes: Axes) -> None:
     for row, figure in enumerate(table.values()):
         axes.hlines(
             row, *(figure.interval or (figure.value, figure.value)), color=BLUE, alpha=0.45, linewidth=3
@@ -181,7 +183,7 @@ def _intervals(table: Table, axes: Axes) -> None:
 
 
 def _ranking(values: Mapping[str, float], measure: str, axes: Axes) -> None:
-    names = list(values)[:LONGEST_RANKING][::-1]
+    names = list(values)[:MAX_RANKED][::-1]
     bars = axes.barh(names, [values[name] for name in names], color=BLUE, height=0.7)
     axes.bar_label(bars, fmt="%.3f", padding=3, fontsize=8)
     axes.tick_params(axis="y", length=0)

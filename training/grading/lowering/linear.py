@@ -7,16 +7,17 @@ from torch import Tensor, nn
 
 from pipeline.core.arrays import Floats
 
-FURTHEST = 4.0
-"""In standard deviations. A scanner unlike any in training cannot push a linear model further."""
+MAX_Z_SCORE = 4.0
+"""Z-scores are clipped to this, which limits the effect of a scanner unlike any in training."""
 
 
 def constant(values: ArrayLike, dtype: type[np.generic] = np.float32) -> Tensor:
+    """Wrap values as a module's buffer."""
     return nn.Buffer(torch.from_numpy(np.array(values, dtype, order="C")))
 
 
 def affine(weights: ArrayLike, bias: ArrayLike) -> nn.Linear:
-    """`weights` are outputs by inputs."""
+    """Build a linear layer from given weights, shaped (outputs, inputs), and a bias."""
     matrix = constant(weights)
     layer = nn.Linear(matrix.shape[1], matrix.shape[0])
     layer.load_state_dict({"weight": matrix, "bias": constant(bias)})
@@ -25,11 +26,14 @@ def affine(weights: ArrayLike, bias: ArrayLike) -> nn.Linear:
 
 @torch.no_grad()
 def evaluate(module: nn.Module, columns: Floats) -> Floats:
+    """Run a module on a NumPy array, without gradients."""
     outputs: Tensor = module(torch.tensor(columns))
     return outputs.numpy()
 
 
 class Select(nn.Module):
+    """Selects columns by index."""
+
     def __init__(self, columns: ArrayLike) -> None:
         super().__init__()
         self.columns = constant(columns, np.int64)
@@ -39,7 +43,7 @@ class Select(nn.Module):
 
 
 class Standardise(nn.Module):
-    """To the z-scores of the rows that it is built from."""
+    """Computes clipped z-scores, with the mean and deviation of the rows that it is built from."""
 
     def __init__(self, rows: Floats) -> None:
         super().__init__()
@@ -48,4 +52,4 @@ class Standardise(nn.Module):
         self.scale = constant(np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-12))
 
     def forward(self, x: Tensor) -> Tensor:
-        return ((x - self.mean) * self.scale).clamp(-FURTHEST, FURTHEST)
+        return ((x - self.mean) * self.scale).clamp(-MAX_Z_SCORE, MAX_Z_SCORE)

@@ -7,7 +7,7 @@ from training.grading.lowering.linear import constant
 
 
 class KernelMachine(nn.Module):
-    """The machine's decision function. Its `gamma` must have been given as a number."""
+    """A fitted SVM's decision function. Its `gamma` must have been given as a number."""
 
     def __init__(self, machine: SVC) -> None:
         super().__init__()

@@ -69,7 +69,10 @@ class Ensemble(nn.Module):
 
 
 def lower_booster(model_json: str) -> Ensemble:
-    """XGBoost's margins, for finite inputs and an objective whose base score is itself a margin."""
+    """Convert an XGBoost model to a module that returns its margins.
+
+    The inputs must be finite, and the objective's base score must itself be a margin.
+    """
     learner = json.loads(model_json)["learner"]
     model = learner["gradient_booster"]["model"]
     by_output: list[list[Tree]] = [[] for _ in range(max(model["tree_info"]) + 1)]
@@ -82,7 +85,7 @@ def lower_booster(model_json: str) -> Ensemble:
 
 
 def lower_forest(forest: RandomForestClassifier) -> Ensemble:
-    """The forest's probability of its second class."""
+    """Convert a random forest to a module that returns the probability of its second class."""
     trees = [
         Tree(
             left=tree.children_left,
@@ -97,7 +100,7 @@ def lower_forest(forest: RandomForestClassifier) -> Ensemble:
 
 
 def _least_above(thresholds: NDArray[np.float64]) -> Floats:
-    """scikit-learn asks whether a float32 is at most a float64: that is, below the next float32 up."""
+    """Convert scikit-learn's `x <= t` (float64) to `x < t'`, where t' is the next float32 above t."""
     nearest = thresholds.astype(np.float32)
     above = np.where(nearest > thresholds, nearest, np.nextafter(nearest, np.float32(np.inf)))
     # The next float up from zero is subnormal, and runtimes flush those back to zero.

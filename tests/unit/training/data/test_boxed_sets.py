@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from training.data.drawings import Box, DataError
+from training.data.drawings import BoxDrawing, DataError
 from training.data.folds import TEST_FOLD, assign_folds, calibration_groups
 from training.data.sets import read_samples
 from training.data.tn5000 import read_tn5000
@@ -34,7 +34,7 @@ def test_neighbours_share_a_group_and_each_image_is_a_case(tmp_path):
     first, second, third = read_samples([tmp_path])
     assert first.group == second.group != third.group
     assert first.case != second.case
-    assert (first.boxes, first.nodules, first.has_nodule) == ((Box(10, 20, 50, 44),), (), True)
+    assert (first.boxes, first.nodules, first.has_nodule) == ((BoxDrawing(10, 20, 50, 44),), (), True)
     assert (first.labels.malignant, second.labels.malignant) == (True, False)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
 from pipeline.phantoms.dicom import Exam, save, wrap
 from tests.support.manifests import COLUMNS, ROWS, write_pictures
-from training.data.drawings import Box, DataError
+from training.data.drawings import BoxDrawing, DataError
 from training.data.manifest.rows import read_manifest
 from training.data.sample import Labels
 
@@ -220,7 +220,7 @@ def test_both_forms_of_box_give_the_same_box_and_no_outline(folder):
         folder, xmin="10", ymin="20,0", xmax="7.0E+01", ymax="60", width="160", height="120"
     )
     by_size = sample_of(folder, x="10", y="20", width="60", height="40")
-    assert by_corners.boxes == by_size.boxes == (Box(10, 20, 70, 60),)
+    assert by_corners.boxes == by_size.boxes == (BoxDrawing(10, 20, 70, 60),)
     assert (by_corners.nodules, by_corners.has_nodule) == ((), True)
 
 

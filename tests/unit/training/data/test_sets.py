@@ -13,7 +13,7 @@ from tests.support.manifests import write_pictures
 from training.cli.check import check
 from training.data.ddti import read_ddti
 from training.data.drawings import DataError
-from training.data.duplicates import Fingerprint, find_duplicates
+from training.data.duplicates import ScanFingerprint, find_duplicates
 from training.data.sets import read_samples, survey
 
 
@@ -79,13 +79,13 @@ def on_a_screen(pixels):
 )
 def test_an_altered_copy_is_matched_with_its_original_alone(alter):
     scans = [random_scan(seed, 240, 320).pixels for seed in range(6)]
-    prints = [Fingerprint.of(pixels) for pixels in (*scans, *map(alter, scans))]
+    prints = [ScanFingerprint.of(pixels) for pixels in (*scans, *map(alter, scans))]
     assert list(find_duplicates(prints, list("abcdefghijkl"))) == [(index, index + 6) for index in range(6)]
 
 
 def test_blank_and_tiny_pictures_match_only_their_exact_copies():
     pictures = [np.zeros((1, 1)), np.zeros((40, 40)), np.full((40, 40), 90), np.zeros((40, 40))]
-    prints = [Fingerprint.of(picture.astype(np.uint8)) for picture in pictures]
+    prints = [ScanFingerprint.of(picture.astype(np.uint8)) for picture in pictures]
     assert list(find_duplicates(prints, list("abcd"))) == [(1, 3)]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.evaluations import Row, evaluation_of, graded, healthy, risky
 from training.data.sample import Labels, LabelSource, Sources
-from training.evaluation.paired import Paired
+from training.evaluation.paired import PairedComparison
 from training.grading.target import PATHOLOGY, Classes
 
 TRUTH = ["3", "5"] * 20
@@ -32,12 +32,15 @@ def evaluation(folder, wrong=(), false_alarms=0, sources=None):
     ],
 )
 def test_the_verdict_follows_the_intervals(tmp_path, current, candidate, verdict):
-    assert Paired.of(evaluation(tmp_path, **current), evaluation(tmp_path, **candidate)).verdict == verdict
+    assert (
+        PairedComparison.of(evaluation(tmp_path, **current), evaluation(tmp_path, **candidate)).verdict
+        == verdict
+    )
 
 
 def test_a_gain_on_a_handful_of_patients_is_not_believed(tmp_path):
     both = evaluation(tmp_path, wrong=range(8)), evaluation(tmp_path)
-    paired = Paired.of(*(replace(each, samples=each.samples[:10]) for each in both))
+    paired = PairedComparison.of(*(replace(each, samples=each.samples[:10]) for each in both))
     assert (paired.verdict, "Too few patients" in paired.sentence) == ("unclear", True)
     assert "healthy frames" in paired.notes[0]
 
@@ -45,7 +48,7 @@ def test_a_gain_on_a_handful_of_patients_is_not_believed(tmp_path):
 def test_blinded_reads_overrule_labels_that_are_the_current_bundles_own(tmp_path):
     sources = {number: LabelSource.BLINDED if number < 20 else LabelSource.ACCEPTED for number in range(40)}
     current, candidate = (evaluation(tmp_path, wrong, sources=sources) for wrong in (range(8), range(20, 40)))
-    paired = Paired.of(current, candidate)
+    paired = PairedComparison.of(current, candidate)
     (overall,) = (each for each in paired.all_labels if "kappa" in each.label)
     assert (overall.change.value < 0, "Quadratic weighted kappa" in paired.sentence.split("worse")[0]) == (
         True,
@@ -62,6 +65,6 @@ def test_rule_7_a_grade_is_only_ranked_against_a_model_of_pathology(tmp_path):
     by_risk = evaluation_of(
         [Row(risky(classes, 0.9 * each.malignant), each) for each in truths], tmp_path, classes
     )
-    paired = Paired.of(replace(by_grade, classes=classes), by_risk)
+    paired = PairedComparison.of(replace(by_grade, classes=classes), by_risk)
     assert [each.label for each in paired.all_labels][-1:] == ["AUC, malignant"]
     assert paired.verdict == "better"

@@ -15,8 +15,8 @@ from training.cli.compare import compare
 from training.data.sample import Labels
 from training.evaluation.comparison import compare_folders
 from training.evaluation.delong import paired_test
+from training.evaluation.inference import EvaluationError
 from training.evaluation.results import write_results
-from training.evaluation.served import EvaluationError
 from training.grading.target import Classes, Target
 
 HOSTILE = "<script>alert(1)</script> $\\frac$ [red] | \x1b[2J"

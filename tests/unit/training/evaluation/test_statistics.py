@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.metrics import average_precision_score, cohen_kappa_score, roc_auc_score
 
-from training.evaluation.bootstrap import average_precision, mean, quadratic_kappa, share
+from training.evaluation.bootstrap import average_precision, mean, proportion, quadratic_kappa
 from training.evaluation.delong import auc, paired_test
 from training.evaluation.report.plots import net_benefit
 
@@ -107,8 +107,8 @@ def test_copies_of_a_patients_image_do_not_narrow_the_interval():
 
 def test_none_of_ten_patients_is_not_a_certain_zero():
     groups = np.repeat(alone(10), 50)
-    assert share([False] * 500, groups).interval == pytest.approx((0, 0.3085), abs=1e-4)
-    assert share([True] * 500, groups).interval == pytest.approx((0.6915, 1), abs=1e-4)
+    assert proportion([False] * 500, groups).interval == pytest.approx((0, 0.3085), abs=1e-4)
+    assert proportion([True] * 500, groups).interval == pytest.approx((0.6915, 1), abs=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -5,15 +5,15 @@ import pytest
 
 from pipeline.bundle.bundle import Bundle, load_bundle
 from training.data.drawings import DataError
-from training.data.sample import Labels, Patient, Sample
+from training.data.sample import Labels, PatientKey, Sample
 from training.evaluation.lineage import Lineage
 from training.finetune.candidate import Tuner, Tuning
-from training.finetune.outline import obstacle
-from training.finetune.split import Split
+from training.finetune.outline import reason_to_skip
+from training.finetune.split import PatientSplit
 
 
 def exported(numbers, has_nodule=True):
-    patients = (Patient(f"patient/{number}", "export-1") for number in numbers)
+    patients = (PatientKey(f"patient/{number}", "export-1") for number in numbers)
     return [
         Sample(each.hashed_id, "site", Path(), each.hashed_id, has_nodule, patient=each) for each in patients
     ]
@@ -24,19 +24,19 @@ def ids(samples):
 
 
 def test_a_held_out_patient_stays_so_as_the_data_grows_and_bundles_follow_each_other():
-    first = Split.of(exported(range(100)), Lineage())
+    first = PatientSplit.of(exported(range(100)), Lineage())
     heir = Bundle(load_bundle().manifest, Lineage().after_learning(first.learned).files)
-    second = Split.of(exported(reversed(range(500))), Lineage.of(heir))
+    second = PatientSplit.of(exported(reversed(range(500))), Lineage.of(heir))
     assert ids(first.held_out) < ids(second.held_out)
     assert not ids(first.learned) & ids(second.held_out)
     assert (75 < len(second.held_out) < 125, second.spoiled) == (True, 0)
 
 
 def test_a_copy_of_a_learned_scan_spoils_a_held_out_patient():
-    first = Split.of(samples := exported(range(100)), Lineage())
+    first = PatientSplit.of(samples := exported(range(100)), Lineage())
     twins = first.learned[0], first.held_out[0]
     joined = [replace(sample, group="joined") if sample in twins else sample for sample in samples]
-    second = Split.of(joined, Lineage().after_learning(first.learned))
+    second = PatientSplit.of(joined, Lineage().after_learning(first.learned))
     assert not ids(twins) & ids(second.learned + second.held_out)
     assert second.spoiled == 1
 
@@ -44,12 +44,12 @@ def test_a_copy_of_a_learned_scan_spoils_a_held_out_patient():
 def test_a_bundle_that_learned_from_everyone_cannot_be_compared_on_them():
     samples = exported(range(50))
     with pytest.raises(DataError, match="new to the bundle"):
-        Split.of(samples, Lineage().after_learning(samples))
+        PatientSplit.of(samples, Lineage().after_learning(samples))
 
 
 def test_rule_9_a_bundle_holds_no_hash_of_a_hospital_number(tmp_path):
     (path := tmp_path / "scan").write_bytes(b"pixels")
-    sample = Sample("own/row-2", "own", path, "patient/abc", True, patient=Patient("patient/abc"))
+    sample = Sample("own/row-2", "own", path, "patient/abc", True, patient=PatientKey("patient/abc"))
     lineage = Lineage().after_learning([sample])
     assert "abc" not in str(lineage.files)
     assert (lineage.groups_learned([sample]), lineage.untraceable([sample])) == ({"patient/abc"}, ["own"])
@@ -57,8 +57,8 @@ def test_rule_9_a_bundle_holds_no_hash_of_a_hospital_number(tmp_path):
 
 def test_the_outline_network_is_not_tuned_on_nodules_alone():
     outlined = [replace(sample, nodules=(None,)) for sample in exported(range(50))]
-    assert "healthy frames" in obstacle(outlined + exported(range(4), has_nodule=False))
-    assert obstacle(outlined + exported(range(5), has_nodule=False)) is None
+    assert "healthy frames" in reason_to_skip(outlined + exported(range(4), has_nodule=False))
+    assert reason_to_skip(outlined + exported(range(5), has_nodule=False)) is None
 
 
 def test_only_patients_who_are_new_to_a_bundle_calibrate_it(tmp_path):
@@ -68,7 +68,7 @@ def test_only_patients_who_are_new_to_a_bundle_calibrate_it(tmp_path):
 
     def calibrating(learned):
         parent = Bundle(starter.manifest, starter.files | Lineage().after_learning(learned).files)
-        split = Split.of(samples, Lineage.of(parent))
+        split = PatientSplit.of(samples, Lineage.of(parent))
         return Tuner(parent, Tuning.of(parent, split, None, budget=1, seed=0), split, tmp_path).calibrating
 
     assert set() < calibrating(samples[:40]) <= {each.group for each in samples[40:]}

@@ -11,9 +11,9 @@ from pipeline.phantoms.tissue import random_scan
 from pipeline.views.enhance import enhance
 from tests.support.grading import brief, phantom_table
 from training.common.onnx_export import export_graph
-from training.finetune.weights import restore_grader_network, restore_outline_network
+from training.finetune.weights import restore_grader_network, restore_segmentation_network
 from training.grading.graph import GradeGraph
-from training.grading.network import Encoder, Inheritance, NoduleNetwork
+from training.grading.network import Encoder, NoduleNetwork, ParentNetwork
 from training.recipes.recipe import Recipe
 from training.segmentation.networks import find_graph
 
@@ -33,7 +33,7 @@ def answers(graph, content, inputs):
 
 @torch.no_grad()
 def test_no_steps_give_the_outline_network_back():
-    network, others = restore_outline_network(STARTER, views(range(4))), {"views": views([7, 8])}
+    network, others = restore_segmentation_network(STARTER, views(range(4))), {"views": views([7, 8])}
     again = answers(Graph.FIND, find_graph(network, VIEW), others)
     for name, wanted in answers(Graph.FIND, STARTER.graph(Graph.FIND), others).items():
         torch.testing.assert_close(again[name], wanted, atol=1e-3, rtol=0)
@@ -42,7 +42,7 @@ def test_no_steps_give_the_outline_network_back():
 @torch.no_grad()
 def test_training_begins_where_the_bundle_ended():
     batch = views(range(4))
-    network = restore_outline_network(STARTER, batch)
+    network = restore_segmentation_network(STARTER, batch)
     served = network(batch).maps.sigmoid()
     assert (network.train()(batch).maps.sigmoid() - served).abs().max() < 0.05
 
@@ -88,5 +88,5 @@ def test_other_architectures_are_restored_and_never_confused(name):
 def test_a_head_keeps_the_rows_that_it_knows():
     network = NoduleNetwork(Encoder(brief("default").network), 1, 1, 0)
     network.head[1].bias.data = torch.tensor([1.0, 2.0])
-    head = Inheritance(network, ("score", "foci.macro")).head(["score", "foci.rim", "foci.macro"])
+    head = ParentNetwork(network, ("score", "foci.macro")).head(["score", "foci.rim", "foci.macro"])
     assert head["1.bias"].tolist() == [1, 0, 2]

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from training.grading.answers import Answers
 from training.grading.calibration import fit_calibration
+from training.grading.label_arrays import LabelArrays
 from training.grading.lowering.linear import evaluate
 
 
 def calibrated(evidence, classes, count, weights=None):
     weights = np.ones(len(classes)) if weights is None else weights
-    answers = Answers(classes, count, np.zeros((len(classes), 0)), weights)
+    answers = LabelArrays(classes, count, np.zeros((len(classes), 0)), weights)
     return fit_calibration(evidence.astype(np.float32), answers)
 
 

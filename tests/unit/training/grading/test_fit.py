@@ -13,9 +13,9 @@ from tests.support.grading import brief, fitted, phantom_table
 from training.data.drawings import DataError
 from training.data.sample import Labels, Organ
 from training.grading import deep, training_loop
-from training.grading.answers import Answers
-from training.grading.classifier import Examples
+from training.grading.classifier import FeatureMatrix
 from training.grading.descriptors import fit_descriptors
+from training.grading.label_arrays import LabelArrays
 from training.grading.lowering.linear import evaluate
 from training.grading.table import NoduleTable
 from training.grading.target import PATHOLOGY
@@ -64,8 +64,8 @@ def test_rule_6_a_descriptor_that_cannot_be_told_is_left_unassessed():
     generator = np.random.default_rng(0)
     columns = generator.normal(size=(600, 3)).astype(np.float32)
     truth = np.float32([generator.random(600) < 0.5, generator.random(600) < expit(2 * columns[:, 0])]).T
-    answers = Answers(np.zeros(600, int), 2, truth, np.ones(600, np.float32))
-    examples = Examples(columns, ("a", "b", "c"), answers, np.arange(600).astype(str))
+    answers = LabelArrays(np.zeros(600, int), 2, truth, np.ones(600, np.float32))
+    examples = FeatureMatrix(columns, ("a", "b", "c"), answers, np.arange(600).astype(str))
     model = fit_descriptors(examples, ("foci.rim", "foci.macro"), seed=0)
     assert model.names == ("foci.macro",)
     assert abs(expit(evaluate(model, columns)[:, 0]) - expit(2 * columns[:, 0])).mean() < 0.04

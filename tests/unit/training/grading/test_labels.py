@@ -11,9 +11,9 @@ from tests.support.grading import KWAK, brief, phantom_row, phantom_table
 from training.data.ddti import read_ddti
 from training.data.drawings import DataError
 from training.data.sample import Labels
-from training.grading.answers import UNKNOWN, answers_of, descriptor_truth
 from training.grading.descriptors import assessable
 from training.grading.jitter import jitter
+from training.grading.label_arrays import UNKNOWN, descriptor_truth, label_arrays
 from training.grading.table import NoduleTable, build_table
 from training.grading.target import PATHOLOGY, Classes, Target
 
@@ -78,7 +78,7 @@ def test_what_was_not_recorded_is_unknown_and_not_absent():
 
 
 def test_every_patient_weighs_the_same():
-    answers = answers_of(labelled([Labels("2")] * 4 + [Labels()], list("aaaab")), Classes(KWAK), ())
+    answers = label_arrays(labelled([Labels("2")] * 4 + [Labels()], list("aaaab")), Classes(KWAK), ())
     assert answers.weights.tolist() == [0.25] * 4 + [1]
     assert answers.classes.tolist() == [0] * 4 + [UNKNOWN]
 
@@ -129,7 +129,7 @@ def test_a_simulated_copy_shows_what_its_labels_say_and_weighs_little():
     fluid = table.features[:, recipe.features.index("sono.cystic_fraction")]
     assert np.median(fluid[cysts]) > 0.8 > 0.2 > np.median(fluid[table.original])
     assert not any(each.grade or each.malignant for each in table.labels[table.simulated])
-    weights = answers_of(table, Classes(PATHOLOGY), ()).weights
+    weights = label_arrays(table, Classes(PATHOLOGY), ()).weights
     assert weights[~table.simulated].sum() == pytest.approx(30)
     assert weights[table.simulated].max() < 0.2
 

@@ -10,10 +10,10 @@ from sklearn.svm import SVC
 from pipeline.backends.cpu import CpuBackend
 from pipeline.core.graphs import Graph
 from training.common.onnx_export import export_graph
-from training.grading.answers import Answers
 from training.grading.boosting import fit_boosting
-from training.grading.classifier import Examples
-from training.grading.lowering.linear import FURTHEST, Standardise, evaluate
+from training.grading.classifier import FeatureMatrix
+from training.grading.label_arrays import LabelArrays
+from training.grading.lowering.linear import MAX_Z_SCORE, Standardise, evaluate
 from training.grading.lowering.svm import KernelMachine
 from training.grading.lowering.trees import lower_forest
 from training.recipes.recipe import Boosting
@@ -28,8 +28,8 @@ def examples(classes, rows=200):
     columns[:, 3] = columns[:, 3].round()
     latent = columns[:, 0] + columns[:, 1] * 1e3 + generator.normal(size=rows)
     labels = latent.argsort().argsort() * classes // rows
-    answers = Answers(labels, classes, np.zeros((rows, 0), np.float32), np.ones(rows, np.float32))
-    return Examples(columns, NAMES, answers, np.arange(rows).astype(str))
+    answers = LabelArrays(labels, classes, np.zeros((rows, 0), np.float32), np.ones(rows, np.float32))
+    return FeatureMatrix(columns, NAMES, answers, np.arange(rows).astype(str))
 
 
 def round_the_thresholds(ensemble, columns):
@@ -112,5 +112,5 @@ def test_standardising_bounds_strange_values_and_ignores_a_column_that_never_var
     standardise = Standardise(np.array([[0, 5], [2, 5]], np.float32))
     assert evaluate(standardise, np.array([[2, 9], [1e30, -9]], np.float32)).tolist() == [
         [1, 0],
-        [FURTHEST, 0],
+        [MAX_Z_SCORE, 0],
     ]

@@ -3,7 +3,7 @@ import torch
 
 from pipeline.core.descriptors import System
 from training.data.sample import Labels
-from training.grading.questions import probabilities_of
+from training.grading.descriptor_groups import probabilities_of
 from training.grading.rules import RuleLoss
 
 NAMES = (

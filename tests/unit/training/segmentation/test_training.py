@@ -10,18 +10,18 @@ from pipeline.bundle.manifest import Enhancement
 from pipeline.core.graphs import Graph
 from pipeline.nodules.overlap import dice
 from training.common.onnx_export import export_graph
-from training.recipes.segmentation import Mix, OutlineSettings, Schedule
+from training.recipes.segmentation import ExampleMix, OutlineSettings, SegmentationSchedule
 from training.segmentation import fit as fitting
-from training.segmentation.examples import Shelf
+from training.segmentation.examples import SceneLibrary
 from training.segmentation.geometry import reframe
 from training.segmentation.grafts import cyst, decoy, graft
 from training.segmentation.negatives import has_free_strip, with_same_edits, without_nodule
 from training.segmentation.networks import FIND_OUTPUTS, FindGraph, UNet
 from training.segmentation.phantoms import phantom_scenes
-from training.segmentation.pool import Examples, write_examples
+from training.segmentation.pool import ExamplePool, write_examples
 from training.segmentation.scenes import Scene
-from training.segmentation.stage import FINISHING_FILES, MAIN_FILES, Stage
 from training.segmentation.teacher import Teacher
+from training.segmentation.trainer import FINISHING_FILES, MAIN_FILES, SegmentationTrainer
 
 SMALL = OutlineSettings(view=Enhancement(rows=64, columns=64))
 CPU = torch.device("cpu")
@@ -36,17 +36,19 @@ def scenes():
 @pytest.fixture(scope="module")
 def examples(scenes, tmp_path_factory):
     path = tmp_path_factory.mktemp("examples") / "examples.npy"
-    shelf = Shelf({"nodule": scenes[0], "healthy": scenes[1]})
-    write_examples(partial(shelf.draw, SMALL.mix, SMALL.view), SMALL.view, path, 64, seed=[0])
-    return Examples([path])
+    library = SceneLibrary({"nodule": scenes[0], "healthy": scenes[1]})
+    write_examples(partial(library.draw, SMALL.mix, SMALL.view), SMALL.view, path, 64, seed=[0])
+    return ExamplePool([path])
 
 
-def fitted(examples, checkpoint, steps, advanced=lambda _: None, teacher=None):
+def fitted(examples, checkpoint, steps, on_progress=lambda _: None, teacher=None):
     torch.manual_seed(0)
     network = UNet(pretrained=False)
     grows_at = () if teacher else (0.5,)
-    schedule = Schedule(steps=steps, batch=8, learning_rate=3e-3, kernel_rate=7e-3, grows_at=grows_at)
-    options = {"seed": 0, "device": CPU, "checkpoint": checkpoint, "advanced": advanced}
+    schedule = SegmentationSchedule(
+        steps=steps, batch=8, learning_rate=3e-3, kernel_rate=7e-3, grows_at=grows_at
+    )
+    options = {"seed": 0, "device": CPU, "checkpoint": checkpoint, "on_progress": on_progress}
     fitting.fit(network, examples, schedule, teacher=teacher, **options)
     return network
 
@@ -114,18 +116,24 @@ def test_a_decoy_lies_outside_the_gland_and_is_no_nodule(scenes):
 )
 def test_an_example_is_labelled_by_what_it_shows(scenes, kind, triage):
     strips = list(filter(has_free_strip, scenes[0]))
-    shelf = Shelf({"nodule": scenes[0], "beside_nodule": strips, "healthy": scenes[1], "fan": scenes[0]})
-    mix = Mix(**{name: float(name == kind) for name in Mix.model_fields})
-    assert {shelf.draw(mix, SMALL.view, np.random.default_rng(seed))[2][:2] for seed in range(10)} == {triage}
+    library = SceneLibrary(
+        {"nodule": scenes[0], "beside_nodule": strips, "healthy": scenes[1], "fan": scenes[0]}
+    )
+    mix = ExampleMix(**{name: float(name == kind) for name in ExampleMix.model_fields})
+    assert {library.draw(mix, SMALL.view, np.random.default_rng(seed))[2][:2] for seed in range(10)} == {
+        triage
+    }
 
 
 @pytest.mark.parametrize("hold_out", [0, 4, None])
 def test_a_network_reads_no_example_of_the_fold_that_judges_it(scenes, tmp_path, hold_out):
-    stage = Stage(
-        tmp_path, SMALL.model_copy(update={"examples": 15, "phantoms": 0, "mix": Mix(fan=0)}), seed=0
+    stage = SegmentationTrainer(
+        tmp_path, SMALL.model_copy(update={"examples": 15, "phantoms": 0, "mix": ExampleMix(fan=0)}), seed=0
     )
     marked = [{"nodule" if fold == hold_out else "healthy": scenes[fold != hold_out]} for fold in range(5)]
-    stage.draw_examples({fold: Shelf({**shelf, "fan": scenes[1]}) for fold, shelf in enumerate(marked)})
+    stage.draw_examples(
+        {fold: SceneLibrary({**library, "fan": scenes[1]}) for fold, library in enumerate(marked)}
+    )
     paths = stage.example_files(hold_out, MAIN_FILES) + stage.example_files(hold_out, FINISHING_FILES)
     records = np.concatenate([np.load(path) for path in paths])
     assert len(records) == (30 if hold_out is None else 24)
@@ -136,9 +144,11 @@ def test_an_interrupted_run_resumes_to_the_same_weights(examples, tmp_path, monk
     whole = fitted(examples, tmp_path / "whole.pt", steps=4)
     monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        fitted(examples, tmp_path / "cut.pt", steps=4, advanced=Mock(side_effect=[1, 2, KeyboardInterrupt]))
+        fitted(
+            examples, tmp_path / "cut.pt", steps=4, on_progress=Mock(side_effect=[1, 2, KeyboardInterrupt])
+        )
     steps = []
-    resumed = fitted(examples, tmp_path / "cut.pt", steps=4, advanced=steps.append)
+    resumed = fitted(examples, tmp_path / "cut.pt", steps=4, on_progress=steps.append)
     assert steps == [2, 1, 1]
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
 

@@ -7,7 +7,7 @@ from pipeline.bundle.bundle import assemble_bundle, graph_file, load_bundle, sav
 from pipeline.core.errors import BundleError
 from pipeline.core.graphs import Graph
 from tests.support.evaluations import Row, evaluation_of, graded
-from training.data.sample import Labels, LabelSource, Patient, Sources
+from training.data.sample import Labels, LabelSource, PatientKey, Sources
 from training.evaluation.lineage import Lineage
 from training.validation import trial as trials
 from training.validation.criteria import TrialError
@@ -26,7 +26,7 @@ class Hospital:
             Row(graded(one), Labels(truth, truth == "5")) for one, truth in zip(said, truths, strict=True)
         ]
         made = evaluation_of(rows, folder)
-        self.samples = [replace(each, patient=Patient(each.group, "export-1")) for each in made.samples]
+        self.samples = [replace(each, patient=PatientKey(each.group, "export-1")) for each in made.samples]
         files = {graph_file(graph): b"" for graph in Graph} | Lineage().after_learning(
             self.samples[:20]
         ).files
@@ -36,7 +36,7 @@ class Hospital:
         )
         self.served = []
         monkeypatch.setattr(
-            trials, "serve", lambda _, given, *__: self.served.append(given) or made.served[0]
+            trials, "run_inference", lambda _, given, *__: self.served.append(given) or made.served[0]
         )
 
     def read(self, numbers, source=LabelSource.BLINDED):
@@ -118,7 +118,7 @@ def test_pathology_is_a_reference_too_and_an_auc_counts_its_rarer_class(hospital
 
 
 def test_patients_that_cannot_be_traced_need_the_sites_word(hospital):
-    others = [replace(each, patient=Patient(each.group, "export-2")) for each in hospital.read(range(5))]
+    others = [replace(each, patient=PatientKey(each.group, "export-2")) for each in hospital.read(range(5))]
     with pytest.raises(TrialError, match="learned from export-1"):
         hospital.plan(today=others)
     assert hospital.plan(f'other_patients = ["export-1"]\n{PLAN}', others) == 5

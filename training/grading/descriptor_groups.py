@@ -10,8 +10,8 @@ PUNCTATE = "foci.punctate"
 """A crop shrinks specks, so these are judged mainly by the `spots` features, and less by the network."""
 
 
-def questions_of(names: Sequence[str]) -> dict[str, slice]:
-    """The columns of each group, and of each focus."""
+def descriptor_slices(names: Sequence[str]) -> dict[str, slice]:
+    """Return the slice of columns for each descriptor group, and for each focus."""
     questions, start = {}, 0
     for question, members in groupby(names, _question_of):
         questions[question] = slice(start, start := start + len(list(members)))
@@ -23,8 +23,9 @@ def _question_of(name: str) -> str:
 
 
 def probabilities_of(logits: Tensor, names: Sequence[str]) -> Tensor:
+    """Apply a softmax to each descriptor group, and a sigmoid to each focus."""
     parts = [
         logits[:, columns].sigmoid() if question.startswith("foci.") else logits[:, columns].softmax(1)
-        for question, columns in questions_of(names).items()
+        for question, columns in descriptor_slices(names).items()
     ]
     return torch.cat(parts or [logits], 1)

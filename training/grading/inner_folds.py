@@ -1,4 +1,4 @@
-"""Folds inside the training rows, for all that must be judged on rows that it did not learn from."""
+"""Inner cross-validation, for choices that need out-of-fold predictions on the training rows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,8 +12,8 @@ Rows = NDArray[np.bool_]
 Folds = NDArray[np.int64]
 
 
-def deal_folds(groups: NDArray[np.str_], classes: NDArray[np.int64], count: int, seed: int) -> Folds:
-    """Each row's fold. Groups are shuffled, sorted by their highest class, and dealt like cards."""
+def stratified_folds(groups: NDArray[np.str_], classes: NDArray[np.int64], count: int, seed: int) -> Folds:
+    """Return each row's fold. Groups are shuffled, sorted by highest class, and assigned round-robin."""
     names, group = np.unique(groups, return_inverse=True)
     highest = np.full(len(names), classes.min())
     np.maximum.at(highest, group, classes)
@@ -22,6 +22,6 @@ def deal_folds(groups: NDArray[np.str_], classes: NDArray[np.int64], count: int,
 
 
 def out_of_fold(folds: Folds, predict: Callable[[Rows, Rows], NDArray[Any]]) -> Floats:
-    """`predict(learn, held)` learns from the first rows, and answers for the second."""
+    """Return out-of-fold predictions in row order. `predict` takes the training and the held-out rows."""
     parts = [predict(folds != fold, folds == fold) for fold in np.unique(folds)]
     return np.concatenate(parts, dtype=np.float32)[np.argsort(np.argsort(folds, kind="stable"))]

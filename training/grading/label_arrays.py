@@ -1,4 +1,4 @@
-"""A table's labels as arrays."""
+"""Encodes a nodule table's labels as arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,14 +17,16 @@ SIMULATED_WEIGHT = 0.15
 
 
 @dataclass(frozen=True)
-class Answers:
+class LabelArrays:
+    """The class, the descriptor labels and the sample weight of each row."""
+
     classes: NDArray[np.int64]
-    """UNKNOWN where there is none."""
+    """Each row's class index, or UNKNOWN."""
     class_count: int
     descriptors: Floats
     """Rows by descriptor columns: one, zero, or UNKNOWN."""
     weights: Floats
-    """Each case weighs one, however many images and copies it has. Its simulated rows come on top."""
+    """The weights of a case's real rows sum to one. Its simulated rows add to that."""
 
     def take(self, rows: NDArray[np.bool_]) -> Self:
         return type(self)(self.classes[rows], self.class_count, self.descriptors[rows], self.weights[rows])
@@ -36,7 +38,7 @@ class Answers:
 
     @property
     def shares(self) -> NDArray[np.float64]:
-        """Of each class, with half a case added to each so that none is zero."""
+        """The class frequencies, with half a case added to each so that none is zero."""
         counts = np.bincount(self.classes[self.graded], self.weights[self.graded], self.class_count) + 0.5
         return np.asarray(counts / counts.sum(), np.float64)
 
@@ -47,12 +49,12 @@ class Answers:
         return np.asarray(np.log(below / (1 - below)))
 
 
-def answers_of(table: NoduleTable, classes: Classes, descriptors: Sequence[str]) -> Answers:
+def label_arrays(table: NoduleTable, classes: Classes, descriptors: Sequence[str]) -> LabelArrays:
     indices = [classes.index(labels) for labels in table.labels]
     _, case = np.unique(table.cases, return_inverse=True)
     real_rows = np.bincount(case, ~table.simulated).clip(min=1)[case]
     images = np.bincount(case, table.original).clip(min=1)[case]
-    return Answers(
+    return LabelArrays(
         classes=np.array([UNKNOWN if index is None else index for index in indices], np.int64),
         class_count=len(classes.names),
         descriptors=np.array([descriptor_truth(labels, descriptors) for labels in table.labels], np.float32),
@@ -61,13 +63,16 @@ def answers_of(table: NoduleTable, classes: Classes, descriptors: Sequence[str])
 
 
 def descriptor_truth(labels: Labels, columns: Sequence[str]) -> list[int]:
-    """A value with no column leaves its whole group unknown: the others are chosen among themselves."""
+    """Encode descriptor labels as 1, 0 or UNKNOWN for each column.
+
+    A value that has no column makes its whole group unknown, since the model chooses among the other values.
+    """
     truth = []
     for column in columns:
         group, _, value = column.partition(".")
-        said = getattr(labels, group)
+        label = getattr(labels, group)
         if group == "foci":
-            truth.append(UNKNOWN if said is None else int(value in said))
+            truth.append(UNKNOWN if label is None else int(value in label))
         else:
-            truth.append(int(said == value) if f"{group}.{said}" in columns else UNKNOWN)
+            truth.append(int(label == value) if f"{group}.{label}" in columns else UNKNOWN)
     return truth

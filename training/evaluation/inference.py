@@ -1,4 +1,4 @@
-"""What a bundle reported of labelled images, as a worker would serve it. All figures follow from this."""
+"""Runs a bundle on labelled images as a worker would, and saves the findings for evaluation."""
 
 import gzip
 import time
@@ -29,7 +29,9 @@ class EvaluationError(ThyradError):
     """What is to be evaluated or compared is missing, or does not belong together."""
 
 
-class Served(Section):
+class BundleFindings(Section):
+    """One bundle's findings on a list of samples."""
+
     bundle_id: str
     manifest: Manifest
     backend: str
@@ -39,74 +41,79 @@ class Served(Section):
 
     @property
     def frames(self) -> int:
-        """A refused image cost its decoding, and counts as one."""
-        return sum(max(1, each.frames_analysed) for each in self.findings.values())
+        """The number of frames processed. A refused image was decoded, so it counts as one."""
+        return sum(max(1, result.frames_analysed) for result in self.findings.values())
 
 
 def findings_path(bundle_folder: Path) -> Path:
     return bundle_folder.with_suffix(".findings.json.gz")
 
 
-def serve(bundle: Path | None, samples: Sequence[Sample], backend: BackendChoice, cache: Path) -> Served:
+def run_inference(
+    bundle: Path | None, samples: Sequence[Sample], backend: BackendChoice, cache: Path
+) -> BundleFindings:
+    """Run the inference chain on the samples. `bundle` is None for the starter."""
     chain = open_local_chain(bundle, backend, cache=cache, threads=cpu_count())
     started = time.process_time()
     findings: list[ImageFindings] = []
     for start in tqdm(range(0, len(samples), BATCH), "Serving", unit="batch", leave=False, disable=None):
         findings += chain.analyse([sample.image for sample in samples[start : start + BATCH]])
-    return Served(
+    return BundleFindings(
         bundle_id=chain.bundle.id,
         manifest=chain.bundle.manifest,
         backend=chain.backend.description,
         cpu_seconds=time.process_time() - started,
-        findings={sample.id: each for sample, each in zip(samples, findings, strict=True)},
+        findings={sample.id: result for sample, result in zip(samples, findings, strict=True)},
     )
 
 
-def serve_folds(
+def infer_folds(
     run: Run, experiment: Experiment, backend: BackendChoice = BackendChoice.AUTO
-) -> list[Served]:
-    """Each fold's findings by the bundle that never saw it. Findings that were kept need no bundle."""
+) -> list[BundleFindings]:
+    """Return each fold's findings by the bundle trained without it. Saved findings need no bundle."""
     samples = experiment.samples(run)
     folds = {
-        experiment.bundle_folder(run.folder, fold): [each for each in samples if run.fold_of(each) == fold]
+        experiment.bundle_folder(run.folder, fold): [
+            sample for sample in samples if run.fold_of(sample) == fold
+        ]
         for fold in run.judged_folds
     }
-    waiting = [(folder, members) for folder, members in folds.items() if not _is_kept(folder, members)]
+    waiting = [(folder, members) for folder, members in folds.items() if not _is_saved(folder, members)]
     if lost := [folder for folder, _ in waiting if not (folder / MANIFEST).exists()]:
         raise EvaluationError(
             f"There is neither a bundle at {lost[0]} nor its findings in {findings_path(lost[0]).name}. "
             "Run `thyrad-train train` again to finish the experiment."
         )
-    work = partial(_serve_and_keep, backend=backend, cache=run.folder / "cache")
+    work = partial(_infer_and_save, backend=backend, cache=run.folder / "cache")
     run_jobs(work, waiting, f"Serving the folds of {experiment.name}", training_processes())
-    return [load_served(findings_path(folder)) for folder in folds]
+    return [load_findings(findings_path(folder)) for folder in folds]
 
 
-def save_served(served: Served, path: Path) -> None:
-    """Whole or not at all, since a file that exists is taken up again."""
+def save_findings(served: BundleFindings, path: Path) -> None:
+    """Write the findings atomically, since a later run reuses any file that exists."""
     unfinished = path.with_suffix(".partial")
     unfinished.write_bytes(gzip.compress(served.model_dump_json().encode(), mtime=0))
     unfinished.replace(path)
 
 
-def load_served(path: Path) -> Served:
+def load_findings(path: Path) -> BundleFindings:
     try:
-        return Served.model_validate_json(gzip.decompress(path.read_bytes()))
+        return BundleFindings.model_validate_json(gzip.decompress(path.read_bytes()))
     except (OSError, EOFError, zlib.error, ValidationError) as error:
         raise EvaluationError(
             f"{path} is damaged, or from another release. Delete it, and the fold is served again."
         ) from error
 
 
-def _serve_and_keep(job: tuple[Path, list[Sample]], backend: BackendChoice, cache: Path) -> None:
+def _infer_and_save(job: tuple[Path, list[Sample]], backend: BackendChoice, cache: Path) -> None:
     folder, samples = job
-    save_served(serve(folder, samples, backend, cache), findings_path(folder))
+    save_findings(run_inference(folder, samples, backend, cache), findings_path(folder))
 
 
-def _is_kept(folder: Path, samples: Sequence[Sample]) -> bool:
-    """Not where the bundle has been trained again since."""
+def _is_saved(folder: Path, samples: Sequence[Sample]) -> bool:
+    """Return whether findings are saved for these samples, and the bundle was not retrained since."""
     if not findings_path(folder).exists():
         return False
-    kept, manifest = load_served(findings_path(folder)), folder / MANIFEST
+    kept, manifest = load_findings(findings_path(folder)), folder / MANIFEST
     same_bundle = not manifest.exists() or read_record(manifest, Manifest) == kept.manifest
     return same_bundle and kept.findings.keys() == {sample.id for sample in samples}

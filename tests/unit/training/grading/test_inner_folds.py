@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from training.grading.inner import deal_folds, out_of_fold
+from training.grading.inner_folds import out_of_fold, stratified_folds
 from training.grading.selection import uncorrelated
 
 
@@ -10,7 +10,7 @@ from training.grading.selection import uncorrelated
 def test_a_group_has_one_fold_and_each_class_is_spread_evenly(members, count, seed):
     groups = np.array(members)
     classes = groups % 3 - 1
-    folds = deal_folds(groups.astype(str), classes, count, seed)
+    folds = stratified_folds(groups.astype(str), classes, count, seed)
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
     for index in set(classes):
         assert np.ptp([len(set(groups[(classes == index) & (folds == fold)])) for fold in range(count)]) <= 1

@@ -1,4 +1,4 @@
-"""Trains a run's outline networks: one without each fold, and one on everything."""
+"""Trains a run's segmentation networks: one without each fold, and one on all the data."""
 
 import copy
 import shutil
@@ -16,14 +16,14 @@ from training.common.parallel import run_jobs
 from training.data.drawings import DataError, Polygon
 from training.data.folds import FOLDS
 from training.data.views import LabelledView
-from training.recipes.segmentation import OutlineSettings, Schedule
+from training.recipes.segmentation import OutlineSettings, SegmentationSchedule
 from training.runs.run import HOLD_OUTS, Run, best_device, hold_out_name, training_processes
 from training.segmentation import boxes
-from training.segmentation.examples import Shelf, scene_of
+from training.segmentation.examples import SceneLibrary, scene_of
 from training.segmentation.fit import fit
 from training.segmentation.networks import UNet, blended, find_graph
 from training.segmentation.phantoms import phantom_scenes
-from training.segmentation.pool import Examples, write_examples
+from training.segmentation.pool import ExamplePool, write_examples
 from training.segmentation.teacher import Teacher
 
 MAIN_FILES = range(3 * FOLDS)
@@ -36,30 +36,32 @@ def find_graph_path(run_folder: Path, hold_out: int | None) -> Path:
     return run_folder / "outline" / f"{hold_out_name(hold_out)}.onnx"
 
 
-def train_outlines(run: Run, settings: OutlineSettings) -> None:
-    """Does only what is not yet done, and clears away its examples and checkpoints at the end."""
-    stage = Stage(run.folder, settings, run.record.seed)
-    if missing := [each for each in run.hold_outs if not find_graph_path(run.folder, each).exists()]:
+def train_segmentation(run: Run, settings: OutlineSettings) -> None:
+    """Train the networks that do not exist yet, then delete the examples and checkpoints."""
+    trainer = SegmentationTrainer(run.folder, settings, run.record.seed)
+    if missing := [
+        hold_out for hold_out in run.hold_outs if not find_graph_path(run.folder, hold_out).exists()
+    ]:
         views = [view for view in outlined_views(run, settings) if view.sample.group not in run.calibrating]
-        shelves = {
-            fold: Shelf.of(view for view in views if run.fold_of(view.sample) == fold)
+        libraries = {
+            fold: SceneLibrary.of(view for view in views if run.fold_of(view.sample) == fold)
             for fold in range(FOLDS)
             if missing != [fold]
         }
-        stage.draw_examples(shelves)
-        run_jobs(stage.train, missing, "Outline networks", training_processes())
-    shutil.rmtree(stage.scratch, ignore_errors=True)
+        trainer.draw_examples(libraries)
+        run_jobs(trainer.train, missing, "Outline networks", training_processes())
+    shutil.rmtree(trainer.scratch, ignore_errors=True)
 
 
 def outlined_views(run: Run, settings: OutlineSettings) -> list[LabelledView]:
-    """The run's views, with a model's outline for each box."""
+    """Return the run's views, with each box replaced by a predicted outline (a pseudo-label)."""
     boxed = {_name(view): view for view in run.views if view.boxes}
     if not boxed:
         return run.views
     path = run.folder / "outline" / "boxes.json"
     if not path.exists():
         learned = [view for view in run.views if run.fold_of(view.sample) != run.record.only_fold]
-        network = Stage(run.folder, settings, run.record.seed).train_on_boxes(learned).cpu()
+        network = SegmentationTrainer(run.folder, settings, run.record.seed).train_on_boxes(learned).cpu()
         drawn = {
             name: [boxes.outline_box(network, view, box) for box in view.boxes]
             for name, view in tqdm(boxed.items(), "Outlining boxes", mininterval=10)
@@ -69,7 +71,7 @@ def outlined_views(run: Run, settings: OutlineSettings) -> list[LabelledView]:
     drawn = BOX_OUTLINES.validate_json(path.read_bytes())
 
     def outlined(view: LabelledView) -> LabelledView:
-        masks = tuple(each.mask(*view.view.pixels.shape) for each in drawn[_name(view)])
+        masks = tuple(polygon.mask(*view.view.pixels.shape) for polygon in drawn[_name(view)])
         return replace(view, nodules=view.nodules + masks, boxes=())
 
     return [outlined(view) if view.boxes else view for view in run.views]
@@ -80,7 +82,9 @@ def _name(view: LabelledView) -> str:
 
 
 @dataclass(frozen=True)
-class Stage:
+class SegmentationTrainer:
+    """Runs the stages of segmentation training. Each stage resumes from its files in `scratch`."""
+
     run_folder: Path
     settings: OutlineSettings
     seed: int
@@ -90,7 +94,7 @@ class Stage:
         return self.run_folder / "outline" / "scratch"
 
     def train_on_boxes(self, views: list[LabelledView]) -> nn.Module:
-        """The network that outlines a nodule in its box. It learns from readers' masks and from phantoms."""
+        """Train the network that segments a nodule in its box, on readers' masks and on phantoms."""
         schedule, path = self.settings.boxes, self.scratch / "boxes.npy"
         self.scratch.mkdir(parents=True, exist_ok=True)
         if not path.exists():
@@ -102,27 +106,26 @@ class Stage:
         torch.manual_seed(self.seed)
         return self._fit("boxes", [path], UNet(self.settings.pretrained), schedule)
 
-    def draw_examples(self, shelves: dict[int, Shelf]) -> None:
-        """`shelves` are by fold."""
-        if not all(shelf.scenes["fan"] for shelf in shelves.values()):
+    def draw_examples(self, libraries: dict[int, SceneLibrary]) -> None:
+        """Write the missing example files. `libraries` holds the scenes of each fold."""
+        if not all(library.scenes["fan"] for library in libraries.values()):
             raise DataError(
                 f"Training an outline network takes outlined images of at least {2 * FOLDS} patients. "
                 "Add masks or boxes, or borrow a trained network with --outline-from."
             )
         self.scratch.mkdir(parents=True, exist_ok=True)
         jobs = [
-            (number, shelves[number % FOLDS])
+            (number, libraries[number % FOLDS])
             for number in (*MAIN_FILES, *FINISHING_FILES)
-            if number % FOLDS in shelves and not self._file(number).exists()
+            if number % FOLDS in libraries and not self._file(number).exists()
         ]
         run_jobs(self._draw_file, jobs, "Drawing examples", cpu_count())
 
     def train(self, hold_out: int | None) -> None:
+        """Train and export one U-Net: the optional teacher, the main stage, then the finishing stage."""
         settings, view, name = self.settings, self.settings.view, hold_out_name(hold_out)
-        files, line = (
-            self.example_files(hold_out, MAIN_FILES),
-            HOLD_OUTS.index(hold_out) % training_processes(),
-        )
+        files = self.example_files(hold_out, MAIN_FILES)
+        line = HOLD_OUTS.index(hold_out) % training_processes()  # Of the progress bar.
         torch.manual_seed(self.seed)
         torch.backends.cudnn.benchmark = True
         teacher: nn.Module | None = None
@@ -144,7 +147,7 @@ class Stage:
         name: str,
         files: list[Path],
         network: nn.Module,
-        schedule: Schedule,
+        schedule: SegmentationSchedule,
         teacher: nn.Module | None = None,
         line: int = 0,
     ) -> nn.Module:
@@ -153,13 +156,13 @@ class Stage:
         ) as progress:
             fit(
                 network,
-                Examples(files),
+                ExamplePool(files),
                 schedule,
                 teacher=teacher,
                 seed=self.seed,
                 device=best_device(),
                 checkpoint=self.scratch / f"{name}.pt",
-                advanced=progress.update,
+                on_progress=progress.update,
             )
         return network
 
@@ -169,12 +172,12 @@ class Stage:
     def _file(self, number: int) -> Path:
         return self.scratch / f"examples-{number}.npy"
 
-    def _draw_file(self, job: tuple[int, Shelf]) -> None:
-        number, shelf = job
+    def _draw_file(self, job: tuple[int, SceneLibrary]) -> None:
+        number, library = job
         files, settings = len(MAIN_FILES), self.settings
-        shelf = Shelf(
-            {**shelf.scenes, "phantom": phantom_scenes(range(number % files, settings.phantoms, files))}
+        library = SceneLibrary(
+            {**library.scenes, "phantom": phantom_scenes(range(number % files, settings.phantoms, files))}
         )
-        draw = partial(shelf.draw, settings.mix, settings.view)
+        draw = partial(library.draw, settings.mix, settings.view)
         count = -(-settings.examples // files)
         write_examples(draw, settings.view, self._file(number), count, [self.seed, number])
