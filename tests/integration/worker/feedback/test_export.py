@@ -204,9 +204,9 @@ def test_a_second_export_decodes_only_what_is_new_and_drops_what_is_purged(clini
     receive(clinic)[0].sign()
     _, first = export(clinic)
     receive(clinic, "b", patient=Patient("2"))[0].sign()
-    decoded, scans_of = [], exporting.scans_of
+    decoded, decode_scan_areas = [], exporting.decode_scan_areas
     monkeypatch.setattr(
-        exporting, "decode_scan_areas", lambda *frame: decoded.append(frame) or scans_of(*frame)
+        exporting, "decode_scan_areas", lambda *frame: decoded.append(frame) or decode_scan_areas(*frame)
     )
     exported, rows = export(clinic)
     assert (len(decoded), exported.changed, len(rows), first[0] in rows) == (1, 1, 2, True)
