@@ -22,14 +22,17 @@ def graph_file(graph: Graph) -> str:
 
 @dataclass(frozen=True)
 class Bundle:
-    """Held in memory, so replacing the files under a running worker cannot mix two models."""
+    """A manifest and its files.
+
+    Held in memory, so replacing the files under a running worker cannot mix two models.
+    """
 
     manifest: Manifest
     files: dict[str, bytes] = field(repr=False)
 
     @property
     def id(self) -> str:
-        """Changes with anything that can change a finding, and not with the validation figures."""
+        """An id that changes with anything that can change a finding, but not with the validation figures."""
         manifest = self.manifest
         behaviour = manifest.model_dump_json(include={"status", "labels", "find", "grade"})
         graphs = "".join(manifest.files[graph_file(graph)] for graph in Graph)
@@ -69,19 +72,20 @@ def load_bundle(path: Path | None = None) -> Bundle:
 
 
 def _archive_root(path: Path) -> zipfile.Path:
-    """People zip a bundle's folder as often as its contents."""
+    """Find the manifest's folder in a zip: people zip a bundle's folder as often as its contents."""
     archive = zipfile.ZipFile(path)
     manifests = (name for name in archive.namelist() if PurePosixPath(name).name == MANIFEST)
     return zipfile.Path(archive, min(manifests, key=len, default="").removesuffix(MANIFEST))
 
 
 def assemble_bundle(manifest: Manifest, files: dict[str, bytes]) -> Bundle:
+    """Build a bundle, with the hashes of the files in its manifest."""
     hashes = {name: sha256(content) for name, content in sorted(files.items())}
     return Bundle(manifest.model_copy(update={"files": hashes}), files)
 
 
 def save_bundle(bundle: Bundle, folder: Path) -> None:
-    """The manifest is written last, so a folder that has one is whole."""
+    """Write a bundle to a folder. The manifest is written last, so a folder that has one is complete."""
     manifest = bundle.manifest.model_dump_json(indent=2) + "\n"
     for name, content in {**bundle.files, MANIFEST: manifest.encode()}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

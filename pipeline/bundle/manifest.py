@@ -1,4 +1,4 @@
-"""A bundle's `manifest.json`: all that the host must know to feed the graphs and read their answers."""
+"""A bundle's `manifest.json`: how to prepare the graphs' inputs and interpret their outputs."""
 
 import hashlib
 from datetime import datetime
@@ -14,6 +14,8 @@ BUNDLE_NAME = r"^[a-z0-9][a-z0-9-]{0,39}$"
 
 
 class Section(BaseModel):
+    """The base of a manifest's parts: immutable, and without unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
@@ -46,6 +48,8 @@ class Enhancement(Section):
 
 
 class FindSettings(Section):
+    """The input size and the thresholds of the find graph, which segments nodules."""
+
     view: Enhancement
     outline_threshold: float = Field(default=0.5, gt=0, lt=1)
     detection_threshold: float = Field(default=0.5, gt=0, lt=1)
@@ -53,10 +57,12 @@ class FindSettings(Section):
     shape_spread: float = Field(default=0.1, gt=0)
     """The logistic scale of the outlines' error in log(height / width)."""
     second_look: bool = Field(default=False, exclude_if=lambda on: not on)
-    """Read a doubtful view again in mirror image, and outline its faint map more generously."""
+    """Run a doubtful view again in mirror image, and outline its faint map more generously."""
 
 
 class GradeSettings(Section):
+    """The inputs and outputs of the grade graph, which classifies a nodule."""
+
     crop: Enhancement
     crop_margin: float = Field(default=0.25, ge=0)
     """Surroundings kept on each side, as a share of the outline's longer side."""
@@ -82,15 +88,19 @@ class Threshold(Section):
 
 
 class Plan(Section):
+    """The reference standard and the thresholds of a validation trial."""
+
     reference: Literal["blinded", "pathology"]
     system: System | None = None
     """The scale of the blinded grades, where it is not the bundle's own."""
     thresholds: dict[str, Threshold] = Field(min_length=1)
     other_patients: tuple[str, ...] = ()
-    """Sets that the bundle learned from and that, on the site's word, hold none of the trial's patients."""
+    """Sets that the bundle learned from and that, as the site declares, hold none of the trial's patients."""
 
 
 class Measurement(Section):
+    """One measured figure, with its 95% interval."""
+
     label: str
     value: float
     interval: tuple[float, float] | None
@@ -103,6 +113,8 @@ class Measurement(Section):
 
 
 class Evidence(Section):
+    """The results of a validation trial, and the data that they came from."""
+
     judged_at: datetime
     patients: int
     scanners: tuple[str, ...]
@@ -112,7 +124,7 @@ class Evidence(Section):
 
 
 class Trial(Section):
-    """Thresholds, recorded first, and then the one evaluation that they allow."""
+    """A validation trial: a plan that is recorded first, and then its single evaluation."""
 
     model: str
     """The manifest's `fingerprint`."""
@@ -130,6 +142,8 @@ class Trial(Section):
 
 
 class Manifest(Section):
+    """The contents of `manifest.json`."""
+
     format_version: Literal[1] = 1
     name: str = Field(pattern=BUNDLE_NAME)
     status: BundleStatus = BundleStatus.RESEARCH
@@ -145,7 +159,7 @@ class Manifest(Section):
 
     @property
     def fingerprint(self) -> str:
-        """Of all that decides a finding. Unlike the bundle's id, it stays when the status rises."""
+        """A hash of all that decides a finding. Unlike the bundle's id, it does not depend on the status."""
         settings = self.model_dump_json(include={"labels", "find", "grade"}, exclude_defaults=True)
         graphs = "".join(digest for name, digest in sorted(self.files.items()) if name.endswith(".onnx"))
         return hashlib.sha256((settings + graphs).encode()).hexdigest()

@@ -1,1 +1,1 @@
-"""Files to headers and frames."""
+"""Finds and decodes input files: DICOM, and the pictures and videos that scanners export."""

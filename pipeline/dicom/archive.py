@@ -19,6 +19,7 @@ _ENCRYPTED = 0x1
 
 
 def files_in_zip(path: Path) -> list[InputFile]:
+    """List the files in a zip without unpacking it, after checking the size limits."""
     with refusing("the zip file"):
         status = path.stat()
         version = (status.st_ino, status.st_size, status.st_mtime_ns)
@@ -30,7 +31,10 @@ def files_in_zip(path: Path) -> list[InputFile]:
     limits.check_inflation(status.st_size, unpacked)
     if not members:
         raise RefusalError(Reason.NOT_DICOM, "the zip file holds no files")
-    return [InputFile(f"{path}/{m.filename}", partial(_open_member, path, version, m)) for m in members]
+    return [
+        InputFile(f"{path}/{member.filename}", partial(_open_member, path, version, member))
+        for member in members
+    ]
 
 
 def _is_wanted(member: zipfile.ZipInfo) -> bool:
@@ -40,7 +44,7 @@ def _is_wanted(member: zipfile.ZipInfo) -> bool:
 
 @lru_cache(maxsize=1)
 def _archive(path: Path, _version: tuple[int, ...]) -> zipfile.ZipFile:
-    """The latest zip stays open, so that its index is read once and not once for each member."""
+    """Open a zip. The latest stays open, so that its index is read once and not for each member."""
     return zipfile.ZipFile(_ZipSource(path))
 
 
@@ -57,7 +61,7 @@ def _open_member(path: Path, version: tuple[int, ...], member: zipfile.ZipInfo) 
 
 
 class _ZipSource(io.FileIO):
-    """zipfile reads its whole index at once, and nothing else in large pieces."""
+    """A zip file that limits the size of its index, the only part that zipfile reads in one large piece."""
 
     def read(self, size: int | None = -1) -> bytes:
         limits.check("bytes in the zip's index", size or 0, limits.ZIP_INDEX_BYTES)
@@ -68,7 +72,7 @@ class _ZipSource(io.FileIO):
 
 
 class _Member(io.RawIOBase):
-    """A damaged member shows itself only as it is read."""
+    """A zip member's stream, which turns the damage found while reading into a refusal."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream

@@ -16,7 +16,7 @@ from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.filereader import read_sequence
 from pydicom.valuerep import TEXT_VR_DELIMS
 
-from pipeline.dicom.streams import Metered
+from pipeline.dicom.streams import LimitedReader
 
 Element: TypeAlias = RawDataElement | DataElement
 
@@ -76,12 +76,13 @@ class Attributes:
         return int(self.number(keyword, default))
 
     def items(self, keyword: str) -> list["Attributes"]:
+        """Return the items of a sequence."""
         element = self._elements.get(keyword_dict[keyword])
         if isinstance(element, DataElement):
             sequence = element.value
         elif element is not None and (value := self.raw(keyword)):
             unknown = element.VR == "UN"  # Its content is implicit little endian, whatever the file's syntax.
-            stream = cast(BinaryIO, Metered(io.BytesIO(value), len(value)))
+            stream = cast(BinaryIO, LimitedReader(io.BytesIO(value), len(value)))
             implicit, little = element.is_implicit_VR or unknown, element.is_little_endian or unknown
             try:
                 sequence = read_sequence(stream, implicit, little, len(value), "latin-1")

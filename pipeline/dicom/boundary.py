@@ -1,4 +1,4 @@
-"""The wall round parsers and decoders: only a refusal crosses it, and never a value from the file."""
+"""Turns the errors of parsers and decoders into refusals, which never quote a value from the file."""
 
 import logging
 import warnings
@@ -26,6 +26,7 @@ def refusing(part: str) -> Iterator[None]:
 
 
 def refusal_for(error: Exception, part: str) -> RefusalError:
+    """Return the refusal for an error in `part` of the input."""
     if isinstance(error, RefusalError):
         return error
     if isinstance(error, OSError) and error.errno is not None:

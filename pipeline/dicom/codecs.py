@@ -16,7 +16,7 @@ from pipeline.core.outcomes import Reason
 from pipeline.dicom import codestreams
 from pipeline.dicom.codestreams import END_MARKER, JpegFrame
 from pipeline.dicom.colour import looks_like_rgb
-from pipeline.dicom.layout import Decoded, Layout, Samples
+from pipeline.dicom.layout import DecodedFrame, PixelLayout, Samples
 
 _MID_GREYS = {1 << bits - 1 for bits in range(8, 17)}
 _FILL = b"\xff"
@@ -27,7 +27,9 @@ _MORE_DATA = b"".join(bytes([*range(170, 0, -1), 0xFF, 0xD0 + number % 8]) for n
 
 @dataclass(frozen=True)
 class Codec:
-    decode: Callable[[bytes, Layout], Decoded]
+    """A decoder, and the bytes that mark the start and the end of its frames."""
+
+    decode: Callable[[bytes, PixelLayout], DecodedFrame]
     signatures: tuple[bytes, ...]
     has_end_marker: bool = False
 
@@ -44,11 +46,11 @@ def decode_whole_jpeg(frame: JpegFrame, decode: Callable[[bytes], Samples]) -> S
     if is_painted or not frame.has_end_marker:
         offered = decode(frame.body.rstrip(_FILL) + _MORE_DATA + END_MARKER)
         if not np.array_equal(samples, offered):
-            raise codestreams.cut_short()
+            raise codestreams.truncated_error()
     return samples
 
 
-def _rle(data: bytes, layout: Layout) -> Decoded:
+def _rle(data: bytes, layout: PixelLayout) -> DecodedFrame:
     count, *offsets = struct.unpack_from("<16L", data)
     if count != layout.samples * layout.sample_bytes:
         raise RefusalError(Reason.CORRUPT, "an RLE frame has the wrong number of segments")
@@ -58,24 +60,24 @@ def _rle(data: bytes, layout: Layout) -> Decoded:
             np.dstack([low, high]).view("<u2")[..., 0]
             for high, low in zip(planes[::2], planes[1::2], strict=True)
         ]
-    return Decoded(cast(Samples, cv2.merge(planes)) if layout.samples == 3 else planes[0])
+    return DecodedFrame(cast(Samples, cv2.merge(planes)) if layout.samples == 3 else planes[0])
 
 
-def _rle_segment(segment: bytes, layout: Layout) -> Samples:
+def _rle_segment(segment: bytes, layout: PixelLayout) -> Samples:
     size = layout.rows * layout.columns
     plane = np.empty(size + 128, np.uint8)  # Some encoders pad with one more run.
     if len(imagecodecs.packbits_decode(segment, out=plane.data)) < size:
-        raise codestreams.cut_short()
+        raise codestreams.truncated_error()
     return plane[:size].reshape(layout.rows, layout.columns)
 
 
-def _jpeg(data: bytes, layout: Layout) -> Decoded:
+def _jpeg(data: bytes, layout: PixelLayout) -> DecodedFrame:
     frame = codestreams.jpeg_frame(data)
     _check_size((frame.rows, frame.columns, frame.samples), layout)
     if frame.is_jpeg_ls:
         samples = imagecodecs.jpegls_decode(frame.body + END_MARKER)
         # A stream that is not interleaved comes out as planes.
-        return Decoded(samples if samples.shape == layout.shape else cv2.merge(list(samples)))
+        return DecodedFrame(samples if samples.shape == layout.shape else cv2.merge(list(samples)))
 
     def decode(stored: str | None, wanted: str | None) -> Samples:
         return decode_whole_jpeg(
@@ -83,31 +85,31 @@ def _jpeg(data: bytes, layout: Layout) -> Decoded:
         )
 
     if frame.samples == 1:
-        return Decoded(decode(None, None))
+        return DecodedFrame(decode(None, None))
     if frame.lossy and (frame.subsampled or layout.photometric.startswith("YBR_FULL")):
         rgb = decode("YCbCr", "RGB")
         if frame.subsampled or looks_like_rgb(rgb):
-            return Decoded(rgb, is_rgb=True)
-    return Decoded(decode("RGB", "RGB"))  # The stored samples, untouched.
+            return DecodedFrame(rgb, is_rgb=True)
+    return DecodedFrame(decode("RGB", "RGB"))  # The stored samples, untouched.
 
 
-def _jpeg_2000(data: bytes, layout: Layout) -> Decoded:
+def _jpeg_2000(data: bytes, layout: PixelLayout) -> DecodedFrame:
     """OpenJPEG reads the high-throughput form too, and undoes the YBR_RCT and YBR_ICT transforms."""
     codestream = codestreams.j2k_codestream(data)
     _check_size(codestreams.j2k_size(codestream), layout)
     samples = imagecodecs.jpeg2k_decode(codestream, planar=False, numthreads=1)
-    return Decoded(samples.view(f"u{samples.itemsize}"))
+    return DecodedFrame(samples.view(f"u{samples.itemsize}"))
 
 
-def _jpeg_xl(data: bytes, layout: Layout) -> Decoded:
+def _jpeg_xl(data: bytes, layout: PixelLayout) -> DecodedFrame:
     boxes = codestreams.jxl_boxes(data)
     _check_size((*codestreams.jxl_size(boxes), layout.samples), layout)
     if b"jbrd" in boxes:  # A repacked JPEG. Unpacking it gives the very pixels of the original.
         return _jpeg(bytes(imagecodecs.jpegxl_decode_jpeg(data, numthreads=1)), layout)
-    return Decoded(imagecodecs.jpegxl_decode(data, 0, keeporientation=True, numthreads=1))
+    return DecodedFrame(imagecodecs.jpegxl_decode(data, 0, keeporientation=True, numthreads=1))
 
 
-def _check_size(size: tuple[int, int, int], layout: Layout) -> None:
+def _check_size(size: tuple[int, int, int], layout: PixelLayout) -> None:
     if size != (layout.rows, layout.columns, layout.samples):
         raise RefusalError(Reason.CORRUPT, "a compressed frame is not the size that the header gives")
 

@@ -1,4 +1,4 @@
-"""What a compressed frame says of itself. It is read first, since a decoder allocates whatever it claims."""
+"""Parses the headers of compressed frames. They are checked first: a decoder allocates what they claim."""
 
 import struct
 from dataclasses import dataclass
@@ -28,6 +28,8 @@ _JXL_RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 @dataclass(frozen=True)
 class JpegFrame:
+    """The header fields and the data of one JPEG or JPEG-LS stream."""
+
     rows: int
     columns: int
     samples: int
@@ -57,7 +59,7 @@ def jpeg_frame(data: bytes) -> JpegFrame:
     scans, end = _scans_and_end(data, position)
     # A progressive JPEG that is cut between two scans still decodes, but blurred.
     if not scans or (end is None and process in _JPEG_PROGRESSIVE):
-        raise cut_short()
+        raise truncated_error()
     if not process:
         raise RefusalError(Reason.UNSUPPORTED_ENCODING, "a frame uses an unknown JPEG process")
     # Each scan of a progressive JPEG is a pass over the whole picture, and may take only a few bytes.
@@ -71,12 +73,15 @@ def jpeg_frame(data: bytes) -> JpegFrame:
 
 
 def _without_zero_fill(data: bytes) -> bytes:
-    """An interrupted copy may leave zeros, which a decoder would take for coded pixels."""
+    """Strip the zeros that an interrupted copy may leave, which a decoder would take for pixels."""
     return data.rstrip(b"\0") if data.endswith(bytes(_MIN_ZERO_FILL)) else data
 
 
 def _scans_and_end(data: bytes, start: int) -> tuple[int, int | None]:
-    """In NumPy, since `bytes.find` and `bytes.count` take a fifth as long as the decoding."""
+    """Count the scans, and find the end marker.
+
+    In NumPy, since `bytes.find` and `bytes.count` take a fifth as long as the decoding.
+    """
     stream = np.frombuffer(data, np.uint8)[start:]
     markers = stream[1:] * (stream[:-1] == 0xFF)
     ends = markers == END_MARKER[1]
@@ -85,12 +90,12 @@ def _scans_and_end(data: bytes, start: int) -> tuple[int, int | None]:
 
 
 def j2k_codestream(data: bytes) -> bytes:
-    """Some writers wrap the codestream in a JP2 file, against the standard."""
+    """Return the bare JPEG 2000 codestream. Some writers wrap it in a JP2 file, against the standard."""
     start = data.find(J2K_START) if data.startswith((J2K_START, JP2_START)) else -1
     if start < 0:
         raise RefusalError(Reason.CORRUPT, "a frame is not a JPEG 2000 stream")
     if data.rfind(END_MARKER, start) < 0:
-        raise cut_short()
+        raise truncated_error()
     return data[start:]
 
 
@@ -118,7 +123,7 @@ def jxl_boxes(data: bytes) -> dict[bytes, bytes]:
         boxes.setdefault(name, data[content : content + 20])
         position = position + max(size, 8) if size else len(data)
     if position > len(data):
-        raise cut_short()
+        raise truncated_error()
     return boxes
 
 
@@ -140,8 +145,11 @@ def jxl_size(boxes: dict[bytes, bytes]) -> tuple[int, int]:
         return 8 * (take(5) + 1) if in_eighths else take((9, 13, 18, 30)[take(2)]) + 1
 
     rows, ratio = side(), take(3)
-    return rows, rows * _JXL_RATIOS[ratio - 1][0] // _JXL_RATIOS[ratio - 1][1] if ratio else side()
+    if not ratio:
+        return rows, side()
+    across, down = _JXL_RATIOS[ratio - 1]
+    return rows, rows * across // down
 
 
-def cut_short() -> RefusalError:
+def truncated_error() -> RefusalError:
     return RefusalError(Reason.TRUNCATED, "a compressed frame is cut short")

@@ -11,7 +11,7 @@ from pipeline.core.arrays import Floats, Pixels
 from pipeline.core.compiled import compiled
 from pipeline.dicom.attributes import Attributes
 from pipeline.dicom.depth import ValueRange
-from pipeline.dicom.layout import Decoded, Layout, Samples
+from pipeline.dicom.layout import DecodedFrame, PixelLayout, Samples
 from pipeline.dicom.palette import palette_of
 
 
@@ -27,14 +27,14 @@ _YBR_PARTIAL = _ybr_matrix(255 / 219, 255 / 224, 16)
 _NEUTRAL = 4
 """How far the channels of a grey pixel may stray, in levels."""
 _MAX_WINDOW = 2
-"""Times the range in use."""
+"""The widest usable window, as a multiple of the range of values in use."""
 
 
-class Display:
-    """Turns the frames of one image into pixels. Its table is worked out once, so a loop does not flicker."""
+class DisplayConverter:
+    """Converts an image's frames to 8-bit grey or RGB. One table serves all, so a loop does not flicker."""
 
     def __init__(
-        self, attributes: Attributes, layout: Layout, big_endian: bool, examples: Iterable[Samples]
+        self, attributes: Attributes, layout: PixelLayout, big_endian: bool, examples: Iterable[Samples]
     ) -> None:
         """`examples` are a few of the frames. They are asked for only if they have over 8 bits."""
         self._photometric = layout.photometric
@@ -43,11 +43,11 @@ class Display:
         if layout.photometric == "PALETTE COLOR":
             self._table = palette_of(attributes, big_endian, _stored_values(layout))
         elif layout.photometric == "MONOCHROME1":
-            self._table = ~_tones(attributes, layout, examples)
+            self._table = ~_grey_table(attributes, layout, examples)
         elif layout.signed or (layout.bits_allocated, layout.bits_stored) != (8, 8):
-            self._table = _tones(attributes, layout, examples)
+            self._table = _grey_table(attributes, layout, examples)
 
-    def __call__(self, decoded: Decoded) -> Pixels:
+    def __call__(self, decoded: DecodedFrame) -> Pixels:
         pixels = (
             cast(Pixels, decoded.samples) if self._table is None else _look_up(decoded.samples, self._table)
         )
@@ -58,7 +58,7 @@ class Display:
         return rgb
 
     def _is_ybr(self, pixels: Pixels) -> bool:
-        """Transcoders leave wrong labels. A scan is mostly grey, so its pixels can overrule the label."""
+        """Decide the colour model. Transcoders leave wrong labels, so mostly grey pixels overrule one."""
         grey_as_rgb, grey_as_ybr = _grey_shares(pixels)
         if self._photometric.startswith(("YBR_FULL", "YBR_PARTIAL")):
             return not grey_as_rgb > max(0.5, 2 * grey_as_ybr)
@@ -67,7 +67,7 @@ class Display:
 
 @compiled
 def _convert(ybr: Pixels, matrix: Floats, rgb: Pixels) -> None:
-    """In floats, since OpenCV's 8-bit arithmetic rounds one value in 25 the wrong way."""
+    """Convert YBR to RGB in floats, since OpenCV's 8-bit arithmetic rounds one value in 25 the wrong way."""
     gain, black, white = matrix[0, 0], np.float32(0), np.float32(255)
     red_by_r, green_by_b, green_by_r, blue_by_b = matrix[0, 2], matrix[1, 1], matrix[1, 2], matrix[2, 1]
     red, green, blue = matrix[0, 3], matrix[1, 3], matrix[2, 3]
@@ -100,15 +100,15 @@ def _look_up(samples: Samples, table: Pixels) -> Pixels:
     return cast(Pixels, cv2.merge([cv2.LUT(samples, channel) for channel in table[:256].T.copy()]))
 
 
-def _stored_values(layout: Layout) -> NDArray[np.int32]:
+def _stored_values(layout: PixelLayout) -> NDArray[np.int32]:
     """What each bit pattern stands for. Bits above those stored may hold anything."""
     values = np.arange(1 << layout.bits_allocated, dtype=np.int32) & ((1 << layout.bits_stored) - 1)
     half = 1 << layout.bits_stored - 1
     return (values ^ half) - half if layout.signed else values
 
 
-def _tones(attributes: Attributes, layout: Layout, examples: Iterable[Samples]) -> Pixels:
-    """Deep samples go through the header's window if it suits them, or else keep their top 8 bits in use."""
+def _grey_table(attributes: Attributes, layout: PixelLayout, examples: Iterable[Samples]) -> Pixels:
+    """Map stored values to 8 bits: through the header's window if it fits, or else by the top bits in use."""
     values = _stored_values(layout)
     if layout.bits_stored <= 8:
         return _scaled(values, values.min(), values.max())

@@ -7,13 +7,15 @@ from pipeline.core.outcomes import Reason
 from pipeline.dicom import codestreams, limits
 from pipeline.dicom.codecs import Codec
 from pipeline.dicom.fragments import Fragments
-from pipeline.dicom.layout import Decoded, Layout
+from pipeline.dicom.layout import DecodedFrame, PixelLayout
 
 _METADATA_BYTES = 1 << 20
 
 
 class CompressedFrames:
-    def __init__(self, fragments: Fragments, codec: Codec, layout: Layout) -> None:
+    """A `FrameReader` for JPEG, JPEG-LS, JPEG 2000, JPEG XL and RLE."""
+
+    def __init__(self, fragments: Fragments, codec: Codec, layout: PixelLayout) -> None:
         self._fragments = fragments
         self._codec = codec
         self._layout = layout
@@ -26,7 +28,7 @@ class CompressedFrames:
             i for i, span in enumerate(self._spans) if not self._looks_whole(*span)
         ]
 
-    def __call__(self, index: int) -> Decoded:
+    def __call__(self, index: int) -> DecodedFrame:
         decoded = self._codec.decode(self._fragments.between(*self._spans[index]), self._layout)
         samples = decoded.samples
         fits = samples.dtype.kind == "u" and samples.itemsize <= self._layout.sample_bytes
@@ -35,10 +37,8 @@ class CompressedFrames:
         return decoded
 
     def _looks_whole(self, start: int, end: int) -> bool:
-        """Only the two ends are read. Padding after the end marker is seldom more than a byte."""
-        head, tail = (
-            self._fragments.between(start, start + 12),
-            self._fragments.between(max(start, end - 8), end),
-        )
+        """Check a frame's start and end markers. Padding after the end is seldom more than a byte."""
+        head = self._fragments.between(start, start + 12)
+        tail = self._fragments.between(max(start, end - 8), end)
         is_closed = codestreams.END_MARKER in tail or not self._codec.has_end_marker
         return head.startswith(self._codec.signatures) and is_closed

@@ -14,7 +14,7 @@ from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.attributes import Attributes, Element
 from pipeline.dicom.boundary import refusal_for
-from pipeline.dicom.streams import Inflated, Metered
+from pipeline.dicom.streams import InflatingReader, LimitedReader
 
 PREAMBLE_BYTES = 132
 UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -22,12 +22,14 @@ UNDEFINED_LENGTH = 0xFFFFFFFF
 _PIXEL_DATA = 0x7FE00010
 _MAX_INFLATION = 1032
 """Deflate cannot do better."""
-_LARGEST_VALUE = 32 << 20
-"""Larger ones, all of them private, are stepped over."""
+_MAX_VALUE_BYTES = 32 << 20
+"""Larger values, all of them private, are skipped."""
 
 
 @dataclass(frozen=True)
 class PixelData:
+    """The position, length and VR of the Pixel Data element."""
+
     offset: int
     length: int
     vr: str | None
@@ -35,6 +37,8 @@ class PixelData:
 
 @dataclass(frozen=True)
 class DicomFile:
+    """A parsed DICOM file: its attributes, and where its pixel data lies."""
+
     attributes: Attributes
     syntax: str
     stream: BinaryIO
@@ -53,7 +57,7 @@ class DicomFile:
 
 
 def standard_name(value: str) -> str:
-    """A UID's name, for a message. The value itself is never shown: in a damaged file it may be anything."""
+    """Return a UID's name, for a message. Its value is never shown: in a damaged file it may be anything."""
     return UID_dictionary[value][0] if value in UID_dictionary else "not a standard one"
 
 
@@ -62,7 +66,7 @@ def has_preamble(start: bytes) -> bool:
 
 
 def is_bare_data_set(start: bytes) -> bool:
-    """Without a preamble, a file opens with an early element of group 2 or 8, and a short value."""
+    """Detect a data set without a preamble: it opens with a short, early element of group 2 or 8."""
     if len(start) < 8 or start[:2] not in (b"\x02\0", b"\x08\0", b"\0\x08"):
         return False
     element = int.from_bytes(start[2:4], "little" if start[0] else "big")
@@ -70,6 +74,7 @@ def is_bare_data_set(start: bytes) -> bool:
 
 
 def parse(file: BinaryIO) -> DicomFile:
+    """Parse a file up to its pixel data. Damage after the meta header is recorded, not raised."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     if not has_preamble(file.read(PREAMBLE_BYTES)):
@@ -79,7 +84,7 @@ def parse(file: BinaryIO) -> DicomFile:
     syntax = Attributes(parser.elements).code("TransferSyntaxUID") or _native_syntax(_peek(file))
     stream = file
     if syntax == uid.DeflatedExplicitVRLittleEndian:
-        inflated = Inflated(file)
+        inflated = InflatingReader(file)
         stream = io.BufferedReader(inflated)
         parser.read_data_set(stream, size * _MAX_INFLATION, syntax)
         inflated.allowance = math.inf  # The pixels have limits of their own.
@@ -100,31 +105,29 @@ class _Parser:
         if self.damage:
             raise self.damage
 
-    def read_data_set(self, stream: BinaryIO, most_bytes: int, syntax: str) -> None:
+    def read_data_set(self, stream: BinaryIO, max_bytes: int, syntax: str) -> None:
         def at_pixels(tag: int, vr: str | None, length: int) -> bool:
             if int(tag) == _PIXEL_DATA:
                 self.pixel_data = PixelData(stream.tell(), length, vr)
             is_blank = int(tag) == length == 0  # An interrupted copy may leave the rest of a file as zeros.
             return is_blank or self.pixel_data is not None
 
-        self._read(stream, most_bytes, syntax != uid.ExplicitVRBigEndian, at_pixels)
+        self._read(stream, max_bytes, syntax != uid.ExplicitVRBigEndian, at_pixels)
 
     def _read(
-        self, stream: BinaryIO, most_bytes: int, little: bool, stop: Callable[[int, str | None, int], bool]
+        self, stream: BinaryIO, max_bytes: int, little: bool, stop: Callable[[int, str | None, int], bool]
     ) -> None:
         # Some writers name an explicit syntax and write an implicit one, so the bytes decide.
         implicit = not _is_explicit(_peek(stream))
-        metered = Metered(stream, most_bytes)
+        reader = LimitedReader(stream, max_bytes)
         try:
             for element in data_element_generator(
-                cast(BinaryIO, metered), implicit, little, stop, _LARGEST_VALUE
+                cast(BinaryIO, reader), implicit, little, stop, _MAX_VALUE_BYTES
             ):
                 self.elements.append(element)
         except Exception as error:  # noqa: BLE001
-            cut_short = RefusalError(Reason.TRUNCATED, "the file ends inside its header")
-            self.damage = metered.refusal or (
-                cut_short if metered.ended else refusal_for(error, "the header")
-            )
+            truncated = RefusalError(Reason.TRUNCATED, "the file ends inside its header")
+            self.damage = reader.refusal or (truncated if reader.ended else refusal_for(error, "the header"))
 
 
 def _native_syntax(start: bytes) -> str:

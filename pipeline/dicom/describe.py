@@ -27,6 +27,7 @@ _PLANE_WORDS = {
 
 
 def describe(dicom: DicomFile, content_hash: Callable[[], bytes]) -> Header:
+    """Build a file's `Header`. `content_hash` is called only if a UID is missing."""
     attributes = dicom.attributes
     study_uid, sop_uid = _uids(dicom, content_hash)
     study_date = identity.study_date_of(attributes)
@@ -56,7 +57,7 @@ def describe(dicom: DicomFile, content_hash: Callable[[], bytes]) -> Header:
 
 
 def _uids(dicom: DicomFile, content_hash: Callable[[], bytes]) -> tuple[str, str]:
-    """The study's and the instance's. An image that an anonymiser left without them is a study of its own."""
+    """Return the study and instance UIDs. An image that an anonymiser left without them is its own study."""
     study_uid = identity.uid_of(dicom.attributes, "StudyInstanceUID")
     sop_uid = _either_uid(dicom.attributes, "SOPInstanceUID")
     if study_uid and sop_uid:
@@ -66,9 +67,9 @@ def _uids(dicom: DicomFile, content_hash: Callable[[], bytes]) -> tuple[str, str
     if not study_uid and dicom.pixel_data is None:
         raise dicom.damage or RefusalError(Reason.TRUNCATED, "the file ends before it names a study")
     content = content_hash()
-    return study_uid or identity.derived_uid("study", content), sop_uid or identity.derived_uid(
-        "sop", content
-    )
+    study_uid = study_uid or identity.derived_uid("study", content)
+    sop_uid = sop_uid or identity.derived_uid("sop", content)
+    return study_uid, sop_uid
 
 
 def _either_uid(attributes: Attributes, keyword: str) -> str:
@@ -76,7 +77,7 @@ def _either_uid(attributes: Attributes, keyword: str) -> str:
 
 
 def _plane(attributes: Attributes, regions: tuple[Region, ...]) -> Plane:
-    """Only attributes of this one image count, and with two panes they cannot speak for both."""
+    """Find the scan plane in this image's own attributes. It is unknown for an image with two panes."""
     if sum(region.kind is RegionKind.TISSUE for region in regions) > 1:
         return Plane.UNKNOWN
     codes = {item.code("CodeValue") for item in attributes.items("ViewCodeSequence")}

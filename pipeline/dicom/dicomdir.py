@@ -13,6 +13,8 @@ from pipeline.dicom.inputs import disc_name
 
 
 class ListedFile(NamedTuple):
+    """One file of a DICOMDIR, with its UIDs."""
+
     path: Path | None
     """None if it is missing."""
     sop_class_uid: str
@@ -27,8 +29,8 @@ class ListedFile(NamedTuple):
 
 
 def listed_files(dicomdir: Path) -> list[ListedFile]:
-    """Return the files that it lists. A study's record is taken to come before those of its files."""
-    from pipeline.dicom.dataset import parse  # pydicom is slow to import.
+    """Return the files that a DICOMDIR lists. A study's record must come before those of its files."""
+    from pipeline.dicom.dataset import parse  # noqa: PLC0415 - pydicom is slow to import
 
     with refusing("the DICOMDIR"), dicomdir.open("rb") as file:
         records = parse(file).attributes.items("DirectoryRecordSequence")
@@ -52,7 +54,7 @@ def _entries(folder: Path) -> dict[str, Path]:
 
 
 def _find(folder: Path, parts: list[str], entries: Callable[[Path], dict[str, Path]]) -> Path | None:
-    """Names are matched against a folder's entries, so none can lead out of it."""
+    """Resolve a file id. Names are matched against each folder's entries, so none can lead outside it."""
     path: Path | None = folder
     for part in "/".join(parts).split("/"):
         path = entries(path).get(disc_name(part)) if path else None

@@ -17,7 +17,7 @@ __all__ = ["InputFile", "discover"]
 
 
 def discover(paths: Iterable[Path]) -> Iterator[InputFile]:
-    """Every file under the paths, once, in order of name. A bad path is an input whose `open` refuses."""
+    """Yield every file under the paths once, by name. A bad path gives an input whose `open` refuses."""
     seen: set[tuple[int, int]] = set()
     pending = list(paths)[::-1]
     while pending:
@@ -29,14 +29,14 @@ def discover(paths: Iterable[Path]) -> Iterator[InputFile]:
                 if status.st_ino and identity in seen:  # Named twice, or reached again through a link.
                     continue
                 seen.add(identity)
-                found, inside = _look_into(path, status.st_mode)
+                found, inside = _expand(path, status.st_mode)
         except RefusalError as refusal:
             found, inside = [InputFile.refused(str(path), refusal)], []
         pending += reversed(inside)
         yield from found
 
 
-def _look_into(path: Path, mode: int) -> tuple[list[InputFile], list[Path]]:
+def _expand(path: Path, mode: int) -> tuple[list[InputFile], list[Path]]:
     """The inputs that a path is, and the further paths that it leads to."""
     if stat.S_ISDIR(mode):
         return [], sorted(child for child in path.iterdir() if not is_clutter(child.name))
@@ -45,11 +45,11 @@ def _look_into(path: Path, mode: int) -> tuple[list[InputFile], list[Path]]:
     if path.suffix.lower() == ".zip":
         return files_in_zip(path), []
     if is_dicomdir(path.name):
-        return _look_into_dicomdir(path)
+        return _expand_dicomdir(path)
     return [InputFile(str(path), partial(_open, path))], []
 
 
-def _look_into_dicomdir(path: Path) -> tuple[list[InputFile], list[Path]]:
+def _expand_dicomdir(path: Path) -> tuple[list[InputFile], list[Path]]:
     listed = listed_files(path)
     present = sorted(file.path for file in listed if file.path)
     if len(present) == len(listed):

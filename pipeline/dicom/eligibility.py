@@ -1,4 +1,4 @@
-"""What a header alone can rule out. Whatever it leaves in doubt goes on to the pixels."""
+"""Refuses the images that the header alone rules out. Doubtful ones go on to the checks of the pixels."""
 
 import re
 
@@ -42,6 +42,7 @@ _MAY_NAME_THYROID = (
 
 
 def check_eligible(dicom: DicomFile, header: Header) -> None:
+    """Refuse thyrad's own results, other modalities, other body parts, and modes other than B-mode."""
     if header.own_result:
         raise RefusalError(Reason.OWN_RESULT, "thyrad made this object")
     if header.not_ultrasound:
@@ -51,6 +52,7 @@ def check_eligible(dicom: DicomFile, header: Header) -> None:
 
 
 def why_not_ultrasound(dicom: DicomFile, *, has_regions: bool) -> str:
+    """Return why the header shows that this is not ultrasound, or an empty string."""
     modality = dicom.attributes.code("Modality").upper()
     if not _is_ultrasound(dicom, modality, has_regions):
         return f"its class is {standard_name(dicom.sop_class)}"
@@ -59,7 +61,7 @@ def why_not_ultrasound(dicom: DicomFile, *, has_regions: bool) -> str:
 
 
 def names_modality(dicom: DicomFile, *, has_regions: bool) -> bool:
-    """False for a capture that does not say what it shows. It is a screenshot like any other."""
+    """Whether the file says what it shows. A capture that does not is treated as a screenshot."""
     is_capture = dicom.sop_class.startswith(uid.SecondaryCaptureImageStorage)
     return has_regions or not is_capture or dicom.attributes.code("Modality").upper() not in _NO_MODALITY
 
@@ -93,6 +95,6 @@ def _check_mode(attributes: Attributes, header: Header) -> None:
         raise RefusalError(Reason.TRACE, "the header says that it holds only M-mode or spectral Doppler")
     if kinds == {RegionKind.TRACE} and modes == 0:
         raise RefusalError(Reason.TRACE, "its only regions are M-mode or spectral Doppler")
-    # One witness is not enough: scanners leave colour flags set on grey scans.
+    # Both signs are needed: scanners leave colour flags set on grey scans.
     if modes & _COLOUR_MODES and RegionKind.COLOUR_FLOW in kinds and RegionKind.TISSUE not in kinds:
         raise RefusalError(Reason.COLOUR_FLOW, "its image type and its regions both say colour Doppler")

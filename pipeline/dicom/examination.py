@@ -54,7 +54,7 @@ _SKIP = {name: re.compile(_plain(pattern)) for name, pattern in _OTHERS.items()}
 
 
 def other_examination(description: str, hints: Iterable[str] = ()) -> str | None:
-    """Our own name for what was examined, if the description names only that and no hint overrules it."""
+    """Return the body part that the description names, unless it or a hint suggests the thyroid."""
     text = _searchable(description)
     other = next((name for name, pattern in _SKIP.items() if pattern.search(text)), None)
     if other is None:
@@ -65,12 +65,11 @@ def other_examination(description: str, hints: Iterable[str] = ()) -> str | None
     # In "neck lymph nodes", or as the body part of a carotid study, the neck only says where they are.
     parts = [_searchable(part) for part in re.split(_AND, description, flags=re.IGNORECASE)]
     elsewhere = [part for part in parts if not any(_SKIP[name].search(part) for name in _IN_THE_NECK)]
-    return (
-        None if any(map(_NAMES_NECK.search, elsewhere + ([] if other in _IN_THE_NECK else hints))) else other
-    )
+    if other not in _IN_THE_NECK:
+        elsewhere += hints
+    return None if any(map(_NAMES_NECK.search, elsewhere)) else other
 
 
 def _searchable(text: str) -> str:
-    return re.sub(
-        r"[\W_]+", " ", (text if text.isascii() else _plain(text)).casefold().replace("\u0131", "i")
-    )
+    plain = text if text.isascii() else _plain(text)
+    return re.sub(r"[\W_]+", " ", plain.casefold().replace("\u0131", "i"))

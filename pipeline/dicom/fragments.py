@@ -16,7 +16,7 @@ _DELIMITER = 0xE0DDFFFE
 
 
 class Fragments:
-    """The fragments, end to end, as one run of bytes. The offset table is often wrong, and is not used."""
+    """The fragments of the pixel data, as one run of bytes. The offset table is often wrong, and unused."""
 
     def __init__(self, file: BinaryIO, offset: int) -> None:
         self._file = file
@@ -39,6 +39,7 @@ class Fragments:
         return list(pairwise([*starts, self.size]))
 
     def between(self, start: int, end: int) -> bytes:
+        """Read the bytes from `start` to `end`, across fragments."""
         parts = []
         end = min(end, self.size)
         while start < end:

@@ -45,6 +45,8 @@ class Patient:
 
 @dataclass(frozen=True)
 class Header:
+    """What thyrad knows of an image without decoding its pixels."""
+
     study_uid: str
     sop_uid: str
     series_uid: str = ""
@@ -56,7 +58,7 @@ class Header:
     frames: int = 1
     """At most one more than the limit, whatever the file claims."""
     regions: tuple[Region, ...] = ()
-    """Stale ones, which no longer fit the pixels, are left out."""
+    """The ultrasound regions, without stale ones, which no longer fit the pixels."""
     stale_regions: bool = False
     """The picture was resized or cropped after its regions were written, so it has no known scale."""
     pixel_aspect: float = 1.0
@@ -64,7 +66,7 @@ class Header:
     plane: Plane = Plane.UNKNOWN
     synthetic: bool = False
     own_result: bool = False
-    """Intake drops these before they can restart their study's quiet period."""
+    """thyrad made this object. Intake drops it before it can restart its study's quiet period."""
     not_ultrasound: str = ""
     """Why it is not an ultrasound image, if the header shows that."""
     has_modality: bool = True

@@ -1,4 +1,4 @@
-"""Whose image it is, in values that any SQL column, path or terminal can take."""
+"""Extracts UIDs and patient data, as values that are safe in any SQL column, path or terminal."""
 
 import hashlib
 import re
@@ -7,39 +7,39 @@ from datetime import UTC, date, datetime
 from pipeline.dicom.attributes import Attributes
 from pipeline.dicom.header import Patient
 
-IDENTIFIER_CHARACTERS = 64
-TEXT_CHARACTERS = 255
+MAX_IDENTIFIER_LENGTH = 64
+MAX_TEXT_LENGTH = 255
 
 _UID = re.compile(r"[0-9][0-9.]{0,63}")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
 _DATE = re.compile(r"(\d{4})[-./]?(\d\d)[-./]?(\d\d)")
 _AGE = re.compile(r"(\d{1,3}) ?([DWMY]?)")
 _UNITS_PER_YEAR = {"D": 365, "W": 52, "M": 12, "Y": 1, "": 1}
-_OLDEST = 125
-_ADULT = 18
+_MAX_AGE = 125
+_ADULT_AGE = 18
 
 
 def derived_uid(role: str, source: bytes) -> str:
-    """A UID that is the same whenever its source is."""
+    """Return a UID that depends only on `role` and `source`."""
     return f"2.25.{int.from_bytes(hashlib.sha256(role.encode() + source).digest()[:16])}"
 
 
 def uid_of(attributes: Attributes, keyword: str) -> str:
-    """A malformed UID is replaced in a way that keeps equal ones equal."""
+    """Return a UID attribute. A malformed one is replaced in a way that keeps equal ones equal."""
     value = "\\".join(attributes.codes(keyword))
     return value if not value or _UID.fullmatch(value) else derived_uid("malformed", value.encode())
 
 
 def text_of(attributes: Attributes, keyword: str) -> str:
-    return _printable(attributes.text(keyword))[:TEXT_CHARACTERS]
+    return _printable(attributes.text(keyword))[:MAX_TEXT_LENGTH]
 
 
 def identifier_of(attributes: Attributes, keyword: str) -> str:
-    """A long one ends in a hash of the whole, since cutting it could merge two patients."""
+    """Return an id. A long one ends in a hash of the whole, since cutting it could merge two patients."""
     value = _printable(attributes.text(keyword))
-    if len(value) <= IDENTIFIER_CHARACTERS:
+    if len(value) <= MAX_IDENTIFIER_LENGTH:
         return value
-    return f"{value[: IDENTIFIER_CHARACTERS - 17]}~{hashlib.sha256(value.encode()).hexdigest()[:16]}"
+    return f"{value[: MAX_IDENTIFIER_LENGTH - 17]}~{hashlib.sha256(value.encode()).hexdigest()[:16]}"
 
 
 def study_date_of(attributes: Attributes) -> date | None:
@@ -55,7 +55,7 @@ def patient_of(attributes: Attributes, study_date: date | None) -> Patient:
         issuer=_issuer(attributes),
         name=text_of(attributes, "PatientName").rstrip("="),
         # Where they disagree the lower counts, since a child must get no advice.
-        age_years=min((age for age in ages if age is not None and 0 <= age <= _OLDEST), default=None),
+        age_years=min((age for age in ages if age is not None and 0 <= age <= _MAX_AGE), default=None),
         birth_date=_date(attributes.code("PatientBirthDate")),
         sex=sex if sex in {"M", "F"} else "",
     )
@@ -92,4 +92,4 @@ def _age_from_birth(attributes: Attributes, study_date: date | None) -> int | No
     day = study_date or datetime.now(UTC).date()
     age = day.year - birth.year - ((day.month, day.day) < (birth.month, birth.day))
     # An undated study has no age, but whoever is a child today was one then.
-    return age if study_date or age < _ADULT else None
+    return age if study_date or age < _ADULT_AGE else None

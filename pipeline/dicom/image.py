@@ -1,4 +1,4 @@
-"""The way in: a file's header, its frames, and a digest of its pixels. Only RefusalError is raised."""
+"""The entry point of decoding: a file's header, frames and pixel digest. Only RefusalError is raised."""
 
 import hashlib
 import io
@@ -16,20 +16,20 @@ from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom import dataset, limits
 from pipeline.dicom.boundary import refusing
-from pipeline.dicom.colour import Display
+from pipeline.dicom.colour import DisplayConverter
 from pipeline.dicom.describe import describe
 from pipeline.dicom.eligibility import check_eligible
 from pipeline.dicom.exports import export_format
 from pipeline.dicom.header import Header
 from pipeline.dicom.identity import derived_uid
-from pipeline.dicom.layout import Decoded, FrameReader, Layout, Samples
+from pipeline.dicom.layout import DecodedFrame, FrameReader, PixelLayout, Samples
 from pipeline.dicom.screenshot import decode_screenshot
 from pipeline.dicom.stub import check_not_stub
 from pipeline.dicom.syntaxes import frame_reader
 from pipeline.dicom.video import VideoFrames, VideoInfo, WholeFile
 
 _EXAMPLE_FRAMES = 5
-"""Those from which a loop's range of values is taken."""
+"""How many frames are sampled for a loop's range of values."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def open_image(path: Path, *, eligible_only: bool = True) -> Iterator[Image]:
 
 
 def pixel_digest(path: Path) -> str | None:
-    """A hash that every lossless encoding of the same frames shares; None if they cannot be decoded."""
+    """Return a hash that every lossless encoding of the same frames shares; None if they are undecodable."""
     digest = hashlib.sha256()
     try:
         with _open(path) as file, refusing("the file"):
@@ -125,7 +125,7 @@ class _Source:
         return Image(self.header, lambda _index: decode_screenshot(data, self._format))
 
     def _video(self) -> Image:
-        """Its frames are counted only here, so that reading a header runs no decoder."""
+        """Open a video. Its frames are counted only here, so that parsing a header runs no decoder."""
         source = WholeFile(self._file)
         info = VideoInfo.of(source)
         header = replace(self.header, frame_ms=info.frame_ms, pixel_aspect=info.pixel_aspect)
@@ -139,13 +139,16 @@ class _Source:
             raise file.damage
         if file.pixel_data is None:
             raise RefusalError(Reason.TRUNCATED, "the file ends before its pixel data")
-        layout = Layout.of(file.attributes)
+        layout = PixelLayout.of(file.attributes)
         read = frame_reader(file, file.pixel_data, layout, self._size)
         if keep_depth and layout.bits_stored > 8 and layout.photometric.startswith("MONOCHROME"):
             mask = np.uint16((1 << layout.bits_stored) - 1)
             return _image(self.header, layout, read, lambda frame: cast(Pixels, frame.samples & mask))
         return _image(
-            self.header, layout, read, Display(file.attributes, layout, file.big_endian, _examples(read))
+            self.header,
+            layout,
+            read,
+            DisplayConverter(file.attributes, layout, file.big_endian, _examples(read)),
         )
 
     def _content_hash(self) -> bytes:
@@ -157,8 +160,10 @@ class _Source:
         return digest
 
 
-def _image(header: Header, layout: Layout, read: FrameReader, display: Callable[[Decoded], Pixels]) -> Image:
-    """It has the frames that the file declares or holds, whichever are more."""
+def _image(
+    header: Header, layout: PixelLayout, read: FrameReader, display: Callable[[DecodedFrame], Pixels]
+) -> Image:
+    """Build an image with the frames that the file declares or holds, whichever are more."""
     frames = max(layout.frames, read.count)
     limits.check_picture(layout.rows, layout.columns, frames)
 

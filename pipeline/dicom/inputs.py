@@ -14,6 +14,8 @@ STUB_BYTES = 256 << 10
 
 @dataclass(frozen=True)
 class InputFile:
+    """A file on disk or in a zip, which is opened on demand."""
+
     name: str
     """For display only. A path may hold a patient's name, so it is never logged or stored."""
     open: Callable[[], BinaryIO]
@@ -58,11 +60,8 @@ def within_limit(stream: BinaryIO, size: int) -> BinaryIO:
 
 def is_clutter(name: str) -> bool:
     """Whether an operating system left this file or folder behind."""
-    return (name.startswith(".") and name not in (".", "..")) or name in (
-        "__MACOSX",
-        "Thumbs.db",
-        "desktop.ini",
-    )
+    is_hidden = name.startswith(".") and name not in (".", "..")
+    return is_hidden or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
 def is_dicomdir(name: str) -> bool:

@@ -23,7 +23,9 @@ _SAMPLES_OF = {
 
 
 @dataclass(frozen=True)
-class Decoded:
+class DecodedFrame:
+    """A frame's samples, before the conversion to 8-bit grey or RGB."""
+
     samples: Samples
     is_rgb: bool = False
     """The codec has converted the colours, whatever the header calls them."""
@@ -37,11 +39,13 @@ class FrameReader(Protocol):
     suspect: Sequence[int]
     """Those of them that look damaged before they are decoded."""
 
-    def __call__(self, index: int) -> Decoded: ...
+    def __call__(self, index: int) -> DecodedFrame: ...
 
 
 @dataclass(frozen=True)
-class Layout:
+class PixelLayout:
+    """The attributes of the Image Pixel module."""
+
     rows: int
     columns: int
     frames: int

@@ -23,6 +23,7 @@ INFLATION_FREE_BYTES = 256 << 20
 
 
 def check(what: str, amount: int, limit: int) -> None:
+    """Refuse an amount over its limit as too large."""
     if amount > limit:
         raise RefusalError(Reason.TOO_LARGE, f"{what}: {amount:,}, and the limit is {limit:,}")
 

@@ -10,15 +10,17 @@ import numpy as np
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.dataset import DicomFile, PixelData
-from pipeline.dicom.layout import Decoded, Layout, Samples
+from pipeline.dicom.layout import DecodedFrame, PixelLayout, Samples
 
 _PADDING = 4096
 
 
 class NativeFrames:
+    """A `FrameReader` for uncompressed and deflated pixel data."""
+
     suspect: Sequence[int] = ()
 
-    def __init__(self, dicom: DicomFile, pixel_data: PixelData, layout: Layout) -> None:
+    def __init__(self, dicom: DicomFile, pixel_data: PixelData, layout: PixelLayout) -> None:
         self._stream = cast(io.BufferedIOBase, dicom.stream)
         self._offset = pixel_data.offset
         self._layout = layout
@@ -31,8 +33,8 @@ class NativeFrames:
         self.count = self._count_frames(pixel_data.length)
         self._check_length(pixel_data.length)
 
-    def __call__(self, index: int) -> Decoded:
-        return Decoded(self._samples(index))
+    def __call__(self, index: int) -> DecodedFrame:
+        return DecodedFrame(self._samples(index))
 
     def _samples(self, index: int) -> Samples:
         layout = self._layout
@@ -45,7 +47,7 @@ class NativeFrames:
         return samples.reshape(layout.shape)
 
     def _count_frames(self, length: int) -> int:
-        """A length that is far from the header's, or not whole frames, means that their size is wrong."""
+        """Count the frames. A length far from the header's, or not in whole frames, is not believed."""
         declared = self._layout.frames
         held, spare = divmod(length, self._frame_bytes)
         return held if spare < 2 and declared < 2 * held < 4 * declared else declared
@@ -59,7 +61,7 @@ class NativeFrames:
         if self.count > 1:  # A lone frame is read whole anyway, and a deflated one only once.
             self._stream.seek(self._offset + needed - 1)
             if not self._stream.read(1):
-                raise _cut_short()
+                raise _truncated_error()
 
     def _read(self, start: int) -> Samples:
         lead = start % 2 if self._swapped else 0
@@ -67,11 +69,11 @@ class NativeFrames:
         data = np.empty(size + size % 2 if self._swapped else size, np.uint8)
         self._stream.seek(self._offset + start - lead)
         if self._stream.readinto(data.data) < size:
-            raise _cut_short()
+            raise _truncated_error()
         if self._swapped:
             data.view(np.uint16).byteswap(inplace=True)
         return data[lead:size]
 
 
-def _cut_short() -> RefusalError:
+def _truncated_error() -> RefusalError:
     return RefusalError(Reason.TRUNCATED, "the file ends inside its pixel data")

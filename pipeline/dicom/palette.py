@@ -28,11 +28,8 @@ def _channel(
     data = plain or attributes.raw(f"Segmented{name}PaletteColorLookupTableData")
     if len(descriptor) != 3 or not data:
         raise _damaged()
-    count, first, bits = (
-        int(descriptor[0]) % _MAX_ENTRIES or _MAX_ENTRIES,
-        int(descriptor[1]),
-        descriptor[2],
-    )
+    count = int(descriptor[0]) % _MAX_ENTRIES or _MAX_ENTRIES
+    first, bits = int(descriptor[1]), descriptor[2]
     words = np.frombuffer(data, ">u2" if big_endian else "<u2", len(data) // 2).astype("<u2")
     packed = bits == 8 and (not plain or len(words) < count)
     entries = words.view(np.uint8).astype(np.uint16) if packed else words

@@ -16,6 +16,7 @@ _MAX_REGIONS = 64
 
 
 def regions_of(attributes: Attributes) -> tuple[Region, ...]:
+    """Return the image's regions, clamped to its size, or none if they are stale."""
     rows, columns = attributes.integer("Rows"), attributes.integer("Columns")
     regions = _declared(attributes) or _of_volume(attributes, rows, columns)
     if _are_stale(regions, rows, columns):
@@ -31,6 +32,7 @@ def has_stale_regions(attributes: Attributes) -> bool:
 
 
 def pixel_aspect_of(attributes: Attributes, regions: tuple[Region, ...]) -> float:
+    """Return a pixel's height over its width: from the regions, other attributes, or else 1."""
     pairs = [region.mm_per_pixel[::-1] for region in regions if region.mm_per_pixel]
     for pair in pairs or map(attributes.numbers, ("PixelAspectRatio", "PixelSpacing")):
         if len(pair) == 2 and (aspect := plausible_aspect(*pair)):

@@ -15,7 +15,7 @@ from pipeline.dicom.identity import uid_of
 
 
 class RejectionReason(StrEnum):
-    """A note's title, as its DCM code. An expired retention period says nothing against an image."""
+    """A note's title, as its DCM code. Retention expiry is left out: it does not invalidate an image."""
 
     QUALITY = "113001"
     PATIENT_SAFETY = "113037"
@@ -24,6 +24,8 @@ class RejectionReason(StrEnum):
 
 @dataclass(frozen=True)
 class RejectionNote:
+    """The objects that a PACS rejects, and why."""
+
     reason: RejectionReason
     studies: dict[str, str]
     """The Study Instance UID of each rejected object, by its SOP Instance UID."""

@@ -70,6 +70,7 @@ def _decode(data: bytes) -> Pixels:
     if picture.dtype not in (np.uint8, np.uint16):
         raise RefusalError(Reason.UNSUPPORTED_ENCODING, "its samples are not unsigned 8 or 16 bits")
     pixels = cast(Pixels, picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
-    return (
-        pixels if pixels.itemsize == 1 else (ValueRange.in_use(pixels) or ValueRange(0, 16)).to_pixels(pixels)
-    )
+    if pixels.itemsize == 1:
+        return pixels
+    used = ValueRange.in_use(pixels) or ValueRange(0, 16)
+    return used.to_pixels(pixels)

@@ -1,4 +1,4 @@
-"""Views of a file that never hold it whole."""
+"""Stream wrappers that limit or inflate a file without holding all of it in memory."""
 
 import io
 import zlib
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 _CHUNK = 1 << 18
 
 
-class Metered:
-    """What pydicom parses. It believes every length in a file, so its reading is rationed."""
+class LimitedReader:
+    """Limits how much and how often pydicom reads, since it trusts every length in a file."""
 
-    def __init__(self, stream: BinaryIO, most_bytes: int) -> None:
+    def __init__(self, stream: BinaryIO, max_bytes: int) -> None:
         self._stream = stream
-        self._most_bytes = most_bytes
+        self._max_bytes = max_bytes
         self._reads_left = limits.HEADER_READS
         self.tell = stream.tell
         self.ended = False
@@ -30,7 +30,7 @@ class Metered:
         self._reads_left -= 1
         if self._reads_left < 0 or (size > 256 and self._is_too_far(self.tell() + size)):
             raise self._refuse()
-        data = self._stream.read(min(size, self._most_bytes))
+        data = self._stream.read(min(size, self._max_bytes))
         if len(data) < size:
             self.ended = True
         return data
@@ -41,7 +41,7 @@ class Metered:
         return self._stream.seek(offset, whence)
 
     def _is_too_far(self, offset: int) -> bool:
-        return min(offset, self._most_bytes) > limits.HEADER_BYTES
+        return min(offset, self._max_bytes) > limits.HEADER_BYTES
 
     def _refuse(self) -> RefusalError:
         self.refusal = RefusalError(
@@ -51,7 +51,7 @@ class Metered:
         return self.refusal
 
 
-class Inflated(io.RawIOBase):
+class InflatingReader(io.RawIOBase):
     """The rest of a file, inflated as it is read. A seek backwards starts again from the beginning."""
 
     def __init__(self, file: BinaryIO) -> None:

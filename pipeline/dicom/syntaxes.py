@@ -9,7 +9,7 @@ from pipeline.dicom.codecs import CODECS
 from pipeline.dicom.compressed import CompressedFrames
 from pipeline.dicom.dataset import UNDEFINED_LENGTH, DicomFile, PixelData, standard_name
 from pipeline.dicom.fragments import Fragments
-from pipeline.dicom.layout import FrameReader, Layout
+from pipeline.dicom.layout import FrameReader, PixelLayout
 from pipeline.dicom.native import NativeFrames
 from pipeline.dicom.video import VideoFrames
 
@@ -18,7 +18,9 @@ VIDEO_SYNTAXES = frozenset(uid.MPEGTransferSyntaxes)
 TRANSFER_SYNTAXES = NATIVE_SYNTAXES | CODECS.keys() | VIDEO_SYNTAXES
 
 
-def frame_reader(dicom: DicomFile, pixel_data: PixelData, layout: Layout, file_bytes: int) -> FrameReader:
+def frame_reader(
+    dicom: DicomFile, pixel_data: PixelData, layout: PixelLayout, file_bytes: int
+) -> FrameReader:
     """Return the reader for a file's transfer syntax, unless the file is cut short."""
     if dicom.syntax not in TRANSFER_SYNTAXES:
         name = standard_name(dicom.syntax)

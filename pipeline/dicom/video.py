@@ -12,7 +12,7 @@ from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom import limits
 from pipeline.dicom.fragments import Fragments
-from pipeline.dicom.layout import Decoded, Layout, Samples
+from pipeline.dicom.layout import DecodedFrame, PixelLayout, Samples
 from pipeline.dicom.regions import plausible_aspect
 
 # Else both write to stderr, past the logger, what a refusal already says.
@@ -34,8 +34,8 @@ class WholeFile:
         return self._file.read(end - start)
 
 
-class _Feed(io.BufferedIOBase):
-    """What FFmpeg reads. An exception thrown through OpenCV kills the process, so it is kept for later."""
+class _CaptureStream(io.BufferedIOBase):
+    """The stream that FFmpeg reads. An exception through OpenCV kills the process, so `check` raises it."""
 
     def __init__(self, source: Fragments | WholeFile) -> None:
         self._source = source
@@ -81,63 +81,63 @@ class _Feed(io.BufferedIOBase):
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """What a video file says of itself, in place of a DICOM header."""
+    """A video file's own metadata, in place of a DICOM header."""
 
-    layout: Layout
+    layout: PixelLayout
     frame_ms: float
     pixel_aspect: float
 
     @classmethod
     def of(cls, source: WholeFile) -> Self:
-        feed = _Feed(source)
-        get = feed.capture(cv2.CAP_PROP_FORMAT, -1).get
+        stream = _CaptureStream(source)
+        get = stream.capture(cv2.CAP_PROP_FORMAT, -1).get
         rows, columns = int(get(cv2.CAP_PROP_FRAME_HEIGHT)), int(get(cv2.CAP_PROP_FRAME_WIDTH))
         declared, rate = int(get(cv2.CAP_PROP_FRAME_COUNT)), get(cv2.CAP_PROP_FPS)
         across, down = get(cv2.CAP_PROP_SAR_NUM), get(cv2.CAP_PROP_SAR_DEN)
         # A file that is cut short declares more frames than it holds.
-        frames = max(declared, feed.count_packets(limits.FRAMES), 1)
+        frames = max(declared, stream.count_packets(limits.FRAMES), 1)
         limits.check_picture(rows, columns, frames)
-        layout = Layout(
+        layout = PixelLayout(
             rows, columns, frames, 3, "RGB", planar=False, bits_allocated=8, bits_stored=8, signed=False
         )
         return cls(layout, 1000 / rate if rate > 0 else 0.0, plausible_aspect(down, across) or 1.0)
 
 
 class VideoFrames:
-    """Frames depend on earlier ones, so the clip is played forwards, and restarted to go back."""
+    """A `FrameReader` for video. Frames depend on earlier ones, so going back restarts the clip."""
 
     suspect: Sequence[int] = ()
 
-    def __init__(self, source: Fragments | WholeFile, layout: Layout) -> None:
-        self._feed = _Feed(source)
+    def __init__(self, source: Fragments | WholeFile, layout: PixelLayout) -> None:
+        self._stream = _CaptureStream(source)
         self._layout = layout
         self.count = self._count_frames()
         self._capture: cv2.VideoCapture | None = None
         self._next = 0
 
-    def __call__(self, index: int) -> Decoded:
+    def __call__(self, index: int) -> DecodedFrame:
         if self._capture is None or index < self._next:
             self._capture, self._next = self._open(), 0
         for _ in range(self._next, index):  # A frame that fails keeps its place, so later ones keep theirs.
             self._capture.grab()
         is_decoded, self._next = self._capture.grab(), index + 1
-        self._feed.check()
+        self._stream.check()
         if not is_decoded:
             raise RefusalError(Reason.CORRUPT, f"frame {index + 1} of the clip is damaged or missing")
         picture = self._capture.retrieve()[1][: self._layout.rows, : self._layout.columns]
         code = cv2.COLOR_BGR2RGB if self._layout.samples == 3 else cv2.COLOR_BGR2GRAY
-        return Decoded(cast(Samples, cv2.cvtColor(picture, code)), is_rgb=True)
+        return DecodedFrame(cast(Samples, cv2.cvtColor(picture, code)), is_rgb=True)
 
     def _count_frames(self) -> int:
         frames = self._layout.frames
-        most = 2 * frames + 1  # An interlaced frame may take two packets.
-        count = self._feed.count_packets(most)
-        if count > most:
+        max_packets = 2 * frames + 1  # An interlaced frame may take two packets.
+        count = self._stream.count_packets(max_packets)
+        if count > max_packets:
             raise RefusalError(Reason.CORRUPT, f"the clip has more than the header's {frames:,} frames")
         return count if 2 * count <= 3 * frames else frames
 
     def _open(self) -> cv2.VideoCapture:
-        capture = self._feed.capture(cv2.CAP_PROP_N_THREADS, 1)
+        capture = self._stream.capture(cv2.CAP_PROP_N_THREADS, 1)
         spare_rows = capture.get(cv2.CAP_PROP_FRAME_HEIGHT) - self._layout.rows
         spare_columns = capture.get(cv2.CAP_PROP_FRAME_WIDTH) - self._layout.columns
         if not (0 <= spare_rows < 16 and 0 <= spare_columns < 16):  # Coded in whole blocks of 16.

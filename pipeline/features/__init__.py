@@ -1,1 +1,1 @@
-"""Numbers that describe one outlined nodule."""
+"""Hand-crafted and radiomic features of one segmented nodule."""

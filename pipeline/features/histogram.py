@@ -16,6 +16,7 @@ EPSILON = float(np.spacing(1))
 
 
 def histogram(pixels: Pixels, where: Mask) -> Doubles:
+    """Count the pixels in the mask by grey level."""
     return cv2.calcHist([pixels], [0], where.view(np.uint8), [256], [0, 256]).ravel().astype(np.float64)
 
 
@@ -35,6 +36,6 @@ def median(counts: Doubles) -> float:
 
 
 def entropy(shares: Doubles) -> Doubles:
-    """In bits, along the last axis."""
+    """Return the entropy in bits, along the last axis."""
     bits: Doubles = -np.vecdot(shares, np.log2(shares + EPSILON))
     return bits

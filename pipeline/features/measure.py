@@ -1,4 +1,4 @@
-"""Features by name."""
+"""Measures features by name. The entry point of this package."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from pipeline.core.errors import BundleError
 from pipeline.features import ctirads, spots
 from pipeline.features.patch import Patch, cut_patch
 from pipeline.features.radiomics import cooccurrence, first_order, neighbourhood, shape, sizes
-from pipeline.features.radiomics.region import Region, cut_region
+from pipeline.features.radiomics.region import RegionOfInterest, cut_region
 from pipeline.features.radiomics.texture import Texture, count_texture
 from pipeline.features.sono import echo, foci, form, margin, posterior
 from pipeline.features.sono.foci import Foci, find_foci
@@ -31,7 +31,7 @@ class _Sources:
         self.candidate = candidate
         self._patch: Patch | None = None
         self._foci: Foci | None = None
-        self._region: Region | None = None
+        self._region: RegionOfInterest | None = None
         self._texture: Texture | None = None
 
     def patch(self) -> Patch:
@@ -42,7 +42,7 @@ class _Sources:
         self._foci = self._foci or find_foci(self.patch())
         return self._foci
 
-    def region(self) -> Region:
+    def region(self) -> RegionOfInterest:
         self._region = self._region or cut_region(self.candidate)
         return self._region
 
@@ -82,12 +82,13 @@ FEATURE_NAMES = tuple(_PLACES)
 
 
 def measure(candidate: Candidate, names: Sequence[str]) -> Floats:
-    """One finite value for each name. The candidate's gland may be poor or empty."""
+    """Return one finite value for each feature name. The candidate's gland mask may be poor or empty."""
     if unknown := [name for name in names if name not in _PLACES]:
         raise BundleError(f"this version of thyrad cannot measure {', '.join(unknown)}; upgrade it")
     if not candidate.mask.any():
         raise ValueError("the outline is empty")
     places = [_PLACES[name] for name in names]
     sources = _Sources(candidate)
-    values = {family: family.values(family.source(sources)) for family in {family for family, _ in places}}
+    families = {family for family, _ in places}
+    values = {family: family.values(family.source(sources)) for family in families}
     return np.array([values[family][name] for family, name in places], np.float32)

@@ -18,12 +18,12 @@ from pipeline.nodules.candidate import Candidate
 from pipeline.views.enhance import resize
 
 DIAMETER = 96
-"""Of a disc with the nodule's area."""
-LONGEST_SIDE = 2 * DIAMETER
-BESIDE, BELOW = 32, 48
+"""The diameter of a disc with the nodule's area, in the patch's pixels."""
+MAX_SIDE = 2 * DIAMETER
+MARGIN, MARGIN_BELOW = 32, 48
 BLACK = 3
 """Round a nodule, this grey or less is no tissue: it is the screen outside a sector, or blood."""
-DIM = 8.0
+MIN_ECHO = 8.0
 """The least echo that anything is divided by."""
 
 _CORE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
@@ -31,6 +31,8 @@ _CORE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 
 @dataclass(frozen=True)
 class Patch:
+    """A resampled nodule with its surroundings, and the masks and levels that features share."""
+
     candidate: Candidate
     view_gland: Mask | None
     pixels: Pixels
@@ -52,6 +54,7 @@ class Patch:
 
 
 def cut_patch(candidate: Candidate) -> Patch:
+    """Cut a nodule from its view, and resample it to the standard size."""
     gland = candidate.gland
     window, (rows, columns) = _window(candidate)
     pixels = resize(candidate.view.pixels[window], rows, columns)
@@ -79,7 +82,7 @@ def cut_patch(candidate: Candidate) -> Patch:
         contour=contour,
         rays=rays,
         echo=echo,
-        surroundings=max(median(ring) if ring.any() else echo, DIM),
+        surroundings=max(median(ring) if ring.any() else echo, MIN_ECHO),
     )
 
 
@@ -93,12 +96,13 @@ def _window(candidate: Candidate) -> tuple[tuple[slice, slice], tuple[int, int]]
     left, top, width, height = cv2.boundingRect(candidate.mask.view(np.uint8))
     area = np.count_nonzero(candidate.mask[top : top + height, left : left + width]) * candidate.pixel_aspect
     longest = max(width, height * candidate.pixel_aspect)
-    across = min(DIAMETER / math.sqrt(4 * area / math.pi), LONGEST_SIDE / longest)
+    across = min(DIAMETER / math.sqrt(4 * area / math.pi), MAX_SIDE / longest)
     down = across * candidate.pixel_aspect
     rows = range(
-        max(top - round(BESIDE / down), 0), min(top + height + round(BELOW / down), len(candidate.mask))
+        max(top - round(MARGIN / down), 0),
+        min(top + height + round(MARGIN_BELOW / down), len(candidate.mask)),
     )
-    beside = round(BESIDE / across)
+    beside = round(MARGIN / across)
     columns = range(max(left - beside, 0), min(left + width + beside, candidate.mask.shape[1]))
     shape = max(round(len(rows) * down), 1), max(round(len(columns) * across), 1)
     return np.s_[rows.start : rows.stop, columns.start : columns.stop], shape

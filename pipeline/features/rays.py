@@ -21,6 +21,8 @@ _TANGENT = 1j * _HARMONICS * np.exp(-((_HARMONICS / 8) ** 2))
 
 @dataclass(frozen=True)
 class Rays:
+    """Grey profiles along the normals of an outline."""
+
     points: NDArray[np.complex128]
     """Where each ray crosses the outline, as x + iy, evenly spaced along it."""
     pixels: Pixels
@@ -40,6 +42,7 @@ def span(first: int, last: int) -> slice:
 
 
 def cast_rays(pixels: Pixels, clear: Mask, contour: Floats) -> Rays:
+    """Sample the pixels along evenly spaced normals of the contour."""
     points = _evenly_spaced(contour)
     # OpenCV runs anticlockwise on the screen, so a quarter turn of the tangent points outwards.
     normals = np.exp(1j * np.angle(1j * np.fft.ifft(np.fft.fft(points) * _TANGENT))).astype(np.complex64)

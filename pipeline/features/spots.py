@@ -19,10 +19,9 @@ _RIM = np.ones((7, 7), np.uint8)
 
 
 def features(candidate: Candidate) -> dict[str, float]:
-    """All are logarithms of grey levels."""
-    left, top, width, height = cv2.boundingRect(candidate.mask.view(np.uint8))
+    """Measure the brightest spot at each size. All values are logarithms of grey levels."""
     rows, columns = candidate.mask.shape
-    box = Box(left, top, left + width, top + height).grown(SURROUNDINGS) & Box(0, 0, columns, rows)
+    box = Box.of_mask(candidate.mask).grown(SURROUNDINGS) & Box(0, 0, columns, rows)
     pixels, mask = candidate.view.pixels[box.slices], candidate.mask[box.slices].astype(np.uint8)
     core = cv2.erode(mask, _RIM).astype(np.uint8) & ~candidate.view.marks[box.slices]
     core = core if core.any() else mask

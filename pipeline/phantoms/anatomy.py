@@ -5,8 +5,8 @@ import numpy as np
 
 from pipeline.core.descriptors import Margin
 from pipeline.phantoms.neck import Ellipsoid, Neck, Vector
-from pipeline.phantoms.nodule import Side
-from pipeline.phantoms.section import STEP_MM, Field, Section, band, blurred, distance_to, facing, inside
+from pipeline.phantoms.nodule import LobeSide
+from pipeline.phantoms.section import STEP_MM, CrossSection, Field, band, blurred, distance_to, facing, inside
 
 FLUID_DB = -34.0
 FLUID_LOSS = -0.55
@@ -16,7 +16,7 @@ _ENDLESS_MM = 1e4
 class Anatomy:
     """The organs cut by one section, on coordinates bent so that none is a perfect ellipse."""
 
-    def __init__(self, neck: Neck, section: Section) -> None:
+    def __init__(self, neck: Neck, section: CrossSection) -> None:
         self._neck = neck
         self._build = neck.build
         self._section = section
@@ -26,10 +26,10 @@ class Anatomy:
         self._patches = section.noise(3, 4.5, 2.5)
         self._grit = section.noise(14, 1.5, 0.6)
         self._fascia = self._build.fascia_db + 3 * self._patches + 2 * self._grit
-        self._lobes = {side: neck.lobe(side) for side in Side}
+        self._lobes = {side: neck.lobe(side) for side in LobeSide}
 
     def paint(self) -> Field:
-        """Returns the signed distance to the gland."""
+        """Paint all organs, and return the signed distance to the gland."""
         trachea = self._trachea()
         carotid, jugular = self._vessels()
         gland = np.maximum(self._gland(), 0.5 - np.minimum(trachea, np.minimum(carotid, jugular)))
@@ -43,10 +43,10 @@ class Anatomy:
     def _distance(self, body: Ellipsoid) -> Field:
         return distance_to(body, self._x, self._y, self._section.z)
 
-    def _tubes(self, x: dict[Side, float], y: dict[Side, float], across: float, down: float) -> Field:
+    def _tubes(self, x: dict[LobeSide, float], y: dict[LobeSide, float], across: float, down: float) -> Field:
         """A pair of organs that run the length of the neck."""
         radii = Vector(across, down, _ENDLESS_MM)
-        right, left = (self._distance(Ellipsoid(Vector(x[side], y[side], 0), radii)) for side in Side)
+        right, left = (self._distance(Ellipsoid(Vector(x[side], y[side], 0), radii)) for side in LobeSide)
         return np.minimum(right, left)
 
     def _trachea(self) -> Field:
@@ -58,8 +58,8 @@ class Anatomy:
         artery, vein = self._build.carotid_radius_mm, self._build.jugular_radius_mm
         x = {side: lobe.centre.x + side * (lobe.radii.x + 0.7 * artery) for side, lobe in self._lobes.items()}
         y = {side: lobe.centre.y + 0.15 * lobe.radii.y for side, lobe in self._lobes.items()}
-        beside = {side: x[side] + side * (artery + vein + 2.4) for side in Side}
-        above = {side: y[side] - 0.9 * artery for side in Side}
+        beside = {side: x[side] + side * (artery + vein + 2.4) for side in LobeSide}
+        above = {side: y[side] - 0.9 * artery for side in LobeSide}
         return self._tubes(x, y, artery, artery), self._tubes(beside, above, vein + 2.5, vein)
 
     def _gland(self) -> Field:
@@ -97,7 +97,7 @@ class Anatomy:
         section.interface(y - floor, self._fascia - 3)
         straps = y - fat_ends - (floor - fat_ends) * (0.5 + 0.22 * section.noise(7, 18, 60))
         section.interface(straps, self._fascia - 5, thick_mm=0.3)
-        depth = dict.fromkeys(Side, fat_ends + 0.5 * build.muscle_mm + 1.2)
+        depth = dict.fromkeys(LobeSide, fat_ends + 0.5 * build.muscle_mm + 1.2)
         lateral = {side: lobe.centre.x + side * (lobe.radii.x + 9) for side, lobe in self._lobes.items()}
         sternomastoid = self._tubes(lateral, depth, 15, 0.5 * build.muscle_mm + 2)
         section.fill(sternomastoid, muscle + 1.5)
@@ -160,8 +160,8 @@ class Anatomy:
         section.echo += front * band(air, 0.5) * facing(air) * (self._fascia + 2 - section.echo)
 
 
-def refract(section: Section, distance: Field, loss: float) -> None:
-    """A smooth round body bends the beam away at its sides, which leaves thin shadows."""
+def refract(section: CrossSection, distance: Field, loss: float) -> None:
+    """Paint edge shadows: a smooth round body bends the beam away at its sides."""
     section.loss += loss * band(distance, 0.5) * np.square(np.square(1 - facing(distance)))
 
 

@@ -20,7 +20,7 @@ from pipeline.core.arrays import Pixels
 from pipeline.core.findings import Plane
 from pipeline.dicom.header import PHANTOM_MANUFACTURER, Patient, Region, RegionKind
 
-_NOBODY = Patient(id="SYNTHETIC", name="SYNTHETIC^PHANTOM")
+_DEFAULT_PATIENT = Patient(id="SYNTHETIC", name="SYNTHETIC^PHANTOM")
 _CENTIMETRES = 3
 _VIEW_CODES = {Plane.TRANSVERSE: "62824007", Plane.LONGITUDINAL: "38717003"}
 # Region Spatial Format and Region Data Type (PS3.3 C.8.5.5.1).
@@ -32,8 +32,8 @@ class Exam:
     """What the images of one study share."""
 
     key: str = "study"
-    """The UIDs follow from it: the same key is the same study."""
-    patient: Patient = _NOBODY
+    """The seed of the UIDs: the same key is the same study."""
+    patient: Patient = _DEFAULT_PATIENT
     description: str = "US THYROID"
     accession: str = ""
     day: date = date(2000, 1, 1)
@@ -60,11 +60,11 @@ def wrap(
     pixel_aspect: float = 1.0,
     plane: Plane = Plane.UNKNOWN,
 ) -> Dataset:
-    """An array is one grey or RGB frame, and a list of them a cine loop."""
+    """Build an ultrasound DICOM object. An array is one grey or RGB frame, and a list of them a cine loop."""
     frames = pixels[np.newaxis] if isinstance(pixels, np.ndarray) else np.stack(pixels)
     if frames.dtype != np.uint8 or frames.ndim < 3 or frames.shape[3:] not in {(), (3,)}:
         raise ValueError("a frame is uint8, rows by columns, grey or RGB; give a cine loop as a list")
-    dataset = _identified(exam, number)
+    dataset = _base_dataset(exam, number)
     is_cine = len(frames) > 1
     dataset.SOPClassUID = UltrasoundMultiFrameImageStorage if is_cine else UltrasoundImageStorage
     dataset.file_meta = FileMetaDataset()
@@ -92,7 +92,7 @@ def save(dataset: Dataset, path: Path) -> Path:
     return path
 
 
-def _identified(exam: Exam, number: int) -> Dataset:
+def _base_dataset(exam: Exam, number: int) -> Dataset:
     dataset = Dataset()
     dataset.SpecificCharacterSet = "ISO_IR 192"
     dataset.PatientName = exam.patient.name

@@ -1,4 +1,4 @@
-"""One captured screen, and the truth about it."""
+"""One captured screen, and its ground truth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +9,12 @@ import numpy as np
 from pipeline.core.arrays import Mask, Pixels
 from pipeline.core.findings import Plane
 from pipeline.dicom.header import Region, RegionKind
-from pipeline.phantoms.ink import Ink
+from pipeline.phantoms.graphics import ScreenGraphics
 from pipeline.phantoms.neck import Neck
 from pipeline.phantoms.probe import Probe
 from pipeline.phantoms.scanner import Scanner
 from pipeline.phantoms.screen import WHITE, Screen
-from pipeline.phantoms.tissue import Scan, scan
+from pipeline.phantoms.tissue import PhantomScan, scan
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class NoduleTruth:
 
 
 @dataclass(frozen=True)
-class Frame:
-    """Masks and coordinates are those of the whole screen."""
+class PhantomFrame:
+    """A rendered frame and its ground truth. Masks and coordinates are those of the whole screen."""
 
     pixels: Pixels
     tissue: Pixels
@@ -55,8 +55,11 @@ def capture(
     *,
     seed: int = 0,
     scanner: Scanner | None = None,
-) -> Frame:
-    """A pane for each probe. `seed` decides the speckle; the scanner follows from the neck's unless given."""
+) -> PhantomFrame:
+    """Render a screen with a pane for each probe.
+
+    `seed` decides the speckle. The scanner follows from the neck's seed unless it is given.
+    """
     screen = screen or Screen()
     probes = [probes] if isinstance(probes, Probe) else probes
     panes = screen.panes(probes)
@@ -76,11 +79,11 @@ def capture(
     flow_boxes = tuple(_flow_box(pane) for pane in panes if screen.doppler)
     pixels, marks = _display(tissue, screen, panes, flow_boxes, nodules, seed)
     planes = tuple(probe.plane for probe in probes)
-    return Frame(pixels, tissue, panes, planes, flow_boxes, tuple(nodules), gland, marks, tuple(foci))
+    return PhantomFrame(pixels, tissue, panes, planes, flow_boxes, tuple(nodules), gland, marks, tuple(foci))
 
 
-def _scan_pane(neck: Neck, probe: Probe, pane: Region, seed: int, scanner: Scanner | None) -> Scan:
-    """The field is trimmed to whole pixels, so that the pane's scale is exact."""
+def _scan_pane(neck: Neck, probe: Probe, pane: Region, seed: int, scanner: Scanner | None) -> PhantomScan:
+    """Scan a field that is trimmed to whole pixels, so that the pane's scale is exact."""
     rows, columns = pane.bottom - pane.top, pane.right - pane.left
     if pane.mm_per_pixel:
         probe = replace(probe, width_mm=columns * pane.mm_per_pixel[0], depth_mm=rows * pane.mm_per_pixel[1])
@@ -110,12 +113,12 @@ def _display(
 ) -> tuple[Pixels, Mask]:
     palette = np.rint(np.outer(np.arange(256), screen.tint or WHITE) / 255).astype(np.uint8)
     pixels = palette.take(tissue, axis=0)
-    ink = Ink(pixels, screen)
+    graphics = ScreenGraphics(pixels, screen)
     for box in flow_boxes:
-        ink.doppler(box, seed)
+        graphics.doppler(box, seed)
     if screen.calipers:
         for nodule in nodules:
-            ink.calipers(nodule.mask, screen.calipers)
-    ink.surround(panes)
+            graphics.calipers(nodule.mask, screen.calipers)
+    graphics.surround(panes)
     is_grey = not screen.tint and not screen.doppler and screen.calipers in {None, WHITE}
-    return pixels[..., 0].copy() if is_grey else pixels, ink.marks
+    return pixels[..., 0].copy() if is_grey else pixels, graphics.marks

@@ -15,7 +15,7 @@ _SETTINGS = ("L12-5", "12 MHz", "31 fps", "DR 65", "G 80")
 _TICK_MM = 5
 
 
-class Ink:
+class ScreenGraphics:
     """Draws on an RGB frame, and keeps the mask of what it drew."""
 
     def __init__(self, pixels: Pixels, screen: Screen) -> None:
@@ -29,6 +29,7 @@ class Ink:
         return self._drawn > 0
 
     def surround(self, panes: Sequence[Region]) -> None:
+        """Draw the banner, captions, settings, ruler and grey bar."""
         screen = self._screen
         self._text(screen.banner, self._px(10), self._px(18))
         self._text(LABEL, self._px(10), self._px(38))
@@ -43,7 +44,7 @@ class Ink:
             self._grey_bar(panes[0].top + self._px(40))
 
     def calipers(self, nodule: Mask, colour: Colour) -> None:
-        """Crosses at the ends of the nodule's width and height."""
+        """Draw crosses at the ends of the nodule's width and height."""
         rows, columns = np.nonzero(nodule)
         for axis in (columns, rows):
             ends = [
@@ -60,7 +61,7 @@ class Ink:
                     self._box(x, y, self._stroke, self._stroke, colour)
 
     def doppler(self, box: Region, seed: int) -> None:
-        """A colour box with patches of flow towards the probe and away from it."""
+        """Draw a colour box with patches of flow towards the probe and away from it."""
         width, height = box.right - box.left, box.bottom - box.top
         knots = np.random.default_rng([seed, 10]).standard_normal((12, 12), np.float32)
         velocity = cv2.resize(knots, (width, height), interpolation=cv2.INTER_CUBIC)

@@ -6,7 +6,7 @@ from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
 from pipeline.phantoms.anatomy import FLUID_DB, FLUID_LOSS, refract
 from pipeline.phantoms.neck import Ellipsoid, Vector
 from pipeline.phantoms.nodule import Nodule
-from pipeline.phantoms.section import Field, Section, band, distance_to, facing, inside
+from pipeline.phantoms.section import CrossSection, Field, band, distance_to, facing, inside
 
 _ECHO_DB = {
     Echogenicity.ANECHOIC: (FLUID_DB, FLUID_DB),
@@ -27,17 +27,20 @@ _SLICE_MM = 1.6
 
 
 class Lesion:
-    def __init__(self, nodule: Nodule, body: Ellipsoid, section: Section) -> None:
+    """Paints one nodule on one section."""
+
+    def __init__(self, nodule: Nodule, body: Ellipsoid, section: CrossSection) -> None:
         self._nodule = nodule
         self._body = body
         self._section = section
 
     def is_cut(self) -> bool:
+        """Whether the section passes through the nodule."""
         across = self._body.radii.z if self._section.transverse else self._body.radii.x
         return abs(self._section.locate(self._body.centre).z) < across
 
     def paint(self) -> Field:
-        """Returns the signed distance to the nodule."""
+        """Paint the nodule, and return the signed distance to it."""
         nodule, section, rng = self._nodule, self._section, self._rng(0)
         distance = self._outline()
         level = rng.uniform(*_ECHO_DB[nodule.echogenicity])
@@ -57,7 +60,7 @@ class Lesion:
         return distance
 
     def punctate_foci(self) -> list[Vector]:
-        """Those within the slice, as `Section.locate` gives them."""
+        """Return the foci within the slice, in the coordinates of `CrossSection.locate`."""
         if not self._nodule.foci & {Focus.PUNCTATE, Focus.COMET_TAIL}:
             return []
         spots = map(self._section.locate, self._foci())
@@ -121,7 +124,7 @@ class Lesion:
                 section.echo += taper * band(along - spot.x, 0.4) * (7 - section.echo)
 
     def _foci(self) -> list[Vector]:
-        """A ring of them in each central plane, so that both standard views show some, well apart."""
+        """Place a ring of foci in each central plane, so that both standard views show some, well apart."""
         rng, (centre, radii) = self._rng(8), self._body
         count = int(np.clip(min(radii) * rng.uniform(0.7, 1.2), 2, 7))
         points = []

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.core.descriptors import Margin
-from pipeline.phantoms.nodule import Nodule, Side, random_nodule
+from pipeline.phantoms.nodule import LobeSide, Nodule, random_nodule
 
 MAX_NODULES = 6
 _LEVELS_MM = {1: (0.0,), 2: (-10.0, 10.0), 3: (-15.0, 0.0, 15.0)}
@@ -30,8 +30,8 @@ class Ellipsoid(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Build:
-    """What differs from one neck to the next."""
+class Physique:
+    """The tissue sizes and echoes that differ from one neck to the next."""
 
     skin_mm: float
     fat_mm: float
@@ -59,9 +59,9 @@ class Neck:
     nodules: tuple[Nodule, ...] = ()
 
     @cached_property
-    def build(self) -> Build:
+    def build(self) -> Physique:
         uniform = np.random.default_rng([self.seed, 2]).uniform
-        return Build(
+        return Physique(
             skin_mm=uniform(0.9, 1.7),
             fat_mm=uniform(1.0, 5.0),
             muscle_mm=uniform(2.0, 6.0),
@@ -80,8 +80,8 @@ class Neck:
         """No nodule extends further than this from the middle of the gland, towards head or feet."""
         return max((abs(nodule.level_mm) + nodule.length_mm / 2 for nodule in self.nodules), default=0.0)
 
-    def lobe(self, side: Side) -> Ellipsoid:
-        """A lobe swells to hold its nodules."""
+    def lobe(self, side: LobeSide) -> Ellipsoid:
+        """Return a lobe's ellipsoid, enlarged to hold its nodules."""
         uniform = np.random.default_rng([self.seed, 3, side + 1]).uniform
         held = [nodule for nodule in self.nodules if nodule.side is side]
         radii = Vector(
@@ -93,7 +93,7 @@ class Neck:
         return Ellipsoid(Vector(across, self.build.gland_depth_mm + radii.y, 0.0), radii)
 
     def body(self, nodule: Nodule) -> Ellipsoid:
-        """Where one of this neck's nodules lies."""
+        """Return the ellipsoid of one of this neck's nodules."""
         lobe = self.lobe(nodule.side)
         radii = Vector(nodule.width_mm / 2, nodule.height_mm / 2, nodule.length_mm / 2)
         across, down = np.random.default_rng([nodule.seed, 4]).uniform(-0.45, 0.45, 2).tolist()
@@ -105,16 +105,14 @@ class Neck:
 
 
 def random_neck(seed: int, nodules: int = 0) -> Neck:
-    """A neck with so many different nodules, dealt to the lobes in turn so that none touch."""
+    """Generate a neck with this many nodules, spread over both lobes so that none touch."""
     if not 0 <= nodules <= MAX_NODULES:
         raise ValueError(f"a neck holds 0 to {MAX_NODULES} nodules")
     rng = np.random.default_rng([seed, 5])
-    first = Side.RIGHT if rng.random() < 0.5 else Side.LEFT
-    placed = [
-        replace(
-            random_nodule(int(rng.integers(2**31)), largest_mm=_LARGEST_MM[count]), side=side, level_mm=level
-        )
-        for side, count in ((first, (nodules + 1) // 2), (Side(-first), nodules // 2))
-        for level in _LEVELS_MM.get(count, ())
-    ]
+    first = LobeSide.RIGHT if rng.random() < 0.5 else LobeSide.LEFT
+    placed = []
+    for side, count in ((first, (nodules + 1) // 2), (LobeSide(-first), nodules // 2)):
+        for level in _LEVELS_MM.get(count, ()):
+            nodule = random_nodule(int(rng.integers(2**31)), largest_mm=_LARGEST_MM[count])
+            placed.append(replace(nodule, side=side, level_mm=level))
     return Neck(seed, tuple(placed))

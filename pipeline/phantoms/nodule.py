@@ -11,7 +11,7 @@ from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, 
 T = TypeVar("T")
 
 
-class Side(IntEnum):
+class LobeSide(IntEnum):
     """The patient's side, as the sign of x: a transverse scan shows the right on the left."""
 
     RIGHT = -1
@@ -20,7 +20,7 @@ class Side(IntEnum):
 
 @dataclass(frozen=True)
 class Nodule:
-    """Width runs across the neck, height along the beam, and length from head to foot."""
+    """A synthetic nodule. Width runs across the neck, height along the beam, length from head to foot."""
 
     width_mm: float = 14.0
     height_mm: float = 10.0
@@ -29,7 +29,7 @@ class Nodule:
     echogenicity: Echogenicity = Echogenicity.HYPOECHOIC
     margin: Margin = Margin.SMOOTH
     foci: frozenset[Focus] = frozenset()
-    side: Side = Side.RIGHT
+    side: LobeSide = LobeSide.RIGHT
     level_mm: float = 0.0
     """From the middle of the lobe towards the feet."""
     seed: int = 0
@@ -49,7 +49,7 @@ class Nodule:
 
 
 def random_nodule(seed: int, *, largest_mm: float = 30.0) -> Nodule:
-    """Any nodule of 8 mm or more. Its descriptors are drawn independently, so they imply no grade."""
+    """Generate a nodule of 8 mm or more. Its descriptors are drawn independently, and imply no grade."""
     rng = np.random.default_rng([seed, 1])
     length = rng.uniform(min(8.0, largest_mm), largest_mm)
     major = length * rng.uniform(0.75, 1.0)
@@ -66,7 +66,7 @@ def random_nodule(seed: int, *, largest_mm: float = 30.0) -> Nodule:
         echogenicity=Echogenicity.ANECHOIC if is_cyst else _pick(rng, _ECHOGENICITIES),
         margin=Margin.SMOOTH if is_cyst else _pick(rng, _MARGINS),
         foci=foci & {Focus.COMET_TAIL} if is_cyst else foci,
-        side=Side.RIGHT if rng.random() < 0.5 else Side.LEFT,
+        side=LobeSide.RIGHT if rng.random() < 0.5 else LobeSide.LEFT,
         seed=seed,
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.core.arrays import Pixels
 from pipeline.phantoms.neck import Vector
-from pipeline.phantoms.section import STEP_MM, Field, Section, blurred, centres, resized
+from pipeline.phantoms.section import STEP_MM, CrossSection, Field, blurred, centres, resized
 
 FOCUS_MM = 1.0
 """How wide a punctate focus looks."""
@@ -18,6 +18,8 @@ _NEPER = float(np.log(10) / 20)
 
 @dataclass(frozen=True)
 class Scanner:
+    """The settings of a simulated scanner."""
+
     gland_grey: float = 100.0
     """The gain, as the grey level that it gives the gland."""
     range_db: float = 40.0
@@ -45,9 +47,10 @@ def random_scanner(seed: int) -> Scanner:
     )
 
 
-def insonate(
-    section: Section, foci: Sequence[Vector], scanner: Scanner, shape: tuple[int, int], seed: int
+def render_b_mode(
+    section: CrossSection, foci: Sequence[Vector], scanner: Scanner, shape: tuple[int, int], seed: int
 ) -> Pixels:
+    """Render a section as B-mode pixels. `seed` decides the speckle."""
     probe = section.probe
     across, down = probe.width_mm / shape[1], probe.depth_mm / shape[0]
     reaching = _transmission(section, scanner)
@@ -68,7 +71,7 @@ def insonate(
     return np.asarray(np.minimum(grey, 255), np.uint8)
 
 
-def _transmission(section: Section, scanner: Scanner) -> Field:
+def _transmission(section: CrossSection, scanner: Scanner) -> Field:
     """Decibels gained or lost on the way to each point: shadows, and enhancement behind fluid."""
     lost = np.minimum(np.cumsum(section.loss, axis=0) * STEP_MM, 24)
     fade = scanner.fade_db_per_mm * (section.y - 15) + 0.016 * np.square(np.maximum(section.y - 22, 0))

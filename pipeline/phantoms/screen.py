@@ -17,7 +17,7 @@ SEPIA: Colour = (255, 214, 160)
 
 @dataclass(frozen=True)
 class Screen:
-    """The frame is grey unless the calipers, a tint or Doppler bring colour."""
+    """The size and the annotations of a screen. It is grey unless calipers, a tint or Doppler add colour."""
 
     rows: int = 480
     columns: int = 640
@@ -48,7 +48,7 @@ class Screen:
         return min(self.rows / 480, self.columns / 640)
 
     def panes(self, probes: Sequence[Probe]) -> tuple[Region, ...]:
-        """Side by side at one scale, as large as the margins allow."""
+        """Lay out a pane for each probe: side by side at one scale, as large as the margins allow."""
         gaps = self.pane_gap * (len(probes) - 1)
         across = max(
             sum(probe.width_mm for probe in probes) / (0.76 * self.columns - gaps),

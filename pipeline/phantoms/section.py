@@ -16,8 +16,11 @@ STEP_MM = 0.3
 _NOISE_SLAB_MM = 7.0
 
 
-class Section:
-    """Echo, in decibels above the gland's, and loss, in decibels a millimetre beyond soft tissue's."""
+class CrossSection:
+    """The tissue in the probe's plane, as two grids.
+
+    `echo` is in decibels above the gland's, and `loss` in decibels per millimetre beyond soft tissue's.
+    """
 
     def __init__(self, probe: Probe, seed: int) -> None:
         self.probe = probe
@@ -44,7 +47,7 @@ class Section:
         return resized(blend.astype(np.float32), self.shape, cv2.INTER_CUBIC)
 
     def locate(self, point: Vector) -> Vector:
-        """Millimetres from the scan's left edge, from its top, and out of its plane."""
+        """Return a point's millimetres from the scan's left edge, from its top, and out of its plane."""
         dx, dz = point.x - self.probe.x_mm, point.z - self.probe.z_mm
         along, through = (dx, dz) if self.transverse else (dz, dx)
         return Vector(along + self.probe.width_mm / 2, point.y, through)
@@ -56,11 +59,12 @@ class Section:
         self.loss += cover * (loss - self.loss)
 
     def interface(self, distance: Field, echo: Field | float, thick_mm: float = 0.45) -> None:
-        """A boundary reflects like a mirror: brightly only where it faces the probe."""
+        """Paint a boundary. Like a mirror, it is bright only where it faces the probe."""
         self.echo += band(distance, thick_mm) * facing(distance) * (echo - self.echo)
 
 
 def centres(count: int, extent_mm: float) -> Field:
+    """Return the positions of the centres of `count` equal cells."""
     return (np.arange(count, dtype=np.float32) + 0.5) * np.float32(extent_mm / count)
 
 
@@ -80,10 +84,12 @@ def distance_to(body: Ellipsoid, x: Field, y: Field, z: Field) -> Field:
 
 
 def inside(distance: Field, soft_mm: float) -> Field:
+    """Return 1 inside a surface and 0 outside it, with a soft edge."""
     return np.clip(0.5 - distance / soft_mm, 0, 1)
 
 
 def band(distance: Field, thick_mm: float) -> Field:
+    """Return 1 on a surface, falling to 0 away from it."""
     nearness: Field = 1 / (1 + np.square(np.square(distance / thick_mm)))
     return nearness
 

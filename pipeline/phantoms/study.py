@@ -10,9 +10,9 @@ from pydicom import Dataset
 from pipeline.core.findings import Plane
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save, wrap
-from pipeline.phantoms.frame import Frame, capture
+from pipeline.phantoms.frame import PhantomFrame, capture
 from pipeline.phantoms.neck import Neck, random_neck
-from pipeline.phantoms.nodule import Side
+from pipeline.phantoms.nodule import LobeSide
 from pipeline.phantoms.probe import Probe, over_lobe, over_nodule, sweep
 from pipeline.phantoms.screen import WHITE, YELLOW, Screen
 
@@ -21,9 +21,11 @@ _PLANES = Plane.TRANSVERSE, Plane.LONGITUDINAL
 
 @dataclass(frozen=True)
 class Study:
+    """A synthetic study: its images, and the neck that they show."""
+
     exam: Exam
     neck: Neck
-    images: Sequence[Sequence[Frame]]
+    images: Sequence[Sequence[PhantomFrame]]
     """The frames of each image: one for a still, several for a cine loop."""
     calibrated: bool = True
     """Whether the headers give the scale, or leave it to the ruler."""
@@ -36,7 +38,7 @@ class Study:
     def write(self, folder: Path) -> list[Path]:
         return [save(dataset, folder / f"{dataset.InstanceNumber:03}.dcm") for dataset in self.datasets()]
 
-    def _dataset(self, frames: Sequence[Frame], number: int) -> Dataset:
+    def _dataset(self, frames: Sequence[PhantomFrame], number: int) -> Dataset:
         first = frames[0]
         regions = first.panes + first.flow_boxes if self.calibrated else ()
         across, down = first.panes[0].mm_per_pixel or (1.0, 1.0)
@@ -46,15 +48,17 @@ class Study:
         return wrap(pixels, self.exam, number, regions=regions, pixel_aspect=aspect, plane=plane)
 
 
-def cine(neck: Neck, probe: Probe, screen: Screen, frames: int, travel_mm: float = 30.0) -> list[Frame]:
-    """A sweep with `probe` at its middle."""
+def cine(
+    neck: Neck, probe: Probe, screen: Screen, frames: int, travel_mm: float = 30.0
+) -> list[PhantomFrame]:
+    """Render the frames of a sweep with `probe` at its middle."""
     return [capture(neck, at, screen, seed=index) for index, at in enumerate(sweep(probe, frames, travel_mm))]
 
 
 def random_study(
     seed: int, *, nodules: int = 1, healthy: int = 2, cine_frames: int = 0, screen: Screen | None = None
 ) -> Study:
-    """Stills with no nodule in view, then two of each nodule, then any cine loop through the first."""
+    """Generate a study: healthy stills, then two stills of each nodule, then a loop through the first."""
     neck = random_neck(seed, nodules)
     screen = screen or Screen()
     rng = np.random.default_rng([seed, 11])
@@ -72,13 +76,15 @@ def random_study(
         f"PHANTOM-{seed}", name=f"SYNTHETIC^PHANTOM {seed}", age_years=int(rng.integers(25, 80))
     )
     # The key holds every argument, since one UID must never name two different images.
-    key = f"phantom {seed} {nodules} {healthy} {cine_frames} {screen}"
+    # The class's own name is left out, so that renaming it changes no UID.
+    style = repr(screen).removeprefix(type(screen).__name__)
+    key = f"phantom {seed} {nodules} {healthy} {cine_frames} Screen{style}"
     return Study(Exam(key, patient, accession=f"SYN{seed}"[:16]), neck, images)
 
 
 def _clear_of_nodules(neck: Neck, rng: np.random.Generator) -> Probe:
-    """Anywhere over a lobe; across its pole, beyond the nodules, if it has any."""
-    side = Side.RIGHT if rng.random() < 0.5 else Side.LEFT
+    """Place a probe over a lobe where it sees no nodule: at the lobe's pole, if it has any."""
+    side = LobeSide.RIGHT if rng.random() < 0.5 else LobeSide.LEFT
     if all(nodule.side is not side for nodule in neck.nodules) and rng.random() < 0.4:
         return over_lobe(neck, side, Plane.LONGITUDINAL).slid(
             rng.uniform(-6, 6), through_mm=rng.uniform(-3, 3)

@@ -10,12 +10,14 @@ from pipeline.phantoms.anatomy import Anatomy
 from pipeline.phantoms.lesion import Lesion
 from pipeline.phantoms.neck import Neck, Vector, random_neck
 from pipeline.phantoms.probe import Probe, random_probe
-from pipeline.phantoms.scanner import Scanner, insonate, random_scanner
-from pipeline.phantoms.section import Section, resized
+from pipeline.phantoms.scanner import Scanner, random_scanner, render_b_mode
+from pipeline.phantoms.section import CrossSection, resized
 
 
 @dataclass(frozen=True)
-class Scan:
+class PhantomScan:
+    """The pixels of one pane, and their ground truth."""
+
     pixels: Pixels
     nodules: dict[int, Mask]
     """Those in view, by their index in the neck."""
@@ -33,10 +35,10 @@ class Scan:
 
 def scan(
     neck: Neck, probe: Probe, rows: int, columns: int, *, seed: int = 0, scanner: Scanner | None = None
-) -> Scan:
-    """The probe's field, stretched to fill the pixels. `seed` decides the speckle and nothing else."""
+) -> PhantomScan:
+    """Simulate a scan whose field fills the pixels. `seed` decides the speckle and nothing else."""
     shape = rows, columns
-    section = Section(probe, neck.seed)
+    section = CrossSection(probe, neck.seed)
     gland = resized(Anatomy(neck, section).paint(), shape) < 0
     nodules: dict[int, Mask] = {}
     foci: list[Vector] = []
@@ -46,13 +48,13 @@ def scan(
             nodules[index] = mask
             gland |= mask
             foci += [focus for focus in lesion.punctate_foci() if 0 <= focus.x < probe.width_mm]
-    pixels = insonate(section, foci, scanner or random_scanner(neck.seed), shape, seed)
+    pixels = render_b_mode(section, foci, scanner or random_scanner(neck.seed), shape, seed)
     across, down = probe.width_mm / columns, probe.depth_mm / rows
     spots = tuple((int(focus.x / across), int(focus.y / down)) for focus in foci if focus.y < probe.depth_mm)
-    return Scan(pixels, nodules, gland, spots, (across, down))
+    return PhantomScan(pixels, nodules, gland, spots, (across, down))
 
 
-def random_scan(seed: int, rows: int, columns: int, *, nodules: int = 1) -> Scan:
-    """A new neck, scanner and probe position for every seed. Of several nodules, one at least is in view."""
+def random_scan(seed: int, rows: int, columns: int, *, nodules: int = 1) -> PhantomScan:
+    """Simulate a scan of a random neck, scanner and probe. Of several nodules, at least one is in view."""
     neck = random_neck(seed, nodules)
     return scan(neck, random_probe(neck, seed), rows, columns, seed=seed)

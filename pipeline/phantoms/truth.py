@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pipeline.core.arrays import Mask
+from pipeline.phantoms.frame import NoduleTruth
 from pipeline.phantoms.study import Study
 
 
@@ -30,20 +31,21 @@ def truth_of(study: Study) -> dict[str, Any]:
 
 
 def _views(study: Study, nodule: int) -> list[dict[str, Any]]:
-    return [
-        {
-            "sop_uid": study.exam.sop_uid(image_number),
-            "frame": frame_number,
-            "plane": cut.plane,
-            "width_mm": round(cut.width_mm, 1),
-            "height_mm": round(cut.height_mm, 1),
-            "outline": _outline(cut.mask),
-        }
-        for image_number, frames in enumerate(study.images, start=1)
-        for frame_number, frame in enumerate(frames, start=1)
-        for cut in frame.nodules
-        if cut.nodule == nodule
-    ]
+    views = []
+    for image_number, frames in enumerate(study.images, start=1):
+        for frame_number, frame in enumerate(frames, start=1):
+            image = {"sop_uid": study.exam.sop_uid(image_number), "frame": frame_number}
+            views += [image | _section(cut) for cut in frame.nodules if cut.nodule == nodule]
+    return views
+
+
+def _section(cut: NoduleTruth) -> dict[str, Any]:
+    return {
+        "plane": cut.plane,
+        "width_mm": round(cut.width_mm, 1),
+        "height_mm": round(cut.height_mm, 1),
+        "outline": _outline(cut.mask),
+    }
 
 
 def _outline(mask: Mask) -> list[list[int]]:

@@ -1,1 +1,1 @@
-"""Tables as people really save them. Training reads its manifests with this, and the service pathology."""
+"""Parses hand-made CSV and Excel tables: training manifests, and pathology results."""

@@ -22,35 +22,36 @@ def tidy(text: str) -> str:
 
 
 def letters(text: str) -> str:
-    """The letters and digits, in lower case."""
+    """Return only the letters and digits, in lower case."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def named_by(heading: str, patterns: Mapping[Column, str]) -> Column | None:
-    """The patterns are over a heading's `letters`. A remark in brackets is no part of its name."""
+    """Return the column whose pattern matches the heading's `letters`. Remarks in brackets are ignored."""
     name = letters(re.sub(r"[(\[][^()\[\]]*[)\]]", "", heading))
     return next((column for column, pattern in patterns.items() if re.fullmatch(pattern, name)), None)
 
 
 def says_nothing(text: str) -> bool:
+    """Whether a cell is empty, or holds a placeholder such as `n/a`."""
     return bool(_BLANK.fullmatch(text))
 
 
 def word(text: str) -> str:
-    """Keeps what gives a number its meaning, so that -1 and 0.1 are not read as 1 and 01."""
+    """Normalise a coded value. A number keeps its sign and point, so that -1 and 0.1 are not 1 and 01."""
     whole = re.sub(r"(?<=\d)[.,]0+$", "", text)
     return whole if re.fullmatch(r"[-+]?[\d.,]+", whole) else letters(whole)
 
 
 def identifier(text: str) -> str:
-    """The same for all that a spreadsheet makes of one id: 007, 7, 7.0 and ="007"."""
+    """Normalise an id, so that the forms a spreadsheet gives it are equal: 007, 7, 7.0 and ="007"."""
     plain = re.sub(r"(?<=\d)[.,]00?$", "", _bare(text))
     is_number = re.fullmatch(r"\d+|\d{1,3}([.,'\u2019]\d{3})+", plain)
     return letters(plain).lstrip("0") if is_number else plain
 
 
 def has_lost_digits(text: str) -> bool:
-    """As in 1.23457E+11."""
+    """Whether a spreadsheet has rounded a long number, as in 1.23457E+11."""
     return bool(re.fullmatch(r"\d[.,]\d+e\+\d+", _bare(text)))
 
 

@@ -15,7 +15,7 @@ from pipeline.sheets.cells import tidy
 WORKBOOKS = (".xlsx", ".xlsm")
 SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 SEPARATORS = ",;\t|"
-HEADER_WITHIN = 50
+MAX_HEADING_ROW = 50
 
 Rows = Iterator[list[str]]
 
@@ -35,18 +35,20 @@ class Layout:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table's headings and rows."""
+
     headings: list[str]
     rows: list[tuple[int, list[str]]]
-    """Those below the headings that hold anything, each with its number in a spreadsheet."""
+    """The rows below the headings that are not empty, each with its row number in a spreadsheet."""
 
 
 def read_sheet(path: Path, layout: Layout) -> Sheet:
-    """The headings are the first row that fits the layout; that settles the separator too."""
+    """Load a table. The headings are the first row that fits the layout, which also decides the separator."""
     if path.suffix.lower() not in SUFFIXES:
         raise SheetError(f"{path} is not a table. Save it as .csv or .xlsx.")
     is_workbook = path.suffix.lower() in WORKBOOKS
     try:
-        tables = _worksheets(path) if is_workbook else _splittings(path)
+        tables = _worksheets(path) if is_workbook else _csv_tables(path)
         sheets = {name: sheet for name, rows in tables.items() if (sheet := _table(rows, layout))}
     except (csv.Error, zipfile.BadZipFile, KeyError, ParseError) as error:
         raise SheetError(f"{path} is damaged or encrypted ({error}). Open it and save it again.") from error
@@ -58,14 +60,14 @@ def read_sheet(path: Path, layout: Layout) -> Sheet:
 
 
 def is_remark(row: list[str]) -> bool:
-    """A row that says that it is a comment or a total."""
+    """Whether a row is marked as a comment or a total."""
     first = next(filter(None, row))
     return first.startswith("# ") or first.casefold().rstrip(":") in ("total", "totals", "sum")
 
 
 def _table(rows: Iterable[list[str]], layout: Layout) -> Sheet | None:
     numbered = enumerate(([tidy(cell) for cell in row] for row in rows), 1)
-    for _, headings in islice(numbered, HEADER_WITHIN):
+    for _, headings in islice(numbered, MAX_HEADING_ROW):
         if layout.is_heading_row(headings):
             return Sheet(
                 headings, [(number, row) for number, row in numbered if any(row) and row != headings]
@@ -73,8 +75,9 @@ def _table(rows: Iterable[list[str]], layout: Layout) -> Sheet | None:
     return None
 
 
-def _splittings(path: Path) -> dict[str, Rows]:
-    from ftfy import guess_bytes
+def _csv_tables(path: Path) -> dict[str, Rows]:
+    """Parse a text file once with each possible separator."""
+    from ftfy import guess_bytes  # noqa: PLC0415 - slow to import
 
     text, _ = guess_bytes(path.read_bytes())
     return {
@@ -84,7 +87,7 @@ def _splittings(path: Path) -> dict[str, Rows]:
 
 
 def _worksheets(path: Path) -> dict[str, Rows]:
-    from openpyxl import load_workbook
+    from openpyxl import load_workbook  # noqa: PLC0415 - slow to import
 
     tables: dict[str, Rows] = {}
     for sheet in load_workbook(path, data_only=True).worksheets:

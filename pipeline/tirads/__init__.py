@@ -1,1 +1,1 @@
-"""The TI-RADS systems: descriptors in, categories and advice out."""
+"""The TI-RADS systems: from descriptors to categories and advice. Each has a rule table in `tables/`."""

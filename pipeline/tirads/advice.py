@@ -22,7 +22,7 @@ class Advice(StrEnum):
 
     @property
     def urgency(self) -> int:
-        """From 0 for none. Open advice needs a reader more than a follow-up does."""
+        """A rank, from 0 for none. Undetermined advice needs a reader more than a follow-up does."""
         return (Advice.NONE, Advice.FOLLOW_UP, Advice.UNDETERMINED, Advice.FNA).index(self)
 
 
@@ -65,6 +65,7 @@ def advise(
 
 
 def advice_at(category: Category, size_mm: float) -> Advice:
+    """Return a category's advice for an exact size."""
     if category.fna and category.fna.is_met(size_mm):
         return Advice.FNA
     if category.follow_up and category.follow_up.is_met(size_mm):
@@ -73,7 +74,7 @@ def advice_at(category: Category, size_mm: float) -> Advice:
 
 
 def thresholds_of(category: Category) -> str:
-    """Such as `TR4: biopsy from 15 mm, else follow-up from 10 mm.`"""
+    """Describe a category's thresholds, such as `TR4: biopsy from 15 mm, else follow-up from 10 mm.`"""
     steps = {"biopsy": category.fna, "follow-up": category.follow_up}
     words = ", else ".join(f"{step} {size}" for step, size in steps.items() if size) or Advice.NONE.label
     return f"{category.name}: {words}."

@@ -22,11 +22,13 @@ class DescriptionError(ThyradError):
 
 
 def can_coincide(composition: Composition, echogenicity: Echogenicity) -> bool:
+    """Whether a nodule can have both values. One with solid tissue cannot be anechoic."""
     has_tissue = composition in (Composition.MIXED, Composition.SOLID)
     return not (has_tissue and echogenicity is Echogenicity.ANECHOIC)
 
 
 def check_tissue(composition: Composition, echogenicity: Echogenicity) -> None:
+    """Raise `DescriptionError` for a composition and an echogenicity that cannot coincide."""
     if not can_coincide(composition, echogenicity):
         raise DescriptionError(
             f"A {composition} nodule cannot be anechoic. Give the echogenicity of its solid part."
@@ -34,12 +36,14 @@ def check_tissue(composition: Composition, echogenicity: Echogenicity) -> None:
 
 
 def possible_echogenicity(composition: Composition, echogenicity: Echogenicity) -> Echogenicity:
-    """Tissue that looks anechoic is as dark as tissue gets."""
+    """Return the echogenicity, but very hypoechoic for solid tissue that looks anechoic."""
     return echogenicity if can_coincide(composition, echogenicity) else Echogenicity.VERY_HYPOECHOIC
 
 
 @dataclass(frozen=True)
 class Description:
+    """One value for each descriptor group, and a set of foci."""
+
     composition: Composition
     echogenicity: Echogenicity
     shape: Shape
@@ -51,11 +55,11 @@ class Description:
 
     @cached_property
     def values(self) -> frozenset[StrEnum]:
-        """No two groups share a value's name, so one set holds them all."""
+        """All values in one set. No two groups share a value's name."""
         return self.foci | {self.composition, self.echogenicity, self.shape, self.margin}
 
     def changed(self, group: str, value: StrEnum) -> "Description":
-        """Return it with this value in place of its group's, or with this focus added or taken away."""
+        """Return a copy with this value for its group, or with this focus added or removed."""
         values = {name: getattr(self, name) for name in GROUPS}
         values[group] = self.foci ^ {value} if group == "foci" else value
         values["echogenicity"] = possible_echogenicity(values["composition"], values["echogenicity"])

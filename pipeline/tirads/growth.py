@@ -13,10 +13,12 @@ _DIGITS = 6
 
 @dataclass(frozen=True)
 class Growth:
+    """The change of a nodule's size between two studies."""
+
     significant: bool | None
     """None where too few dimensions, or their axes, are known to say."""
     volume_share: float | None
-    """0.5 for half as much again."""
+    """The relative change in volume: 0.5 is 50% larger."""
 
 
 def growth_of(before_mm: Sequence[float], after_mm: Sequence[float], *, by_axis: bool = True) -> Growth:
@@ -31,12 +33,14 @@ def growth_of(before_mm: Sequence[float], after_mm: Sequence[float], *, by_axis:
         before_mm, after_mm = sorted(before_mm), sorted(after_mm)
     whole = len(after_mm) == 3
     share = round(math.prod(after_mm) / math.prod(before_mm) - 1, _DIGITS) if whole else None
-    if _grew_twice(before_mm, after_mm) or (share or 0) >= MIN_VOLUME_SHARE:
+    if _grew_in_two_dimensions(before_mm, after_mm) or (share or 0) >= MIN_VOLUME_SHARE:
         return Growth(True, share)
-    possible = not by_axis and any(_grew_twice(before_mm, order) for order in permutations(after_mm))
+    possible = not by_axis and any(
+        _grew_in_two_dimensions(before_mm, order) for order in permutations(after_mm)
+    )
     return Growth(None if possible or not whole else False, share)
 
 
-def _grew_twice(before_mm: Sequence[float], after_mm: Sequence[float]) -> bool:
+def _grew_in_two_dimensions(before_mm: Sequence[float], after_mm: Sequence[float]) -> bool:
     pairs = zip(before_mm, after_mm, strict=True)
     return sum(round(new - old - max(MIN_MM, MIN_SHARE * old), _DIGITS) >= 0 for old, new in pairs) >= 2

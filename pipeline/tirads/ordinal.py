@@ -1,4 +1,4 @@
-"""A point and a range from the probabilities of ordered categories."""
+"""A point estimate and a range, from the probabilities of ordered categories."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -8,13 +8,13 @@ _ROUNDING = 1e-6
 
 
 def median_index(probabilities: Sequence[float]) -> int:
-    """The category with the least expected error in steps. A tie goes to the more suspicious one."""
+    """Return the median category, whose expected error is least. A tie goes to the more suspicious one."""
     half = sum(probabilities) / 2
     return next(index for index, below in enumerate(accumulate(probabilities)) if below > half + _ROUNDING)
 
 
 def credible_range(probabilities: Sequence[float], coverage: float = COVERAGE) -> tuple[int, int]:
-    """The first and last index of the shortest run of categories that holds `coverage` of the probability.
+    """Return the first and last index of the shortest run that holds `coverage` of the probability.
 
     Of equally short runs it is the likeliest, then the more suspicious. Any run that holds more than half of
     the probability holds the median too.

@@ -17,7 +17,9 @@ Pattern = tuple[Values, ...]
 
 
 @dataclass(frozen=True)
-class Threshold:
+class SizeThreshold:
+    """The size from which a biopsy or a follow-up is advised."""
+
     mm: float
     inclusive: bool
 
@@ -32,20 +34,24 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Category:
+    """One level of a system, such as TR4, with its size thresholds."""
+
     name: str
     meaning: str
-    fna: Threshold | None
-    follow_up: Threshold | None
+    fna: SizeThreshold | None
+    follow_up: SizeThreshold | None
     rescan: str | None
 
     @property
     def benign(self) -> bool:
-        """No size calls for a biopsy."""
+        """Whether no size calls for a biopsy."""
         return self.fna is None
 
 
 @dataclass(frozen=True)
-class Term:
+class PointsTerm:
+    """Points that a nodule gets for having one of `values` and none of `unless`."""
+
     points: int
     group: str
     values: Values
@@ -53,7 +59,9 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Rule:
+class CategoryRule:
+    """Gives a category to a nodule that matches a pattern and has enough points."""
+
     category: Category
     when: Pattern
     from_points: int | None
@@ -61,6 +69,8 @@ class Rule:
 
 @dataclass(frozen=True)
 class Score:
+    """A description's category and points."""
+
     category: Category
     points_by_group: dict[str, int]
     """Empty in a system that matches patterns and counts nothing."""
@@ -72,19 +82,22 @@ class Score:
 
 @dataclass(frozen=True)
 class Table:
+    """The rules of one TI-RADS system."""
+
     system: System
     name: str
     edition: str
     categories: tuple[Category, ...]
     """Least suspicious first."""
     unscored: Pattern
-    terms: tuple[Term, ...]
-    rules: tuple[Rule, ...]
+    terms: tuple[PointsTerm, ...]
+    rules: tuple[CategoryRule, ...]
     """The first that applies decides. The last always applies."""
     fna_for_extension: bool
     undetermined_for_extension: bool
 
     def score(self, description: Description) -> Score:
+        """Count a description's points, and apply the first rule that matches."""
         values = description.values
         points = self._count(values)
         total = sum(points.values())
@@ -122,7 +135,9 @@ def load_table(system: System) -> Table:
         unscored=_pattern(data.get("unscored", {})),
         terms=tuple(map(_term, data.get("terms", []))),
         rules=tuple(
-            Rule(categories[rule["category"]], _pattern(rule.get("when", {})), rule.get("from_points"))
+            CategoryRule(
+                categories[rule["category"]], _pattern(rule.get("when", {})), rule.get("from_points")
+            )
             for rule in data["rules"]
         ),
         fna_for_extension=data.get("fna_for_extension", False),
@@ -135,14 +150,14 @@ def _category(name: str, entry: Mapping[str, Any]) -> Category:
     return Category(name, entry["meaning"], fna, follow_up, entry.get("rescan"))
 
 
-def _threshold(entry: Mapping[str, float]) -> Threshold:
+def _threshold(entry: Mapping[str, float]) -> SizeThreshold:
     inclusive = "from_mm" in entry
-    return Threshold(entry["from_mm" if inclusive else "over_mm"], inclusive)
+    return SizeThreshold(entry["from_mm" if inclusive else "over_mm"], inclusive)
 
 
-def _term(entry: Mapping[str, Any]) -> Term:
+def _term(entry: Mapping[str, Any]) -> PointsTerm:
     group = entry["group"]
-    return Term(
+    return PointsTerm(
         entry["points"], group, _values(group, entry["values"]), _values(group, entry.get("unless", []))
     )
 

@@ -25,62 +25,72 @@ Value = TypeVar("Value", bound=StrEnum)
 
 OPEN_SHARE = 0.2
 """What a group that was not assessed keeps for its other values: enough to reach into a 90% range."""
-PRESENT = 0.5
+MIN_FOCUS_PROBABILITY = 0.5
 """The probability from which a focus is shown."""
 _TIE_ORDER: dict[StrEnum, int] = {
     value: place for place, value in enumerate((*Composition, *Echogenicity, *reversed(Shape), *Margin))
 }
 
 
-def not_assessed(beliefs: DescriptorProbabilities) -> tuple[str, ...]:
-    """Whole groups, such as `shape`, and single values, such as `foci.rim`."""
+def not_assessed(descriptors: DescriptorProbabilities) -> tuple[str, ...]:
+    """Name what was not assessed: whole groups, such as `shape`, and single values, such as `foci.rim`."""
     names: list[str] = []
     for group, values in GROUPS.items():
-        known = getattr(beliefs, group)
+        known = getattr(descriptors, group)
         names += [f"{group}.{value}" for value in values if value not in known] if known else [group]
     return tuple(names)
 
 
 def in_words(name: str) -> str:
-    """`rim foci` for `foci.rim`."""
+    """Turn a descriptor's name into words: `rim foci` for `foci.rim`."""
     return " ".join(reversed(name.replace("_", "-").split(".")))
 
 
 def likeliest_of(probabilities: Mapping[Value, float]) -> Value:
-    """A tie goes to the more suspicious value, but a nodule as tall as it is wide is not taller."""
+    """Return the likeliest value. A tie goes to the more suspicious one, or for the shape to wider."""
     return max(probabilities, key=lambda value: (probabilities[value], _TIE_ORDER[value]))
 
 
-def likeliest_description(beliefs: DescriptorProbabilities) -> Description:
+def likeliest_description(descriptors: DescriptorProbabilities) -> Description:
     """Return the descriptors that are shown and graded, with ACR's defaults for a group not assessed."""
-    beliefs = _filled(beliefs)
-    composition = likeliest_of(beliefs.composition)
+    descriptors = _with_defaults(descriptors)
+    composition = likeliest_of(descriptors.composition)
     return Description(
         composition,
-        possible_echogenicity(composition, likeliest_of(beliefs.echogenicity)),
-        likeliest_of(beliefs.shape),
-        likeliest_of(beliefs.margin),
-        frozenset(focus for focus, probability in beliefs.foci.items() if probability >= PRESENT),
+        possible_echogenicity(composition, likeliest_of(descriptors.echogenicity)),
+        likeliest_of(descriptors.shape),
+        likeliest_of(descriptors.margin),
+        frozenset(
+            focus for focus, probability in descriptors.foci.items() if probability >= MIN_FOCUS_PROBABILITY
+        ),
     )
 
 
-def shown_values(beliefs: DescriptorProbabilities) -> dict[str, tuple[StrEnum, ...]]:
+def shown_values(descriptors: DescriptorProbabilities) -> dict[str, tuple[StrEnum, ...]]:
     """Return the values shown for each group that was assessed: one, or for the foci any number."""
-    shown = likeliest_description(beliefs).values
+    shown = likeliest_description(descriptors).values
     values = {
         group: tuple(value for value in members if value in shown)
         for group, members in GROUPS.items()
-        if getattr(beliefs, group)
+        if getattr(descriptors, group)
     }
-    if beliefs.echogenicity and not beliefs.composition:  # Only tissue that was seen rules out anechoic.
-        values["echogenicity"] = (likeliest_of(beliefs.echogenicity),)
+    if (
+        descriptors.echogenicity and not descriptors.composition
+    ):  # Only tissue that was seen rules out anechoic.
+        values["echogenicity"] = (likeliest_of(descriptors.echogenicity),)
     return values
 
 
-def category_probabilities(beliefs: DescriptorProbabilities) -> dict[System, list[float]]:
-    """An exact sum over every combination of descriptors, which are taken to be independent."""
-    beliefs = _filled(beliefs)
-    groups, foci = (beliefs.composition, beliefs.echogenicity, beliefs.shape, beliefs.margin), beliefs.foci
+def category_probabilities(descriptors: DescriptorProbabilities) -> dict[System, list[float]]:
+    """Return each system's probabilities by category.
+
+    An exact sum over every combination of descriptors, which are taken to be independent.
+    """
+    descriptors = _with_defaults(descriptors)
+    groups, foci = (
+        (descriptors.composition, descriptors.echogenicity, descriptors.shape, descriptors.margin),
+        descriptors.foci,
+    )
     factors = [*(list(group.values()) for group in groups), *([1 - p, p] for p in foci.values())]
     joint = reduce(np.multiply.outer, map(np.array, factors)).ravel()
     joint /= joint.sum()
@@ -91,14 +101,14 @@ def category_probabilities(beliefs: DescriptorProbabilities) -> dict[System, lis
     }
 
 
-def _filled(beliefs: DescriptorProbabilities) -> DescriptorProbabilities:
+def _with_defaults(descriptors: DescriptorProbabilities) -> DescriptorProbabilities:
     # The usual values are ACR's for a descriptor that cannot be determined; it names none for the shape.
     return DescriptorProbabilities(
-        beliefs.composition or _left_open(Composition.SOLID),
-        beliefs.echogenicity or _left_open(Echogenicity.ISOECHOIC),
-        beliefs.shape or _left_open(Shape.WIDER),
-        beliefs.margin or _left_open(Margin.SMOOTH),
-        beliefs.foci or dict.fromkeys(Focus, OPEN_SHARE),
+        descriptors.composition or _left_open(Composition.SOLID),
+        descriptors.echogenicity or _left_open(Echogenicity.ISOECHOIC),
+        descriptors.shape or _left_open(Shape.WIDER),
+        descriptors.margin or _left_open(Margin.SMOOTH),
+        descriptors.foci or dict.fromkeys(Focus, OPEN_SHARE),
     )
 
 
@@ -126,5 +136,6 @@ def _lookup(
     lookup = {}
     for table in map(load_table, System):
         places = {category.name: place for place, category in enumerate(table.categories)}
-        lookup[table.system] = np.array([places[table.score(each).category.name] for each in descriptions])
+        names = [table.score(description).category.name for description in descriptions]
+        lookup[table.system] = np.array([places[name] for name in names])
     return lookup

@@ -31,6 +31,7 @@ def features(texture: Texture) -> dict[str, float]:
 
 
 def symmetric_shares(pairs: Doubles) -> Doubles:
+    """Turn counts of pairs into a symmetric, normalised co-occurrence matrix for each direction."""
     both_ways = pairs + pairs.mT
     shares: Doubles = both_ways / np.maximum(both_ways.sum(axis=(1, 2), keepdims=True), 1)
     return shares

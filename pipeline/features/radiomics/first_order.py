@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pipeline.features.histogram import GREYS, Doubles, entropy, histogram, quantiles
-from pipeline.features.radiomics.region import BIN_WIDTH, Region
+from pipeline.features.radiomics.region import BIN_WIDTH, RegionOfInterest
 
 NAMES = (
     "10Percentile", "90Percentile", "Energy", "Entropy", "InterquartileRange", "Kurtosis", "Maximum",
@@ -14,7 +14,7 @@ NAMES = (
 )  # fmt: skip
 
 
-def features(region: Region) -> dict[str, float]:
+def features(region: RegionOfInterest) -> dict[str, float]:
     counts = histogram(region.pixels, region.tissue)
     total = counts.sum()
     least, tenth, lower, median, upper, ninetieth, most = quantiles(counts, (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1))

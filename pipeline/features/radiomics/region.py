@@ -14,7 +14,9 @@ MAX_PIXELS = 320 * 320
 
 
 @dataclass(frozen=True)
-class Region:
+class RegionOfInterest:
+    """A nodule's bounding box, with its masks and pixel spacing."""
+
     pixels: Pixels
     outline: Mask
     tissue: Mask
@@ -24,8 +26,8 @@ class Region:
     down: float
 
 
-def cut_region(candidate: Candidate) -> Region:
-    """The nodule's bounding box. Past `MAX_PIXELS`, every n-th row and column of it."""
+def cut_region(candidate: Candidate) -> RegionOfInterest:
+    """Cut out the nodule's bounding box. Beyond `MAX_PIXELS`, keep every n-th row and column."""
     left, top, width, height = cv2.boundingRect(candidate.mask.view(np.uint8))
     step = math.ceil(math.sqrt(width * height / MAX_PIXELS))
     # The grid passes through a pixel of the nodule, so that the thinnest outline keeps one.
@@ -34,4 +36,6 @@ def cut_region(candidate: Candidate) -> Region:
     outline = np.ascontiguousarray(candidate.mask[box])
     tissue = outline & ~candidate.view.marks[box]
     pixels = np.ascontiguousarray(candidate.view.pixels[box])
-    return Region(pixels, outline, tissue if tissue.any() else outline, step, step * candidate.pixel_aspect)
+    return RegionOfInterest(
+        pixels, outline, tissue if tissue.any() else outline, step, step * candidate.pixel_aspect
+    )

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from pipeline.features.radiomics.region import Region
+from pipeline.features.radiomics.region import RegionOfInterest
 
 NAMES = (
     "Elongation", "MajorAxisLength", "MaximumDiameter", "MeshSurface", "MinorAxisLength", "Perimeter",
@@ -22,7 +22,7 @@ _MESH = np.array([
 ], np.float64)  # fmt: skip
 
 
-def features(region: Region) -> dict[str, float]:
+def features(region: RegionOfInterest) -> dict[str, float]:
     surface, perimeter = _mesh(region)
     moments = cv2.moments(region.outline.view(np.uint8))
     minor, major = axis_lengths(moments, region.across, region.down)
@@ -47,7 +47,7 @@ def axis_lengths(moments: dict[str, float], across: float = 1, down: float = 1) 
     return minor, major
 
 
-def _mesh(region: Region) -> tuple[float, float]:
+def _mesh(region: RegionOfInterest) -> tuple[float, float]:
     padded = cv2.copyMakeBorder(region.outline.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     pairs = padded[:, :-1] + 2 * padded[:, 1:]
     squares = cv2.calcHist([pairs[:-1] + 4 * pairs[1:]], [0], None, [16], [0, 16]).ravel()
@@ -59,7 +59,7 @@ def _mesh(region: Region) -> tuple[float, float]:
     )
 
 
-def _diameter(region: Region) -> float:
+def _diameter(region: RegionOfInterest) -> float:
     """Mesh vertices lie half a pixel from the pixels' centres, along a row or a column."""
     contours, _ = cv2.findContours(region.outline.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     x, y = cv2.convexHull(np.concatenate(contours)).reshape(-1, 2).T

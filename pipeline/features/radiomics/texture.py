@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pipeline.core.arrays import Mask, Pixels
 from pipeline.features.histogram import Doubles
 from pipeline.features.radiomics import kernels
-from pipeline.features.radiomics.region import BIN_WIDTH, Region
+from pipeline.features.radiomics.region import BIN_WIDTH, RegionOfInterest
 
 _LEVELS = 255 // BIN_WIDTH + 2
 _DIRECTIONS = ((0, 1), (1, -1), (1, 0), (1, 1))
@@ -17,6 +17,8 @@ _DIRECTIONS = ((0, 1), (1, -1), (1, 0), (1, 1))
 
 @dataclass(frozen=True)
 class SizeMatrix:
+    """Counts of runs, zones or dependences, by grey level and size."""
+
     counts: Doubles
     """By direction, level and size. Zones and dependences have one direction."""
     sizes: Doubles
@@ -24,9 +26,12 @@ class SizeMatrix:
 
 @dataclass(frozen=True)
 class Texture:
-    """Runs and zones take passes of their own, so they are counted only if asked for."""
+    """A region's co-occurrence, dependence and difference matrices.
 
-    region: Region
+    Runs and zones take passes of their own, so they are counted only if asked for.
+    """
+
+    region: RegionOfInterest
     image: Pixels
     """Each pixel's level, with 0 for what is not tissue and for a border all round."""
     used: NDArray[np.intp]
@@ -41,7 +46,7 @@ class Texture:
     """By level, the summed distance of its pixels from the mean of their neighbours."""
 
 
-def count_texture(region: Region) -> Texture:
+def count_texture(region: RegionOfInterest) -> Texture:
     binned = (region.pixels // BIN_WIDTH + 1) * region.tissue
     image = np.asarray(cv2.copyMakeBorder(binned, 1, 1, 1, 1, cv2.BORDER_CONSTANT), np.uint8)
     pairs = np.zeros((len(_DIRECTIONS), _LEVELS, _LEVELS), np.int32)

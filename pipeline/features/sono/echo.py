@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pipeline.features.histogram import GREYS, Doubles, histogram, median, quantiles
-from pipeline.features.patch import BLACK, DIAMETER, DIM, Patch
+from pipeline.features.patch import BLACK, DIAMETER, MIN_ECHO, Patch
 
 NAMES = (
     "echo_ratio", "echo_rank", "gland_ratio", "muscle_ratio", "solid_ratio", "cystic_fraction",
@@ -15,7 +15,7 @@ NAMES = (
 
 FLUID, HYPOECHOIC = 0.25, 0.75
 """Shares of the gland's echo. Each threshold is soft, so that a little more gain changes little."""
-ENOUGH_GLAND = 0.1 * DIAMETER**2
+FULL_WEIGHT_GLAND_AREA = 0.1 * DIAMETER**2
 SKIN = 0.25
 """The share of the depth above the gland that is taken to be skin and fat."""
 MUSCLE_SHARE = 0.6
@@ -37,7 +37,7 @@ def features(patch: Patch) -> dict[str, float]:
         "echo_ratio": patch.echo / patch.surroundings,
         "echo_rank": _rank(fine, patch.rays.surroundings(BLACK)),
         "gland_ratio": patch.echo / gland,
-        "muscle_ratio": patch.echo / max(_muscle_echo(patch) or MUSCLE_SHARE * gland, DIM),
+        "muscle_ratio": patch.echo / max(_muscle_echo(patch) or MUSCLE_SHARE * gland, MIN_ECHO),
         "solid_ratio": solid @ GREYS / max(solid.sum(), 1) / gland,
         "cystic_fraction": fluid.sum() / total,
         "hypoechoic_fraction": smooth @ _darker_than(HYPOECHOIC * gland, gland) / total,
@@ -68,10 +68,10 @@ def _gland_echo(patch: Patch) -> float:
     near = cv2.dilate(patch.mask.view(np.uint8), _GAP).view(np.bool_)
     counts = histogram(patch.pixels, patch.gland & patch.clear & ~near)
     counts[: BLACK + 1] = 0
-    trust = min(counts.sum() / ENOUGH_GLAND, 1.0)
-    return (
-        max(trust * median(counts) + (1 - trust) * patch.surroundings, DIM) if trust else patch.surroundings
-    )
+    weight = min(counts.sum() / FULL_WEIGHT_GLAND_AREA, 1.0)
+    if not weight:
+        return patch.surroundings
+    return max(weight * median(counts) + (1 - weight) * patch.surroundings, MIN_ECHO)
 
 
 def _muscle_echo(patch: Patch) -> float | None:

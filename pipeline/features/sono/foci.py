@@ -12,10 +12,10 @@ from pipeline.features.patch import Patch, blur
 
 NAMES = ("small_foci", "small_foci_contrast", "large_foci", "large_foci_contrast", "bright_fraction")
 
-STANDS_OUT = 4.0
+MIN_DEVIATIONS = 4.0
 """A focus rises this many deviations of the speckle above the tissue round it."""
 MIN_RISE = 0.33
-"""And by this share of the tissue's echo, however smooth the nodule."""
+"""A focus also rises by this share of the tissue's echo, however smooth the nodule."""
 LARGE_AREA = 36
 BRIGHT = 1.5
 """Calcium is this many times as bright as the brighter of the nodule and its surroundings."""
@@ -25,6 +25,8 @@ _BAR = np.ones((1, 11), np.uint8)
 
 @dataclass(frozen=True)
 class Foci:
+    """The small and large echogenic foci of a nodule."""
+
     small_areas: list[float]
     large: int
     small_contrast: float
@@ -49,7 +51,7 @@ def find_foci(patch: Patch) -> Foci:
     ground = cv2.max(*(cv2.morphologyEx(pixels, cv2.MORPH_OPEN, bar) for bar in (_BAR, _BAR.T)))
     rise = cv2.subtract(pixels, ground)
     mean, deviation = (float(value.item()) for value in cv2.meanStdDev(rise, mask=core.view(np.uint8)))
-    threshold = mean + max(STANDS_OUT * deviation, MIN_RISE * tissue)
+    threshold = mean + max(MIN_DEVIATIONS * deviation, MIN_RISE * tissue)
     spots = (rise > int(threshold)) & (pixels > int((1 + MIN_RISE) * tissue)) & core
     broad = blur(pixels.astype(np.float32), 1.5)
     bright = (broad > min(BRIGHT * tissue, (tissue + 255) / 2)) & core

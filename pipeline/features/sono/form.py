@@ -39,7 +39,7 @@ def height_over_width(patch: Patch) -> float:
 
 
 def smooth_outline(patch: Patch) -> Floats:
-    """Without the pixels' staircase, which would lengthen a circle by 5%."""
+    """Return the outline without the pixels' staircase, which would lengthen a circle by 5%."""
     points = patch.rays.points
     wrapped = np.concatenate([points[-1:], points, points[:1]])
     smooth = np.asarray((wrapped[:-2] + 2 * points + wrapped[2:]) / 4, np.complex64)

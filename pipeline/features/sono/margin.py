@@ -12,14 +12,18 @@ NAMES = (
     "halo_share", "rim_brightness",
 )  # fmt: skip
 
-SLACK = 6
+SEARCH_DISTANCE = 6
 """How far from the outline the true margin is looked for."""
 DISTINCT = 3.0
 """A margin is distinct where it is this many times as steep as the tissue beside it. Speckle reaches 2."""
 HALO = 0.15
 """A halo is darker than both its sides by this share of the surroundings' echo."""
 
-_INSIDE, _EDGE, _OUTSIDE = span(-15, -SLACK - 1), span(-SLACK, SLACK), span(SLACK + 1, 15)
+_INSIDE, _EDGE, _OUTSIDE = (
+    span(-15, -SEARCH_DISTANCE - 1),
+    span(-SEARCH_DISTANCE, SEARCH_DISTANCE),
+    span(SEARCH_DISTANCE + 1, 15),
+)
 _ALONG = 4
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.features.patch import BLACK, DIM, Patch
+from pipeline.features.patch import BLACK, MIN_ECHO, Patch
 
 NAMES = ("posterior_ratio", "posterior_shadow")
 
@@ -26,6 +26,6 @@ def features(patch: Patch) -> dict[str, float]:
     reference = flanks.sum() / len(flanks) if len(flanks) else mean
     darkest = np.convolve(behind, np.ones(SHADOW_WIDTH), "valid").min() / SHADOW_WIDTH
     return {
-        "posterior_ratio": max(mean, DIM) / max(reference, DIM),
-        "posterior_shadow": 1 - max(darkest, DIM) / max(mean, DIM),
+        "posterior_ratio": max(mean, MIN_ECHO) / max(reference, MIN_ECHO),
+        "posterior_shadow": 1 - max(darkest, MIN_ECHO) / max(mean, MIN_ECHO),
     }

@@ -11,7 +11,7 @@ from pipeline.features.appearance import ECHOES, LENGTH, appearance_of
 from pipeline.nodules.candidate import Candidate
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import Neck
-from pipeline.phantoms.nodule import Nodule, Side
+from pipeline.phantoms.nodule import LobeSide, Nodule
 from pipeline.phantoms.probe import over_nodule
 from pipeline.study.aggregate import aggregate_study
 from pipeline.views.view import View
@@ -111,7 +111,7 @@ def test_a_mask_at_the_edge_of_a_black_view_has_an_appearance(box):
 
 
 def test_a_phantom_with_two_nodules_in_six_stills_has_two():
-    neck = Neck(3, (Nodule(), Nodule(9, 7, 11, side=Side.LEFT, seed=1)))
+    neck = Neck(3, (Nodule(), Nodule(9, 7, 11, side=LobeSide.LEFT, seed=1)))
     shots = [(Plane.TRANSVERSE, 0), (Plane.TRANSVERSE, 2), (Plane.LONGITUDINAL, 0)]
     stills = [
         outlined_phantom(capture(neck, over_nodule(neck, index, plane).slid(mm), seed=mm), plane=plane)
