@@ -90,7 +90,7 @@ def main(folder):
             with site.database:
                 fill(site, chain, pacs)
                 (folder / f"{kind}.jsonl").write_text(
-                    "".join(f"{json_line(each)}\n" for each in site.reports())
+                    "".join(f"{json_line(report)}\n" for report in site.reports())
                 )
                 (folder / f"{kind}.sql").write_text(as_text(site))
             shutil.copytree(site.settings.spool / "sha256", folder / "spool" / "sha256", dirs_exist_ok=True)

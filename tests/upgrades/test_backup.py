@@ -26,7 +26,7 @@ def documented(heading, **variables):
 def contents(site):
     names = {*metadata.tables, "nodule_results"} - {"workers"}
     tables = {name: sorted(map(repr, site.rows(f"SELECT * FROM {name}"))) for name in names}
-    files = {each.digest: site.spool.path(each.digest).read_bytes() for each in site.spool.listing()}
+    files = {file.digest: site.spool.path(file.digest).read_bytes() for file in site.spool.listing()}
     return tables | {"spool": files}
 
 

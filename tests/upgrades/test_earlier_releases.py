@@ -31,7 +31,7 @@ def test_an_earlier_database_upgrades_to_the_models_and_gives_the_same_results(o
     with old_site.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         lines = (release / f"{connection.dialect.name}.jsonl").read_text().splitlines()
-    then, now = list(map(json.loads, lines)), [json.loads(json_line(each)) for each in old_site.reports()]
+    then, now = list(map(json.loads, lines)), [json.loads(json_line(report)) for report in old_site.reports()]
     assert then == as_far_as(then, now)
     assert sorted(row["status"] for row in old_site.rows("SELECT status FROM study_results")) == [
         *("graded", "held", "no_nodule", "pending")
@@ -47,7 +47,7 @@ def test_an_earlier_site_carries_on_with_its_bundle(old_site, release, pacs, tmp
     assert old_site.result("queued")["status"] == "graded"
 
     deliver(courier_of(old_site, pacs, DeliveryMode.SIGNED_ONLY))
-    assert ([each.VerificationFlag for each in pacs.stored()], len(pacs.stored(KEY_IMAGE))) == (
+    assert ([report.VerificationFlag for report in pacs.stored()], len(pacs.stored(KEY_IMAGE))) == (
         ["VERIFIED"],
         2,
     )

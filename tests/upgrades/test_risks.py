@@ -54,6 +54,6 @@ def test_a_risk_and_a_limited_biopsy_outlive_the_upgrade(tmp_path, database_url)
         rows = site.rows("SELECT risk, risk_meaning, risk_prevalence FROM nodule_results")
         assert [tuple(row.values()) for row in rows] == [(0.7, "suspicion", None)] * 3
         assert site.rows("SELECT suspicion FROM studies") == [{"suspicion": key}]
-        nodules = [each.nodule for each in Reader(site).study.nodules.values()]
+        nodules = [reviewed.nodule for reviewed in Reader(site).study.nodules.values()]
     assert [nodule.grade.biopsy_limited for nodule in nodules] == [False, False, True]
     assert nodules[0].risk.meaning == "suspicion"

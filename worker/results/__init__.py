@@ -1,1 +1,1 @@
-"""Findings to revisions, and revisions to reports."""
+"""Queries and formats stored results: reports, the worklist, and the state of the service."""

@@ -49,7 +49,11 @@ _HARMLESS = re.compile(r"[1-9][0-9]{0,10}|[0-9]+(\.[0-9]+){4,}")
 def write_csv(
     reports: Iterable[Report], stream: "SupportsWrite[str]", *, decimal_comma: bool = False
 ) -> None:
-    """Where Excel writes 14,2 it also expects semicolons between cells, and reads 14.2 as a date."""
+    """Write reports as CSV that Excel opens safely.
+
+    With `decimal_comma`, cells are separated by semicolons: an Excel that writes 14,2 expects those, and
+    reads 14.2 as a date.
+    """
     writer = csv.writer(stream, delimiter=";" if decimal_comma else ",", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COLUMNS)
     for report in reports:
@@ -59,7 +63,7 @@ def write_csv(
 
 
 def _rows(report: Report) -> Iterator[dict[str, Any]]:
-    """A nodule that a reader dismissed has a row too, with the model's columns alone."""
+    """Yield a report's rows. A nodule that a reader dismissed has one too, with only the model's columns."""
     study = {column: getattr(report, column) for column in STUDY_COLUMNS}
     study["notes"] = " ".join(report.sentences)
     if not report.nodules and not report.model_nodules:

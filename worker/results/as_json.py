@@ -11,6 +11,7 @@ from worker.results.rows import nodule_row
 
 
 def json_line(report: Report) -> str:
+    """Return a report as one line of JSON."""
     line = {
         "study_uid": report.study_uid,
         "revision": report.revision,
@@ -47,7 +48,7 @@ def json_line(report: Report) -> str:
 
 
 def _review(report: Report, number: int) -> dict[str, Any]:
-    """The model's own nodule is left out until a reader has touched it, since it would only repeat."""
+    """Return a nodule's review. The model's nodule is included only once a reader has acted on it."""
     verdict, seen = report.verdict_on(number), report.model_nodules.get(number)
     changed = verdict.decision != Verdict().decision or seen != report.nodules.get(number)
     return verdict._asdict() | {"model": _nodule(seen) if seen and changed else None}

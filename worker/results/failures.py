@@ -38,11 +38,13 @@ _IDENTITY = "id", "study_uid", "patient_name", "patient_id", "patient_issuer", "
 
 
 class FailureKind(StrEnum):
+    """What failed: the analysis of images, or the delivery of reports."""
+
     IMAGES = "images"
     DELIVERIES = "deliveries"
 
 
-class Cause(NamedTuple):
+class FailureCause(NamedTuple):
     """The images or reports of one study that failed in one way."""
 
     cause: str
@@ -52,14 +54,17 @@ class Cause(NamedTuple):
 
 
 class FailedStudy(NamedTuple):
+    """A study and the causes of its failures."""
+
     study: Row[*tuple[Any, ...]]
     """Its identity, `failed_at` of its newest failure, and `retried_at` of an operator's last retry."""
-    causes: list[Cause]
+    causes: list[FailureCause]
 
 
 class Failures(NamedTuple):
+    """The newest studies that have failures, and the count of all of them."""
+
     listed: list[FailedStudy]
-    """The newest."""
     total: int
 
 
@@ -81,7 +86,7 @@ def read_failures(connection: Connection, kind: FailureKind, *, dismissed: bool 
     counts = counts.where(failures.c.study_id.in_([row.id for row in rows])).group_by(*alike).order_by(*alike)
     causes = defaultdict(list)
     for row in connection.execute(counts):
-        causes[row.study_id].append(Cause(row.cause, row.detail, row.retrying, row.failures))
+        causes[row.study_id].append(FailureCause(row.cause, row.detail, row.retrying, row.failures))
     total = connection.execute(select(func.count()).select_from(failed)).scalar_one()
     return Failures([FailedStudy(row, causes[row.id]) for row in rows], total)
 

@@ -1,4 +1,4 @@
-"""The file name that stands for a study which names no patient, such as a PNG."""
+"""The file name that identifies a study with no patient details, such as a PNG."""
 
 from pathlib import PureWindowsPath
 

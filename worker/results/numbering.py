@@ -12,22 +12,26 @@ Places = dict[tuple[str, int], list[Box]]
 
 
 def number_nodules(nodules: Sequence[Nodule], earlier: Mapping[int, Nodule]) -> list[int]:
-    """`earlier` holds each number's last holder. Matching by place works across bundles too.
+    """Return a number for each nodule. `earlier` has the last nodule that held each number.
 
-    When two nodules merge the better match lives on, and a number never passes to another nodule.
+    Nodules are matched by position, which works across bundles too. When two merge, the better match keeps
+    its number. A number never passes to another nodule.
     """
     before = {number: _places(nodule.views) for number, nodule in earlier.items()}
-    numbers = best_pairs(
-        (_shared(places, before[number]), number, index)
-        for index, places in enumerate(_places(nodule.views) for nodule in nodules)
-        for number in before
-    )
+    overlaps: list[tuple[float, int, int]] = []
+    for index, nodule in enumerate(nodules):
+        places = _places(nodule.views)
+        overlaps.extend((_shared(places, old), number, index) for number, old in before.items())
+    numbers = best_pairs(overlaps)
     fresh = count(max(earlier, default=0) + 1)
     return [numbers.get(index) or next(fresh) for index in range(len(nodules))]
 
 
 def best_pairs(overlaps: Iterable[tuple[float, int, int]]) -> dict[int, int]:
-    """From overlap, old and new: the old for each new. The best overlap goes first, and each is used once."""
+    """Match greedily, given (overlap, old, new) triples, and return the old item for each new one.
+
+    The largest overlap goes first, and each item is used once.
+    """
     pairs: dict[int, int] = {}
     for _, old, new in sorted((-overlap, old, new) for overlap, old, new in overlaps if overlap):
         if new not in pairs and old not in pairs.values():
@@ -36,7 +40,7 @@ def best_pairs(overlaps: Iterable[tuple[float, int, int]]) -> dict[int, int]:
 
 
 def overlap_of(ours: Iterable[NoduleView], theirs: Iterable[NoduleView]) -> float:
-    """Summed over the frames that they share. Zero unless they lie in much the same place."""
+    """Return two nodules' intersection over union, summed over frames where it reaches `MIN_OVERLAP`."""
     return _shared(_places(ours), _places(theirs))
 
 

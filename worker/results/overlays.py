@@ -16,7 +16,7 @@ from worker.store.spool import Spool
 
 
 def write_overlays(report: Report, spool: Spool, folder: Path) -> None:
-    """The pixels are patient data, so the files are private and their names say nothing."""
+    """Write a PNG for each nodule. They are patient data, so they are private and anonymously named."""
     digests = {image.sop_uid: image.digest for image in report.images if image.outcome is not Outcome.HELD}
     study = hashlib.sha256(report.study_uid.encode()).hexdigest()[:12]
     for number, nodule in report.nodules.items():

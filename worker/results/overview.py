@@ -19,7 +19,7 @@ HELD_LISTED = 20
 
 @dataclass(frozen=True)
 class Queue:
-    """In images."""
+    """The job queue, counted in images."""
 
     waiting: int
     in_progress: int
@@ -29,6 +29,8 @@ class Queue:
 
 @dataclass(frozen=True)
 class WorkerState:
+    """A live worker."""
+
     id: str
     bundle: str
     backend: str
@@ -37,8 +39,8 @@ class WorkerState:
 
 
 @dataclass(frozen=True)
-class Trouble:
-    """Deliveries that share a state and a cause."""
+class DeliveryProblem:
+    """Deliveries that have had an error, grouped by state and cause."""
 
     state: str
     cause: str
@@ -49,18 +51,22 @@ class Trouble:
 
 @dataclass(frozen=True)
 class Outbox:
+    """The destination, and the state of its deliveries."""
+
     destination: str | None
     mode: str | None
     """None leaves it to each bundle's status."""
     deliveries: dict[str, int]
     """By state."""
     oldest_seconds: int | None
-    """Of those that wait."""
-    troubles: list[Trouble]
+    """The age of the oldest delivery that is waiting."""
+    troubles: list[DeliveryProblem]
 
 
 @dataclass(frozen=True)
 class Overview:
+    """What `thyrad status` shows."""
+
     queue: Queue
     workers: list[WorkerState]
     studies: dict[str, int]
@@ -74,6 +80,7 @@ class Overview:
 
 
 def read_overview(connection: Connection, lease_seconds: float) -> Overview:
+    """Query the state of the whole service."""
     now: datetime = connection.execute(select(Now())).scalar_one()
 
     def age(moment: datetime) -> int:
@@ -110,7 +117,7 @@ def _outbox(connection: Connection, age: Callable[[datetime], int]) -> Outbox:
         mode=mode,
         deliveries=dict.fromkeys(map(str, DeliveryState), 0) | _tally(connection, select(deliveries.c.state)),
         oldest_seconds=oldest and age(oldest),
-        troubles=[Trouble(*row) for row in connection.execute(troubles)],
+        troubles=[DeliveryProblem(*row) for row in connection.execute(troubles)],
     )
 
 
@@ -120,7 +127,7 @@ def _tally(connection: Connection, query: Any) -> dict[str, int]:
 
 
 def failed_images(connection: Connection) -> dict[str, int]:
-    """By reason, of those that their studies' results still rest on."""
+    """Count, by reason, the failed images that are still part of their studies' results."""
     current = (findings.c.bundle_id == studies.c.bundle_id) & (images.c.state == ImageState.ACCEPTED)
     failed = select(findings.c.reason).select_from(findings.join(images).join(studies))
     return _tally(connection, failed.where(findings.c.outcome == Outcome.FAILED, current))

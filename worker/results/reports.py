@@ -1,4 +1,4 @@
-"""Reads results back. They come through `study_results`, so a command and a query cannot disagree."""
+"""Loads reports. They come through the view `study_results`, so a command and a query cannot disagree."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from pipeline.core.outcomes import Outcome
 from pipeline.study.result import Nodule
 from worker.common.chunks import chunks
 from worker.results.filters import Filter
-from worker.store.database import Database, plan_afresh
+from worker.store.database import Database, use_custom_plans
 from worker.store.states import Alert, ConflictReason, ImageState
 from worker.store.tables import findings, images, nodules, studies
 from worker.store.tables.review import readings
@@ -25,7 +25,7 @@ SYNTHETIC_NOTE = "Synthetic: these images are phantoms, and show no patient."
 
 
 class Identity(NamedTuple):
-    """Whose an image says that it is."""
+    """The patient details in an image's header."""
 
     patient_name: str
     patient_id: str
@@ -38,6 +38,8 @@ class Identity(NamedTuple):
 
 @dataclass(frozen=True)
 class ImageReport:
+    """The outcome of one image."""
+
     sop_uid: str
     file: str
     digest: str
@@ -48,7 +50,7 @@ class ImageReport:
 
 
 class Verdict(NamedTuple):
-    """What a reader made of a nodule."""
+    """What a reader decided about a nodule."""
 
     decision: str = "undecided"
     merged_into: int | None = None
@@ -84,7 +86,7 @@ class Report:
     revision_id: int | None
     images: list[ImageReport] = field(default_factory=list)
     nodules: dict[int, Nodule] = field(default_factory=dict)
-    """Those that stand after review: by id, most suspicious first."""
+    """The nodules that remain after review: by id, most suspicious first."""
     model_nodules: dict[int, Nodule] = field(default_factory=dict)
     verdicts: dict[int, Verdict] = field(default_factory=dict)
     overlays: dict[int, Path] = field(default_factory=dict)
@@ -98,9 +100,10 @@ class Report:
     @property
     def dismissed(self) -> dict[int, Nodule]:
         """The model's nodules that a reader rejected, or merged into another."""
-        return {number: each for number, each in self.model_nodules.items() if number not in self.nodules}
+        return {number: nodule for number, nodule in self.model_nodules.items() if number not in self.nodules}
 
     def verdict_on(self, number: int) -> Verdict:
+        """Return the reader's decision about a nodule, which is `undecided` until there is one."""
         return self.verdicts.get(number, Verdict())
 
 
@@ -110,18 +113,18 @@ _STUDY_COLUMNS = [
 
 
 def find_studies(database: Database, wanted: Filter, limit: int | None) -> Iterator[int]:
-    """The ids of the latest studies that match, oldest first, fetched a page at a time."""
+    """Yield the ids of the latest `limit` studies that match, oldest first, a page at a time."""
     matches = select(studies.c.id).where(*wanted.conditions())
     if limit:
         latest = matches.order_by(studies.c.id.desc()).limit(limit).subquery().c.id
         with database.reading() as connection:
-            plan_afresh(connection)
+            use_custom_plans(connection)
             first, last = connection.execute(select(func.min(latest), func.max(latest))).one()
         matches = matches.where(studies.c.id.between(first or 0, last or 0))
     page = [0]
     while True:
         with database.reading() as connection:
-            plan_afresh(connection)
+            use_custom_plans(connection)
             onwards = matches.where(studies.c.id > page[-1]).order_by(studies.c.id)
             page = list(connection.scalars(onwards.limit(IDS_PER_PAGE)))
         yield from page
@@ -130,15 +133,14 @@ def find_studies(database: Database, wanted: Filter, limit: int | None) -> Itera
 
 
 def read_reports(database: Database, study_ids: Iterable[int]) -> Iterator[Report]:
-    """In the order given, a page at a time. No transaction stays open while the caller prints."""
+    """Yield reports in the order given. No transaction stays open while the caller handles one."""
     for page in chunks(study_ids, STUDIES_PER_PAGE):
         with database.reading() as connection:
             rows = connection.execute(select(*_STUDY_COLUMNS).where(study_results.c.study_id.in_(page)))
             reports = {row["study_id"]: Report(**row) for row in rows.mappings()}
             _add_images(connection, reports)
-            _add_nodules(
-                connection, {each.revision_id: each for each in reports.values() if each.revision_id}
-            )
+            by_revision = {report.revision_id: report for report in reports.values() if report.revision_id}
+            _add_nodules(connection, by_revision)
         yield from (reports[study_id] for study_id in page if study_id in reports)
 
 
@@ -158,11 +160,13 @@ def _add_images(connection: Connection, reports: dict[int, Report]) -> None:
         report = reports[row.study_id]
         if row.objection:
             outcome = Outcome.SKIPPED if row.objection == ConflictReason.REJECTED else Outcome.HELD
-            fate = outcome, row.objection, ConflictReason(row.objection).detail
+            result = outcome, row.objection, ConflictReason(row.objection).detail
         else:
-            fate = found.get((row.id, report.bundle_id), (Outcome.PENDING, "queued", "it waits for a worker"))
+            result = found.get(
+                (row.id, report.bundle_id), (Outcome.PENDING, "queued", "it waits for a worker")
+            )
         identity = Identity(*row[-len(Identity._fields) :])
-        report.images.append(ImageReport(row.sop_uid, row.file, row.digest, identity, *fate))
+        report.images.append(ImageReport(row.sop_uid, row.file, row.digest, identity, *result))
 
 
 def _add_nodules(connection: Connection, by_revision: dict[int, Report]) -> None:

@@ -10,6 +10,7 @@ NO_FOCI = "none_seen"
 
 
 def nodule_row(nodule: Nodule) -> dict[str, Any]:
+    """Return the columns that `nodules` and `readings` share."""
     size, risk = nodule.size, nodule.risk
     return {
         "size_mm": size and round(size.largest_mm, 1),
@@ -26,12 +27,13 @@ def nodule_row(nodule: Nodule) -> dict[str, Any]:
 
 
 def likeliest_descriptors(nodule: Nodule) -> dict[str, str | None]:
-    """None for a descriptor that was not assessed."""
+    """Return each descriptor's most likely value, or None if it was not assessed."""
     shown = shown_values(nodule.descriptors)
     return {group: (", ".join(shown[group]) or NO_FOCI) if group in shown else None for group in GROUPS}
 
 
 def grade_row(grade: Grade) -> dict[str, Any]:
+    """Return the columns that `grades` and `reading_grades` share."""
     return {
         "system": grade.system,
         "edition": grade.edition,

@@ -13,8 +13,8 @@ from sqlalchemy import ColumnElement, Connection, column, func, select, table, t
 from worker.common.errors import FilterError
 from worker.results.file_names import FILE_NAME
 from worker.results.filters import Filter
-from worker.store.database import plan_afresh
-from worker.store.grade_bits import level_of, system_asked_for
+from worker.store.database import use_custom_plans
+from worker.store.grade_bits import filter_system, level_of
 from worker.store.studies import other_studies_of_patient
 from worker.store.summaries import URGENCY
 from worker.store.tables import studies
@@ -27,14 +27,16 @@ _GRADES = table("grade_results", *map(column, ("study_id", "nodule", *_OF_A_GRAD
 
 
 class Order(StrEnum):
+    """The sort order of the worklist."""
+
     SUSPICION = "suspicion"
     """By the highest risk among the nodules, then studies without a result, then those without a nodule."""
     ARRIVAL = "arrival"
     """The latest first, which is also how ties are settled."""
 
 
-class Top(NamedTuple):
-    """A nodule, as it stands after review."""
+class NoduleSummary(NamedTuple):
+    """A nodule's grade, advice, size and risk after review."""
 
     nodule: int
     system: str
@@ -51,7 +53,9 @@ class Top(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class WorklistEntry:
+    """One study in the worklist."""
+
     study_id: int
     study_uid: str
     patient_id: str
@@ -74,22 +78,26 @@ class Entry:
     nodules: int
     alert: str | None
     file_name: str | None
-    """Of a study that names no patient."""
-    top: Top | None
-    """The most suspicious."""
-    pressing: Top | None
+    """Set only if the study names no patient."""
+    top: NoduleSummary | None
+    """The most suspicious nodule."""
+    pressing: NoduleSummary | None
     """The one with the most urgent advice: a large TR4 needs its biopsy beside a tiny TR5."""
-    riskiest: Top | None
+    riskiest: NoduleSummary | None
     """The one with the highest risk of malignancy, which gives the study its place in the list."""
 
 
 class Page(NamedTuple):
-    entries: list[Entry]
+    """One page of the worklist."""
+
+    entries: list[WorklistEntry]
     next: str | None
     """Give it as `after` for the next page. It holds no patient data."""
 
 
 class Count(NamedTuple):
+    """A count of studies that stops at `MAX_COUNTED`."""
+
     number: int
     exceeded: bool
 
@@ -113,11 +121,11 @@ def read_worklist(
         query = query.where(_beyond(key, after))
     if without is not None:
         query = query.where(~without)
-    plan_afresh(connection)
+    use_custom_plans(connection)
     keys = connection.execute(query.limit(size + 1)).all()
     cursor = "-".join(map(str, keys[size - 1])) if keys[size:] else None
-    system = system_asked_for(wanted.grades[0]) if wanted.grades else None
-    return Page(read_entries(connection, [each.id for each in keys[:size]], system), cursor)
+    system = filter_system(wanted.grades[0]) if wanted.grades else None
+    return Page(read_entries(connection, [row.id for row in keys[:size]], system), cursor)
 
 
 def count_studies(connection: Connection, conditions: Iterable[ColumnElement[bool]]) -> Count:
@@ -127,59 +135,61 @@ def count_studies(connection: Connection, conditions: Iterable[ColumnElement[boo
     return Count(min(number, MAX_COUNTED), number > MAX_COUNTED)
 
 
-def patient_history(connection: Connection, study_id: int) -> list[Entry]:
+def patient_history(connection: Connection, study_id: int) -> list[WorklistEntry]:
     """Return the other studies of this study's patient, newest first."""
     newest_first = studies.c.study_date.desc().nulls_last(), studies.c.id.desc()
     query = other_studies_of_patient(connection, study_id).order_by(*newest_first)
     return read_entries(connection, connection.scalars(query).all())
 
 
-def read_entries(connection: Connection, study_ids: Sequence[int], system: str | None = None) -> list[Entry]:
+def read_entries(
+    connection: Connection, study_ids: Sequence[int], system: str | None = None
+) -> list[WorklistEntry]:
     """Return the studies in the order given, graded in `system` or else in their primary one."""
     if not study_ids:
         return []
     nodule, study = nodule_results.c, study_results.c
-    query = select(nodule.study_id, *nodule[Top._fields]).where(nodule.study_id.in_(study_ids))
-    standing = defaultdict(list)
+    query = select(nodule.study_id, *nodule[NoduleSummary._fields]).where(nodule.study_id.in_(study_ids))
+    nodules_by_study = defaultdict(list)
     for study_id, *values in connection.execute(query.order_by(nodule.rank)):
-        standing[study_id].append(Top(*values))
+        nodules_by_study[study_id].append(NoduleSummary(*values))
     if system:
-        _regrade(connection, standing, system)
-    shown = select(*(study[name] for name in Entry.__annotations__ if name in study), FILE_NAME)
+        _regrade(connection, nodules_by_study, system)
+    shown = select(*(study[name] for name in WorklistEntry.__annotations__ if name in study), FILE_NAME)
     shown = shown.join_from(study_results, studies, studies.c.id == study.study_id)
     rows = connection.execute(shown.where(study.study_id.in_(study_ids))).mappings()
-    entries = {
-        row["study_id"]: Entry(
+    entries = {}
+    for row in rows:
+        nodules = nodules_by_study[row["study_id"]]
+        entries[row["study_id"]] = WorklistEntry(
             **{**row, "nodules": row["nodules"] or 0},
-            top=next(iter(standing[row["study_id"]]), None),
-            pressing=max(standing[row["study_id"]], key=lambda each: URGENCY[each.advice], default=None),
-            riskiest=_riskiest(standing[row["study_id"]]),
+            top=nodules[0] if nodules else None,
+            pressing=max(nodules, key=lambda nodule: URGENCY[nodule.advice], default=None),
+            riskiest=_riskiest(nodules),
         )
-        for row in rows
-    }
     return [entries[study_id] for study_id in study_ids if study_id in entries]
 
 
-def _regrade(connection: Connection, standing: dict[int, list[Top]], system: str) -> None:
+def _regrade(connection: Connection, nodules_by_study: dict[int, list[NoduleSummary]], system: str) -> None:
     """Give each nodule its grade in the system, and put each study's worst in that system first."""
     grade = _GRADES.c
     query = select(grade.study_id, grade.nodule, *grade[_OF_A_GRADE])
-    rows = connection.execute(query.where(grade.study_id.in_(standing), grade.system == system))
+    rows = connection.execute(query.where(grade.study_id.in_(nodules_by_study), grade.system == system))
     grades = {
         (study_id, number): dict(zip(_OF_A_GRADE, values, strict=True)) for study_id, number, *values in rows
     }
-    for study_id, nodules in standing.items():
+    for study_id, nodules in nodules_by_study.items():
         regraded = (nodule._replace(**grades[study_id, nodule.nodule]) for nodule in nodules)
         nodules[:] = sorted(regraded, key=lambda nodule: -level_of(nodule.category))
 
 
-def _riskiest(standing: Sequence[Top]) -> Top | None:
-    with_risk = (each for each in standing if each.risk_prevalence)
-    return max(with_risk, key=lambda each: each.risk or 0, default=None)
+def _riskiest(nodules: Sequence[NoduleSummary]) -> NoduleSummary | None:
+    with_risk = (nodule for nodule in nodules if nodule.risk_prevalence)
+    return max(with_risk, key=lambda nodule: nodule.risk or 0, default=None)
 
 
 def _beyond(key: Sequence[ColumnElement[int]], cursor: str) -> ColumnElement[bool]:
     numbers = cursor.split("-")
-    if len(numbers) != len(key) or not all(re.fullmatch("[0-9]{1,18}", each) for each in numbers):
+    if len(numbers) != len(key) or not all(re.fullmatch("[0-9]{1,18}", number) for number in numbers):
         raise FilterError("That is not a page of this list. Start again from the first.")
     return tuple_(*key) < tuple_(*map(int, numbers))

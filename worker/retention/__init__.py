@@ -1,1 +1,1 @@
-"""What leaves the site: old files by retention, and all of one patient by a purge."""
+"""Deletes data: old image files by retention, and all of one patient's data by a purge."""

@@ -42,33 +42,36 @@ class PurgeError(ThyradError):
 
 
 class BusyError(PurgeError):
-    """Waiting will help."""
+    """Another process blocks the purge for the moment. It can be retried."""
 
 
 @dataclass(frozen=True)
 class Person:
+    """A patient, identified by issuer and id."""
+
     issuer: str
     id: str
 
     def of(self, table: Table) -> ColumnElement[bool]:
+        """Match the rows of a table that carry this patient's issuer and id."""
         return (table.c.patient_id == self.id) & (table.c.patient_issuer == self.issuer)
 
-    def of_stray_images(self) -> ColumnElement[bool]:
-        """Match the person's rows of `images` that are no part of their study.
+    def of_unused_images(self) -> ColumnElement[bool]:
+        """Match the patient's rows of `images` that are held or set aside.
 
-        An image that a study uses is that study's, whatever id it came with.
+        An image that a study uses belongs to that study, whatever id it came with.
         """
         apart = images.c.state != ImageState.ACCEPTED, images.c.objection != ConflictReason.DUPLICATE
         return and_(self.of(images), *apart)
 
 
 class Holdings(NamedTuple):
-    """What the database has of a person."""
+    """What the database has on a patient."""
 
     names: list[str]
     own_studies: list[int]
     other_studies: list[int]
-    """Another patient's, in which images of this one are held or set aside."""
+    """Other patients' studies, in which this patient's images are held or set aside."""
     images: int
     sent_to: dict[str, int]
     """How many objects each destination has taken."""
@@ -79,9 +82,9 @@ class Holdings(NamedTuple):
 
 
 def find_holdings(connection: Connection, person: Person, among: Collection[int] | None = None) -> Holdings:
-    """Without `among`, it reads every image's row."""
+    """Find the patient's studies, images and sent objects. Without `among`, it scans all of `images`."""
     own = connection.scalars(select(studies.c.id).where(person.of(studies))).all()
-    theirs = images.c.study_id.in_(own) & person.of(images) | person.of_stray_images()
+    theirs = images.c.study_id.in_(own) & person.of(images) | person.of_unused_images()
     query = select(images.c.study_id, images.c.patient_name).where(theirs)
     found = connection.execute(query if among is None else query.where(images.c.study_id.in_(among))).all()
     others = sorted({row.study_id for row in found} - set(own))
@@ -96,18 +99,23 @@ def find_holdings(connection: Connection, person: Person, among: Collection[int]
 
 
 def other_issuers(connection: Connection, person: Person) -> list[str]:
+    """Return the other issuers under which the same patient id occurs."""
     query = select(studies.c.patient_issuer).where(studies.c.patient_id == person.id, ~person.of(studies))
     return sorted(connection.scalars(query.distinct()))
 
 
 def erase(connection: Connection, person: Person, study_ids: Collection[int], actor: str) -> None:
-    """A worker with one of the images in hand finds its job gone, and stores nothing."""
+    """Delete the patient's rows in these studies, and order their files removed.
+
+    A worker that is analysing one of the images then finds its job gone, and stores nothing.
+    """
     lock_studies(connection, studies.c.id.in_(study_ids))
     holdings = find_holdings(connection, person, study_ids)
-    own, others = [each for each in holdings.own_studies if each in study_ids], holdings.other_studies
-    _require_alone(connection, person, own)
-    _require_no_courier(connection, [*own, *others])
-    their_images = images.c.study_id.in_(own) | (images.c.study_id.in_(others) & person.of_stray_images())
+    own = [study_id for study_id in holdings.own_studies if study_id in study_ids]
+    others = holdings.other_studies
+    _require_no_other_patient(connection, person, own)
+    _require_no_delivery_in_progress(connection, [*own, *others])
+    their_images = images.c.study_id.in_(own) | (images.c.study_id.in_(others) & person.of_unused_images())
     objects = select(delivery_objects.c.digest).join_from(delivery_objects, deliveries)
     files = union(
         select(images.c.digest).where(their_images), objects.where(_their_deliveries(person, own, others))
@@ -124,35 +132,38 @@ def erase(connection: Connection, person: Person, study_ids: Collection[int], ac
     audit(connection, actor, "purge", {"studies": len(own), "images": holdings.images})
 
 
-def _resting_on(person: Person, study_ids: Collection[int]) -> ColumnElement[bool]:
-    """Of a row of `revisions`: it was made before `resolve` gave its study to another patient."""
+def _revisions_using(person: Person, study_ids: Collection[int]) -> ColumnElement[bool]:
+    """Match the revisions that used the patient's images before `resolve` gave the study to another."""
     theirs = exists().where(
         revision_images.c.revision_id == revisions.c.id,
         revision_images.c.image_id == images.c.id,
-        person.of_stray_images(),
+        person.of_unused_images(),
     )
     return revisions.c.study_id.in_(study_ids) & theirs
 
 
 def _their_deliveries(person: Person, own: Collection[int], others: Collection[int]) -> ColumnElement[bool]:
-    resting = select(revisions.c.id).where(_resting_on(person, others))
+    using = select(revisions.c.id).where(_revisions_using(person, others))
     filed = (deliveries.c.filed_as[name].as_string() for name in ("patient_id", "patient_issuer"))
     recalled = deliveries.c.study_id.in_(others) & (tuple_(*filed) == (person.id, person.issuer))
-    return deliveries.c.study_id.in_(own) | deliveries.c.revision_id.in_(resting) | recalled
+    return deliveries.c.study_id.in_(own) | deliveries.c.revision_id.in_(using) | recalled
 
 
-def _require_alone(connection: Connection, person: Person, own: Collection[int]) -> None:
+def _require_no_other_patient(connection: Connection, person: Person, own: Collection[int]) -> None:
     not_theirs = ~person.of(images) | (images.c.objection == ConflictReason.OTHER_PATIENT)
-    strangers = images.c.study_id.in_(own), images.c.state == ImageState.HELD, not_theirs
-    if connection.scalar(select(exists().where(*strangers))):
+    other_patients = images.c.study_id.in_(own), images.c.state == ImageState.HELD, not_theirs
+    if connection.scalar(select(exists().where(*other_patients))):
         raise PurgeError(
             "A study of this patient is held with another patient's images, which would be lost too. Nothing "
             "was erased. Find it with `thyrad results --status held`, and `thyrad resolve` it first."
         )
 
 
-def _require_no_courier(connection: Connection, study_ids: Collection[int]) -> None:
-    """One at work may be about to spool an object that no row names yet. The lock keeps any other away."""
+def _require_no_delivery_in_progress(connection: Connection, study_ids: Collection[int]) -> None:
+    """Raise while a report is being sent: its sender may spool an object that no row refers to yet.
+
+    The row locks keep any other sender from starting.
+    """
     leased = deliveries.c.lease_token.is_not(None) & (deliveries.c.next_attempt_at > Now())
     if any(connection.scalars(select(leased).where(deliveries.c.study_id.in_(study_ids)).with_for_update())):
         raise BusyError("A report of this patient is being sent. Nothing was erased. Try again in a minute.")
@@ -161,14 +172,14 @@ def _require_no_courier(connection: Connection, study_ids: Collection[int]) -> N
 def _leave_studies(connection: Connection, person: Person, study_ids: Collection[int]) -> None:
     """Take the person's images, and all that was made from them, out of other patients' studies."""
     connection.execute(delete(deliveries).where(_their_deliveries(person, (), study_ids)))
-    gone = delete(revisions).where(_resting_on(person, study_ids)).returning(revisions.c.study_id)
+    gone = delete(revisions).where(_revisions_using(person, study_ids)).returning(revisions.c.study_id)
     once_theirs = set(connection.scalars(gone))
-    connection.execute(delete(images).where(images.c.study_id.in_(study_ids), person.of_stray_images()))
+    connection.execute(delete(images).where(images.c.study_id.in_(study_ids), person.of_unused_images()))
     newest = select(func.max(revisions.c.number)).where(revisions.c.study_id == studies.c.id)
     revision = func.coalesce(newest.scalar_subquery(), 0)
     connection.execute(update(studies).where(studies.c.id.in_(study_ids)).values(revision=revision))
     note_held(connection, study_ids)
-    # One whose newest revision has gone is waiting for its fold, and shows nothing until then.
+    # A study whose newest revision was deleted shows no result until it is aggregated again.
     unread = {
         "settled_status": None,
         "settled_stage": ReviewStage.UNREAD,

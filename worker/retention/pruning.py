@@ -1,4 +1,4 @@
-"""Retention thins a finished study to the images that its results show. Rows are never removed."""
+"""Prunes finished studies to the image files that their results show. Rows are never deleted."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, 
 
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.study.result import Status
-from worker.retention.removals import DAY_SECONDS, Cause, carry_out, order_removal, require_own
+from worker.retention.removals import DAY_SECONDS, Cause, execute_removals, order_removal, require_site_spool
 from worker.review.retained_images import reviewed_sop_uids
 from worker.settings.settings import Settings
 from worker.store.columns import Now
@@ -24,22 +24,27 @@ STUDIES_PER_COMMIT = 8
 _FINDINGS = (findings.c.image_id == images.c.id) & (findings.c.bundle_id == studies.c.bundle_id)
 
 
-def thin_by_age(settings: Settings, database: Database, spool: Spool, stopping: Callable[[], bool]) -> int:
-    """Returns how many files went."""
+def prune_by_age(settings: Settings, database: Database, spool: Spool, stopping: Callable[[], bool]) -> int:
+    """Prune the finished studies that are older than the retention period. Return the files removed."""
     if settings.retention_days is None:
         return 0
-    return _thin(database, spool, thinnable(settings) & idle_for(settings.retention_days), stopping)
+    return _prune(database, spool, prunable(settings) & idle_for(settings.retention_days), stopping)
 
 
-def thin_for_room(settings: Settings, database: Database, spool: Spool, stopping: Callable[[], bool]) -> int:
-    """The oldest studies first, until there is room."""
+def prune_for_space(
+    settings: Settings, database: Database, spool: Spool, stopping: Callable[[], bool]
+) -> int:
+    """Prune finished studies, oldest first, until enough space is free. Return the files removed."""
     if (wanted := settings.retention_free_mb) is None or settings.spool_url:
         return 0
-    return _thin(database, spool, thinnable(settings), lambda: stopping() or spool.free_megabytes() >= wanted)
+    return _prune(database, spool, prunable(settings), lambda: stopping() or spool.free_megabytes() >= wanted)
 
 
-def thinnable(settings: Settings) -> ColumnElement[bool]:
-    """Of a row of `studies`: nothing about it waits for a sender, worker, operator, reader or PACS."""
+def prunable(settings: Settings) -> ColumnElement[bool]:
+    """Match the rows of `studies` that are finished and not yet pruned.
+
+    A study is finished when it waits for no sender, worker, operator, reader or PACS.
+    """
     read = studies.c.review_stage == ReviewStage.SIGNED
     if settings.retention_unsigned:
         # One that has failed has no key images yet, and `retry` may give it some.
@@ -57,7 +62,7 @@ def thinnable(settings: Settings) -> ColumnElement[bool]:
 
 
 def idle_for(days: float) -> ColumnElement[bool]:
-    """Of a row of `studies`: it has had no image, revision or review for so long."""
+    """Match the rows of `studies` that have had no image, revision or review for this many days."""
     then = Now(-days * DAY_SECONDS)
     its_revision = revisions.c.study_id == studies.c.id
     recent = (
@@ -73,7 +78,7 @@ def _is_ultrasound() -> ColumnElement[bool]:
     return func.coalesce(findings.c.reason, "") != Reason.NOT_ULTRASOUND
 
 
-def _thin(database: Database, spool: Spool, which: ColumnElement[bool], enough: Callable[[], bool]) -> int:
+def _prune(database: Database, spool: Spool, which: ColumnElement[bool], enough: Callable[[], bool]) -> int:
     removed, last = 0, 0
     while not enough():
         with database.reading() as connection:
@@ -81,13 +86,14 @@ def _thin(database: Database, spool: Spool, which: ColumnElement[bool], enough: 
         if not found:
             break
         if not last:
-            require_own(database, spool)
+            require_site_spool(database, spool)
         with database.writing() as connection:
             lock_studies(connection, studies.c.id.in_(found))
-            # Asked again under the lock, by a statement that sees what its last holder committed.
+            # Check again under the lock, in a statement that sees what the previous holder committed.
             if study_ids := connection.scalars(_ids(which & studies.c.id.in_(found))).all():
-                _order(connection, study_ids)
-        removed, last = removed + carry_out(database, spool), found[-1]
+                _order_pruning(connection, study_ids)
+        removed += execute_removals(database, spool)
+        last = found[-1]
     return removed
 
 
@@ -95,16 +101,19 @@ def _ids(which: ColumnElement[bool]) -> Select[int]:
     return select(studies.c.id).where(which).order_by(studies.c.id)
 
 
-def _order(connection: Connection, study_ids: Collection[int]) -> None:
-    order_removal(connection, set(_spare_files(connection, study_ids)), Cause.RETENTION)
+def _order_pruning(connection: Connection, study_ids: Collection[int]) -> None:
+    order_removal(connection, set(_removable_files(connection, study_ids)), Cause.RETENTION)
     connection.execute(delete(thinnings).where(thinnings.c.study_id.in_(study_ids)))
     reached = select(studies.c.id, studies.c.revision).where(studies.c.id.in_(study_ids))
     connection.execute(insert(thinnings).from_select(["study_id", "revision"], reached))
 
 
-def _spare_files(connection: Connection, study_ids: Collection[int]) -> Iterator[str]:
-    """Not a failed image, which `retry` needs, nor a file that another study names too."""
-    shown, twin = _shown(connection, study_ids), images.alias()
+def _removable_files(connection: Connection, study_ids: Collection[int]) -> Iterator[str]:
+    """Yield the digests that may be removed.
+
+    A failed image is kept for `retry`, and so is a file that another study has too.
+    """
+    shown, twin = _retained_sop_uids(connection, study_ids), images.alias()
     shared = exists().where(twin.c.digest == images.c.digest, twin.c.study_id != images.c.study_id)
     query = (
         select(*images.c["study_id", "sop_uid", "digest", "state"], findings.c.outcome)
@@ -123,8 +132,8 @@ def _spare_files(connection: Connection, study_ids: Collection[int]) -> Iterator
             yield row.digest
 
 
-def _shown(connection: Connection, study_ids: Collection[int]) -> dict[int, set[str]]:
-    """The key images of every revision, and all that readers drew on, by SOP Instance UID."""
+def _retained_sop_uids(connection: Connection, study_ids: Collection[int]) -> dict[int, set[str]]:
+    """Return the SOP Instance UIDs of every revision's key images, and of all that readers drew on."""
     shown = defaultdict(set, reviewed_sop_uids(connection, study_ids))
     keys = select(revisions.c.study_id, nodules.c.key_sop_uid).join_from(revisions, nodules)
     for study_id, sop_uid in connection.execute(keys.where(revisions.c.study_id.in_(study_ids))):

@@ -9,35 +9,38 @@ from sqlalchemy import exists, select
 from pipeline.core.errors import RefusalError
 from pipeline.dicom.image import read_header
 from worker.retention.erasure import BusyError, Person, erase, find_holdings
-from worker.retention.orphans import survey
-from worker.retention.removals import Cause, carry_out, order_removal, require_own
+from worker.retention.orphans import list_files
+from worker.retention.removals import Cause, execute_removals, order_removal, require_site_spool
 from worker.store.database import Database
 from worker.store.spool import Spool
 from worker.store.tables import metadata
 from worker.store.tables.upkeep import removals
 
-PATIENCE_SECONDS = 90
+BUSY_TIMEOUT_SECONDS = 90
 POLL_SECONDS = 0.2
 
 
 def purge(database: Database, spool: Spool, person: Person, actor: str, *, search: bool = True) -> None:
-    """With `search`, it also lists the whole spool, for any of their files that a crash left with no row."""
-    require_own(database, spool)
+    """Erase a patient from the database and the spool.
+
+    With `search`, it also lists the whole spool, to find their files that a crash left with no row.
+    """
+    require_site_spool(database, spool)
     while study_ids := _studies_of(database, person):  # Again, in case an image came meanwhile.
-        _patiently(lambda: _erase(database, person, study_ids, actor))
-    _patiently(lambda: _remove_files(database, spool))
+        _retry_while_busy(lambda: _erase(database, person, study_ids, actor))
+    _retry_while_busy(lambda: _remove_files(database, spool))
     for path in spool.in_transit():
-        if _is_of(person, path):
+        if _belongs_to(person, path):
             with spool.writing():
                 path.unlink(missing_ok=True)
     if search:
         _order_orphans(database, spool, person)
-        _patiently(lambda: _remove_files(database, spool))
-    _patiently(lambda: _scrub(database))
+        _retry_while_busy(lambda: _remove_files(database, spool))
+    _retry_while_busy(lambda: _vacuum(database))
 
 
-def _patiently(step: Callable[[], None]) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def _retry_while_busy(step: Callable[[], None]) -> None:
+    deadline = time.monotonic() + BUSY_TIMEOUT_SECONDS
     while True:
         try:
             return step()
@@ -58,21 +61,21 @@ def _erase(database: Database, person: Person, study_ids: list[int], actor: str)
 
 
 def _remove_files(database: Database, spool: Spool) -> None:
-    carry_out(database, spool)
+    execute_removals(database, spool)
     with database.reading() as connection:
         if connection.scalar(select(exists().where(removals.c.cause == Cause.PURGE))):
             raise BusyError("Another process is still removing the files. Run the command again to finish.")
 
 
 def _order_orphans(database: Database, spool: Spool, person: Person) -> None:
-    for digest in [file.digest for file, is_named in survey(database, spool) if not is_named]:
+    for digest in [file.digest for file, is_referenced in list_files(database, spool) if not is_referenced]:
         with spool.file(digest) as path:
-            if _is_of(person, path):
+            if _belongs_to(person, path):
                 with database.writing() as connection:
                     order_removal(connection, [digest], Cause.PURGE)
 
 
-def _is_of(person: Person, path: Path) -> bool:
+def _belongs_to(person: Person, path: Path) -> bool:
     try:
         patient = read_header(path).patient
     except RefusalError:
@@ -80,8 +83,8 @@ def _is_of(person: Person, path: Path) -> bool:
     return Person(patient.issuer, patient.id) == person
 
 
-def _scrub(database: Database) -> None:
-    """Deleted rows, and their earlier versions, are still in the database's files."""
+def _vacuum(database: Database) -> None:
+    """Vacuum the database, since deleted rows and their earlier versions are still in its files."""
     with database.outside_transaction() as connection:
         if database.file is None:
             # The planner's statistics hold sample values.

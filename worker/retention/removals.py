@@ -1,6 +1,6 @@
-"""The one way that a file leaves the spool: an order commits, and is then carried out under its row's lock.
+"""Removes files from the spool: an order is committed first, and then executed under its row's lock.
 
-Intake takes the same lock, so a file that is sent again at that moment is either spared or asked for again.
+Intake takes the same lock, so a file that is resent at that moment is either kept or requested again.
 """
 
 from collections.abc import Collection, Iterable
@@ -18,13 +18,15 @@ from worker.store.tables.upkeep import removals, thinnings
 
 DAY_SECONDS = 86_400
 FILES_PER_COMMIT = 64
-WITNESSES = 32
+NEWEST_FILES = 32
 
 _DIGESTS: BindParameter[str] = bindparam("digests", expanding=True)
 _REVOKE = delete(removals).where(removals.c.digest.in_(_DIGESTS)).returning(removals.c.digest)
 
 
 class Cause(StrEnum):
+    """Why a file is removed."""
+
     RETENTION = "retention"
     """The image's row stays, and so does the order, to say why the file is gone."""
     ORPHAN = "orphan"
@@ -32,6 +34,7 @@ class Cause(StrEnum):
 
 
 def order_removal(connection: Connection, digests: Collection[str], cause: Cause) -> None:
+    """Record that these files are to be removed. The spool is not touched yet."""
     if cause is Cause.PURGE:  # It overrules an order that would wait, or stay.
         connection.execute(delete(removals).where(removals.c.digest.in_(digests)))
     if digests:
@@ -40,7 +43,10 @@ def order_removal(connection: Connection, digests: Collection[str], cause: Cause
 
 
 def reprieve(connection: Connection, spool: Spool, digests: Iterable[str]) -> None:
-    """In the transaction that admits these files, with their studies locked."""
+    """Cancel the removal of files that were received again.
+
+    Call it in the transaction that records them, with their studies locked.
+    """
     if not (revoked := connection.scalars(_REVOKE, {"digests": list(digests)}).all()):
         return
     if not all(map(spool.has, revoked)):
@@ -49,15 +55,18 @@ def reprieve(connection: Connection, spool: Spool, digests: Iterable[str]) -> No
 
 
 def thin_again(connection: Connection, study_ids: Iterable[int]) -> None:
-    """These studies have been sent again, so their age counts from now."""
+    """Restart the retention period of studies that were received again."""
     theirs = thinnings.c.study_id.in_(set(study_ids))
     connection.execute(update(thinnings).where(theirs).values(revision=None, changed_at=Now()))
 
 
-def require_own(database: Database, spool: Spool) -> None:
-    """In another spool every file is gone already, so a removal would succeed and remove nothing."""
+def require_site_spool(database: Database, spool: Spool) -> None:
+    """Raise unless the spool has the database's newest files.
+
+    In the wrong spool every file is missing, so a removal would succeed and remove nothing.
+    """
     ordered = exists().where(removals.c.digest == images.c.digest)
-    newest = select(images.c.digest).where(~ordered).order_by(images.c.id.desc()).limit(WITNESSES)
+    newest = select(images.c.digest).where(~ordered).order_by(images.c.id.desc()).limit(NEWEST_FILES)
     with database.reading() as connection:
         digests = connection.scalars(newest).all()
     half = (len(digests) + 1) // 2  # A trial's spool may have been sent a few of the same.
@@ -68,24 +77,26 @@ def require_own(database: Database, spool: Spool) -> None:
         )
 
 
-def named(connection: Connection, digests: Collection[str]) -> set[str]:
-    """Those that a row refers to."""
+def referenced_digests(connection: Connection, digests: Collection[str]) -> set[str]:
+    """Return those of the digests that an image or a delivery refers to."""
     columns = images.c.digest, delivery_objects.c.digest
-    return set(connection.scalars(union(*(select(each).where(each.in_(digests)) for each in columns))))
+    return set(connection.scalars(union(*(select(column).where(column.in_(digests)) for column in columns))))
 
 
-def carry_out(database: Database, spool: Spool) -> int:
-    """Returns how many files went."""
+def execute_removals(database: Database, spool: Spool) -> int:
+    """Remove the files whose orders are due, and return their number."""
     with database.reading() as connection:
         if not connection.scalar(select(exists().select_from(removals).where(text("NOT done")))):
             return 0
-    require_own(database, spool)
+    require_site_spool(database, spool)
     removed = 0
     while True:
         with database.writing() as connection:
             if not (due := _lock_due(connection)):
                 return removed
-            spared = named(connection, [digest for digest in due if due[digest] != Cause.RETENTION])
+            spared = referenced_digests(
+                connection, [digest for digest in due if due[digest] != Cause.RETENTION]
+            )
             spool.remove(due.keys() - spared)
             # Even the hash of a purged file would tell that the patient had been here.
             forgotten = spared | {digest for digest in due if due[digest] == Cause.PURGE}
@@ -95,8 +106,8 @@ def carry_out(database: Database, spool: Spool) -> int:
 
 
 def _lock_due(connection: Connection) -> dict[str, str]:
-    """An orphan waits, since its row may have been on the point of committing when it was found."""
-    ripe = (removals.c.cause != Cause.ORPHAN) | (removals.c.ordered_at < Now(-ABANDONED_SECONDS))
+    """Lock a batch of orders. An orphan's order waits an hour, in case its row was about to commit."""
+    ready = (removals.c.cause != Cause.ORPHAN) | (removals.c.ordered_at < Now(-ABANDONED_SECONDS))
     # Spelled as in the index, or SQLite would not use it.
-    query = select(removals.c.digest, removals.c.cause).where(text("NOT done"), ripe).limit(FILES_PER_COMMIT)
+    query = select(removals.c.digest, removals.c.cause).where(text("NOT done"), ready).limit(FILES_PER_COMMIT)
     return {row.digest: row.cause for row in connection.execute(query.with_for_update(skip_locked=True))}

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import structlog
 
 from worker.common.periodic import repeating
-from worker.retention.orphans import order_orphans
-from worker.retention.pruning import thin_by_age, thin_for_room
-from worker.retention.removals import carry_out
+from worker.retention.orphans import order_orphan_removals
+from worker.retention.pruning import prune_by_age, prune_for_space
+from worker.retention.removals import execute_removals
 from worker.settings.settings import Settings
 from worker.store.database import Database
 from worker.store.site_spool import open_site_spool
@@ -24,12 +24,13 @@ log = structlog.get_logger()
 
 @contextmanager
 def retaining(settings: Settings, database: Database) -> Iterator[None]:
+    """Apply retention once a minute, in a background thread, until the block ends."""
     stopping, rounds = threading.Event(), itertools.count()
 
-    def chore() -> None:
+    def task() -> None:
         apply_retention(settings, database, next(rounds), stopping.is_set)
 
-    with repeating("retention", chore, ROUND_SECONDS):
+    with repeating("retention", task, ROUND_SECONDS):
         try:
             yield
         finally:
@@ -42,14 +43,17 @@ def apply_retention(
     round_number: int = 0,
     stopping: Callable[[], bool] = lambda: False,
 ) -> int:
-    """Returns how many files went. With no retention set, it only finishes what a crash interrupted."""
+    """Run one round of retention, and return the number of files removed.
+
+    With no retention setting, it only finishes removals that a crash interrupted.
+    """
     spool = open_site_spool(settings, database)
-    removed = carry_out(database, spool)
+    removed = execute_removals(database, spool)
     if round_number % ROUNDS_PER_HOUR == 0:
-        removed += thin_by_age(settings, database, spool, stopping)
-    removed += thin_for_room(settings, database, spool, stopping)
+        removed += prune_by_age(settings, database, spool, stopping)
+    removed += prune_for_space(settings, database, spool, stopping)
     if round_number % ROUNDS_PER_DAY == 0 and not settings.retains_all:
-        order_orphans(database, spool, stopping)
+        order_orphan_removals(database, spool, stopping)
     if removed:
         log.info("files_removed", files=removed)
     return removed

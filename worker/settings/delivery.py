@@ -1,4 +1,4 @@
-"""The settings of delivery, which `worker.settings.settings.Settings` inherits."""
+"""The settings of delivery to the PACS."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,16 +13,21 @@ _EXAMPLE = "it should look like dicom://TITLE@host:104, dicom+tls://TITLE@host:2
 
 
 def is_ae_title(text: str) -> bool:
+    """Whether the text is a valid DICOM Application Entity title."""
     return 0 < len(text) <= AE_TITLE_CHARACTERS and text.isascii() and text.isprintable() and "\\" not in text
 
 
 class DeliveryMode(StrEnum):
+    """Which reports are sent: only signed ones, or preliminary ones too."""
+
     SIGNED_ONLY = "signed_only"
     ALL = "all"
 
 
 @dataclass(frozen=True)
 class Address:
+    """The parsed URL of a destination."""
+
     url: str = field(repr=False)
     scheme: str
     host: str
@@ -47,7 +52,7 @@ class Address:
         return cls(url, parts.scheme, parts.hostname, port or 0, title)
 
     def __str__(self) -> str:
-        """Without any password."""
+        """Return the URL without any password."""
         parts = urlsplit(self.url)
         return self.url if self.title else parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 

@@ -1,4 +1,4 @@
-"""The settings of watching, which `worker.settings.settings.Settings` inherits."""
+"""The settings of metrics and health checks."""
 
 from ipaddress import IPv4Address
 

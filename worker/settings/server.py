@@ -1,4 +1,4 @@
-"""The settings of `thyrad serve`, which `worker.settings.settings.Settings` inherits."""
+"""The settings of the DICOM and HTTP listeners of `thyrad serve`."""
 
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from pathlib import Path
@@ -22,7 +22,7 @@ Title = Annotated[str, AfterValidator(_title)]
 
 
 class Caller(NamedTuple):
-    """An entry of the allow-list."""
+    """An entry of the allow-list: a calling AE title, and the network that it may call from."""
 
     title: str
     network: IPv4Network | IPv6Network | None
@@ -108,7 +108,7 @@ class ServerSettings(BaseModel):
     @classmethod
     def _hard_to_guess(cls, token: SecretStr | None) -> SecretStr | None:
         secret = token and token.get_secret_value()
-        if secret and (len(secret) < MIN_TOKEN_CHARACTERS or not all("!" <= each <= "~" for each in secret)):
+        if secret and (len(secret) < MIN_TOKEN_CHARACTERS or not all("!" <= char <= "~" for char in secret)):
             raise ValueError(
                 f"it should have at least {MIN_TOKEN_CHARACTERS} ASCII characters and no spaces; "
                 "`openssl rand -hex 24` makes one"

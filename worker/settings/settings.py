@@ -35,6 +35,8 @@ class Settings(
     RetentionSettings,
     DeliverySettings,
 ):
+    """All of thyrad's settings. A field `name` is read from `THYRAD_NAME`."""
+
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_ignore_empty=True, frozen=True, allow_inf_nan=False
     )
@@ -147,6 +149,7 @@ def _checked(url: SecretStr | None, schemes: set[str], example: str) -> SecretSt
 
 
 def load_settings() -> Settings:
+    """Read the settings from the environment. A `SettingsError` names each variable that is not valid."""
     try:
         return Settings()
     except ValidationError as error:
@@ -159,7 +162,7 @@ def load_settings() -> Settings:
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on, within its container's CPU limit."""
+    """Return the number of cores that this process may use, within its container's CPU limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     try:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())

@@ -1,4 +1,4 @@
-"""The settings of a spool on S3, which `worker.settings.settings.Settings` inherits."""
+"""The settings of a spool on S3."""
 
 import re
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ _PATH = re.compile(r"/([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])((?:/[\w-][\w.-]*)*)/?",
 
 
 class Location(NamedTuple):
+    """An S3 endpoint, a bucket's name, and a key prefix."""
+
     endpoint: str
     name: str
     prefix: str
@@ -43,6 +45,8 @@ class Location(NamedTuple):
 
 @dataclass(frozen=True)
 class Bucket:
+    """All that is needed to connect to the spool's bucket."""
+
     location: Location
     region: str
     ca_file: Path | None

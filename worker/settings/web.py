@@ -1,4 +1,4 @@
-"""The settings of the web page, which `worker.settings.settings.Settings` inherits."""
+"""The settings of the web page and its logins."""
 
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -64,6 +64,7 @@ class WebSettings(BaseModel):
 
 
 def is_loopback(host: str | None) -> bool:
+    """Whether the host is `localhost` or a loopback address."""
     try:
         return host == "localhost" or ip_address(host or "").is_loopback
     except ValueError:

@@ -1,1 +1,1 @@
-"""SQL, which is the record of everything but the pixels."""
+"""The SQL database, which records everything but the pixels, and the spool, which holds the files."""

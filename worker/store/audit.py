@@ -24,7 +24,7 @@ def audit(
     content: Mapping[str, Any] | None = None,
     study_id: int | None = None,
 ) -> None:
-    """Record an event, with the patient whose study it is now.
+    """Record an event, with the patient that the study belongs to at this moment.
 
     `content` holds no patient data, not even what was searched for, since it outlives a purge.
     """
@@ -38,6 +38,6 @@ def audit_each(
     content: Mapping[str, Any],
     study_ids: Iterable[int | None],
 ) -> None:
-    """Record the same event for each of at least one study."""
+    """Record the same event once for each study. There must be at least one."""
     event = {"actor": actor, "action": action, "content": content}
-    connection.execute(_ADD, [{"study_id": each, "about": each, **event} for each in study_ids])
+    connection.execute(_ADD, [{"study_id": study_id, "about": study_id, **event} for study_id in study_ids])

@@ -54,7 +54,7 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
 
 
 class Now(FunctionElement[datetime]):
-    """The database's time, plus some seconds. No host's own clock decides anything."""
+    """The database's current time, plus an offset in seconds. No host's own clock is ever used."""
 
     type = Instant()
     inherit_cache = True

@@ -1,4 +1,4 @@
-"""Conditions that several parts' queries share."""
+"""SQL conditions that queries in several packages share."""
 
 from sqlalchemy import ColumnElement, exists, func
 
@@ -8,21 +8,21 @@ from worker.store.tables import images, revision_images, revisions, studies, tra
 from worker.store.tables.upkeep import removals, reprocessings
 
 DICOM_UID = func.coalesce(studies.c.source_uid, studies.c.study_uid)
-"""Of a row of `studies`: the Study Instance UID in its files."""
+"""The Study Instance UID in a study's files, as a column of `studies`."""
 
 
 def newest_revision() -> ColumnElement[bool]:
-    """Joins `studies` to `revisions`."""
+    """Join each row of `studies` to its newest row of `revisions`."""
     return (revisions.c.study_id == studies.c.id) & (revisions.c.number == studies.c.revision)
 
 
 def in_transfer() -> ColumnElement[bool]:
-    """Of a row of `studies`: a sender is still at it."""
+    """Match the rows of `studies` for which a sender's transfer is still open."""
     return exists().where(transfers.c.study_uid == DICOM_UID, transfers.c.expires_at > Now())
 
 
 def discredited(revision_id: ColumnElement[int]) -> ColumnElement[bool]:
-    """That revision rests on an image which has since been set aside."""
+    """Match a revision that uses an image which is no longer accepted."""
     return exists().where(
         revision_images.c.revision_id == revision_id,
         images.c.id == revision_images.c.image_id,
@@ -31,12 +31,12 @@ def discredited(revision_id: ColumnElement[int]) -> ColumnElement[bool]:
 
 
 def removed() -> ColumnElement[bool]:
-    """Of a row of `images`: retention has taken its file."""
+    """Match the rows of `images` whose file retention has removed."""
     return exists().where(removals.c.digest == images.c.digest, removals.c.cause == "retention")
 
 
-def unasked_for() -> ColumnElement[bool]:
-    """Of a row of `revisions`: reprocessing made it, and it holds no image that has come since."""
+def made_by_reprocessing() -> ColumnElement[bool]:
+    """Match the rows of `revisions` that reprocessing made, and that have no image received since."""
     newer_image = exists().where(
         revision_images.c.revision_id == revisions.c.id,
         revision_images.c.image_id > reprocessings.c.last_image_id,

@@ -42,10 +42,13 @@ _HOST_LIST = re.compile(r"(?P<before>[^:]+://(?:.*@)?)(?P<hosts>[^/?@]*,[^/?@]*)
 
 
 class Database:
-    def __init__(self, settings: Settings, *, pooled: bool = True, schema: str | None = None) -> None:
-        """A process that forks asks for no pool, so that its children inherit no connection.
+    """A connection pool with read and write transactions. An outage raises `DatabaseError`."""
 
-        Given a `schema`, it writes to no other, however long it runs.
+    def __init__(self, settings: Settings, *, pooled: bool = True, schema: str | None = None) -> None:
+        """Set up the connections, without opening one.
+
+        A process that forks turns `pooled` off, so that its children inherit no connection. With `schema`,
+        every write first checks that the database is still at that schema.
         """
         self.schema = schema
         self.url = database_url(settings)
@@ -77,7 +80,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """A transaction. SQLite has no row locks, so there it takes the one write lock at once."""
+        """Open a write transaction. SQLite has no row locks, so there it takes the write lock at once."""
         with self._transaction() as connection:
             if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -89,7 +92,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """A transaction whose queries all see one moment."""
+        """Open a read transaction, in which all queries see one snapshot."""
         with self._transaction() as connection:
             snapshot = f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT {self._limit_idling}"
             connection.exec_driver_sql("BEGIN" if self.file else snapshot)
@@ -105,16 +108,16 @@ class Database:
                 connection.exec_driver_sql("SELECT FROM workers WHERE false FOR UPDATE")
 
     def require_room(self, connection: Connection) -> None:
-        """Raise on a full disk, where small writes go on succeeding in pages that have room left."""
+        """Raise `DatabaseError` if the disk is full. Small writes may still succeed then, in free pages."""
         if not self.file:
             with connection.begin_nested() as probe:
                 connection.exec_driver_sql(_SPILL)
-                probe.rollback()  # Its settings with it.
+                probe.rollback()  # This also undoes the probe's settings.
         elif self._file_lacks_room():
             raise self._unusable("its disk is full", "Make room there.")
 
     def outside_transaction(self) -> AbstractContextManager[Connection]:
-        """For what no transaction may hold, such as VACUUM."""
+        """Open a connection for statements that cannot run in a transaction, such as VACUUM."""
         return self._transaction(
             None if self.file else self.engine.execution_options(isolation_level="AUTOCOMMIT")
         )
@@ -137,7 +140,7 @@ class Database:
             raise self._unusable(cause, f"Check {what}, and THYRAD_DATABASE_URL.") from None
 
     def _file_lacks_room(self) -> bool:
-        """SQLite's own error may only say "disk I/O error"."""
+        """Tell whether SQLite's disk is full. Its own error may only say "disk I/O error" in that case."""
         with suppress(OSError):
             return self.file is not None and shutil.disk_usage(self.file).free < MIN_FREE_BYTES
         return False
@@ -160,9 +163,9 @@ class Database:
         # The fault is the site's, not an image's.
         refused = getattr(error.orig, "sqlstate", None) in {_NO_PRIVILEGE, _READ_ONLY}
         damaged = type(error.orig) is sqlite3.DatabaseError
-        away = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
+        unavailable = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
         not_connected = error.statement is None and isinstance(error, ProgrammingError)  # A bad URL option.
-        return refused or damaged or away or not_connected
+        return refused or damaged or unavailable or not_connected
 
     def _set_up_sqlite(self, connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None
@@ -172,13 +175,14 @@ class Database:
         )
 
     def _set_up_postgresql(self, connection: Any, _record: object) -> None:
-        # A pooler makes up the process id that it greets with. Prepared statements would not outlast it.
+        # Only a pooler reports a made-up process id. Prepared statements do not work through one.
         if connection.execute("SELECT pg_backend_pid()").fetchone()[0] != connection.info.backend_pid:
             connection.prepare_threshold = None
         connection.commit()
 
 
 def database_url(settings: Settings) -> URL:
+    """Return the SQLAlchemy URL for the settings, with timeouts and failover options for PostgreSQL."""
     if settings.database_url is None:
         return URL.create("sqlite", database=str(settings.home / "thyrad.db"))
     try:
@@ -208,13 +212,19 @@ def _parse(text: str) -> URL:
 
 
 def prefer_indexes(connection: Connection) -> None:
-    """A queue's statistics are always stale, and on stale ones PostgreSQL sorts the whole backlog."""
+    """Make PostgreSQL use an index's order for the rest of the transaction.
+
+    A queue's statistics are always stale, and on stale ones PostgreSQL sorts the whole backlog.
+    """
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL enable_sort = off")
 
 
-def plan_afresh(connection: Connection) -> None:
-    """A search's best plan depends on its words, and it is over before a compiler or more processes start."""
+def use_custom_plans(connection: Connection) -> None:
+    """Make PostgreSQL plan each query for its own parameters, without JIT or parallel workers.
+
+    A search's best plan depends on its words, and it finishes before a compiler or more processes start.
+    """
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(
             "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;"
@@ -223,15 +233,16 @@ def plan_afresh(connection: Connection) -> None:
 
 
 def insert_if_absent(connection: Connection, table: Table) -> Insert:
+    """Return an `INSERT ... ON CONFLICT DO NOTHING` statement for the table."""
     return _insert_if_absent(connection.dialect.name, table)
 
 
 @cache
 def _insert_if_absent(dialect: str, table: Table) -> Insert:
     if dialect == "sqlite":
-        from sqlalchemy.dialects import sqlite
+        from sqlalchemy.dialects import sqlite  # noqa: PLC0415 - each dialect is slow to import
 
         return sqlite.insert(table).on_conflict_do_nothing()
-    from sqlalchemy.dialects import postgresql
+    from sqlalchemy.dialects import postgresql  # noqa: PLC0415 - each dialect is slow to import
 
     return postgresql.insert(table).on_conflict_do_nothing()

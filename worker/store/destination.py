@@ -22,7 +22,7 @@ def record_destination(connection: Connection, address: str, mode: DeliveryMode 
 
 
 def confirm_destination(connection: Connection, address: str, mode: DeliveryMode | None) -> None:
-    """Note that a `serve` is delivering, and resume what was withdrawn for want of a destination."""
+    """Record that a `serve` is delivering, and resume the reports that were withdrawn without one."""
     connection.execute(insert_if_absent(connection, destination), {"id": 1, "address": address, "mode": mode})
     connection.execute(update(destination).values(seen_at=Now()))
     due = {"state": DeliveryState.WAITING, "resumable": False, "failures": 0, "next_attempt_at": Now()}
@@ -31,12 +31,15 @@ def confirm_destination(connection: Connection, address: str, mode: DeliveryMode
 
 
 def leave_destination(connection: Connection) -> None:
-    """Note that a `serve` has stopped delivering. Reports go on queueing for the next."""
+    """Record that a `serve` has stopped delivering. Reports are still queued for the next one."""
     connection.execute(update(destination).values(seen_at=None))
 
 
 def forget_destination(database: Database) -> None:
-    """For a `serve` with no destination: stop the queueing of reports, unless another `serve` delivers."""
+    """Stop queueing reports and withdraw the unsent ones, unless another `serve` is delivering.
+
+    A `serve` calls this when it has no destination.
+    """
     abandoned = or_(destination.c.seen_at.is_(None), destination.c.seen_at < Now(-ABANDONED_SECONDS))
     with database.writing() as connection:
         forgotten = connection.execute(delete(destination).where(abandoned)).rowcount

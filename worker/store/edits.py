@@ -1,4 +1,4 @@
-"""What a reader has said of a nodule. These are stored as JSON, so fields are only ever added."""
+"""A reader's input about a nodule. These classes are stored as JSON, so fields are only ever added."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -10,18 +10,22 @@ from pipeline.core.descriptors import Composition, DescriptorProbabilities, Echo
 from pipeline.study.result import Nodule, NoduleView
 
 TrackKey = tuple[str, int]
-"""Names a view: a SOP Instance UID and a track."""
+"""Identifies a view: a SOP Instance UID and a track."""
 
 
 def track_of(view: NoduleView) -> TrackKey:
+    """Return the key that identifies a view."""
     return view.sop_uid, view.detection.track
 
 
 def tracks_among(views: Iterable[NoduleView]) -> set[TrackKey]:
+    """Return the keys of these views."""
     return set(map(track_of, views))
 
 
 class Side(StrEnum):
+    """The part of the thyroid that a nodule is in."""
+
     RIGHT = "right"
     LEFT = "left"
     ISTHMUS = "isthmus"
@@ -32,6 +36,8 @@ class Side(StrEnum):
 
 
 class Decision(StrEnum):
+    """What a reader has decided about a nodule."""
+
     UNDECIDED = "undecided"
     ACCEPTED = "accepted"
     CORRECTED = "corrected"
@@ -54,6 +60,8 @@ class PathologyResult(StrEnum):
 
 @dataclass(frozen=True)
 class Pathology:
+    """A nodule's cytology or histology result."""
+
     kind: PathologyKind
     result: PathologyResult
     bethesda: int | None = None
@@ -63,7 +71,7 @@ class Pathology:
 
 @dataclass(frozen=True)
 class Descriptors:
-    """None for a group that was not given. Empty foci say that there are none."""
+    """TI-RADS descriptors that a reader gave. None means not given, and empty `foci` means no foci."""
 
     composition: Composition | None = None
     echogenicity: Echogenicity | None = None
@@ -73,19 +81,22 @@ class Descriptors:
 
     @classmethod
     def of(cls, source: object) -> "Descriptors":
+        """Copy the descriptors from any object that has attributes of the same names."""
         return cls(**{group.name: getattr(source, group.name) for group in fields(cls)})
 
     @property
     def given(self) -> dict[str, Any]:
+        """The descriptors that are set, by group."""
         return {group: value for group, value in vars(self).items() if value is not None}
 
     def over(self, other: "Descriptors") -> "Descriptors":
+        """Return these descriptors, with those that are not set taken from `other`."""
         return Descriptors(**other.given | self.given)
 
 
 @dataclass(frozen=True)
 class Prior:
-    """A nodule of an earlier study, as it stood when it was linked."""
+    """A nodule of an earlier study, as it was when the reader linked it."""
 
     study_uid: str
     study_date: date | None
@@ -102,12 +113,12 @@ class Prior:
 
 @dataclass(frozen=True)
 class Entries:
-    """What a reader can say of a nodule, whatever its views."""
+    """What a reader can enter for a nodule, apart from outlines."""
 
     descriptors: Descriptors = Descriptors()
     """Only those that the reader set."""
     settled: DescriptorProbabilities | None = None
-    """All descriptors as the reader left them. None while the model's grade stands."""
+    """All descriptors as the reader left them. None while the model's grade applies."""
     side: Side | None = None
     dimensions_mm: tuple[float, ...] = ()
     """Largest first."""
@@ -119,6 +130,8 @@ class Entries:
 
 @dataclass(frozen=True)
 class Edits(Entries):
+    """A reader's entries for a nodule, with its outlines and the record of its merges."""
+
     drawn: tuple[NoduleView, ...] = ()
     """The reader's own outlines. Their tracks count down from -1, clear of the model's."""
     replaced: tuple[NoduleView, ...] = ()
@@ -126,13 +139,13 @@ class Edits(Entries):
     inherited: tuple[int, ...] = ()
     """The tracks in `drawn` that no reader drew: an earlier model's outlines, which the review kept."""
     unmerged: Entries | None = None
-    """Of a nodule that others were merged into: the entries that a reader set on this one itself."""
+    """This nodule's own entries from before others were merged into it."""
     first_merged_into: int | None = None
-    """Of a merged nodule: the one that a reader chose, which may since have been merged into another."""
+    """The nodule that a reader merged this one into. That one may since have been merged too."""
     left_behind: tuple[TrackKey, ...] = ()
-    """Of a nodule that was split off again: its views that are still in the one it was merged into."""
+    """After a split, the views that remain in the nodule that this one had been merged into."""
     lent: tuple[str, ...] = ()
-    """Of a nodule that was merged under schema 0007, which had no `unmerged`: the fields that it gave."""
+    """The fields that this nodule contributed to a merge under schema 0007, which had no `unmerged`."""
 
     @property
     def own(self) -> tuple[NoduleView, ...]:
@@ -142,6 +155,8 @@ class Edits(Entries):
 
 @dataclass(frozen=True)
 class BlindedNodule:
+    """A nodule that a reader described before seeing the model's result."""
+
     nodule: Nodule
     side: Side | None
     number: int | None

@@ -1,4 +1,4 @@
-"""The grades among a study's nodules as one number, which an index can hold."""
+"""Encodes the grades of a study's nodules as one bit mask, which an index can hold."""
 
 import re
 
@@ -6,7 +6,7 @@ from pipeline.core.descriptors import System
 from worker.common.errors import FilterError
 
 # Least suspicious first. A grade's bit is its place here and is stored, so add a new scale at the end.
-# The scale of no system is that of the primary grade, whichever system it is in.
+# The scale under None is that of the primary grade, whichever system it is in.
 SCALES: dict[str | None, tuple[str, ...]] = {
     None: ("1", "2", "3", "4A", "4", "4B", "4C", "5"),
     "acr": ("TR1", "TR2", "TR3", "TR4", "TR5"),
@@ -21,17 +21,21 @@ _TYPED = re.compile(r"(?P<system>[A-Z]*?)(?P<prefix>TR)?(?P<category>[0-9][A-Z]?
 
 
 def level_of(category: str) -> int:
-    """From 1. It orders the categories of all systems together."""
+    """Return a category's level, from 1, on a scale that orders the categories of all systems."""
     return SCALES[None].index(category.removeprefix("TR")) + 1
 
 
 def bits_of(system: str, category: str, *, primary: bool) -> int:
+    """Return the bit mask of one grade."""
     return BITS[system, category] | (BITS[None, category.removeprefix("TR")] if primary else 0)
 
 
-def bits_asked_for(typed: str) -> int:
-    """`TR5` or `kwak:4B` is that system's grade, `4B` the primary grade, and `TR4+` that or worse."""
-    asked, system = _parse(typed), system_asked_for(typed)
+def filter_bits(typed: str) -> int:
+    """Return the bit mask of a grade filter that a user typed.
+
+    `TR5` or `kwak:4B` is that system's grade, `4B` the primary grade, and `TR4+` that or worse.
+    """
+    asked, system = _parse(typed), filter_system(typed)
     scale = SCALES[system]
     places = [at for at, name in enumerate(scale) if name.removeprefix("TR").startswith(asked["category"])]
     if not places:
@@ -40,7 +44,7 @@ def bits_asked_for(typed: str) -> int:
     return sum(BITS[system, category] for category in chosen)
 
 
-def system_asked_for(typed: str) -> str | None:
+def filter_system(typed: str) -> str | None:
     """Return the system that a typed grade names, or None if it asks for the primary grade."""
     asked = _parse(typed)
     return _system_of(asked["system"].lower() or ("acr" if asked["prefix"] else ""))
@@ -53,7 +57,7 @@ def _parse(typed: str) -> re.Match[str]:
 
 
 def _system_of(name: str) -> str | None:
-    """`EU-TIRADS` is `eu`, as `K-TIRADS` is `ktirads`."""
+    """Return the system's key: `eu` for `EU-TIRADS`, and `ktirads` for `K-TIRADS`."""
     for spelling in (name, name.removesuffix("tirads")):
         if not spelling or spelling in SCALES:
             return spelling or None

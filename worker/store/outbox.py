@@ -1,4 +1,4 @@
-"""Which results are due at the PACS. They enter the outbox in the transaction that makes or signs them."""
+"""Decides which reports go to the PACS, and queues them in the transaction that makes or signs them."""
 
 import uuid
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, insert, or_, sel
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.core.outcomes import Reason
 from worker.settings.delivery import DeliveryMode
-from worker.store.conditions import newest_revision, unasked_for
+from worker.store.conditions import made_by_reprocessing, newest_revision
 from worker.store.restores import predates_restore
 from worker.store.states import DeliveryState, ImageState
 from worker.store.tables import (
@@ -26,7 +26,7 @@ MISROUTED = (Reason.NOT_ULTRASOUND, Reason.OTHER_EXAMINATION)
 
 
 def goes_unsigned() -> ColumnElement[bool]:
-    """Of a row of `revisions`."""
+    """Match the rows of `revisions` that may be sent as preliminary reports."""
     mode = select(destination.c.mode).scalar_subquery()
     status = select(bundles.c.status).where(bundles.c.id == revisions.c.bundle_id).scalar_subquery()
     allowed = or_(
@@ -36,7 +36,7 @@ def goes_unsigned() -> ColumnElement[bool]:
 
 
 def _expects_a_report() -> ColumnElement[bool]:
-    """Of a row of `studies`. A CT or an obstetric scan that a router forwards gets no thyroid report."""
+    """Match the rows of `studies` that get a report. A forwarded CT or obstetric scan gets none."""
     may_be_thyroid = exists().where(
         images.c.study_id == studies.c.id,
         images.c.state == ImageState.ACCEPTED,
@@ -48,10 +48,10 @@ def _expects_a_report() -> ColumnElement[bool]:
 
 
 def release(connection: Connection, study_ids: Collection[int]) -> None:
-    """Give each study's newest revision its delivery, if it lacks one. The studies must be locked."""
+    """Queue the report of each study's newest revision, if one is due. The studies must be locked."""
     if connection.scalar(select(destination.c.id)) is None:
         return
-    # The model's word must never take the place of a clinician's.
+    # A preliminary report must never replace one that a clinician has signed.
     never_signed = reviewed_revisions.c.last_signature_id.is_(None)
     # A screenshot belongs to no study in any PACS.
     from_dicom = exists().where(
@@ -63,7 +63,9 @@ def release(connection: Connection, study_ids: Collection[int]) -> None:
             revisions.c.id.label("revision_id"),
             reviewed_revisions.c.signature_id.label("review_id"),
             studies.c.priority,
-            (goes_unsigned() & never_signed & ~unasked_for() & _expects_a_report()).label("goes_unsigned"),
+            (goes_unsigned() & never_signed & ~made_by_reprocessing() & _expects_a_report()).label(
+                "goes_unsigned"
+            ),
         )
         .select_from(revisions)
         .join(studies, newest_revision())

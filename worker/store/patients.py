@@ -1,6 +1,7 @@
-"""The one rule on identity.
+"""Decides whether two records are of the same patient.
 
-A difference that may mean another person is a conflict. RetryAfter in or tidying a value is not.
+A difference that may mean another person is a conflict. A value that is only filled in or reformatted is not
+a conflict.
 """
 
 import re
@@ -17,7 +18,7 @@ DETAILS = (
     *("patient_id", "patient_issuer", "patient_name", "birth_date", "sex", "age_years"),
     *("accession", "study_date", "description", "synthetic", "scanner"),
 )
-"""The columns that each image keeps as it came, and that its study pools."""
+"""The columns that each image keeps as received, and that are merged into its study."""
 
 MAX_AGE_DIFFERENCE = 1
 """Scanners and archives round an age differently."""
@@ -66,6 +67,7 @@ def is_placeholder(text: str) -> bool:
 
 
 def ids_conflict(a: Record, b: Record) -> bool:
+    """Whether the patient ids, or their issuers, conflict."""
     return values_conflict(a["patient_id"], b["patient_id"]) or values_conflict(
         a["patient_issuer"], b["patient_issuer"]
     )
@@ -77,9 +79,10 @@ def values_conflict(a: str, b: str) -> bool:
 
 
 def may_be_another_person(a: Record, b: Record) -> bool:
+    """Whether the id, sex, birth date, age, accession number or name suggests two patients."""
     if ids_conflict(a, b) or {a["sex"], b["sex"]} == {"M", "F"}:
         return True
-    births = [_known(each["birth_date"]) for each in (a, b)]
+    births = [_known(a["birth_date"]), _known(b["birth_date"])]
     if all(births):
         if births[0] != births[1]:
             return True
@@ -93,6 +96,7 @@ def may_be_another_person(a: Record, b: Record) -> bool:
 
 
 def share_id_and_birth_date(a: Record, b: Record) -> bool:
+    """Whether both records give the same patient id and the same birth date."""
     born_together = _known(a["birth_date"]) and a["birth_date"] == b["birth_date"]
     return bool(born_together) and _have_ids(a, b) and not ids_conflict(a, b)
 
@@ -102,7 +106,7 @@ def filled_in(details: Record, more: Record) -> dict[str, Any]:
     pooled = {name: _known(details[name]) or _known(more[name]) or details[name] for name in DETAILS}
     if _known(more["patient_name"]):
         pooled["patient_name"] = max(pooled["patient_name"], more["patient_name"], key=_letters)
-    ages = [each["age_years"] for each in (details, more) if each["age_years"] is not None]
+    ages = [age for age in (details["age_years"], more["age_years"]) if age is not None]
     return pooled | {"age_years": min(ages, default=None)}
 
 
@@ -131,16 +135,21 @@ def _letters(name: str) -> int:
 
 
 def _names_conflict(a: str, b: str, *, partial: bool) -> bool:
-    """A name has up to three spellings, such as Latin and ideographic. Each that both give must agree."""
+    """Whether two names conflict. Each spelling that both give, such as the Latin one, must agree."""
     if a == b:
         return False
-    fewer, more = sorted(([each for each in name.split("=") if _known(each)] for name in (a, b)), key=len)
-    return not all(any(_spellings_agree(one, other, partial) for other in more) for one in fewer)
+    fewer, more = sorted((_spellings(a), _spellings(b)), key=len)
+    unmatched = (one for one in fewer if not any(_spellings_agree(one, other, partial) for other in more))
+    return any(unmatched)
+
+
+def _spellings(name: str) -> list[str]:
+    return [spelling for spelling in name.split("=") if _known(spelling)]
 
 
 def _spellings_agree(a: str, b: str, partial: bool) -> bool:
     for expand_umlauts in (False, True):
-        shorter, longer = sorted((_words(each, expand_umlauts) for each in (a, b)), key=len)
+        shorter, longer = sorted((_words(a, expand_umlauts), _words(b, expand_umlauts)), key=len)
         if "".join(shorter) == "".join(longer) or sorted(shorter) == sorted(longer):
             return True
         if partial and _is_part(shorter, longer):

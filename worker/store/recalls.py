@@ -1,4 +1,4 @@
-"""Recalls reports: what has not gone is withdrawn, and a rejection note is queued for what has."""
+"""Recalls reports: unsent ones are withdrawn, and a rejection note is queued for those that were sent."""
 
 from pydicom.uid import generate_uid
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
@@ -16,8 +16,8 @@ def recall_reports(
 
     `study` is the row as it was when they were sent, since the note must go to the same patient.
     """
-    standing = deliveries.c.study_id == study["id"], deliveries.c.filed_as.is_(None), which
-    rows = connection.execute(select(deliveries).where(*standing).with_for_update()).all()
+    not_recalled = deliveries.c.study_id == study["id"], deliveries.c.filed_as.is_(None), which
+    rows = connection.execute(select(deliveries).where(*not_recalled).with_for_update()).all()
     if not rows:
         return 0
     recalled, filing = deliveries.c.id.in_([row.id for row in rows]), Filing.of(study)
@@ -28,7 +28,7 @@ def recall_reports(
         delivery_objects.c.delivery_id == deliveries.c.id, delivery_objects.c.delivered_at.is_not(None)
     )
     arrived = connection.execute(select(func.count()).where(recalled, stored)).scalar_one()
-    # An object that is on the wire is waited for, until its lease ends.
+    # The note waits for any object that is being sent, until that lease ends.
     leases = [row.next_attempt_at for row in rows if row.lease_token]
     if arrived or leases:
         note = {

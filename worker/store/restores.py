@@ -25,7 +25,7 @@ log = structlog.get_logger()
 def notice_restore(database: Database, *, certain: bool = False) -> None:
     """Record a restore, if there has been one since the last call. Call it before any report is sent.
 
-    `certain` is an operator's word, for a restore that leaves no trace, such as that of a whole disk.
+    An operator sets `certain` for a restore that leaves no trace, such as that of a whole disk.
     """
     with database.writing() as connection:
         found = _read_count(database.file) if database.file else connection.scalar(_PLACE)
@@ -46,7 +46,7 @@ def notice_restore(database: Database, *, certain: bool = False) -> None:
 
 
 def count_signed_report(database: Database) -> None:
-    """Call it before a signed report is sent, so that an older copy of an SQLite file is known as such."""
+    """Count a signed report, before it is sent, so that an older copy of an SQLite file is detected."""
     if database.file:
         with database.writing() as connection:
             mark = str(int(connection.execute(select(restore_marks.c.mark)).scalar_one()) + 1)

@@ -36,12 +36,16 @@ _CAN_READ = text(
 
 
 def require_roles(settings: Settings) -> None:
+    """Raise `RoleError` on SQLite, which has no roles."""
     if database_url(settings).drivername == "sqlite":
         raise RoleError("SQLite has no roles: whoever can read its file sees all of it. Use PostgreSQL.")
 
 
 def add_reader(connection: Connection, name: str, password: str) -> None:
-    """Only a hash of the password reaches the server, whose log may keep the statement."""
+    """Create a login role that may read the views.
+
+    Only a hash of the password reaches the server, whose log may keep the statement.
+    """
     role, driver = _role(name), _driver(connection)
     if len(password) < MIN_PASSWORD_CHARACTERS or not password.isprintable():
         raise RoleError(f"The password must have at least {MIN_PASSWORD_CHARACTERS} printable characters.")
@@ -63,7 +67,7 @@ def add_reader(connection: Connection, name: str, password: str) -> None:
 
 
 def grant_views(connection: Connection, name: str) -> None:
-    """Refuses a role that can reach the tables by some other right."""
+    """Let an existing role read the views. A role that has any right on the tables is refused."""
     role, driver = _role(name), _driver(connection)
     if not connection.scalar(text("SELECT 1 FROM pg_roles WHERE rolname = :role"), {"role": name}):
         raise RoleError("There is no role with that name. `thyrad db add-reader` creates one.")

@@ -11,7 +11,7 @@ from worker.common.errors import DatabaseError, SchemaError
 from worker.settings.settings import Settings
 from worker.store.database import Database
 from worker.store.restores import notice_restore
-from worker.store.views.definitions import drop_views_in_the_way, make_views
+from worker.store.views.definitions import create_views, drop_sqlite_views
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -56,7 +56,7 @@ def upgrade(database: Database) -> str | None:
 
 def alembic_config(connection: Connection) -> "Config":
     """Return the configuration that runs the migrations on this connection."""
-    from alembic.config import Config
+    from alembic.config import Config  # noqa: PLC0415 - slow to import
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
@@ -64,7 +64,7 @@ def alembic_config(connection: Connection) -> "Config":
 
 
 def _migrate(database: Database) -> str | None:
-    from alembic import command
+    from alembic import command  # noqa: PLC0415 - slow to import
 
     with database.writing() as connection:
         if database.file is None:
@@ -76,9 +76,9 @@ def _migrate(database: Database) -> str | None:
         if found and database.file is None:
             # Running processes finish their writes first, and then see the new schema.
             connection.execute(text("LOCK TABLE alembic_version"))
-        drop_views_in_the_way(connection)
+        drop_sqlite_views(connection)
         command.upgrade(alembic_config(connection), "head")
-        make_views(connection)
+        create_views(connection)
     notice_restore(database)  # So that every backup from now on has a mark.
     return found
 

@@ -1,7 +1,7 @@
-"""Confines a worker's queries to some studies."""
+"""Restricts a worker's queries to a set of studies."""
 
 from functools import cache
-from itertools import groupby
+from itertools import chain
 from typing import TypeAlias
 
 from sqlalchemy import ColumnElement, bindparam, literal_column, or_, true
@@ -14,14 +14,26 @@ MAX_RANGES = 32
 
 @cache
 def within(scope: Scope, study_id: ColumnElement[int]) -> ColumnElement[bool]:
-    """Studies that came in together have consecutive ids, so a few ranges stand for any number of them."""
+    """Match the study ids that are in the scope.
+
+    Studies that arrived together have consecutive ids, so a few ranges cover any number of them.
+    """
     if scope is None:
         return true()
-    groups = groupby(enumerate(sorted(scope)), key=lambda numbered: numbered[1] - numbered[0])
-    ranges = sorted(([each for _, each in group] for _, group in groups), key=len, reverse=True)
+    ranges = sorted(_consecutive_runs(scope), key=len, reverse=True)
     # Written into the statement, since there may be more than a driver takes as parameters.
-    others = [each for ids in ranges[MAX_RANGES:] for each in ids]
+    others = list(chain.from_iterable(ranges[MAX_RANGES:]))
     listed = bindparam(None, others, study_id.type, expanding=True, literal_execute=True)
     # The sum keeps the planner on the index that gives the queue's order, so that it sorts nothing.
     unindexed = study_id + literal_column("0")
     return or_(*(unindexed.between(ids[0], ids[-1]) for ids in ranges[:MAX_RANGES]), unindexed.in_(listed))
+
+
+def _consecutive_runs(ids: frozenset[int]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for number in sorted(ids):
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return runs

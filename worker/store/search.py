@@ -25,7 +25,7 @@ _ADD = insert(search_terms)
 
 
 def make_searchable(connection: Connection, identities: Collection[Mapping[Any, Any]]) -> None:
-    """Call it with the rows of studies that are new, or whose name, id or accession number has changed."""
+    """Index the studies for search. Call it when one is new, or its name, id or accession has changed."""
     if not identities:
         return
     connection.execute(_FORGET, {"ids": [study["id"] for study in identities]})
@@ -34,35 +34,40 @@ def make_searchable(connection: Connection, identities: Collection[Mapping[Any, 
 
 
 def terms_of(study: Mapping[Any, Any]) -> list[str]:
-    """Each value whole, word by word, and by its runs of letters or digits: `12` finds `MRN-0012`."""
+    """Return a study's search terms.
+
+    Each value is indexed whole, by word, and by runs of letters or digits, so that `12` finds `MRN-0012`.
+    """
     values = [study[column] for column in SEARCHED]
     if not (study["patient_name"] or study["patient_id"]):  # It is listed under its file's name.
         values.append(study.get("file_name", ""))
-    spellings = [each for value in values for each in _plain(value).split("=")]
-    pieces = (
-        piece for each in spellings for piece in (each, *_BETWEEN_WORDS.split(each), *_RUN.findall(each))
-    )
-    terms = {each for term in map(_term, pieces) for each in (term, term.lstrip("0"))} - {""}
+    terms = set()
+    for value in values:
+        for spelling in _plain(value).split("="):
+            for piece in (spelling, *_BETWEEN_WORDS.split(spelling), *_RUN.findall(spelling)):
+                term = _term(piece)
+                terms.update((term, term.lstrip("0")))
+    terms.discard("")
     # What finds a term also finds any longer one that starts with it.
     return sorted(term for term in terms if not any(other.startswith(term) for other in terms - {term}))
 
 
 def matching(search: str) -> ColumnElement[bool]:
-    """A condition on `studies`: every word that was typed starts one of its terms."""
+    """Match the rows of `studies` in which every typed word is the start of a search term."""
     starts = sorted({_term(word) for word in _BETWEEN_WORDS.split(_plain(search))} - {""})
     if len(starts) > MAX_WORDS:
         raise FilterError(f"A search may have at most {MAX_WORDS} words.")
-    return and_(*(studies.c.id.in_(_holders(start)) for start in starts)) if starts else false()
+    return and_(*(studies.c.id.in_(_studies_with_prefix(start)) for start in starts)) if starts else false()
 
 
-def _holders(start: str) -> Select[int]:
+def _studies_with_prefix(start: str) -> Select[int]:
     term = search_terms.c.term
     return select(search_terms.c.study_id).where(term >= start, term < start + LAST_CHARACTER)
 
 
 def _plain(text: str) -> str:
     letters = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
-    return "".join(each for each in letters if not unicodedata.category(each).startswith("M"))
+    return "".join(letter for letter in letters if not unicodedata.category(letter).startswith("M"))
 
 
 def _term(piece: str) -> str:

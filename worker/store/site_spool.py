@@ -34,7 +34,7 @@ def spool_for_intake(settings: Settings, database: Database) -> Iterator[Spool]:
 
 
 def is_new_site(database: Database) -> bool:
-    """Tell whether the site has had neither a spool nor an image."""
+    """Tell whether the site has never had a spool or an image."""
     with database.reading() as connection:
         return not connection.scalar(select(exists().select_from(site_spool) | exists().select_from(images)))
 

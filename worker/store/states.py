@@ -1,9 +1,11 @@
-"""The words that the store keeps. They are stored and printed, so they never change."""
+"""The enumerations that the database stores. Their values are stored and printed, so they never change."""
 
 from enum import StrEnum
 
 
 class ImageState(StrEnum):
+    """Whether a received file is part of its study."""
+
     ACCEPTED = "accepted"
     HELD = "held"
     SET_ASIDE = "set_aside"
@@ -82,7 +84,7 @@ _MESSAGES = {
 
 
 class Keep(StrEnum):
-    """Which side of a conflict an operator believes."""
+    """Which side of a conflict an operator keeps."""
 
     FIRST = "first"
     LAST = "last"
@@ -91,23 +93,29 @@ class Keep(StrEnum):
 
 
 class Role(StrEnum):
+    """What a user of the web page may do."""
+
     VIEWER = "viewer"
     READER = "reader"
     OPERATOR = "operator"
 
 
 class Priority(StrEnum):
+    """The order in which studies are analysed and delivered."""
+
     URGENT = "urgent"
     ROUTINE = "routine"
     LOW = "low"
 
     @property
     def rank(self) -> int:
-        """The lowest goes first."""
+        """The stored number. The lowest goes first."""
         return {Priority.URGENT: 10, Priority.ROUTINE: 50, Priority.LOW: 90}[self]
 
 
 class DeliveryState(StrEnum):
+    """The state of a report in the outbox."""
+
     WAITING = "waiting"
     DELIVERED = "delivered"
     FAILED = "failed"

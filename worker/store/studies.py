@@ -24,11 +24,12 @@ from worker.store.tables import findings, images, jobs, studies
 
 
 def locking(which: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
-    """Always in the order of their ids, and before any job, so that no two transactions deadlock."""
+    """Select and lock studies, in id order. Lock them before any job, so that nothing deadlocks."""
     return select(studies).where(which).order_by(studies.c.id).with_for_update(key_share=True)
 
 
 def lock_studies(connection: Connection, which: ColumnElement[Any]) -> Sequence[RowMapping]:
+    """Lock the matching studies until the transaction ends, and return their rows."""
     return connection.execute(locking(which)).mappings().all()
 
 
@@ -57,10 +58,10 @@ def close_studies(connection: Connection, which: ColumnElement[bool]) -> None:
 
 
 def hurry_studies(connection: Connection, locked: Iterable[Mapping[Any, Any]], priority: Priority) -> None:
-    """A study keeps the highest priority that it was ever given."""
-    if hurried := [study["id"] for study in locked if study["priority"] > priority.rank]:
-        connection.execute(update(studies).where(studies.c.id.in_(hurried)).values(priority=priority.rank))
-        connection.execute(update(jobs).where(jobs.c.study_id.in_(hurried)).values(priority=priority.rank))
+    """Raise the priority of locked studies and their jobs. It is never lowered."""
+    if raised := [study["id"] for study in locked if study["priority"] > priority.rank]:
+        connection.execute(update(studies).where(studies.c.id.in_(raised)).values(priority=priority.rank))
+        connection.execute(update(jobs).where(jobs.c.study_id.in_(raised)).values(priority=priority.rank))
 
 
 def queue_images(connection: Connection, study_ids: Collection[int]) -> None:
@@ -72,22 +73,23 @@ def queue_images(connection: Connection, study_ids: Collection[int]) -> None:
     )
     analysed = exists().where(findings.c.image_id == images.c.id, findings.c.bundle_id == studies.c.bundle_id)
     queued = exists().where(jobs.c.image_id == images.c.id, jobs.c.study_id.in_(study_ids))
-    wanting = (
+    unanalysed = (
         select(images.c.id, images.c.study_id, studies.c.priority)
         .join(studies)
         .where(images.c.study_id.in_(study_ids), studies.c.id.in_(study_ids), accepted, ~analysed, ~queued)
     )
-    connection.execute(insert(jobs).from_select(["image_id", "study_id", "priority"], wanting))
+    connection.execute(insert(jobs).from_select(["image_id", "study_id", "priority"], unanalysed))
     note_progress(connection, study_ids)
 
 
 def note_held(connection: Connection, study_ids: Collection[int]) -> None:
-    """Mark each study as held or not, by its images."""
+    """Set each study's `held` flag: true if any of its images is held."""
     held = exists().where(images.c.study_id == studies.c.id, images.c.state == ImageState.HELD)
     connection.execute(update(studies).where(studies.c.id.in_(study_ids)).values(held=held))
 
 
 def note_progress(connection: Connection, study_ids: Collection[int]) -> None:
+    """Set each study's `analysing` flag: true while it has a job."""
     a_job = select(jobs.c.image_id).where(jobs.c.study_id == studies.c.id).limit(1).scalar_subquery()
     connection.execute(
         update(studies).where(studies.c.id.in_(study_ids)).values(analysing=a_job.is_not(None))
@@ -95,7 +97,7 @@ def note_progress(connection: Connection, study_ids: Collection[int]) -> None:
 
 
 def move_to_bundle(connection: Connection, study_ids: Collection[int], bundle_id: str) -> None:
-    """Analyse whole studies again. Deleting their jobs fences off what the old bundle still has in hand."""
+    """Queue whole studies for another bundle. Their old jobs are deleted, so late results are dropped."""
     connection.execute(delete(jobs).where(jobs.c.study_id.in_(study_ids)))
     connection.execute(
         update(studies)

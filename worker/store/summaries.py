@@ -1,9 +1,7 @@
-"""What a study's row says of its result, so that the worklist never has to look further."""
+"""Keeps a summary of each study's result on its row, so that the worklist needs no join to sort or filter."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import reduce
-from operator import or_
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -28,14 +26,15 @@ from worker.store.tables.review import reading_grades, readings, reviewed_revisi
 
 NOTHING_FOUND, NO_RESULT = 0, 1
 # A child's nodule has no advice, and needs a reader as much as one whose advice is open.
-URGENCY: dict[str | None, int] = {None: Advice.UNDETERMINED.urgency} | {each: each.urgency for each in Advice}
+URGENCY: dict[str | None, int] = {advice: advice.urgency for advice in Advice}
+URGENCY[None] = Advice.UNDETERMINED.urgency
 LEVEL_RISKS = (0.003, 0.015, 0.048, 0.06, 0.091, 0.15, 0.25, 0.35)
-"""By `level_of`, what places a nodule that has no risk of malignancy. It is never shown.
+"""For each `level_of`, the risk that sorts a nodule which has no risk of malignancy. It is never shown.
 
 Those of the levels 1 to 5 are the shares of cancer observed at ACR's levels, and 4A to 4C lie between them.
 """
 
-# Every fold runs these, and building a statement costs more than running it.
+# Every aggregation runs these, and building a statement costs more than running it.
 _IDS: BindParameter[int] = bindparam("ids", expanding=True)
 _NEWEST = studies.join(revisions, newest_revision())
 _STATES = (
@@ -61,7 +60,7 @@ _GRADES = union_all(
     .select_from(_NEWEST.join(readings, readings.c.revision_id == revisions.c.id).join(reading_grades))
     .where(studies.c.id.in_(_IDS)),
 )
-_KEEP = update(studies).where(studies.c.id == bindparam("study"))
+_UPDATE = update(studies).where(studies.c.id == bindparam("study"))
 
 
 class _Grade(NamedTuple):
@@ -77,7 +76,10 @@ class _Grade(NamedTuple):
 
 
 def summarise(connection: Connection, study_ids: Collection[int]) -> None:
-    """Call it after any change to the revisions or reviews of these studies, with their rows locked."""
+    """Update the studies' status, review stage, sort key and grade bits.
+
+    Call it after any change to their revisions or reviews, with their rows locked.
+    """
     if not study_ids:
         return
     wanted = {"ids": list(study_ids)}
@@ -95,7 +97,7 @@ def summarise(connection: Connection, study_ids: Collection[int]) -> None:
         for study in connection.execute(_STATES, wanted)
     ]
     if summaries:
-        connection.execute(_KEEP, summaries)
+        connection.execute(_UPDATE, summaries)
 
 
 def _stage(study: Row[*tuple[Any, ...]]) -> ReviewStage:
@@ -109,7 +111,7 @@ def _stage(study: Row[*tuple[Any, ...]]) -> ReviewStage:
 
 
 def _suspicion(status: str, graded: Iterable[_Grade]) -> int:
-    keys = (_sort_key(each) for each in graded if each.is_primary)
+    keys = (_sort_key(grade) for grade in graded if grade.is_primary)
     return max(keys, default=NOTHING_FOUND if status == Status.NO_NODULE else NO_RESULT)
 
 
@@ -125,9 +127,11 @@ def _sort_key(grade: _Grade) -> int:
 
 
 def _bits(graded: Sequence[_Grade]) -> int:
-    """A learned grade stands in place of the rules' grade in its system."""
-    learned = {(each.nodule, each.system) for each in graded if each.source == Source.MODEL}
-    standing = (
-        each for each in graded if each.source != Source.RULES or (each.nodule, each.system) not in learned
-    )
-    return reduce(or_, (bits_of(each.system, each.category, primary=each.is_primary) for each in standing), 0)
+    """Return the bit mask of a study's grades. The model's grade replaces the rules' grade in its system."""
+    learned = {(grade.nodule, grade.system) for grade in graded if grade.source == Source.MODEL}
+    bits = 0
+    for grade in graded:
+        replaced = grade.source == Source.RULES and (grade.nodule, grade.system) in learned
+        if not replaced:
+            bits |= bits_of(grade.system, grade.category, primary=grade.is_primary)
+    return bits

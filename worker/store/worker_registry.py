@@ -22,6 +22,7 @@ def _register_bundle(connection: Connection, worker: Worker) -> None:
 
 
 def heartbeat(connection: Connection, worker: Worker) -> None:
+    """Record that a worker is alive. The first call registers the worker and its bundle."""
     if connection.execute(update(workers).where(workers.c.id == worker.id).values(seen_at=Now())).rowcount:
         return
     _register_bundle(connection, worker)
@@ -31,13 +32,16 @@ def heartbeat(connection: Connection, worker: Worker) -> None:
 
 
 def deregister(connection: Connection, worker: Worker) -> None:
+    """Remove a worker that is shutting down."""
     connection.execute(delete(workers).where(workers.c.id == worker.id))
 
 
 def alive(lease_seconds: float) -> ColumnElement[bool]:
+    """Match the rows of `workers` that have had a heartbeat within two lease periods."""
     return workers.c.seen_at > Now(-2 * lease_seconds)
 
 
 def bundles_gone(connection: Connection, lease_seconds: float) -> list[str]:
+    """Return the ids of the bundles that no live worker serves."""
     served = select(workers.c.bundle_id).where(alive(lease_seconds))
     return list(connection.scalars(select(bundles.c.id).where(bundles.c.id.not_in(served))))

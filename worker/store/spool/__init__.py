@@ -19,6 +19,6 @@ def open_spool(settings: "Settings", registry: Registry | None = None) -> Spool:
     """
     if (bucket := settings.bucket) is None:
         return FolderSpool(settings.spool, registry)
-    from worker.store.spool.bucket import BucketSpool
+    from worker.store.spool.bucket import BucketSpool  # noqa: PLC0415 - boto3 is slow to import
 
     return BucketSpool(settings.spool, bucket, registry)

@@ -19,7 +19,7 @@ from worker.settings.spool import Bucket
 from worker.store.spool.client import client_for
 from worker.store.spool.downloads import Downloads
 from worker.store.spool.incoming import Incoming
-from worker.store.spool.spool import MEGABYTE, Registry, Spool, Stored
+from worker.store.spool.spool import MEGABYTE, Registry, Spool, StoredFile
 
 MARKER = "thyrad-spool"
 """An object whose presence tells a file that is lost from a prefix that is wrong."""
@@ -38,6 +38,8 @@ _REMEDIES = {
 
 
 class BucketSpool(Spool):
+    """A spool in an S3 bucket."""
+
     def __init__(self, root: Path, bucket: Bucket, registry: Registry | None = None) -> None:
         super().__init__(root, registry)
         self._verified = self._prepared = False
@@ -49,7 +51,7 @@ class BucketSpool(Spool):
         return str(self._bucket.location)
 
     def require(self) -> None:
-        """Ask the server once. After that, only a file that is missing raises the question again."""
+        """Check the bucket on the first call. After that, it is checked again only when a file is missing."""
         if not self._verified:
             self._verify()
             self._verified = True
@@ -78,7 +80,7 @@ class BucketSpool(Spool):
                 server.put_object(Bucket=self._name, Key=key, Body=file.read(), ChecksumSHA256=checksum)
 
     def settle(self, digests: Iterable[str]) -> None:
-        """S3 answers a PUT once the object is durable."""
+        """Do nothing: S3 answers a PUT only once the object is durable."""
 
     @contextmanager
     def files(
@@ -99,25 +101,26 @@ class BucketSpool(Spool):
                 pool.shutdown(wait=False, cancel_futures=True)
 
     def remove(self, digests: Collection[str]) -> None:
-        """One request each: servers disagree about the checksum that a bulk deletion needs."""
+        """Delete the objects, one request each: servers disagree about the checksum of a bulk deletion."""
         self._verify()
         with self._server() as server, ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-            list(pool.map(lambda each: server.delete_object(Bucket=self._name, Key=self._key(each)), digests))
+            keys = map(self._key, digests)
+            list(pool.map(lambda key: server.delete_object(Bucket=self._name, Key=key), keys))
 
-    def listing(self) -> Iterator[Stored]:
+    def listing(self) -> Iterator[StoredFile]:
         self._verify()
         with self._server() as server:
             pages = server.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._name, Prefix=f"{self._prefix}sha256/"):
                 for entry in page.get("Contents", ()):
                     if _DIGEST.fullmatch(digest := entry["Key"].rpartition("/")[2]):
-                        yield Stored(digest, entry["LastModified"].timestamp())
+                        yield StoredFile(digest, entry["LastModified"].timestamp())
 
     def _key(self, digest: str) -> str:
         return f"{self._prefix}sha256/{digest[:2]}/{digest}"
 
     def _download(self, digest: str, copy: Incoming, unwanted: threading.Event) -> Path:
-        """An object with other bytes than its name promises counts as lost."""
+        """Download an object. One whose hash differs from its name counts as lost."""
         with self.writing(), self._server() as server:
             if found := _unless_missing(lambda: server.get_object(Bucket=self._name, Key=self._key(digest))):
                 with closing(found["Body"]) as body:
@@ -163,15 +166,15 @@ class BucketSpool(Spool):
             code = error.response["Error"].get("Code", "")
             refused = error.response["ResponseMetadata"].get("HTTPStatusCode") == HTTPStatus.FORBIDDEN
             remedy = _REMEDIES.get(code, _CHECK_KEYS if refused else _CHECK_SERVER)
-            raise self._away(f"the server answered {code}", remedy) from None
+            raise self._unavailable(f"the server answered {code}", remedy) from None
         except SSLError:
-            raise self._away("TLS failed", "Check THYRAD_S3_CA_FILE, and the URL's scheme.") from None
+            raise self._unavailable("TLS failed", "Check THYRAD_S3_CA_FILE, and the URL's scheme.") from None
         except NoCredentialsError:
-            raise self._away("no role was found", _CHECK_KEYS) from None
+            raise self._unavailable("no role was found", _CHECK_KEYS) from None
         except (BotoCoreError, HTTPError) as error:
-            raise self._away(type(error).__name__, _CHECK_SERVER) from None
+            raise self._unavailable(type(error).__name__, _CHECK_SERVER) from None
 
-    def _away(self, cause: str, remedy: str) -> SpoolError:
+    def _unavailable(self, cause: str, remedy: str) -> SpoolError:
         return SpoolError(f"Cannot use the spool in {self}: {cause}. {remedy}")
 
 

@@ -25,12 +25,12 @@ _OWN_CONFIGURATION = {
         "csm_enabled": False,
     }.items()
 }
-_turn = threading.Lock()
+_lock = threading.Lock()
 
 
 def client_for(bucket: Bucket) -> Any:
-    """Threads share one. A forked process does not, since it would share the sockets."""
-    with _turn:
+    """Return this process's S3 client. Threads share one, but a forked process must not share its sockets."""
+    with _lock:
         return _client(bucket, os.getpid())
 
 

@@ -6,10 +6,12 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from worker.store.spool.incoming import Incoming
-from worker.store.spool.spool import Registry, Spool, Stored
+from worker.store.spool.spool import Registry, Spool, StoredFile
 
 
 class FolderSpool(Spool):
+    """A spool in a folder."""
+
     def __init__(self, root: Path, registry: Registry | None = None) -> None:
         super().__init__(root, registry)
         self._files = root / "sha256"
@@ -30,7 +32,7 @@ class FolderSpool(Spool):
             incoming.move_to(target)
 
     def settle(self, digests: Iterable[str]) -> None:
-        """With one sync for each folder that they are in."""
+        """Make the files' names durable, with one fsync for each folder that they are in."""
         self.require()
         shards = {self.path(digest).parent for digest in digests}
         with self.writing():
@@ -50,11 +52,11 @@ class FolderSpool(Spool):
                 path.unlink(missing_ok=True)
             _sync_folders(filter(Path.is_dir, {path.parent for path in paths}))
 
-    def listing(self) -> Iterator[Stored]:
+    def listing(self) -> Iterator[StoredFile]:
         self.require()
         for path in self._files.glob("??/" + "[0-9a-f]" * 64):
             with suppress(FileNotFoundError):
-                yield Stored(path.name, path.stat().st_mtime)
+                yield StoredFile(path.name, path.stat().st_mtime)
 
     def _exists(self) -> bool:
         return os.access(self._files, os.R_OK | os.X_OK) and self._files.is_dir()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 class Incoming:
-    """A file on its way in. Whatever has been written can be read at `path`."""
+    """A temporary file that is being received. What has been written so far can be read at `path`."""
 
     def __init__(self, folder: Path) -> None:
         descriptor, name = tempfile.mkstemp(dir=folder)
@@ -29,12 +29,14 @@ class Incoming:
         self.size += len(block)
 
     def move_to(self, target: Path) -> None:
+        """Flush the file to the disk and rename it."""
         os.fsync(self._file.fileno())
         self._file.close()
         self.path.replace(target)
         self._moved = True
 
     def discard(self) -> None:
+        """Delete the file, unless it has been moved."""
         if self._moved:
             return
         with suppress(OSError):  # Closing flushes, which fails again on a full disk.

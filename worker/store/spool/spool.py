@@ -1,4 +1,4 @@
-"""What every kind of spool does. Each takes files in through a private folder of this machine."""
+"""The base class of spools. Every spool receives files through a private folder on this machine."""
 
 import secrets
 import shutil
@@ -17,7 +17,9 @@ ABANDONED_SECONDS = 3600
 MEGABYTE = 1 << 20
 
 
-class Stored(NamedTuple):
+class StoredFile(NamedTuple):
+    """A file in the spool."""
+
     digest: str
     written_at: float
     """In seconds since the epoch."""
@@ -30,17 +32,22 @@ class MissingSpoolError(SpoolError):
 class Registry(Protocol):
     """What the database knows of its spool."""
 
-    def spool_id(self) -> str | None: ...
+    def spool_id(self) -> str | None:
+        """Return the id of the site's spool, if it has one yet."""
 
-    def register(self, spool_id: str, *, replace: bool) -> None: ...
+    def register(self, spool_id: str, *, replace: bool) -> None:
+        """Record the spool's id. Without `replace`, an earlier id is kept."""
 
     def is_new(self) -> bool:
         """Whether the site has had neither a spool nor an image."""
 
-    def newest_files(self) -> Sequence[str]: ...
+    def newest_files(self) -> Sequence[str]:
+        """Return the digests of the newest files that should be in the spool."""
 
 
 class Spool(ABC):
+    """A store of files, each named by its SHA-256 digest."""
+
     def __init__(self, root: Path, registry: Registry | None = None) -> None:
         self._root = root
         self._incoming = root / "incoming"
@@ -71,7 +78,7 @@ class Spool(ABC):
 
     @abstractmethod
     def keep(self, incoming: Incoming) -> None:
-        """Give a file its name. It is durable once `settle` has returned too."""
+        """Store a received file under its digest. It is durable only once `settle` has returned too."""
 
     @abstractmethod
     def settle(self, digests: Iterable[str]) -> None:
@@ -81,17 +88,19 @@ class Spool(ABC):
     def files(
         self, digests: Sequence[str], waiting: Callable[[], None] = lambda: None
     ) -> AbstractContextManager[Sequence[Path]]:
-        """Local files, until the block ends. That of a lost file does not exist.
+        """Provide the files as local paths until the block ends. The path of a lost file does not exist.
 
-        Taking one may wait for it, calling `waiting` meanwhile, and may raise `SpoolError`.
+        Indexing the sequence may wait for a download, calling `waiting` meanwhile, and may raise
+        `SpoolError`.
         """
 
     @abstractmethod
     def remove(self, digests: Collection[str]) -> None:
-        """Durably. One that is gone already is no error."""
+        """Delete files durably. A file that is already gone is not an error."""
 
     @abstractmethod
-    def listing(self) -> Iterator[Stored]: ...
+    def listing(self) -> Iterator[StoredFile]:
+        """Yield every file in the spool."""
 
     def has(self, digest: str) -> bool:
         """Tell whether a file is there. It raises, and does not say no, when the whole spool is missing."""
@@ -101,17 +110,19 @@ class Spool(ABC):
 
     @contextmanager
     def file(self, digest: str) -> Iterator[Path]:
+        """Provide one file as a local path until the block ends."""
         with self.files([digest]) as paths:
             yield paths[0]
 
     def open(self) -> Incoming:
+        """Start receiving a file."""
         self.require()
         with self.writing():
             return Incoming(self._incoming)
 
     @contextmanager
     def receive(self, blocks: Iterable[bytes]) -> Iterator[Incoming]:
-        """Offer a copy for inspection, and `keep` it unless the caller raises."""
+        """Write the blocks to a temporary file and yield it. It is kept unless the caller raises."""
         incoming = self.open()
         try:
             with self.writing():
@@ -137,11 +148,12 @@ class Spool(ABC):
             self.remove([probe.digest])
 
     def free_megabytes(self) -> int:
-        """On the disk that files come in through."""
+        """Return the free space on the disk that receives files."""
         with self.writing():
             return shutil.disk_usage(self._root).free // MEGABYTE
 
     def require_room(self, megabytes: int) -> None:
+        """Raise `SpoolError` if less than this much space is free."""
         if (free := self.free_megabytes()) < megabytes:
             raise SpoolError(
                 f"The spool in {self._root} has {free:,} MB free, and THYRAD_MIN_FREE_MB is {megabytes:,}. "
@@ -149,7 +161,7 @@ class Spool(ABC):
             )
 
     def in_transit(self) -> list[Path]:
-        """This machine's files that are on their way in or out, or that a killed process left behind."""
+        """Return this machine's temporary files, including those that a killed process left behind."""
         with self.writing():
             return list(self._incoming.iterdir()) if self._incoming.is_dir() else []
 
@@ -162,6 +174,7 @@ class Spool(ABC):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Turn an `OSError` in the block into a `SpoolError` that names the spool."""
         try:
             yield
         except OSError as error:
@@ -171,7 +184,7 @@ class Spool(ABC):
             ) from None
 
     def _verify(self) -> None:
-        """One with no mark may be from an earlier release, or a copy. It is then known by its files."""
+        """Raise unless this is the site's spool. An old or copied one has no mark: its files identify it."""
         if self._is_marked():
             return
         if digests := self._registry.newest_files() if self._registry else ():
@@ -205,7 +218,7 @@ class Spool(ABC):
 
     @abstractmethod
     def _mark(self, spool_id: str) -> None:
-        """Durably."""
+        """Write the spool's id into it, durably."""
 
     @abstractmethod
     def _holds(self, digest: str) -> bool: ...

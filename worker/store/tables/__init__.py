@@ -1,4 +1,4 @@
-"""The tables, a module an area. A change needs a migration, and a test holds the two together."""
+"""The tables, in one module for each area. A change needs a migration, and a test checks that they agree."""
 
 from importlib import import_module
 from pkgutil import iter_modules

@@ -1,4 +1,4 @@
-"""What has arrived, and who is working on it."""
+"""Received studies and images, the job queue, and the workers."""
 
 from sqlalchemy import (
     JSON,
@@ -72,9 +72,9 @@ studies = Table(
     # Pinned by the first findings.
     Column("bundle_id", Text, ForeignKey("bundles.id")),
     Column("held", Boolean, nullable=False, default=False),
-    # The study has jobs. Kept here so that finding the studies to fold never walks the backlog.
+    # The study has jobs. Kept here so that finding the studies to aggregate never scans the backlog.
     Column("analysing", Boolean, nullable=False, default=False),
-    # When the study closes and wants folding. Null while its newest revision is up to date.
+    # When the study closes and is aggregated. Null while its newest revision is up to date.
     Column("due_at", Instant, default=Now()),
     # The newest revision's number, or 0.
     Column("revision", Integer, nullable=False, default=0),
@@ -159,14 +159,14 @@ jobs = Table(
     partial_index("jobs_leased", ["lease_token"], "lease_token IS NOT NULL"),
 )
 
-# What keeps a study open after its quiet period: one row for each study that a sender is still at.
+# What keeps a study open after its quiet period: one row for each study that a sender is still sending.
 transfers = Table(
     "transfers",
     metadata,
     # Not a key of `studies`, since a study's first file holds it too.
     Column("study_uid", Text, primary_key=True),
     Column("token", Text, primary_key=True),
-    # A file of the study is on the wire. Otherwise its connection is merely still open.
+    # A file of the study is being received. Otherwise its connection is merely still open.
     Column("receiving", Boolean, nullable=False),
     Column("expires_at", Instant, nullable=False),
 )

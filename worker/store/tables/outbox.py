@@ -1,4 +1,4 @@
-"""What is due at the PACS."""
+"""The destination, and the outbox of reports for the PACS."""
 
 from sqlalchemy import (
     Boolean,

@@ -1,4 +1,4 @@
-"""The metadata that all tables share, and the parts that they are made of."""
+"""The metadata that all tables share, and helpers that define common columns."""
 
 from sqlalchemy import (
     Column,
@@ -22,22 +22,26 @@ metadata = MetaData(
 
 
 def key() -> Column[int]:
+    """Return an auto-incrementing primary key named `id`."""
     return Column("id", Id, primary_key=True)
 
 
 def part_of(name: str, parent: str, *, primary_key: bool = False) -> Column[int]:
-    """Deleting a study deletes all that was made from it."""
+    """Return a foreign key that cascades, so that deleting a study deletes all that was made from it."""
     whole = ForeignKey(f"{parent}.id", ondelete="CASCADE")
     return Column(name, Id, whole, nullable=False, primary_key=primary_key, autoincrement=False)
 
 
 def texts(*names: str) -> list[Column[str]]:
+    """Return text columns that may not be null."""
     return [Column(name, Text, nullable=False) for name in names]
 
 
 def stamp(name: str) -> Column[object]:
+    """Return a time column that defaults to the database's clock."""
     return Column(name, Instant, nullable=False, default=Now())
 
 
 def partial_index(name: str, columns: list[str], where: str, *, unique: bool = False) -> Index:
+    """Return an index of the rows that match `where`."""
     return Index(name, *columns, unique=unique, postgresql_where=text(where), sqlite_where=text(where))

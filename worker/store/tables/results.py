@@ -1,4 +1,4 @@
-"""What the model found, and the revisions that were folded from it."""
+"""What the model found, and the revisions that were aggregated from it."""
 
 from sqlalchemy import (
     JSON,
@@ -39,7 +39,7 @@ revisions = Table(
     part_of("study_id", "studies"),
     Column("number", Integer, nullable=False),
     Column("bundle_id", Text, ForeignKey("bundles.id"), nullable=False),
-    # A hash of all that the fold was given. While it stays the same, there is no new revision.
+    # A hash of all that the aggregation was given. While it stays the same, there is no new revision.
     *texts("fingerprint", "status"),
     Column("complete", Boolean, nullable=False),
     # The notes are sentences, one a line.

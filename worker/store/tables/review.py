@@ -26,7 +26,7 @@ reviewed_revisions = Table(
     part_of("revision_id", "revisions", primary_key=True),
     # The id of the last review that changed it, or 0.
     Column("version", Id, nullable=False),
-    # Set while it is signed as it stands.
+    # Set while it is signed and unchanged since.
     Column("signature_id", Id, ForeignKey("reviews.id", ondelete="CASCADE"), index=True),
     # The study's newest signature, on this revision or an earlier one.
     Column("last_signature_id", Id, ForeignKey("reviews.id", ondelete="SET NULL"), index=True),
@@ -34,7 +34,7 @@ reviewed_revisions = Table(
     Column("nodules", Integer, nullable=False),
 )
 
-# Every nodule of such a revision as it stands. The model's own stay in `nodules`.
+# Every nodule of such a revision, after review. The model's own stay in `nodules`.
 readings = Table(
     "readings",
     metadata,
@@ -63,7 +63,7 @@ readings = Table(
     UniqueConstraint("revision_id", "number"),
 )
 
-# One grade in each system for a nodule that stands.
+# One grade in each system for a nodule that is not rejected or merged.
 reading_grades = Table(
     "reading_grades",
     metadata,

@@ -7,7 +7,7 @@ from worker.store.tables.intake import images
 from worker.store.tables.outbox import delivery_objects
 from worker.store.tables.parts import metadata, part_of, partial_index, stamp, texts
 
-# No file is removed without asking who else names it.
+# No file is removed without checking which other rows refer to it.
 Index(None, images.c.digest)
 Index(None, delivery_objects.c.digest)
 
@@ -22,7 +22,7 @@ removals = Table(
     partial_index("removals_pending", ["ordered_at"], "NOT done"),
 )
 
-# A study that retention has been through.
+# A study that retention has pruned.
 thinnings = Table(
     "thinnings",
     metadata,

@@ -1,4 +1,4 @@
-"""The SQL views, which are the database's public face, as far as thyrad's own queries read them."""
+"""The columns that thyrad's own queries read from the SQL views, the database's public interface."""
 
 from sqlalchemy import Boolean, Date, Double, Integer, Text, column, table
 

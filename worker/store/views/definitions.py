@@ -17,19 +17,20 @@ VIEWS = (
 _DESCRIBED = re.compile(r"(\w+),?\s+-- (.+)$", re.MULTILINE)
 
 
-def drop_views_in_the_way(connection: Connection) -> None:
-    """SQLite cannot replace a view, and checks every view when a table is altered."""
+def drop_sqlite_views(connection: Connection) -> None:
+    """Drop the views on SQLite, which cannot replace a view and checks them all when a table is altered."""
     if connection.dialect.name == "sqlite":
         for name in reversed(VIEWS):
             connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
 
 
-def make_views(connection: Connection) -> None:
-    """PostgreSQL replaces them in place, which keeps their grants and the views that a site built on them.
+def create_views(connection: Connection) -> None:
+    """Create or replace the views.
 
-    It also refuses to if a column has gone, moved or changed its type, so new columns go at the end.
+    PostgreSQL replaces them in place, which keeps their grants and the views that a site built on them. It
+    refuses if a column has gone, moved or changed its type, so new columns go at the end.
     """
-    drop_views_in_the_way(connection)
+    drop_sqlite_views(connection)
     meanings: dict[str, str] = {}
     for name in VIEWS:
         heading, query = (files(__package__) / f"{name}.sql").read_text(encoding="utf-8").split("\n", 1)
@@ -38,7 +39,7 @@ def make_views(connection: Connection) -> None:
             continue
         connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {name} AS\n{query}")
         meanings |= dict(_DESCRIBED.findall(query))
-        columns = [each["name"] for each in inspect(connection).get_columns(name)]
+        columns = [column["name"] for column in inspect(connection).get_columns(name)]
         comments = {f"COLUMN {name}.{column}": meanings[column] for column in columns}
         comments[f"VIEW {name}"] = heading.removeprefix("-- ")
         connection.exec_driver_sql(

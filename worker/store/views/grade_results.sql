@@ -1,4 +1,4 @@
--- One row for each nodule that stands and each of the five systems.
+-- One row for each nodule that is not rejected or merged, in each of the five systems.
 -- The grade of the reading (g) stands before the learned one (m), and that before the one by rules (u).
 SELECT
     s.study_uid, s.patient_id, s.patient_issuer, s.patient_name, s.accession, s.study_date,

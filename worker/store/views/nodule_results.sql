@@ -1,4 +1,4 @@
--- One row for each nodule that stands: as a reader left it, or else as the model saw it.
+-- One row for each nodule that is not rejected or merged: as a reader left it, or else as the model saw it.
 -- A revision has a reading (d, graded in g) for all its nodules (n, graded in m) or for none.
 SELECT
     s.study_uid, s.patient_id, s.patient_issuer, s.patient_name, s.accession, s.study_date,

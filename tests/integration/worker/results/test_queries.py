@@ -176,7 +176,8 @@ def test_every_column_of_a_view_is_documented(clinic):
             assert {column["name"] for column in inspect(connection).get_columns(view)} <= named
         if connection.dialect.name == "postgresql":
             comments = {
-                each["name"]: each["comment"] for each in inspect(connection).get_columns("grade_results")
+                column["name"]: column["comment"]
+                for column in inspect(connection).get_columns("grade_results")
             }
             assert comments["patient_id"].startswith("A patient is an issuer and an id.")
             assert connection.scalar(text("SELECT obj_description('grade_results'::regclass)"))
@@ -205,7 +206,7 @@ def test_the_worklist_has_each_study_once_and_the_most_suspicious_first(clinic, 
 def test_an_entry_shows_the_readers_grade_and_links_only_its_own_patient(clinic):
     with clinic.site.database.reading() as connection:
         (entry,), _ = read_worklist(connection, Filter(accession="A1001"))
-        assert [each.accession for each in patient_history(connection, entry.study_id)] == ["earlier"]
+        assert [other.accession for other in patient_history(connection, entry.study_id)] == ["earlier"]
     assert (entry.nodules, entry.top.nodule, entry.top.category, entry.top.source) == (2, 4, "5", "reader")
     assert (entry.review, entry.signed_by, entry.bundle_status) == ("signed", "Dr Reed", "research")
 
@@ -213,13 +214,13 @@ def test_an_entry_shows_the_readers_grade_and_links_only_its_own_patient(clinic)
 @pytest.mark.parametrize(
     ("search", "expected"),
     [
-        *((each, ["A1001", "earlier"]) for each in ("muller", "ANN Müll", "ost, a", "mullerost")),
-        *((each, ["namesake"]) for each in ("王", "王小东", "小东 123")),
+        *((typed, ["A1001", "earlier"]) for typed in ("muller", "ANN Müll", "ost, a", "mullerost")),
+        *((typed, ["namesake"]) for typed in ("王", "王小东", "小东 123")),
         ("00123", ["A1001", "namesake", "earlier"]),
         ("1001", ["A1001"]),
         ("hel", ["held"]),
         ("'; DROP TABLE studies; --", ["odd"]),
-        *((each, []) for each in ("%", "_", "uller", "ann jo", "\0", "\udcff")),
+        *((typed, []) for typed in ("%", "_", "uller", "ann jo", "\0", "\udcff")),
     ],
     ids=ascii,
 )
@@ -303,7 +304,9 @@ def test_json_shows_the_review_and_keeps_the_model(clinic):
     assert (line["review"], line["signed_by"], len(line["nodules"])) == ("signed", "Dr Reed", 2)
     assert (corrected["grade"]["category"], corrected["grade"]["source"]) == ("5", "reader")
     assert (corrected["decision"], corrected["model"]["grade"]["category"]) == ("corrected", "3")
-    dismissed = [(each["id"], each["decision"], each["model"]["size_mm"]) for each in line["dismissed"]]
+    dismissed = [
+        (nodule["id"], nodule["decision"], nodule["model"]["size_mm"]) for nodule in line["dismissed"]
+    ]
     assert dismissed == [(1, "rejected", 12), (3, "merged", 3)]
 
 

@@ -197,7 +197,7 @@ def test_a_worker_with_the_images_in_hand_stores_nothing(site):
 
 
 def test_a_purge_waits_for_a_report_that_is_being_made(site, pacs, monkeypatch):
-    monkeypatch.setattr("worker.retention.purge.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("worker.retention.purge.BUSY_TIMEOUT_SECONDS", 0)
     refusals = []
 
     def make(order):
@@ -227,7 +227,7 @@ def test_an_interrupted_purge_is_finished_by_the_next(site, command, monkeypatch
 
 @on_sqlite
 def test_a_reader_that_keeps_old_pages_alive_is_reported(site, monkeypatch):
-    monkeypatch.setattr("worker.retention.purge.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("worker.retention.purge.BUSY_TIMEOUT_SECONDS", 0)
     monkeypatch.setattr("worker.store.database.SQLITE_BUSY_SECONDS", 0)
     site.send(scan(exam("a")))
     site.database.engine.dispose()

@@ -34,7 +34,7 @@ def roll_to(site, bundle):
 
 
 def stamps(site, *keys):
-    return [(each["revision"], each["bundle"]["id"]) for each in map(site.result, keys)]
+    return [(result["revision"], result["bundle"]["id"]) for result in map(site.result, keys)]
 
 
 def test_a_date_range_gets_new_revisions_behind_new_work_and_keeps_the_old(site, command):

@@ -12,7 +12,7 @@ from tests.support.outbox import courier_of, deliver
 from tests.support.reviewing import Reader
 from tests.support.site import MILD, SUSPICIOUS, cut_short, outcomes, scan
 from worker.common.errors import SpoolError
-from worker.retention.removals import DAY_SECONDS, Cause, carry_out, order_removal
+from worker.retention.removals import DAY_SECONDS, Cause, execute_removals, order_removal
 from worker.retention.scheduler import apply_retention
 from worker.review.actions import Accept, Draw, SetSide
 from worker.settings.delivery import DeliveryMode
@@ -225,10 +225,10 @@ def test_a_file_that_comes_again_is_spared_or_asked_for_again(site, monkeypatch)
 
     order()
     site.send(scan())
-    assert (carry_out(site.database, site.spool), kept(site)) == (0, {1})
+    assert (execute_removals(site.database, site.spool), kept(site)) == (0, {1})
     order()
     with monkeypatch.context() as patch:  # Removed after the file was written, and before its commit.
-        patch.setattr(FolderSpool, "settle", lambda spool, _: carry_out(site.database, spool))
+        patch.setattr(FolderSpool, "settle", lambda spool, _: execute_removals(site.database, spool))
         with pytest.raises(SpoolError, match="once more"):
             site.send(scan())
     site.send(scan())
@@ -251,7 +251,7 @@ def stray_file(site, content, days):
 
 
 def test_only_old_orphans_go_and_only_on_a_second_look(site, monkeypatch):
-    monkeypatch.setattr("worker.retention.orphans.KNOWN_FOR_EACH_ORPHAN", 1)
+    monkeypatch.setattr("worker.retention.orphans.MIN_KNOWN_FILES_PER_ORPHAN", 1)
     examine(site, sign=False)
     old, young = stray_file(site, b"old", 2), stray_file(site, b"young", 0.5)
     tidy(site, retention_days=None)

@@ -207,7 +207,8 @@ def test_a_role_takes_the_sdks_own_credentials(tmp_path, s3, relay, monkeypatch)
 
 def test_a_folder_imports_nothing_of_s3():
     program = (
-        "import sys, worker.settings, worker.spool;"
-        "worker.store.spool.open_spool(worker.settings.Settings()); sys.exit('botocore' in sys.modules)"
+        "import sys, worker.settings.settings, worker.store.spool;"
+        "worker.store.spool.open_spool(worker.settings.settings.Settings());"
+        "sys.exit('botocore' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -13,7 +13,7 @@ from tests.support.site import Site
 from worker.cli.app import app
 from worker.common.errors import RoleError
 from worker.store.tables import metadata
-from worker.store.views.definitions import VIEWS, make_views
+from worker.store.views.definitions import VIEWS, create_views
 
 PASSWORD = "it's 100% \\ secret: ü"
 
@@ -63,7 +63,7 @@ def test_a_reader_logs_in_with_its_password_and_sees_the_views_alone(owned, post
     administer(postgresql, "SELECT pg_reload_conf()")
     wait_until(lambda: is_refused(owned, role, "another password"), what="a refusal")
     with owned.database.writing() as connection:
-        make_views(connection)  # As the next upgrade will.
+        create_views(connection)  # As the next upgrade will.
 
     with log_in(owned, role) as reader:
         listed = reader.execute(

@@ -42,12 +42,12 @@ def test_any_other_id_is_left_as_it_is(value):
 def test_no_cell_starts_as_a_formula_whichever_separator_excel_expects(name, decimal_comma):
     content = written(decimal_comma, signed_by=name, summary=name)
     cells = [
-        each
+        cell
         for separator in ",;"
         for line in csv.reader(io.StringIO(content), delimiter=separator)
-        for each in line
+        for cell in line
     ]
-    assert not [each for each in cells if re.match(r"\s*[=+\-@\uff1d]", each)]
+    assert not [cell for cell in cells if re.match(r"\s*[=+\-@\uff1d]", cell)]
 
 
 def test_decimal_commas_come_with_semicolons():

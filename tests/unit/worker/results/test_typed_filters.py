@@ -8,7 +8,7 @@ from pipeline.core.descriptors import System
 from pipeline.tirads.table import load_table
 from worker.common.errors import FilterError
 from worker.results.dates import parse_days, parse_period
-from worker.store.grade_bits import BITS, SCALES, bits_asked_for, level_of
+from worker.store.grade_bits import BITS, SCALES, filter_bits, level_of
 from worker.store.search import terms_of
 
 TODAY = date(2026, 3, 20)
@@ -91,13 +91,13 @@ def test_every_category_of_the_rule_tables_has_a_bit_and_its_place(system):
     ],
 )
 def test_a_grade_is_read_however_it_is_spelled(typed, system, categories):
-    assert bits_asked_for(typed) == sum(BITS[system, each] for each in categories.split())
+    assert filter_bits(typed) == sum(BITS[system, category] for category in categories.split())
 
 
 @pytest.mark.parametrize("typed", ["", "TR6", "eu:4A", "birads:4", "high"])
 def test_what_is_not_a_grade_is_refused(typed):
     with pytest.raises(FilterError, match="There is no grad"):
-        bits_asked_for(typed)
+        filter_bits(typed)
 
 
 def test_a_term_that_starts_another_is_not_kept():
