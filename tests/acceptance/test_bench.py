@@ -12,7 +12,7 @@ from tests.support.commands import Thyrad
 from tests.support.site import MANIFEST
 from worker.cli.benchmark import samples
 from worker.cli.benchmark.advice import counts_to_try, suggested
-from worker.cli.benchmark.result import Verdict
+from worker.cli.benchmark.result import BenchmarkResult
 from worker.cli.benchmark.runner import Timing
 from worker.cli.terminal import console
 from worker.common.worker_info import Model
@@ -55,10 +55,10 @@ def test_a_sample_is_bounded_and_copies_only_what_is_in_an_archive(tmp_path, mon
     with zipfile.ZipFile(tmp_path / "more.zip", "w") as archive:
         archive.write(loose.pop(), "image.dcm")
         archive.writestr("letter.txt", "Dear colleague")
-    drawn = samples.draw_from([*loose, tmp_path / "more.zip"], scratch)
+    drawn = samples.sample_images([*loose, tmp_path / "more.zip"], scratch)
     assert sorted(path.parent for path in drawn) == [tmp_path, tmp_path, scratch]
     monkeypatch.setattr(samples, "MAX_FRAMES", 1)
-    assert len(samples.draw_from(loose, scratch)) == 1
+    assert len(samples.sample_images(loose, scratch)) == 1
 
 
 def test_no_more_processes_are_tried_than_fit_in_memory():
@@ -74,9 +74,9 @@ def test_processes_that_add_nothing_are_not_suggested():
 
 def test_a_node_that_departs_from_fp32_is_told_so(capsys):
     parity = Parity(images=1, other_outcomes=0, unmatched=0, dice=(1.0,), gaps=(0.05,))
-    verdict = Verdict(Model("first", MANIFEST, "cpu"), 1, True, 2, 8000, 30, [timing(2, 200)], parity)
-    console().print(verdict.for_people())
+    verdict = BenchmarkResult(Model("first", MANIFEST, "cpu"), 1, True, 2, 8000, 30, [timing(2, 200)], parity)
+    console().print(verdict.as_text())
     shown = capsys.readouterr().out
     assert "Parity with FP32 FAILS" in shown
     assert "THYRAD_PROCESSES=2, and 800 MB" in shown
-    assert not verdict.for_programs()["parity"]["holds"]
+    assert not verdict.as_json()["parity"]["holds"]

@@ -13,7 +13,7 @@ from tests.benchmarks.running import started
 from tests.benchmarks.sides import THYRAD, files_in
 from tests.benchmarks.workload import ROUND, SCANNERS, write_studies
 from tests.support.commands import Thyrad
-from worker.cli.benchmark.runner import Rig
+from worker.cli.benchmark.runner import BenchmarkRunner
 from worker.settings.settings import Settings, usable_cores
 
 console = Console(markup=False, highlight=False, width=120)
@@ -75,14 +75,14 @@ class Bench:
             return service.time(self.timed)
 
     @cached_property
-    def rig(self):
+    def runner(self):
         """That of `thyrad bench`."""
-        settings = Settings(**self.commands(self.folder / "rig").settings)
-        return self.leaving.enter_context(Rig(settings, self.one_round))
+        settings = Settings(**self.commands(self.folder / "runner").settings)
+        return self.leaving.enter_context(BenchmarkRunner(settings, self.one_round))
 
     @cached_property
     def chain_alone(self):
-        return self.rig.time(1, seconds=0)
+        return self.runner.time(1, seconds=0)
 
 
 def show(first, *figures, rows):

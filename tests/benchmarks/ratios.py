@@ -18,7 +18,7 @@ MEGABYTES = 1024
 
 def ratios(bench):
     runs = {THYRAD.name: bench.ours} | {side.name: bench.serve(side) for side in (CAREFUL, TEXTBOOK)}
-    bare = sum(bench.rig.run(partial(_bare_rate, bench.one_round), usable_cores()))
+    bare = sum(bench.runner.run(partial(_bare_rate, bench.one_round), usable_cores()))
     show(
         *("Service", "Frames", "Seconds", "Frames/s", "Cores busy", "CPU ms a frame"),
         rows=[*(_rates(name, run) for name, run in runs.items()), ("the bare graphs", "", "", bare)],
@@ -46,7 +46,7 @@ def stages(bench):
         "Redis": service["Redis"],
     }
     rows = [(stage, ms, f"{ms / sum(spent.values()):.0%}") for stage, ms in spent.items()]
-    console.print(str(bench.rig.model))
+    console.print(str(bench.runner.model))
     show("Stage", "CPU ms a frame", "Share", rows=rows)
     yield Row("The service, frames a second", f"{run.rate:.0f}")
     peak, whole = run.peak_megabytes, run.worker_megabytes
@@ -57,14 +57,14 @@ def stages(bench):
 def cores(bench):
     if usable_cores() < 2:
         raise UnfairError("There is only one core.")
-    ratio = bench.rig.time(2, seconds=0).frames_per_second / bench.chain_alone.frames_per_second
+    ratio = bench.runner.time(2, seconds=0).frames_per_second / bench.chain_alone.frames_per_second
     yield Row("The chain on two cores against one", f"{ratio:.2f}x", "1.8x", ratio >= 1.8)
     two = bench.ours if usable_cores() == 2 else _serve_on(2, bench)
     yield Row("The service on two cores against one", f"{two.rate / _serve_on(1, bench).rate:.2f}x")
 
 
 def parity(bench):
-    found = bench.rig.parity(bench.one_round)
+    found = bench.runner.parity(bench.one_round)
     console.print(f"Against FP32: {found}")
     figure = f"Dice {found.least_dice:.4f}, within {found.largest_gap:.4f}"
     yield Row("The fast path against FP32, worst nodule", figure, f"{MIN_DICE}, {MAX_GAP}", found.holds)

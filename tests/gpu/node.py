@@ -21,7 +21,7 @@ from pipeline.phantoms.tissue import random_scan
 from tests.benchmarks.workload import ROUND, STILLS, write_studies
 from tests.conftest import SHARED_DATA
 from tests.support.graphs import tensors
-from worker.cli.benchmark.runner import Rig
+from worker.cli.benchmark.runner import BenchmarkRunner
 from worker.settings.settings import Settings, usable_cores
 
 TARGET_RATE = 1000
@@ -60,16 +60,16 @@ def main(studies: int = len(ROUND), stills: int = STILLS, seconds: int = 15, pha
         data = phantom_sets(Path(scratch, "scans")) if phantoms else SHARED_DATA
         folder = write_studies(data, Path(scratch, "studies"), studies, seed=0, stills=stills)
         files = sorted(folder.glob("*/*.dcm"))
-        with Rig(settings, files) as rig:
-            typer.echo(f"{rig.model} {len(files)} files of {'phantoms' if phantoms else 'real scans'}.")
+        with BenchmarkRunner(settings, files) as runner:
+            typer.echo(f"{runner.model} {len(files)} files of {'phantoms' if phantoms else 'real scans'}.")
             for processes in sorted({1, usable_cores()}):
-                timing = rig.time(processes, seconds if processes > 1 else 0)
+                timing = runner.time(processes, seconds if processes > 1 else 0)
                 stages = ", ".join(f"{stage} {ms:.2f}" for stage, ms in timing.stage_ms.items())
                 typer.echo(
                     f"{processes} processes: {timing.frames_per_second:,.0f} frames a second, and at most "
                     f"{timing.peak_megabytes} MB each. Milliseconds a frame: {stages}"
                 )
-            (found,) = rig.run(methodcaller("analyse", files), 1)
+            (found,) = runner.run(methodcaller("analyse", files), 1)
         verdict = "met" if timing.frames_per_second >= TARGET_RATE else "missed"
         typer.echo(f"{TARGET_RATE:,} frames a second: {verdict}")
         torch.set_num_threads(usable_cores())

@@ -1,24 +1,38 @@
-"""The `thyrad-train` command."""
+"""The `thyrad-train` command. Each subcommand is imported only when it is called."""
+
+from collections.abc import Mapping
+from typing import ClassVar
 
 import typer
 
 from pipeline.core.errors import ThyradError
-from training.cli.check import check
-from training.cli.compare import compare
-from training.cli.engines import engines
-from training.cli.evaluate import evaluate
-from training.cli.train import train
-from training.cli.tune import tune
-from training.cli.validate import plan, validate
+from pipeline.core.lazy_commands import LazyGroup
+
+
+class _Commands(LazyGroup):
+    locations: ClassVar[Mapping[str, str]] = {
+        "check": "training.cli.check:check",
+        "train": "training.cli.train:train",
+        "evaluate": "training.cli.evaluate:evaluate",
+        "compare": "training.cli.compare:compare",
+        "tune": "training.cli.tune:tune",
+        "plan": "training.cli.validate:plan",
+        "validate": "training.cli.validate:validate",
+        "engines": "training.cli.engines:engines",
+    }
+
 
 app = typer.Typer(
-    help="Train, evaluate and compile thyrad's models.",
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (check, train, evaluate, compare, tune, plan, validate, engines):
-    app.command()(command)
+
+
+@app.callback()
+def thyrad_train() -> None:
+    """Train, evaluate and compile thyrad's models."""
 
 
 def main() -> None:

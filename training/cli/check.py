@@ -12,6 +12,7 @@ from rich.table import Table
 
 from training.common.terminal import plain
 from training.data.sample import Sample
+from training.data.sets import survey
 
 SHOWN = 10
 
@@ -23,8 +24,6 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print everything, as one JSON object.")] = False,
 ) -> None:
     """Report bad rows, class counts, duplicates and near-duplicates. Exits with 1 on a problem."""
-    from training.data.sets import survey
-
     with Console(stderr=True).status("Reading and comparing the images"):
         found = survey(paths)
     counts = _counts(found.samples)

@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.table import Table
 
 from training.common.terminal import plain
+from training.evaluation.comparison import compare_folders
+from training.evaluation.templates import render
 
 
 def compare(
@@ -17,9 +19,6 @@ def compare(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the table as Markdown.")] = False,
 ) -> None:
     """Set evaluations of the same cases side by side, with paired DeLong tests against the first."""
-    from training.evaluation.comparison import compare_folders
-    from training.evaluation.templates import render
-
     comparison = compare_folders(folders)
     if markdown:
         typer.echo(render("comparison.md", {"comparison": comparison}), nl=False)

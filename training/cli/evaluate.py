@@ -1,7 +1,7 @@
 """`thyrad-train evaluate`: a bundle on labelled data, or an experiment's report made again."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -9,12 +9,15 @@ from rich.table import Table
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.core.descriptors import System
-from training.cli.engines import CACHE
-from training.cli.train import STARTER
+from training.cli.options import CACHE, STARTER
 from training.common.terminal import plain
-
-if TYPE_CHECKING:
-    from training.evaluation.figures import Figures
+from training.evaluation.comparison import Result
+from training.evaluation.external import evaluate_bundle
+from training.evaluation.figures import Figures
+from training.evaluation.report.page import REPORT
+from training.experiments.cross_validation import evaluate_experiment
+from training.grading.experiment import EXPERIMENT_RECORD, Experiment
+from training.runs.run import Run, read_record
 
 
 def evaluate(
@@ -31,13 +34,6 @@ def evaluate(
     cache: Annotated[Path, typer.Option(envvar="THYRAD_CACHE", help="For compiled engines.")] = CACHE,
 ) -> None:
     """Serve labelled images as a worker would, and write figures.json and report.html."""
-    from training.evaluation.comparison import Result
-    from training.evaluation.external import evaluate_bundle
-    from training.evaluation.report.page import REPORT
-    from training.experiments.cross_validation import evaluate_experiment
-    from training.grading.experiment import EXPERIMENT_RECORD, Experiment
-    from training.runs.run import Run, read_record
-
     if (bundle / EXPERIMENT_RECORD).exists():
         if out or system:
             raise typer.BadParameter("An experiment has its own folder and scale: give no --out or --system.")
@@ -54,7 +50,7 @@ def evaluate(
     typer.echo(report)
 
 
-def _summarise(figures: "Figures") -> None:
+def _summarise(figures: Figures) -> None:
     table, console = Table("Figure"), Console(stderr=True, highlight=False)
     for heading in ("Value", "95% interval", "Counted over"):
         table.add_column(heading, justify="right")

@@ -1,25 +1,22 @@
 """`thyrad-train train`: from data folders to a bundle."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pipeline.backends.backend import BackendChoice
+from pipeline.bundle.bundle import load_bundle
 from pipeline.core.descriptors import System
+from training.cli.options import STARTER, TargetName
 from training.common.controls import Control
-
-STARTER = Path("starter")
-
-
-class TargetName(StrEnum):
-    ACR = System.ACR
-    CTIRADS = System.CTIRADS
-    EU = System.EU
-    KWAK = System.KWAK
-    KTIRADS = System.KTIRADS
-    PATHOLOGY = "pathology"
+from training.experiments.bundles import train_bundles
+from training.experiments.cross_validation import evaluate_experiment
+from training.grading.experiment import Experiment
+from training.recipes.recipe import load_recipe
+from training.recipes.segmentation import OutlineSettings
+from training.runs.run import Run
+from training.segmentation.trained_networks import Outlines
 
 
 def train(
@@ -54,15 +51,6 @@ def train(
     seed: Annotated[int, typer.Option(min=0, help="Moves the weights and never the folds.")] = 0,
 ) -> None:
     """Train a bundle, and judge its recipe by five more that each leave a fold out."""
-    from pipeline.bundle.bundle import load_bundle
-    from training.experiments.bundles import train_bundles
-    from training.experiments.cross_validation import evaluate_experiment
-    from training.grading.experiment import Experiment
-    from training.recipes.recipe import load_recipe
-    from training.recipes.segmentation import OutlineSettings
-    from training.runs.run import Run
-    from training.segmentation.trained_networks import Outlines
-
     system = None if target is TargetName.PATHOLOGY else System(target)
     experiments = [
         Experiment(recipe=load_recipe(name).scaled(budget), system=system, control=control)

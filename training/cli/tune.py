@@ -1,20 +1,27 @@
 """`thyrad-train tune`: from the bundle in use and a site's labels to a candidate, and a verdict on it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
 from pipeline.backends.backend import BackendChoice
+from pipeline.bundle.bundle import load_bundle
+from pipeline.bundle.manifest import BUNDLE_NAME
 from pipeline.core.descriptors import System
-from training.cli.train import STARTER, TargetName
+from training.cli.options import STARTER, TargetName
 from training.common.terminal import plain
-
-if TYPE_CHECKING:
-    from training.evaluation.paired import Difference
+from training.data.sets import read_samples
+from training.evaluation.paired import Difference
+from training.evaluation.provenance import Provenance
+from training.evaluation.report.page import REPORT
+from training.finetune.compare import BUNDLE, tune_and_compare
+from training.grading.experiment import scale_of
+from training.grading.target import Target
 
 
 def tune(
@@ -37,17 +44,6 @@ def tune(
     seed: Annotated[int, typer.Option(min=0, help="Moves the weights, and never who is held out.")] = 0,
 ) -> None:
     """Fine-tune a bundle, and compare the candidate with it on held-out patients."""
-    import re
-
-    from pipeline.bundle.bundle import load_bundle
-    from pipeline.bundle.manifest import BUNDLE_NAME
-    from training.data.sets import read_samples
-    from training.evaluation.provenance import Provenance
-    from training.evaluation.report.page import REPORT
-    from training.finetune.compare import BUNDLE, tune_and_compare
-    from training.grading.experiment import scale_of
-    from training.grading.target import Target
-
     if not re.fullmatch(BUNDLE_NAME, name):
         raise typer.BadParameter("Use up to 40 lower-case letters, digits and hyphens.", param_hint="--name")
     path = None if current == STARTER else current
@@ -72,7 +68,7 @@ def tune(
     typer.echo(f"Report: {out / REPORT}\nBundle: {out / BUNDLE}")
 
 
-def _table(title: str, differences: Sequence["Difference"]) -> Table:
+def _table(title: str, differences: Sequence[Difference]) -> Table:
     table = Table(title)
     for heading in ("Current", "Candidate", "Change (95%)", "Patients"):
         table.add_column(heading, justify="right")

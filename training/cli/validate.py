@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 from pipeline.backends.backend import BackendChoice
-from training.cli.engines import CACHE
+from training.cli.options import CACHE
+from training.data.sets import read_samples
+from training.evaluation.card import with_trial
+from training.validation.trial import judge_trial, plan_trial, read_plan
 
 BundleFolder = Annotated[Path, typer.Argument(help="A bundle's folder. The trial is recorded in it.")]
 
@@ -17,9 +20,6 @@ def plan(
     data: Annotated[list[Path], typer.Argument(help="All the labelled data that you have today.")],
 ) -> None:
     """Record the thresholds that a bundle must pass, before the patients who will test it are read."""
-    from training.data.sets import read_samples
-    from training.validation.trial import plan_trial, read_plan
-
     set_aside = plan_trial(bundle, read_plan(thresholds), read_samples(data))
     typer.echo(
         f"The plan is recorded in {bundle}. Patients who have its reference already, and will not count: "
@@ -35,10 +35,6 @@ def validate(
     cache: Annotated[Path, typer.Option(envvar="THYRAD_CACHE", help="For compiled engines.")] = CACHE,
 ) -> None:
     """Judge the planned trial, once there are enough new patients. Exits with 1 unless it is passed."""
-    from training.data.sets import read_samples
-    from training.evaluation.card import with_trial
-    from training.validation.trial import judge_trial
-
     trial = judge_trial(bundle, read_samples(data), out, backend=backend, cache=cache)
     typer.echo(with_trial("", trial))
     if not trial.passed:

@@ -1,9 +1,12 @@
-"""The `thyrad` command. Each command imports what it needs as it runs, so that `--help` is quick."""
+"""The `thyrad` command. `app.py` lists the subcommands."""
 
 import gc
 import io
 import os
 import sys
+
+from pipeline.core.errors import ThyradError
+from worker.cli.exits import Exit
 
 
 def main() -> None:
@@ -13,9 +16,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A name may be in a script that the locale lacks.
 
-    from pipeline.core.errors import ThyradError
-    from worker.cli.app import app
-    from worker.cli.exits import Exit
+    from worker.cli.app import app  # noqa: PLC0415 - child processes need no Typer
 
     try:
         app(prog_name="thyrad")

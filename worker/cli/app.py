@@ -1,31 +1,40 @@
-"""The commands, put together."""
+"""The list of commands. Each is imported only when it is called."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
 
 import typer
 
-from worker.cli.bench import bench
-from worker.cli.db import db
-from worker.cli.doctor import doctor
-from worker.cli.enqueue import enqueue
-from worker.cli.export import export
-from worker.cli.grade import grade
-from worker.cli.link import link
-from worker.cli.pathology import pathology
-from worker.cli.phantoms import phantoms
-from worker.cli.purge import purge
-from worker.cli.reprocess import reprocess
-from worker.cli.resolve import resolve
-from worker.cli.results import results
-from worker.cli.retry import retry
-from worker.cli.score import score
-from worker.cli.serve import serve
-from worker.cli.status import status
-from worker.cli.tidy import tidy
-from worker.cli.withdraw import withdraw
-from worker.cli.work import work
+from pipeline.core.lazy_commands import LazyGroup
+
+
+class _Commands(LazyGroup):
+    locations: ClassVar[Mapping[str, str]] = {
+        "grade": "worker.cli.grade:grade",
+        "enqueue": "worker.cli.enqueue:enqueue",
+        "worker": "worker.cli.work:work",
+        "serve": "worker.cli.serve:serve",
+        "results": "worker.cli.results:results",
+        "status": "worker.cli.status:status",
+        "resolve": "worker.cli.resolve:resolve",
+        "retry": "worker.cli.retry:retry",
+        "withdraw": "worker.cli.withdraw:withdraw",
+        "link": "worker.cli.link:link",
+        "doctor": "worker.cli.doctor:doctor",
+        "reprocess": "worker.cli.reprocess:reprocess",
+        "tidy": "worker.cli.tidy:tidy",
+        "purge": "worker.cli.purge:purge",
+        "export": "worker.cli.export:export",
+        "pathology": "worker.cli.pathology:pathology",
+        "bench": "worker.cli.bench:bench",
+        "score": "worker.cli.score:score",
+        "phantoms": "worker.cli.phantoms:phantoms",
+        "db": "worker.cli.db:db",
+    }
+
 
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -36,7 +45,7 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from importlib.metadata import version  # noqa: PLC0415 - slow to import
 
         typer.echo(f"thyrad {version('thyrad')}")
         raise typer.Exit
@@ -55,25 +64,3 @@ def thyrad(
 
     Exit codes: 0 done, 1 error, 2 wrong usage, 3 a file failed or a study is held, 4 no study found.
     """
-
-
-app.command()(grade)
-app.command()(enqueue)
-app.command("worker")(work)
-app.command()(serve)
-app.command()(results)
-app.command()(status)
-app.command()(resolve)
-app.command()(retry)
-app.command()(withdraw)
-app.command()(link)
-app.command()(doctor)
-app.command()(reprocess)
-app.command()(tidy)
-app.command()(purge)
-app.command()(export)
-app.command()(pathology)
-app.command()(bench)
-app.add_typer(db, name="db")
-app.command()(score)
-app.command()(phantoms)

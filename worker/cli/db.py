@@ -1,4 +1,4 @@
-"""`thyrad db`."""
+"""Look after the database."""
 
 import sys
 from typing import Annotated
@@ -6,8 +6,13 @@ from typing import Annotated
 import typer
 
 from worker.cli.options import start
+from worker.store import roles, schema
+from worker.store.database import Database
+from worker.store.restores import notice_restore
+from worker.store.schema import open_database
+from worker.store.site_spool import open_site_spool
 
-db = typer.Typer(help="Look after the database.", no_args_is_help=True, rich_markup_mode=None)
+db = typer.Typer(help=__doc__, no_args_is_help=True, rich_markup_mode=None)
 
 Role = Annotated[str, typer.Argument(metavar="ROLE", help="The name of a PostgreSQL role.")]
 
@@ -16,9 +21,6 @@ Role = Annotated[str, typer.Argument(metavar="ROLE", help="The name of a Postgre
 def upgrade() -> None:
     """Create the tables, or bring them up to this release."""
     settings = start()
-    from worker.store import schema
-    from worker.store.database import Database
-
     with Database(settings) as database:
         before = schema.upgrade(database)
     state = "was already" if before == schema.SCHEMA else "is now"
@@ -32,11 +34,9 @@ def adopt_spool() -> None:
     It is created if need be. Queued images that it lacks fail as `unreadable`, until they are sent again.
     """
     settings = start()
-    from worker.store.schema import open_database
-    from worker.store.site_spool import open_site_spool
-
     with open_database(settings) as database:
-        (spool := open_site_spool(settings, database)).adopt(replace=True)
+        spool = open_site_spool(settings, database)
+        spool.adopt(replace=True)
     typer.echo(f"The spool of the database at {database} is now {spool}.")
 
 
@@ -47,9 +47,6 @@ def restored() -> None:
     Signatures since the backup are lost, so studies up to today then reach the PACS only once signed.
     """
     settings = start()
-    from worker.store.restores import notice_restore
-    from worker.store.schema import open_database
-
     with open_database(settings) as database:
         notice_restore(database, certain=True)
     typer.echo("Studies up to today now reach the PACS only once they are signed.")
@@ -62,9 +59,6 @@ def add_reader(role: Role) -> None:
     It asks for the password, or reads it from standard input where that is not a terminal.
     """
     settings = start()
-    from worker.store import roles
-    from worker.store.schema import open_database
-
     roles.require_roles(settings)
     with open_database(settings) as database:
         password = _password()
@@ -77,9 +71,6 @@ def add_reader(role: Role) -> None:
 def grant(role: Role) -> None:
     """Let a PostgreSQL role that exists read the views. It must have no rights on the tables."""
     settings = start()
-    from worker.store import roles
-    from worker.store.schema import open_database
-
     roles.require_roles(settings)
     with open_database(settings) as database, database.writing() as connection:
         roles.grant_views(connection, role)

@@ -1,4 +1,4 @@
-"""The checks of `thyrad doctor`. They change nothing, but for a probe in the spool and the engine cache."""
+"""The checks of `thyrad doctor`. They change nothing, but for a probe in the spool and the TensorRT cache."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,7 +15,11 @@ from pipeline.backends.select import has_driver, why_unavailable
 from pipeline.core.errors import ThyradError
 from worker.common.errors import DeliveryError
 from worker.common.processes import IsolatedProcess
+from worker.delivery.transport import probe
+from worker.jobs.broker import Broker
 from worker.jobs.worker_setup import try_model
+from worker.server.access import check_access
+from worker.server.server import Server
 from worker.settings.settings import PREFIX, Settings, load_settings
 from worker.store.database import Database
 from worker.store.schema import SCHEMA, open_database
@@ -29,7 +33,7 @@ LOW_SPOOL = 4
 GPU_REMEDY = "Give the process a GPU and its driver (docs/reference/backends.md), or set THYRAD_BACKEND=cpu."
 
 
-class Verdict(StrEnum):
+class CheckStatus(StrEnum):
     OK = "ok"
     SKIPPED = "skipped"
     WARNING = "warning"
@@ -37,33 +41,36 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
-    verdict: Verdict
+class CheckResult:
+    verdict: CheckStatus
     detail: str
     remedy: str | None = None
 
 
-def examine() -> Iterator[tuple[str, Finding]]:
-    """Each check's name and finding, as it is made. Only bad settings stop the rest."""
-    yield "settings", (finding := _caught(_check_settings, "See docs/reference/settings.md."))
-    if finding.verdict is Verdict.FAILED:
+def run_checks() -> Iterator[tuple[str, CheckResult]]:
+    """Yield each check's name and result as it finishes. Only bad settings stop the other checks."""
+    yield "settings", (result := _run_check(_check_settings, "See docs/reference/settings.md."))
+    if result.verdict is CheckStatus.FAILED:
         return
-    with IsolatedProcess() as sidecar:
-        yield from _Doctor(load_settings(), sidecar).rounds()
+    with IsolatedProcess() as isolated:
+        yield from _Doctor(load_settings(), isolated).run()
 
 
-def _caught(check: Callable[[], Finding], usual_remedy: str) -> Finding:
-    """thyrad's errors give the cause and then, where they know one, the remedy."""
+def _run_check(check: Callable[[], CheckResult], usual_remedy: str) -> CheckResult:
+    """Run a check, and turn an error into a failed result.
+
+    thyrad's errors give the cause and then, where they know one, the remedy.
+    """
     try:
         return check()
     except ThyradError as error:
         cause, stop, remedy = " ".join(str(error).split()).partition(". ")
         if remedy.startswith(PREFIX):  # A second bad setting.
-            return Finding(Verdict.FAILED, f"{cause}. {remedy}", usual_remedy)
-        return Finding(Verdict.FAILED, cause + stop.strip(), remedy or usual_remedy)
+            return CheckResult(CheckStatus.FAILED, f"{cause}. {remedy}", usual_remedy)
+        return CheckResult(CheckStatus.FAILED, cause + stop.strip(), remedy or usual_remedy)
 
 
-def _check_settings() -> Finding:
+def _check_settings() -> CheckResult:
     load_settings()
     known = [f"{PREFIX}{name.upper()}" for name in Settings.model_fields]
     given = sorted(
@@ -74,18 +81,20 @@ def _check_settings() -> Finding:
         remedy = (
             f"Did you mean {', '.join(meant)}?" if meant else "See docs/reference/settings.md for the names."
         )
-        return Finding(Verdict.WARNING, f"Not a setting, and so ignored: {', '.join(unknown)}.", remedy)
-    return Finding(Verdict.OK, f"{len(given)} set")
+        return CheckResult(
+            CheckStatus.WARNING, f"Not a setting, and so ignored: {', '.join(unknown)}.", remedy
+        )
+    return CheckResult(CheckStatus.OK, f"{len(given)} set")
 
 
 class _Doctor:
-    def __init__(self, settings: Settings, sidecar: IsolatedProcess) -> None:
+    def __init__(self, settings: Settings, isolated: IsolatedProcess) -> None:
         self._settings = settings
-        self._sidecar = sidecar
+        self._isolated = isolated
         self._passed: set[str] = set()
         self._has_tables = False
 
-    def rounds(self) -> Iterator[tuple[str, Finding]]:
+    def run(self) -> Iterator[tuple[str, CheckResult]]:
         checks = {
             "database": (self._database, "Check THYRAD_DATABASE_URL."),
             "schema": (self._schema, "Run `thyrad db upgrade`."),
@@ -98,14 +107,14 @@ class _Doctor:
             "destination": (self._destination, "See docs/how-to/connect-a-pacs.md."),
         }
         for name, (check, usual_remedy) in checks.items():
-            finding = _caught(check, usual_remedy)
-            if finding.verdict in {Verdict.OK, Verdict.WARNING}:
+            result = _run_check(check, usual_remedy)
+            if result.verdict in {CheckStatus.OK, CheckStatus.WARNING}:
                 self._passed.add(name)
-            yield name, finding
+            yield name, result
 
-    def _database(self) -> Finding:
+    def _database(self) -> CheckResult:
         with Database(self._settings) as database:
-            if database.file and not _is_there(database.file):
+            if database.file and not _exists(database.file):
                 return _not_yet_made(database.file)
             with database.reading() as connection:
                 release = ".".join(map(str, connection.dialect.server_version_info or ()))
@@ -117,91 +126,98 @@ class _Doctor:
             and url.get_secret_value().startswith("postgresql+")
             and "KUBERNETES_SERVICE_HOST" in os.environ
         ):
-            return Finding(
-                Verdict.WARNING, f"{detail}, by a URL that KEDA cannot read", "Begin it with postgresql://."
+            return CheckResult(
+                CheckStatus.WARNING,
+                f"{detail}, by a URL that KEDA cannot read",
+                "Begin it with postgresql://.",
             )
-        return Finding(Verdict.OK, detail)
+        return CheckResult(CheckStatus.OK, detail)
 
-    def _schema(self) -> Finding:
+    def _schema(self) -> CheckResult:
         if "database" not in self._passed:
-            return Finding(Verdict.SKIPPED, "needs the database")
+            return CheckResult(CheckStatus.SKIPPED, "needs the database")
         with Database(self._settings) as database, database.reading() as connection:
             found = MigrationContext.configure(connection).get_current_revision()
         if database.file and (found or "") < SCHEMA:
-            return Finding(Verdict.OK, f"{found or 'none'}, which the next command upgrades to {SCHEMA}")
+            return CheckResult(
+                CheckStatus.OK, f"{found or 'none'}, which the next command upgrades to {SCHEMA}"
+            )
         with open_database(self._settings) as database, database.writing() as connection:
             # A standby, or a role that only reads, refuses even this.
             connection.execute(update(workers).where(false()).values(processes=0))
         self._has_tables = True
-        return Finding(Verdict.OK, SCHEMA)
+        return CheckResult(CheckStatus.OK, SCHEMA)
 
-    def _broker(self) -> Finding:
+    def _broker(self) -> CheckResult:
         if not self._settings.broker_url:
-            return Finding(Verdict.SKIPPED, "none: workers watch the database")
-        from worker.jobs.broker import Broker
-
+            return CheckResult(CheckStatus.SKIPPED, "none: workers watch the database")
         (broker := Broker(self._settings)).check()
-        return Finding(Verdict.OK, str(broker))
+        return CheckResult(CheckStatus.OK, str(broker))
 
-    def _spool(self) -> Finding:
+    def _spool(self) -> CheckResult:
         settings, files = self._settings, self._settings.spool / "sha256"
         with Database(settings) as database:
             spool = open_site_spool(settings, database) if self._has_tables else open_spool(settings)
             may_be_new = not self._has_tables or is_new_site(database)
-            if may_be_new and not settings.spool_url and not _is_there(files):
+            if may_be_new and not settings.spool_url and not _exists(files):
                 return _not_yet_made(files)
             try:
                 spool.check()
             except MissingSpoolError:
                 if may_be_new and settings.spool_url:
-                    return Finding(Verdict.SKIPPED, f"{spool} is made when `thyrad serve` first starts")
+                    return CheckResult(
+                        CheckStatus.SKIPPED, f"{spool} is made when `thyrad serve` first starts"
+                    )
                 raise
         spool.require_room(settings.min_free_mb)
         detail = f"{spool}, with {(free := spool.free_megabytes()):,} MB free on this machine"
         if free < LOW_SPOOL * settings.min_free_mb:
-            return Finding(
-                Verdict.WARNING, detail, "Make room, or set retention (docs/how-to/retention-and-erasure.md)."
+            return CheckResult(
+                CheckStatus.WARNING,
+                detail,
+                "Make room, or set retention (docs/how-to/retention-and-erasure.md).",
             )
-        return Finding(Verdict.OK, detail)
+        return CheckResult(CheckStatus.OK, detail)
 
-    def _gpu(self) -> Finding:
-        """In the sidecar, as a broken driver can crash."""
+    def _gpu(self) -> CheckResult:
+        """Check the GPU in a child process, since a broken driver can crash."""
         choice = self._settings.backend
         if choice is BackendChoice.CPU:
-            return Finding(Verdict.SKIPPED, "THYRAD_BACKEND is cpu")
+            return CheckResult(CheckStatus.SKIPPED, "THYRAD_BACKEND is cpu")
         if choice is BackendChoice.AUTO and not has_driver():
-            return Finding(Verdict.SKIPPED, "no NVIDIA driver, so the CPU does the work")
+            return CheckResult(CheckStatus.SKIPPED, "no NVIDIA driver, so the CPU does the work")
         wanted = BackendChoice.CUDA if choice is BackendChoice.AUTO else choice
-        if not (reason := self._sidecar.call(why_unavailable, wanted)):
-            return Finding(Verdict.OK, "PyTorch sees a GPU")
+        if not (reason := self._isolated.call(why_unavailable, wanted)):
+            return CheckResult(CheckStatus.OK, "PyTorch sees a GPU")
         if choice is not BackendChoice.AUTO:
-            return Finding(Verdict.FAILED, f"The {choice} backend is not available: {reason}.", GPU_REMEDY)
-        return Finding(Verdict.WARNING, f"The GPU goes unused: {reason}.", "See docs/reference/backends.md.")
+            return CheckResult(
+                CheckStatus.FAILED, f"The {choice} backend is not available: {reason}.", GPU_REMEDY
+            )
+        return CheckResult(
+            CheckStatus.WARNING, f"The GPU goes unused: {reason}.", "See docs/reference/backends.md."
+        )
 
-    def _bundle(self) -> Finding:
-        """Where the GPU has failed, on the CPU, so that one fault is not reported as two."""
+    def _bundle(self) -> CheckResult:
+        """Check the bundle. If the GPU has failed, use the CPU, so that one fault is not reported twice."""
         settings = self._settings
         if "gpu" not in self._passed:
             settings = settings.model_copy(update={"backend": BackendChoice.CPU})
-        model = self._sidecar.call(try_model, settings)
+        model = self._isolated.call(try_model, settings)
         detail = f"{model.bundle_id} ({model.manifest.status}) gives its golden findings on {model.backend}"
-        return Finding(Verdict.OK, detail)
+        return CheckResult(CheckStatus.OK, detail)
 
-    def _workers(self) -> Finding:
+    def _workers(self) -> CheckResult:
         if not self._has_tables:
-            return Finding(Verdict.SKIPPED, "needs the schema")
+            return CheckResult(CheckStatus.SKIPPED, "needs the schema")
         with Database(self._settings) as database, database.reading() as connection:
-            living = connection.scalar(select(func.count()).where(alive(self._settings.lease_seconds)))
+            worker_count = connection.scalar(select(func.count()).where(alive(self._settings.lease_seconds)))
             waiting = connection.scalar(select(func.count()).select_from(jobs))
-        detail = f"{living} alive; images in the queue: {waiting:,}"
-        if waiting and not living:
-            return Finding(Verdict.WARNING, detail, "Start `thyrad worker`.")
-        return Finding(Verdict.OK, detail)
+        detail = f"{worker_count} alive; images in the queue: {waiting:,}"
+        if waiting and not worker_count:
+            return CheckResult(CheckStatus.WARNING, detail, "Start `thyrad worker`.")
+        return CheckResult(CheckStatus.OK, detail)
 
-    def _intake(self) -> Finding:
-        from worker.server.access import check_access
-        from worker.server.server import Server
-
+    def _intake(self) -> CheckResult:
         settings = self._settings
         check_access(settings)
         server = Server.configure(settings)
@@ -210,31 +226,33 @@ class _Doctor:
         )
         if not (server.dicom_tls or settings.host.is_loopback):
             remedy = "Set THYRAD_TLS_CERTIFICATE and THYRAD_TLS_KEY, unless a proxy encrypts."
-            return Finding(Verdict.WARNING, f"{detail}, without TLS", remedy)
-        return Finding(Verdict.OK, detail)
+            return CheckResult(CheckStatus.WARNING, f"{detail}, without TLS", remedy)
+        return CheckResult(CheckStatus.OK, detail)
 
-    def _destination(self) -> Finding:
+    def _destination(self) -> CheckResult:
         if (address := self._settings.destination_address) is None:
-            return Finding(Verdict.SKIPPED, "none: results stay in the database")
-        from worker.delivery.transport import probe
-
+            return CheckResult(CheckStatus.SKIPPED, "none: results stay in the database")
         try:
             probe(address, self._settings)
         except DeliveryError as error:
             dicom = f"that the PACS takes reports and secondary captures from {self._settings.ae_title}"
             what = dicom if address.title else "its password or THYRAD_DESTINATION_TOKEN"
-            return Finding(Verdict.FAILED, f"{address}: {error}.", f"Check THYRAD_DESTINATION, and {what}.")
-        return Finding(Verdict.OK, f"{address} would take a report")
+            return CheckResult(
+                CheckStatus.FAILED, f"{address}: {error}.", f"Check THYRAD_DESTINATION, and {what}."
+            )
+        return CheckResult(CheckStatus.OK, f"{address} would take a report")
 
 
-def _not_yet_made(path: Path) -> Finding:
-    nearest = next(folder for folder in path.absolute().parents if _is_there(folder))
+def _not_yet_made(path: Path) -> CheckResult:
+    nearest = next(folder for folder in path.absolute().parents if _exists(folder))
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
-        return Finding(Verdict.SKIPPED, f"{path} is made when it is first needed")
+        return CheckResult(CheckStatus.SKIPPED, f"{path} is made when it is first needed")
     remedy = "Set THYRAD_HOME to a folder that this user can write to."
-    return Finding(Verdict.FAILED, f"{path} cannot be made: {nearest} is not a writable folder.", remedy)
+    return CheckResult(
+        CheckStatus.FAILED, f"{path} cannot be made: {nearest} is not a writable folder.", remedy
+    )
 
 
-def _is_there(path: Path) -> bool:
-    """`Path.exists` raises inside a folder that this user may not enter."""
+def _exists(path: Path) -> bool:
+    """Like `Path.exists`, which raises inside a folder that this user may not enter."""
     return os.access(path, os.F_OK)

@@ -6,17 +6,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from worker.cli.files import exit_code, ingest_files, show_rejected_files
 from worker.cli.options import AsJson, Paths, SetAside, start
+from worker.cli.output import print_reports
+from worker.cli.terminal import remark
 from worker.common.errors import BrokerError
+from worker.common.plurals import counted
+from worker.intake.receipt import Receipt
+from worker.intake.recorder import IntakeOptions
 from worker.jobs.batching import SMALLEST_SHARE
+from worker.results.reports import read_reports
+from worker.settings.settings import Settings
+from worker.store.database import Database
+from worker.store.schema import open_database
 from worker.store.states import Priority
 
 if TYPE_CHECKING:
-    from worker.intake.receipt import Receipt
     from worker.jobs.broker import Broker
-    from worker.settings.settings import Settings
-    from worker.store.database import Database
-
 NO_BROKER = (
     "THYRAD_BROKER_URL is not set, so no worker was woken. `thyrad worker` takes the work from the database."
 )
@@ -30,57 +36,50 @@ def enqueue(
 ) -> None:
     """Queue files as complete studies, and return at once."""
     settings = start()
-    from worker.cli.files import exit_code, show_strays, take_files
-    from worker.cli.terminal import remark
-    from worker.intake.recorder import IntakeOptions
-    from worker.store.schema import open_database
-
     waker = _Waker(settings)
     with open_database(settings) as database:
-        receipt = take_files(
+        receipt = ingest_files(
             paths, settings, database, IntakeOptions(priority), waker.wake, settings.min_free_mb
         )
-        waker.wake(receipt)  # The studies have closed only now, and can be folded.
-        show_strays(receipt.rejected, set_aside, as_json=as_json)
+        waker.wake(receipt)  # The studies have closed only now, and can be aggregated.
+        show_rejected_files(receipt.rejected, set_aside, as_json=as_json)
         if receipt.study_ids:
-            _print_lines(receipt, database) if as_json else _print_summary(receipt)
-    if receipt.queued and waker.obstacle:
-        remark(waker.obstacle, event="no_worker_woken", as_json=as_json)
+            if as_json:
+                _print_lines(receipt, database)
+            else:
+                _print_summary(receipt)
+    if receipt.queued and waker.problem:
+        remark(waker.problem, event="no_worker_woken", as_json=as_json)
     raise typer.Exit(exit_code(receipt, as_json=as_json))
 
 
 class _Waker:
-    """The work is safe in SQL, so a broker that is away is worth a remark and no more."""
+    """Wakes workers through the broker. The work is safe in SQL, so an unavailable broker is not an error."""
 
-    def __init__(self, settings: "Settings") -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.obstacle = None if settings.broker_url else NO_BROKER
+        self.problem = None if settings.broker_url else NO_BROKER
 
-    def wake(self, receipt: "Receipt") -> None:
-        if self.obstacle:
+    def wake(self, receipt: Receipt) -> None:
+        if self.problem:
             return
         try:
             self._broker.wake(min(receipt.queued, math.ceil(receipt.frames / SMALLEST_SHARE)))
         except BrokerError as error:
-            self.obstacle = f"{error} The studies are stored, and workers will take them when it is back."
+            self.problem = f"{error} The studies are stored, and workers will take them when it is back."
 
     @cached_property
     def _broker(self) -> "Broker":
-        from worker.jobs.broker import Broker
+        from worker.jobs.broker import Broker  # noqa: PLC0415 - Celery is slow to import
 
         return Broker(self._settings)
 
 
-def _print_lines(receipt: "Receipt", database: "Database") -> None:
-    from worker.cli.output import print_reports
-    from worker.results.reports import read_reports
-
+def _print_lines(receipt: Receipt, database: Database) -> None:
     print_reports(read_reports(database, receipt.study_ids), as_json=True)
 
 
-def _print_summary(receipt: "Receipt") -> None:
-    from worker.common.plurals import counted
-
+def _print_summary(receipt: Receipt) -> None:
     studies = counted(len(receipt.study_ids), "study", "studies")
     sentences = [f"Queued {counted(receipt.queued, 'image')} of {studies}."]
     if receipt.known:

@@ -1,19 +1,20 @@
 """`thyrad export`: reviewed studies as training data."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pipeline.core.descriptors import System
 from worker.cli.exits import Exit
 from worker.cli.options import operator, start
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from worker.feedback.export import Exported
+from worker.cli.terminal import progress
+from worker.common.plurals import counted
+from worker.feedback.export import Exported, export_reviews
+from worker.store.schema import open_database
+from worker.store.spool import open_spool
 
 
 def export(
@@ -25,11 +26,6 @@ def export(
 ) -> None:
     """Write signed and blind-read studies as a de-identified manifest for thyrad-train."""
     settings = start()
-    from worker.cli.terminal import progress
-    from worker.feedback.export import export_reviews
-    from worker.store.schema import open_database
-    from worker.store.spool import open_spool
-
     spool = open_spool(settings)
     with open_database(settings) as database, progress() as bar:
         spool.require()
@@ -48,9 +44,7 @@ def export(
         raise typer.Exit(Exit.NOTHING)
 
 
-def _sentences(exported: "Exported", folder: Path) -> "Iterator[str]":
-    from worker.common.plurals import counted
-
+def _sentences(exported: Exported, folder: Path) -> Iterator[str]:
     rows = exported.rows
     patients = counted(len({row["patient"] for row in rows}), "patient")
     yield (

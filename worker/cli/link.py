@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from worker.cli.options import operator, start
+from worker.store.schema import open_database
 from worker.store.states import Role
+from worker.web.links import make_link
 
 
 def link(
@@ -19,8 +21,5 @@ def link(
     It works once, within an hour, and not at all where THYRAD_OIDC_ISSUER is set.
     """
     settings = start()
-    from worker.store.schema import open_database
-    from worker.web.links import make_link
-
     with open_database(settings) as database:
         typer.echo(make_link(database, settings, operator(), frozenset(role or Role), name))

@@ -27,7 +27,7 @@ Cells = list[str | Text]
 
 
 def print_listing(reports: Iterable[Report]) -> None:
-    """A page at a time, each with the notes that its studies must be read with."""
+    """Print the studies a page at a time, each page with the notes that apply to its studies."""
     for page in chunks(reports, STUDIES_PER_PAGE):
         listing = table("Study", "Patient", "", "Result", "Review")
         # Only the result gives way on a narrow screen.
@@ -42,18 +42,24 @@ def print_listing(reports: Iterable[Report]) -> None:
 
 
 class _Notes:
-    """What holds for every study is said once. The rest are footnotes."""
+    """A page's notes. Those that apply to every study are printed once; the others are footnotes."""
 
     def __init__(self, page: Sequence[Report]) -> None:
-        self._common = [each for each in page[0].sentences if all(each in other.sentences for other in page)]
+        self._common = [note for note in page[0].sentences if all(note in other.sentences for other in page)]
         self._numbers: dict[str, int] = {}
 
     def marks(self, sentences: Iterable[str]) -> str:
-        own = (each for each in sentences if each and each not in self._common)
-        return "".join(f" [{self._numbers.setdefault(each, len(self._numbers) + 1)}]" for each in own)
+        """Return the footnote marks for these sentences, numbering those that are new."""
+        marks = ""
+        for note in sentences:
+            if note and note not in self._common:
+                number = self._numbers.setdefault(note, len(self._numbers) + 1)
+                marks += f" [{number}]"
+        return marks
 
     def lines(self) -> list[str]:
-        return [*(f"[{number}] {each}" for each, number in self._numbers.items()), *self._common]
+        footnotes = [f"[{number}] {note}" for note, number in self._numbers.items()]
+        return footnotes + self._common
 
 
 def _rows(report: Report, notes: _Notes) -> Iterator[Cells]:

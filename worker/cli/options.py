@@ -2,12 +2,12 @@
 
 import getpass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from worker.settings.settings import Settings
+from worker.common.logs import configure_logging
+from worker.settings.settings import Settings, load_settings
 
 Paths = Annotated[
     list[Path],
@@ -27,11 +27,8 @@ SetAside = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 
-def start(usual_log_level: str = "warning") -> "Settings":
+def start(usual_log_level: str = "warning") -> Settings:
     """Read the settings and set up the log."""
-    from worker.common.logs import configure_logging
-    from worker.settings.settings import load_settings
-
     settings = load_settings()
     level = settings.log_level or usual_log_level
     configure_logging(level)
@@ -39,7 +36,7 @@ def start(usual_log_level: str = "warning") -> "Settings":
 
 
 def operator() -> str:
-    """Who runs the command, for the audit record."""
+    """Return the name of the user who runs the command, for the audit record."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.

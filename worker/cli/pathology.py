@@ -8,7 +8,11 @@ import typer
 from pipeline.sheets.dates import DateOrder
 from worker.cli.exits import Exit
 from worker.cli.options import operator, start
+from worker.common.plurals import counted
+from worker.feedback.pathology import import_pathology
+from worker.feedback.specimens import read_specimens
 from worker.store.edits import PathologyKind
+from worker.store.schema import open_database
 
 
 def pathology(
@@ -22,11 +26,6 @@ def pathology(
 ) -> None:
     """Record cytology and histology from a table. Importing it again changes nothing."""
     settings = start()
-    from worker.common.plurals import counted
-    from worker.feedback.pathology import import_pathology
-    from worker.feedback.specimens import read_specimens
-    from worker.store.schema import open_database
-
     specimens = read_specimens(table, kind, dates)
     with open_database(settings) as database:
         imported = import_pathology(

@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from pipeline.phantoms.study import random_study
+from pipeline.phantoms.truth import truth_of
+
 _NODULES_IN_TURN = (1, 2, 1, 0)
 
 
@@ -20,9 +23,6 @@ def phantoms(
     cine_frames: Annotated[int, typer.Option(min=0, max=300, help="Adds a sweep of this length.")] = 0,
 ) -> None:
     """Write synthetic DICOM studies, and the truth about their nodules."""
-    from pipeline.phantoms.study import random_study
-    from pipeline.phantoms.truth import truth_of
-
     for index in range(studies):
         count = _NODULES_IN_TURN[index % len(_NODULES_IN_TURN)] if nodules is None else nodules
         study = random_study(seed + index, nodules=count, healthy=healthy, cine_frames=cine_frames)

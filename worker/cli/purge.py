@@ -1,15 +1,18 @@
 """`thyrad purge`: erases one patient."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from worker.cli.exits import Exit
 from worker.cli.options import operator, start
-
-if TYPE_CHECKING:
-    from worker.retention.erasure import Holdings
+from worker.common.plurals import counted
+from worker.retention import erasure
+from worker.retention.erasure import Holdings
+from worker.retention.purge import purge as purge_person
+from worker.store.schema import open_database
+from worker.store.spool import open_spool
 
 
 def purge(
@@ -27,11 +30,6 @@ def purge(
     if not patient_id.strip():
         raise typer.BadParameter("an empty id names no one patient", param_hint="PATIENT_ID")
     settings = start()
-    from worker.retention import erasure
-    from worker.retention.purge import purge as purge_person
-    from worker.store.schema import open_database
-    from worker.store.spool import open_spool
-
     person, spool = erasure.Person(issuer.strip(), patient_id.strip()), open_spool(settings)
     with open_database(settings) as database:
         with database.reading() as connection:
@@ -46,10 +44,8 @@ def purge(
     raise typer.Exit(Exit.OK if holdings.study_ids else Exit.NOTHING)
 
 
-def _describe(holdings: "Holdings", other_issuers: list[str]) -> None:
-    """What came from the images is printed by `repr`, which escapes a terminal's control codes."""
-    from worker.common.plurals import counted
-
+def _describe(holdings: Holdings, other_issuers: list[str]) -> None:
+    """Print what will be erased. Text from the images goes through `repr`, which escapes control codes."""
     if holdings.study_ids:
         studies = counted(len(holdings.own_studies), "study", "studies")
         names = ", ".join(map(repr, holdings.names))
@@ -74,9 +70,7 @@ def _confirm(patient_id: str) -> None:
         raise typer.Exit(Exit.ERROR)
 
 
-def _name_the_rest(holdings: "Holdings", *, on_s3: bool, on_sqlite: bool) -> None:
-    from worker.common.plurals import counted
-
+def _name_the_rest(holdings: Holdings, *, on_s3: bool, on_sqlite: bool) -> None:
     places = [
         "the PACS and the router, which may also send the images again",
         *(f"{counted(count, 'object')} that thyrad sent to {to}" for to, count in holdings.sent_to.items()),

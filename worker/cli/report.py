@@ -73,7 +73,7 @@ def _heading(report: Report) -> list[Text]:
 
 
 def _sides(report: Report) -> Table:
-    """What an operator has to choose between, with the newest arrival last."""
+    """List the conflicting identities that an operator must choose between, with the newest last."""
     in_use = [image for image in report.images if image.reason != ConflictReason.REJECTED]
     newest_first = Counter((image.outcome is Outcome.HELD, image.identity) for image in reversed(in_use))
     listing = table("Came as", "Name", "Id", "Issuer", "Born", "Sex", "Age", "Accession")

@@ -7,6 +7,10 @@ import typer
 
 from worker.cli.exits import Exit
 from worker.cli.options import operator, start
+from worker.cli.terminal import progress
+from worker.common.plurals import counted
+from worker.jobs import reprocessing
+from worker.store.schema import open_database
 
 _DAY = ["%Y-%m-%d"]
 _LEFT_ALONE = {
@@ -44,11 +48,6 @@ def reprocess(
     if until and until < since:
         raise typer.BadParameter("it is before --since", param_hint="--until")
     settings = start()
-    from worker.cli.terminal import progress
-    from worker.common.plurals import counted
-    from worker.jobs import reprocessing
-    from worker.store.schema import open_database
-
     with open_database(settings) as database:
         with database.reading() as connection:
             bundle_id = reprocessing.choose_bundle(connection, bundle, settings.lease_seconds)

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from worker.cli.options import operator, start
+from worker.intake.resolution import resolve_study
+from worker.store.schema import open_database
 from worker.store.states import Keep
 
 
@@ -21,9 +23,6 @@ def resolve(
 ) -> None:
     """Settle a study that is held for a conflict."""
     settings = start()
-    from worker.intake.resolution import resolve_study
-    from worker.store.schema import open_database
-
     with open_database(settings) as database, database.writing() as connection:
         ruling = resolve_study(connection, study_uid, keep, operator())
     typer.echo(ruling.message)

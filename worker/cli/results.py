@@ -4,15 +4,20 @@ import codecs
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from worker.cli.listing import print_listing
 from worker.cli.options import AsJson, start
-
-if TYPE_CHECKING:
-    from worker.results.filters import Filter
-    from worker.results.reports import Report
+from worker.cli.output import print_reports
+from worker.cli.terminal import remark
+from worker.common.errors import FilterError
+from worker.results.as_csv import write_csv
+from worker.results.dates import parse_period
+from worker.results.filters import Filter, parse_states
+from worker.results.reports import Report, find_studies, read_reports
+from worker.store.schema import open_database
 
 STUDIES_ON_SCREEN = 50
 STATE_HELP = (
@@ -58,18 +63,11 @@ def results(
     if as_json and as_csv:
         raise typer.BadParameter("choose --json or --csv, not both")
     settings = start()
-    from worker.cli.terminal import remark
-    from worker.common.errors import FilterError
-    from worker.results.dates import parse_period
-    from worker.results.filters import Filter, parse_states
-    from worker.results.reports import find_studies, read_reports
-    from worker.store.schema import open_database
-
     try:
         statuses, stages = parse_states(state or ())
         first, last = parse_period(on, since, until, datetime.now().astimezone().date())
         # An id that was copied from the CSV may end in a tab.
-        patient, issuer, accession = (each and each.strip() for each in (patient, issuer, accession))
+        patient, issuer, accession = (text and text.strip() for text in (patient, issuer, accession))
         wanted = Filter(
             study or (), patient, issuer, accession, statuses, stages, grade or (), first, last, search
         )
@@ -97,29 +95,24 @@ class _Tally:
         self.studies = 0
         self.issuers: set[str] = set()
 
-    def count(self, reports: Iterable["Report"]) -> Iterator["Report"]:
+    def count(self, reports: Iterable[Report]) -> Iterator[Report]:
         for report in reports:
             self.studies += 1
             self.issuers.add(report.patient_issuer)
             yield report
 
 
-def _wants_detail(wanted: "Filter") -> bool:
-    """Only its whole report says what a held study's conflict is."""
+def _wants_detail(wanted: Filter) -> bool:
+    """Return whether to print whole reports. Only those explain a held study's conflict."""
     return bool(wanted.study_uids) or list(wanted.statuses) == ["held"]
 
 
-def _print_csv(reports: Iterable["Report"], decimal_comma: bool) -> None:
-    from worker.results.as_csv import write_csv
-
+def _print_csv(reports: Iterable[Report], decimal_comma: bool) -> None:
     # Excel reads UTF-8 only after a byte order mark.
     write_csv(reports, codecs.getwriter("utf-8-sig")(sys.stdout.buffer), decimal_comma=decimal_comma)
 
 
-def _print(reports: Iterable["Report"], as_json: bool, full: bool) -> None:
-    from worker.cli.listing import print_listing
-    from worker.cli.output import print_reports
-
+def _print(reports: Iterable[Report], as_json: bool, full: bool) -> None:
     if as_json or full:
         print_reports(reports, as_json=as_json)
     else:

@@ -7,6 +7,10 @@ import typer
 
 from worker.cli.exits import Exit
 from worker.cli.options import operator, start
+from worker.cli.terminal import remark
+from worker.common.plurals import counted
+from worker.jobs.retry import retry_failures
+from worker.store.schema import open_database
 
 
 class Kind(StrEnum):
@@ -22,11 +26,6 @@ def retry(
 ) -> None:
     """Try failed images and deliveries again."""
     settings = start()
-    from worker.cli.terminal import remark
-    from worker.common.plurals import counted
-    from worker.jobs.retry import retry_failures
-    from worker.store.schema import open_database
-
     with open_database(settings) as database:
         retried = retry_failures(
             database,

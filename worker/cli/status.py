@@ -2,24 +2,22 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import typer
+from rich.table import Column, Table
 
 from worker.cli.options import AsJson, start
+from worker.cli.terminal import console, table
 from worker.common.errors import BrokerError
-
-if TYPE_CHECKING:
-    from worker.results.overview import Outbox, Overview
-    from worker.settings.settings import Settings
+from worker.common.plurals import counted
+from worker.results.overview import Outbox, Overview, read_overview
+from worker.settings.settings import Settings
+from worker.store.schema import open_database
 
 
 def status(as_json: AsJson = False) -> None:
     """Show the queue, the workers, the outbox, failures and held studies."""
     settings = start()
-    from worker.results.overview import read_overview
-    from worker.store.schema import open_database
-
     with open_database(settings) as database, database.reading() as connection:
         overview = read_overview(connection, settings.lease_seconds)
     broker, problem = _broker(settings)
@@ -30,10 +28,10 @@ def status(as_json: AsJson = False) -> None:
         _show(overview, str(database), problem or broker or "none: workers watch the database")
 
 
-def _broker(settings: "Settings") -> tuple[str | None, str | None]:
+def _broker(settings: Settings) -> tuple[str | None, str | None]:
     if not settings.broker_url:
         return None, None
-    from worker.jobs.broker import Broker
+    from worker.jobs.broker import Broker  # noqa: PLC0415 - Celery is slow to import
 
     broker = Broker(settings)
     try:
@@ -43,12 +41,7 @@ def _broker(settings: "Settings") -> tuple[str | None, str | None]:
     return str(broker), None
 
 
-def _show(overview: "Overview", database: str, broker: str) -> None:
-    from rich.table import Column, Table
-
-    from worker.cli.terminal import console, table
-    from worker.common.plurals import counted
-
+def _show(overview: Overview, database: str, broker: str) -> None:
     queue = overview.queue
     backlog = f"{counted(queue.waiting, 'image')} waiting, {queue.in_progress:,} in progress"
     if queue.retrying:
@@ -60,8 +53,8 @@ def _show(overview: "Overview", database: str, broker: str) -> None:
     facts.add_row("Broker", broker)
     facts.add_row("Workers", str(len(overview.workers) or "none; start one with `thyrad worker`"))
     facts.add_row("Queue", backlog)
-    facts.add_row("Studies", _tally(overview.studies))
-    facts.add_row("Failed images", _tally(overview.failed_images))
+    facts.add_row("Studies", _format_counts(overview.studies))
+    facts.add_row("Failed images", _format_counts(overview.failed_images))
     facts.add_row("Destination", _destination(overview.outbox))
     if overview.outbox.destination:
         facts.add_row("Reports", _reports(overview.outbox))
@@ -69,9 +62,13 @@ def _show(overview: "Overview", database: str, broker: str) -> None:
     out.print(facts)
     if overview.workers:
         workers = table("Worker", "Bundle", "Backend", "Processes", "Seen")
-        for each in overview.workers:
+        for worker in overview.workers:
             workers.add_row(
-                each.id, each.bundle, each.backend, str(each.processes), f"{each.seen_seconds_ago} s ago"
+                worker.id,
+                worker.bundle,
+                worker.backend,
+                str(worker.processes),
+                f"{worker.seen_seconds_ago} s ago",
             )
         out.print("", workers)
     if overview.held:
@@ -95,16 +92,16 @@ def _show(overview: "Overview", database: str, broker: str) -> None:
         out.print("Once the cause is mended, run `thyrad retry`.")
 
 
-def _destination(outbox: "Outbox") -> str:
+def _destination(outbox: Outbox) -> str:
     if not outbox.destination:
         return "none: results stay in the database"
     return f"{outbox.destination}, mode {outbox.mode or 'signed_only for a research bundle, else all'}"
 
 
-def _reports(outbox: "Outbox") -> str:
+def _reports(outbox: Outbox) -> str:
     waited = "" if outbox.oldest_seconds is None else f"; the oldest has waited {outbox.oldest_seconds:,} s"
-    return _tally(outbox.deliveries) + waited
+    return _format_counts(outbox.deliveries) + waited
 
 
-def _tally(counts: dict[str, int]) -> str:
+def _format_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"

@@ -28,5 +28,5 @@ def progress() -> Progress:
 
 
 def remark(sentence: str, *, event: str, as_json: bool) -> None:
-    """On standard error, which under `--json` holds nothing but JSON."""
+    """Print a message on standard error, as JSON under `--json`."""
     sys.stderr.write((json.dumps({"event": event, "message": sentence}) if as_json else sentence) + "\n")

@@ -3,15 +3,14 @@
 import typer
 
 from worker.cli.options import start
+from worker.common.plurals import counted
+from worker.retention.scheduler import apply_retention
+from worker.store.schema import open_database
 
 
 def tidy() -> None:
     """Remove the images that the retention settings let go."""
     settings = start()
-    from worker.common.plurals import counted
-    from worker.retention.scheduler import apply_retention
-    from worker.store.schema import open_database
-
     with open_database(settings) as database:
         removed = apply_retention(settings, database)
     typer.echo(f"Removed {counted(removed, 'file')} from the spool.")

@@ -6,16 +6,15 @@ import typer
 
 from worker.cli.exits import Exit
 from worker.cli.options import operator, start
+from worker.cli.terminal import remark
+from worker.common.plurals import counted
+from worker.jobs.retry import withdraw_failed_deliveries
+from worker.store.schema import open_database
 
 
 def withdraw(study_uids: Annotated[list[str], typer.Argument(metavar="STUDY_UID...")]) -> None:
     """Give up these studies' failed deliveries, so that they no longer raise an alert or block retention."""
     settings = start()
-    from worker.cli.terminal import remark
-    from worker.common.plurals import counted
-    from worker.jobs.retry import withdraw_failed_deliveries
-    from worker.store.schema import open_database
-
     with open_database(settings) as database, database.writing() as connection:
         count = withdraw_failed_deliveries(connection, study_uids, operator())
     if not count:

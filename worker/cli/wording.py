@@ -46,7 +46,7 @@ def unassessed_in(nodule: Nodule) -> str:
 
 
 def verdict_of(report: Report, number: int) -> str:
-    """Such as `Corrected; the model gave 4B, 14.0 mm.` Empty until a reader has decided."""
+    """Describe the reader's decision, such as `Corrected; the model gave 4B, 14.0 mm.`, or return ""."""
     verdict, seen = report.verdict_on(number), report.model_nodules.get(number)
     if verdict.decision == Verdict().decision:
         return ""

@@ -1,17 +1,21 @@
 """`thyrad worker`."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import structlog
 import typer
 
 from worker.cli.options import start
 from worker.common.errors import ProcessDiedError
-
-if TYPE_CHECKING:
-    from worker.common.processes import StopSignal
-    from worker.common.worker_info import Worker
-    from worker.settings.settings import Settings
+from worker.common.processes import IsolatedProcess, StopSignal
+from worker.common.worker_info import Worker
+from worker.jobs.embedded import work_until
+from worker.jobs.local_pool import LocalPool
+from worker.jobs.worker_setup import gpu_servers_for, process_count, start_failure, try_model
+from worker.server.monitoring.process import watched
+from worker.settings.settings import Settings
+from worker.store.schema import open_database
 
 
 def work(
@@ -27,11 +31,6 @@ def work(
     With THYRAD_BROKER_URL it is a Celery worker; without, or while Redis is down, it watches the database.
     On SIGTERM or Ctrl-C it finishes the batches that it holds.
     """
-    import structlog
-
-    from worker.common.processes import StopSignal
-    from worker.server.monitoring.process import watched
-
     settings = start("info")
     settings = settings.model_copy(update={"processes": processes or settings.processes})
     with watched(settings, "worker"), StopSignal() as stop:
@@ -42,41 +41,33 @@ def work(
     structlog.get_logger().info("worker_stopped")
 
 
-def _work_under_celery(settings: "Settings") -> None:
-    from worker.common.processes import IsolatedProcess
-    from worker.common.worker_info import Worker
-    from worker.jobs.broker import Broker
-    from worker.jobs.celery_worker import CeleryWorker
-    from worker.jobs.worker_setup import gpu_servers_for, process_count, start_failure, try_model
-    from worker.store.schema import open_database
+def _work_under_celery(settings: Settings) -> None:
+    from worker.jobs.broker import Broker  # noqa: PLC0415 - Celery is slow to import
+    from worker.jobs.celery_worker import CeleryWorker  # noqa: PLC0415 - Celery is slow to import
 
     database = open_database(settings, pooled=False)
     broker = Broker(settings)
-    with gpu_servers_for(settings) as engines:
+    with gpu_servers_for(settings) as gpu_servers:
         # Tried once first, so that a bad bundle or GPU is one clear error.
-        with IsolatedProcess() as sidecar:
+        with IsolatedProcess() as isolated:
             try:
-                model = sidecar.call(partial(try_model, engines=engines), settings)
+                model = isolated.call(partial(try_model, engines=gpu_servers), settings)
             except ProcessDiedError:
                 raise start_failure(settings) from None
-        announce(worker := Worker(model, process_count(settings)), str(broker))
-        CeleryWorker(settings, database, broker, worker, engines).run()
+        worker = Worker(model, process_count(settings))
+        announce(worker, str(broker))
+        CeleryWorker(settings, database, broker, worker, gpu_servers).run()
 
 
-def _work_embedded(settings: "Settings", stop: "StopSignal") -> None:
-    from worker.jobs.embedded import work_until
-    from worker.jobs.local_pool import LocalPool
-    from worker.store.schema import open_database
-
-    with open_database(settings) as database, LocalPool(settings) as crew:
-        announce(crew.worker(), "none: watching the database")
+def _work_embedded(settings: Settings, stop: StopSignal) -> None:
+    with open_database(settings) as database, LocalPool(settings) as pool:
+        announce(pool.worker(), "none: watching the database")
         stop.started()
-        work_until(stop.received, crew, settings, database)
+        work_until(stop.received, pool, settings, database)
 
 
-def announce(worker: "Worker", broker: str) -> None:
-    import structlog
-
+def announce(worker: Worker, broker: str) -> None:
+    """Log `worker_started`, with the worker's bundle and backend."""
     model = worker.model
     structlog.get_logger().info(
         "worker_started",

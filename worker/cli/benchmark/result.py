@@ -16,7 +16,7 @@ SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True)
-class Verdict:
+class BenchmarkResult:
     model: Model
     images: int
     synthetic: bool
@@ -26,11 +26,11 @@ class Verdict:
     timings: list[Timing]
     parity: Parity
 
-    def studies_a_day(self, timing: Timing) -> int:
-        """To two figures, which is all that a short run can tell."""
+    def studies_per_day(self, timing: Timing) -> int:
+        """Return the daily capacity to two significant figures, which is all that a short run can tell."""
         return int(float(f"{timing.frames_per_second * SECONDS_PER_DAY / self.study_frames:.2g}"))
 
-    def for_programs(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         parity = self.parity
         return {
             "backend": self.model.backend,
@@ -38,7 +38,9 @@ class Verdict:
             "sample": {"images": self.images, "synthetic": self.synthetic},
             "node": {"cores": self.cores, "megabytes": self.megabytes},
             "study_frames": self.study_frames,
-            "timings": [asdict(each) | {"studies_a_day": self.studies_a_day(each)} for each in self.timings],
+            "timings": [
+                asdict(timing) | {"studies_a_day": self.studies_per_day(timing)} for timing in self.timings
+            ],
             "suggested_processes": suggested(self.timings).processes,
             "parity": {
                 "holds": parity.holds,
@@ -51,13 +53,18 @@ class Verdict:
             },
         }
 
-    def for_people(self) -> Group:
+    def as_text(self) -> Group:
         best = suggested(self.timings)
         rates = table(
             "Processes", "Frames/s", f"Studies a day, of {self.study_frames} frames", "MB a process"
         )
-        for each in self.timings:
-            figures = each.processes, each.frames_per_second, self.studies_a_day(each), each.peak_megabytes
+        for timing in self.timings:
+            figures = (
+                timing.processes,
+                timing.frames_per_second,
+                self.studies_per_day(timing),
+                timing.peak_megabytes,
+            )
             rates.add_row(*(f"{figure:,.0f}" for figure in figures))
         stages = table("Stage", "ms a frame", "Share")
         for stage, spent in best.stage_ms.items():

@@ -1,4 +1,4 @@
-"""The images that a node is tried on."""
+"""The sample images for the benchmark."""
 
 import io
 import random
@@ -19,7 +19,7 @@ MAX_FRAMES = 500
 
 
 def write_phantoms(folder: Path) -> list[Path]:
-    """Uncompressed stills of a usual size, a third of them with a nodule."""
+    """Write uncompressed stills of a usual size, a third of them with a nodule."""
     screen = Screen(rows=768, columns=1024)
     studies = (random_study(seed, nodules=1, healthy=4, screen=screen) for seed in range(PHANTOM_STUDIES))
     return [
@@ -27,8 +27,8 @@ def write_phantoms(folder: Path) -> list[Path]:
     ]
 
 
-def draw_from(paths: Sequence[Path], folder: Path) -> list[Path]:
-    """Ultrasound images at random, and the same ones each time. Only those in archives are copied."""
+def sample_images(paths: Sequence[Path], folder: Path) -> list[Path]:
+    """Pick ultrasound images at random, with a fixed seed. Only those in archives are copied."""
     files = list(discover(paths))
     random.Random(0).shuffle(files)
     drawn: list[Path] = []

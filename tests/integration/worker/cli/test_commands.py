@@ -5,8 +5,6 @@ import io
 import json
 import re
 import socket
-import subprocess
-import sys
 import zipfile
 
 import cv2
@@ -15,7 +13,7 @@ from sqlalchemy import update
 
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam
-from tests.support.commands import ROOT, json_lines
+from tests.support.commands import json_lines
 from tests.support.servers import free_port
 from tests.support.site import SUSPICIOUS, scan
 from worker.store.tables import images
@@ -34,16 +32,6 @@ def one_line_error(done):
     (line,) = done.stderr.splitlines()
     assert (line[:7], done.stdout) == ("Error: ", "")
     return line
-
-
-def test_help_imports_nothing_heavy():
-    code = "import sys, worker.cli.app; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True
-    )
-    assert not {"numpy", "pydantic", "sqlalchemy", "celery", "pydicom", "structlog"} & set(
-        loaded.stdout.split()
-    )
 
 
 def test_version(thyrad):

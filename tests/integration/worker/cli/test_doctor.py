@@ -13,7 +13,7 @@ from tests.support.pacs import KEY_IMAGE, pacs  # noqa: F401
 from tests.support.peers import orthanc  # noqa: F401
 from tests.support.servers import free_port
 from tests.support.site import MANIFEST, scan
-from worker.cli.doctor_checks import examine
+from worker.cli.doctor_checks import run_checks
 from worker.common.processes import IsolatedProcess
 from worker.common.worker_info import Model
 from worker.jobs.worker_setup import try_model
@@ -39,7 +39,7 @@ def doctor(monkeypatch, tmp_path):
                 patch.delenv(name)
             for name, value in {"home": tmp_path / "home", "backend": "cpu", **settings}.items():
                 patch.setenv(f"THYRAD_{name.upper()}", str(value))
-            return dict(examine())
+            return dict(run_checks())
 
     return run
 

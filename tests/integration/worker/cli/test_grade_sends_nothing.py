@@ -57,7 +57,7 @@ def test_grade_adds_to_a_study_whose_results_go_nowhere(site):
 
 
 def test_rule_9_the_log_line_of_a_file_set_aside_has_no_path(tmp_path, monkeypatch):
-    monkeypatch.setattr("worker.common.logs.configure_logging", lambda _level: None)
+    monkeypatch.setattr("worker.cli.options.configure_logging", lambda _level: None)
     letter, report = tmp_path / "Anna Berg.txt", tmp_path / "aside.jsonl"
     letter.write_text("Dear colleague")
     words = ["enqueue", str(letter), "--json", "--set-aside", str(report)]

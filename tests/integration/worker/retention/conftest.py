@@ -10,8 +10,8 @@ from worker.cli.app import app
 @pytest.fixture
 def command(site, monkeypatch):  # noqa: F811
     """Runs a command in this process, with the site's settings."""
-    monkeypatch.setattr("worker.common.logs.configure_logging", lambda _level: None)
-    monkeypatch.setattr("worker.settings.settings.load_settings", lambda: site.settings)
+    monkeypatch.setattr("worker.cli.options.configure_logging", lambda _level: None)
+    monkeypatch.setattr("worker.cli.options.load_settings", lambda: site.settings)
 
     def run(*arguments, expect=0, typed=None):
         done = CliRunner().invoke(app, list(map(str, arguments)), input=typed, catch_exceptions=False)
