@@ -11,7 +11,7 @@ import psutil
 from tests.support.disks import can_mount
 from tests.support.servers import outage
 from tests.support.serving import silent_connections
-from worker.jobs.batch_runner import MAX_CRASHES
+from worker.jobs.retries import MAX_CRASHES
 
 SETTLE_SECONDS = 0.05
 """For what a process sent just before it was stopped to take effect."""

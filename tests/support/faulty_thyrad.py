@@ -26,7 +26,7 @@ def wait_at_gate(advanced):
         time.sleep(0.05)
 
 
-def load_chain(_settings, _engines=None):
+def load_chain(_settings, _gpu_servers=None):
     from pipeline.dicom.image import read_header
     from tests.support.site import MANIFEST, analyse_by_first_pixel
 

@@ -14,7 +14,7 @@ from worker.common.errors import BrokerError
 from worker.common.plurals import counted
 from worker.intake.receipt import Receipt
 from worker.intake.recorder import IntakeOptions
-from worker.jobs.batching import SMALLEST_SHARE
+from worker.jobs.batching import MIN_BATCH_FRAMES
 from worker.results.reports import read_reports
 from worker.settings.settings import Settings
 from worker.store.database import Database
@@ -64,7 +64,7 @@ class _Waker:
         if self.problem:
             return
         try:
-            self._broker.wake(min(receipt.queued, math.ceil(receipt.frames / SMALLEST_SHARE)))
+            self._broker.wake(min(receipt.queued, math.ceil(receipt.frames / MIN_BATCH_FRAMES)))
         except BrokerError as error:
             self.problem = f"{error} The studies are stored, and workers will take them when it is back."
 

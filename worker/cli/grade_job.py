@@ -56,7 +56,7 @@ def _analyse(
         worker = pool.confine_to(receipt.study_ids)
     remark(str(worker.model), event="backend_chosen", as_json=as_json)
     request = GradeRequest(database, receipt.study_ids)
-    if routed := request.ask_for(worker, settings.system):
+    if routed := request.submit(worker, settings.system):
         sentence = (
             f"The results of {counted(routed, 'study', 'studies')} go to the PACS, and keep their bundle and "
             "system. To try others, use a database of your own."

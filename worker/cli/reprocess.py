@@ -52,15 +52,15 @@ def reprocess(
         with database.reading() as connection:
             bundle_id = reprocessing.choose_bundle(connection, bundle, settings.lease_seconds)
             days = since.date(), until.date() if until else date.max
-            request = reprocessing.Request(*days, bundle_id, operator(), reviewed, send)
-            counts = reprocessing.survey(connection, request)
+            request = reprocessing.ReprocessRequest(*days, bundle_id, operator(), reviewed, send)
+            counts = reprocessing.count_by_eligibility(connection, request)
         if not any(counts.values()):
             typer.echo("There is no study in that range.", err=True)
             raise typer.Exit(Exit.NOTHING)
-        wanted = counts.pop(reprocessing.Standing.WANTED)
-        for standing in filter(counts.get, counts):
+        wanted = counts.pop(reprocessing.Eligibility.WANTED)
+        for eligibility in filter(counts.get, counts):
             typer.echo(
-                f"Left alone: {counted(counts[standing], 'study', 'studies')} {_LEFT_ALONE[standing]}."
+                f"Left alone: {counted(counts[eligibility], 'study', 'studies')} {_LEFT_ALONE[eligibility]}."
             )
         if not dry_run:
             with progress() as bar:

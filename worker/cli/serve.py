@@ -8,7 +8,7 @@ from worker.cli.options import start
 from worker.common.processes import StopSignal
 from worker.jobs.local_pool import LocalPool
 from worker.server.access import check_access
-from worker.server.monitoring.process import watched
+from worker.server.monitoring.process import monitored
 
 
 def serve() -> None:
@@ -20,7 +20,7 @@ def serve() -> None:
     settings = start("info")
     check_access(settings)
     with (
-        watched(settings, "serve"),
+        monitored(settings, "serve"),
         StopSignal() as stop,
         nullcontext() if settings.broker_url else LocalPool(settings) as pool,
     ):

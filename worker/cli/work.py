@@ -13,7 +13,7 @@ from worker.common.worker_info import Worker
 from worker.jobs.embedded import work_until
 from worker.jobs.local_pool import LocalPool
 from worker.jobs.worker_setup import gpu_servers_for, process_count, start_failure, try_model
-from worker.server.monitoring.process import watched
+from worker.server.monitoring.process import monitored
 from worker.settings.settings import Settings
 from worker.store.schema import open_database
 
@@ -33,7 +33,7 @@ def work(
     """
     settings = start("info")
     settings = settings.model_copy(update={"processes": processes or settings.processes})
-    with watched(settings, "worker"), StopSignal() as stop:
+    with monitored(settings, "worker"), StopSignal() as stop:
         if settings.broker_url:
             _work_under_celery(settings)  # Celery takes the signals over once it has started.
         else:
@@ -51,7 +51,7 @@ def _work_under_celery(settings: Settings) -> None:
         # Tried once first, so that a bad bundle or GPU is one clear error.
         with IsolatedProcess() as isolated:
             try:
-                model = isolated.call(partial(try_model, engines=gpu_servers), settings)
+                model = isolated.call(partial(try_model, gpu_servers=gpu_servers), settings)
             except ProcessDiedError:
                 raise start_failure(settings) from None
         worker = Worker(model, process_count(settings))

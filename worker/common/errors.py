@@ -12,7 +12,7 @@ class SchemaError(ThyradError):
 
 
 class OutageError(ThyradError):
-    """Something that the service stands on is away. Waiting may help, and no image is to blame."""
+    """The database, broker or spool is unavailable. Waiting may help, and no image is to blame."""
 
 
 class DatabaseError(OutageError):
@@ -60,11 +60,11 @@ class DeliveryError(ThyradError):
 
 
 class UndeliverableError(DeliveryError):
-    """Waiting is unlikely to help."""
+    """A delivery failed in a way that waiting is unlikely to fix."""
 
 
 class UnreachableError(DeliveryError):
-    """No object at all can be sent for now."""
+    """The destination cannot be reached, so no object can be sent for now."""
 
 
 class FilterError(ThyradError):

@@ -1,7 +1,7 @@
 """A listening socket that silent peers cannot use up.
 
 Every connection has a deadline while its peer is expected to speak. At the limit, the one that is nearest to
-its deadline makes way. A server that is given this socket only has to move deadlines and call `expire`.
+its deadline is dropped. A server that is given this socket only has to move deadlines and call `expire`.
 """
 
 import errno
@@ -16,7 +16,7 @@ from typing import Any
 import structlog
 
 GREETING_SECONDS = 10
-"""For a TLS handshake and the first request."""
+"""The time allowed for a TLS handshake and the first request."""
 LOG_SECONDS = 60
 EXHAUSTED_PAUSE_SECONDS = 0.05
 
@@ -42,7 +42,10 @@ class Listener(socket.socket):
         self._log_at = -math.inf
 
     def accept(self) -> tuple[socket.socket, Any]:
-        """Raise `BlockingIOError` after making room, so that the server gets to close what was dropped."""
+        """Accept a connection.
+
+        After dropping one to make room, raise `BlockingIOError`, so that the server can close it first.
+        """
         if self._is_full() and self._drop_idlest("too many connections are open"):
             raise BlockingIOError
         try:
@@ -53,7 +56,7 @@ class Listener(socket.socket):
             if not self._drop_idlest("the process has no open files left"):
                 time.sleep(EXHAUSTED_PAUSE_SECONDS)
             raise BlockingIOError from None
-        if self._is_full():  # Of connections that are all at work.
+        if self._is_full():  # Every connection is busy.
             connection.close()
             raise BlockingIOError
         self._connections[address[:2]] = _Connection(connection, time.monotonic() + GREETING_SECONDS)
@@ -65,7 +68,7 @@ class Listener(socket.socket):
             connection.deadline = time.monotonic() + seconds
 
     def replace(self, peer: Peer, wrapped: socket.socket) -> None:
-        """Follow a connection into the TLS socket that has taken its place."""
+        """Track the TLS socket that has replaced a connection's plain one."""
         self._connections[peer[:2]] = _Connection(wrapped, time.monotonic() + GREETING_SECONDS)
 
     def expire(self) -> None:

@@ -16,7 +16,7 @@ QUOTING_LIBRARIES = ("pynetdicom", "python_multipart")
 
 
 def configure_logging(level: str) -> None:
-    """Readable on a terminal, and JSON anywhere else."""
+    """Log to standard error: readable text on a terminal, and JSON anywhere else."""
     renderer: Processor = (
         structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     )
@@ -43,7 +43,7 @@ def configure_logging(level: str) -> None:
 
 
 def _log_thread_failure(failure: threading.ExceptHookArgs) -> None:
-    """Python's own hook prints the message, which may quote what a peer sent."""
+    """Log a thread's exception without its message, which may quote what a peer sent."""
     thread = failure.thread and failure.thread.name
     structlog.get_logger().error("thread_failed", thread=thread, exc_info=failure[:3])
 

@@ -1,4 +1,4 @@
-"""What a command counts of its own work. Every label comes from a fixed list, so none holds patient data."""
+"""A command's Prometheus metrics. Every label comes from a fixed list, so none holds patient data."""
 
 from prometheus_client import Counter, Gauge, Histogram
 from structlog.typing import EventDict
@@ -15,7 +15,7 @@ ALERTING_EVENTS = (
 VITAL_THREADS = frozenset({"http", "dicom", "committer", "courier"})
 
 EVENTS = Counter("thyrad_events", "Log events, at any log level", ["event"])
-RECEIVED = Counter("thyrad_received_images", "Images that senders brought, repeats included")
+RECEIVED = Counter("thyrad_received_images", "Images received, repeats included")
 IMAGES = Counter("thyrad_images", "Images whose findings were stored", ["outcome", "reason"])
 FRAMES = Counter("thyrad_frames", "Frames analysed; a cine loop has many")
 REVISIONS = Counter("thyrad_revisions", "Study results made", ["status"])
@@ -32,7 +32,7 @@ BATCH_FILL = Histogram(
 )
 THREADS_LOST = Counter("thyrad_threads_lost", "Threads that ended, and that `serve` cannot do without")
 LAST_ROUND = Gauge(
-    "thyrad_last_round_timestamp_seconds", "When the main loop last came round", multiprocess_mode="max"
+    "thyrad_last_round_timestamp_seconds", "When the main loop last ran", multiprocess_mode="max"
 )
 LAST_PAUSE = Gauge(
     "thyrad_last_pause_timestamp_seconds",
@@ -42,7 +42,7 @@ LAST_PAUSE = Gauge(
 
 
 def start_at_zero() -> None:
-    """Prometheus misses the first increase of a series that it has not yet seen."""
+    """Create every series at zero, since Prometheus misses the first increase of one that it has not seen."""
     for name in ALERTING_EVENTS:
         EVENTS.labels(name)
     for outcome, reason in [(Outcome.ANALYSED, ""), *((reason.outcome, reason) for reason in Reason)]:
@@ -54,6 +54,7 @@ def start_at_zero() -> None:
 
 
 def record(event: EventDict) -> None:
+    """Update the metrics from one log event."""
     EVENTS.labels(event["event"]).inc()
     match event:
         case {"event": "batch_finished", "outcomes": outcomes, "stages": stages}:

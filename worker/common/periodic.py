@@ -1,4 +1,4 @@
-"""Chores that a thread repeats for as long as a command runs."""
+"""Periodic tasks, each repeated by a thread for as long as a command runs."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -14,15 +14,15 @@ log = structlog.get_logger()
 
 
 @contextmanager
-def repeating(name: str, chore: Callable[[], None], seconds: float) -> Iterator[None]:
-    """The chore outlasts any failure, which is logged once until it next succeeds."""
+def repeating(name: str, task: Callable[[], None], seconds: float) -> Iterator[None]:
+    """Run `task` every `seconds` until the block ends. A failure is logged once, until the next success."""
     stopped = threading.Event()
 
     def repeat() -> None:
         failing = False
         while not stopped.wait(max(seconds, PAUSE_SECONDS) if failing else seconds):
             try:
-                chore()
+                task()
             except Exception as error:
                 if not failing and isinstance(error, OutageError):
                     log.warning("chore_paused", chore=name, cause=str(error))

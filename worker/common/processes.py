@@ -1,24 +1,20 @@
-"""Keeps native code that may crash or hang away from the process that must not."""
+"""Isolates native code that may crash or hang in a child process, and handles stop signals."""
 
 import faulthandler
-import multiprocessing
-import os
 import signal
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Self, TypeVar
 
+from pipeline.core.processes import SPAWN, exit_with_parent
 from worker.common.errors import ProcessDiedError
 
 Argument = TypeVar("Argument")
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 
 STANDARD_ERROR = 2
-# A fresh interpreter inherits no connection, lock or CUDA context.
-FRESH = multiprocessing.get_context("spawn")
 
 
 class IsolatedProcess:
@@ -36,8 +32,9 @@ class IsolatedProcess:
                 process.kill()
         self.close()
 
-    def call(self, function: Callable[[Argument], Answer], argument: Argument) -> Answer:
-        self._pool = self._pool or ProcessPoolExecutor(1, FRESH, _follow_parent)
+    def call(self, function: Callable[[Argument], Result], argument: Argument) -> Result:
+        """Return `function(argument)`, run in the child. Raise `ProcessDiedError` if the child crashes."""
+        self._pool = self._pool or ProcessPoolExecutor(1, SPAWN, _set_up_child)
         try:
             return self._pool.submit(function, argument).result()
         except BrokenExecutor:
@@ -51,16 +48,9 @@ class IsolatedProcess:
         self._pool = None
 
 
-def _follow_parent() -> None:
-    """A pool's process would otherwise outlive a parent that is killed."""
-
-    def wait_and_exit() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        os._exit(1)
-
+def _set_up_child() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=wait_and_exit, daemon=True).start()
+    exit_with_parent()
 
 
 def die_after(seconds: float | None) -> None:
@@ -76,7 +66,7 @@ class _StartInterrupted(BaseException):
 
 
 class StopSignal:
-    """Notes SIGTERM and SIGINT. Until `started` is called they also end the block, since a start may hang."""
+    """Records SIGTERM and SIGINT. Before `started` they also end the block, since start-up may hang."""
 
     def __init__(self) -> None:
         self._received = self._started = False
@@ -97,13 +87,15 @@ class StopSignal:
         return self._received
 
     def _receive(self) -> None:
-        again, self._received = self._received, True
-        if not (self._started or again):
+        repeated = self._received
+        self._received = True
+        if not (self._started or repeated):
             raise _StartInterrupted
 
 
 @contextmanager
 def on_signals(action: Callable[[], None], *numbers: signal.Signals) -> Iterator[None]:
+    """Call `action` on any of these signals until the block ends."""
     before = {number: signal.signal(number, lambda *_: action()) for number in numbers}
     try:
         yield

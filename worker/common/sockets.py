@@ -11,6 +11,7 @@ BACKLOG = 2048
 
 
 def listen_on(host: IPv4Address | IPv6Address, port: int, remedy: str) -> socket.socket:
+    """Open a listening TCP socket, or raise `ListenError` with the cause and `remedy`."""
     family = socket.AF_INET6 if host.version == 6 else socket.AF_INET
     everywhere = family == socket.AF_INET6 and host.is_unspecified
     try:

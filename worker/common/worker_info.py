@@ -33,9 +33,9 @@ class Worker:
     processes: int
     id: str = field(default_factory=_new_id)
     scope: frozenset[int] | None = field(default=None, repr=False)
-    """The only studies that it may analyse, fold or take over, if it is not to serve the whole site."""
+    """The only studies that it may analyse, aggregate or take over, if it is not to serve the whole site."""
 
     def require(self, model: Model) -> None:
-        """A replacement process loads the bundle afresh, and must find the same one."""
+        """Raise `BundleError` if a replacement process has loaded a different bundle from this worker's."""
         if model.bundle_id != self.model.bundle_id:
             raise BundleError("The bundle's files have changed since this worker started. Start it again.")

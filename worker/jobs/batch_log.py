@@ -1,4 +1,4 @@
-"""What the log, and so the metrics, say of a finished batch."""
+"""The fields of the `batch_finished` log event, from which the metrics are also counted."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,15 +10,15 @@ from pipeline.core.stopwatch import Stage
 def batch_facts(
     results: Sequence[ImageFindings], stored: int, batch_size: int, spent: Mapping[Stage, float]
 ) -> dict[str, object]:
-    """A batch that lost its lease is analysed again, so its outcomes are left for that time."""
+    """Summarise a batch. One that lost its lease is analysed again, so its outcomes are counted then."""
     counted = results if stored else []
     # An image that was refused took a frame's place all the same.
-    places = sum(max(1, each.frames_analysed) for each in results)
+    places = sum(max(1, result.frames_analysed) for result in results)
     return {
         "images": stored,
-        "frames": sum(each.frames_analysed for each in counted),
+        "frames": sum(result.frames_analysed for result in counted),
         "fill": round(min(1, places / batch_size), 3),
-        "outcomes": dict(Counter(str(each.reason or each.outcome) for each in counted)),
+        "outcomes": dict(Counter(str(result.reason or result.outcome) for result in counted)),
         "seconds": round(sum(spent.values()), 3),
         "stages": {str(stage): round(seconds, 4) for stage, seconds in spent.items()},
     }

@@ -1,20 +1,43 @@
-"""How a queue is cut into batches. Each function is given the frames of the waiting images, in order."""
+"""Cuts the queue into batches. `frames` is always the frame count of each waiting image, in order."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Protocol, TypeVar
 
-SMALLEST_SHARE = 4
-"""Frames. In a smaller batch, the SQL would cost a tenth as much as the analysis."""
+MIN_BATCH_FRAMES = 4
+"""In a smaller batch, the SQL would cost a tenth as much as the analysis."""
 
 
-def share(frames: Iterable[int], processes: int, batch_size: int) -> int:
-    """The frames for one batch: fewer than usual from a short queue, so that every process gets some."""
+class _Queued(Protocol):
+    @property
+    def frames(self) -> int: ...
+    @property
+    def crashes(self) -> int: ...
+
+
+Queued = TypeVar("Queued", bound=_Queued)
+
+
+def select_batch(queue: Sequence[Queued], max_frames: int) -> list[Queued]:
+    """Take jobs from the head of the queue, up to `max_frames` frames."""
+    if queue[0].crashes:
+        return [queue[0]]  # Run it alone, so that another crash affects no other image.
+    jobs = [job for job in queue if not job.crashes]
+    count = batch_lengths([job.frames for job in jobs], max_frames)[0]
+    return jobs[:count]
+
+
+def frames_per_batch(frames: Iterable[int], processes: int, batch_size: int) -> int:
+    """Return the size of one batch: smaller when the queue is short, so that every process gets work."""
     waiting = sum(min(count, batch_size) for count in frames)
-    return min(batch_size, max(SMALLEST_SHARE, math.ceil(waiting / processes)))
+    return min(batch_size, max(MIN_BATCH_FRAMES, math.ceil(waiting / processes)))
 
 
 def batch_lengths(frames: Iterable[int], size: int) -> list[int]:
-    """In images. A loop that does not fit starts the next batch, so that it holds no still up."""
+    """Return the number of images in each batch of `size` frames.
+
+    A cine loop that does not fit starts the next batch, so that it delays no still image.
+    """
     lengths: list[int] = []
     room = 0
     for count in frames:

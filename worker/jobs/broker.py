@@ -20,11 +20,13 @@ SOCKET_SECONDS = 5
 
 
 def queue_of(bundle_id: str) -> str:
-    """For work that may be pinned, whose wake-up a worker with another bundle would waste."""
+    """Return a bundle's own queue, for pinned work whose wake-up a worker with another bundle would waste."""
     return f"{SHARED_QUEUE}.{bundle_id}"
 
 
 class Broker:
+    """Sends wake-up messages to the Celery workers."""
+
     def __init__(self, settings: Settings) -> None:
         if settings.broker_url is None:
             raise BrokerError("THYRAD_BROKER_URL is not set.")

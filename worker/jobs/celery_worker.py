@@ -53,7 +53,7 @@ CELERY_SETTINGS = {
 }
 
 
-def _keep_our_log() -> None:
+def _keep_log_handlers() -> None:
     def leave_handlers_alone(**_: object) -> None:
         billiard.util.get_logger().propagate = True  # Celery has just reset it.
 
@@ -68,26 +68,26 @@ class CeleryWorker:
         database: Database,
         broker: Broker,
         worker: Worker,
-        engines: GpuServers | None,
+        gpu_servers: GpuServers | None,
     ) -> None:
         """`database` must keep no pool: the processes are forked from this one."""
         self._settings = settings
         self._broker = broker
         self._worker = worker
-        self._engines = engines
+        self._gpu_servers = gpu_servers
         self._sweep = Sweep(settings, database, worker)
         self._queue = queue_of(worker.model.bundle_id)
-        self._broker_away = False
+        self._broker_down = False
         # Shared with the processes, and without locks, which a killed one would never release.
         self._stopping = multiprocessing.RawValue(ctypes.c_bool)
         self._broken = multiprocessing.RawValue(ctypes.c_bool)
         self._unannounced_work = multiprocessing.RawValue(ctypes.c_bool)
         # Each process has its own copy of these.
-        self._analyst: BatchRunner | None = None
+        self._runner: BatchRunner | None = None
         self._draining = threading.Lock()
 
     def run(self) -> None:
-        """Until SIGTERM or SIGINT, after which each process stores the batch that it holds."""
+        """Work until SIGTERM or SIGINT, after which each process stores its current batch."""
         app = self._broker.app
         app.conf.update(CELERY_SETTINGS)
 
@@ -101,7 +101,7 @@ class CeleryWorker:
         signals.worker_process_init.connect(lambda **_: self._start_process(), weak=False)
         signals.worker_process_shutdown.connect(lambda **_: self._finish_batch(), weak=False)
         signals.worker_shutting_down.connect(lambda **_: self._stop(), weak=False)
-        _keep_our_log()
+        _keep_log_handlers()
         celery = app.Worker(
             hostname=f"thyrad@{self._worker.id}",
             queues=[SHARED_QUEUE, self._queue],
@@ -118,7 +118,7 @@ class CeleryWorker:
         try:
             celery.start()
         finally:
-            self._sweep.leave()
+            self._sweep.deregister()
         if self._broken.value or celery.exitcode:
             raise ProcessDiedError("The worker stopped on an error; its log gives the cause.")
 
@@ -127,7 +127,7 @@ class CeleryWorker:
         log.info("worker_stopping")
 
     def _sweep_step(self) -> type:
-        """On Celery's event loop, not a thread, so that no fork happens in the middle of a sweep."""
+        """Make the step that sweeps on Celery's event loop. In a thread, a fork could interrupt a sweep."""
         sweep = self._sweep_and_wake
 
         class SweepStep(bootsteps.StartStopStep):  # type: ignore[misc]
@@ -159,24 +159,24 @@ class CeleryWorker:
         return PromptConsumer
 
     def _wait_for_broker(self, pool: Any) -> None:
-        """Celery's own wait grows to 30 s, and stops the event loop that the sweep runs on."""
-        while not self._tell_broker(self._broker.check):
+        """Keep sweeping until Redis answers. Celery's own wait grows to 30 s, and blocks the sweep."""
+        while not self._try_broker(self._broker.check):
             state.maybe_shutdown()
             self._sweep_and_wake(pool, through_broker=False)
             time.sleep(SWEEP_SECONDS)
 
-    def _tell_broker(self, message: Callable[[], None]) -> bool:
-        """Returns whether it is there. An outage is logged once."""
+    def _try_broker(self, call: Callable[[], None]) -> bool:
+        """Make a call to the broker, and return whether it succeeded. An outage is logged once."""
         try:
-            message()
+            call()
         except BrokerError as error:
-            if not self._broker_away:
+            if not self._broker_down:
                 log.warning("broker_away", cause=str(error))
-            self._broker_away = True
+            self._broker_down = True
             return False
-        if self._broker_away:
+        if self._broker_down:
             log.info("broker_back")
-        self._broker_away = False
+        self._broker_down = False
         return True
 
     def _sweep_and_wake(self, pool: Any, through_broker: bool = True) -> None:
@@ -184,13 +184,13 @@ class CeleryWorker:
         wanted = self._sweep.run(pool.info["processes"])
         idle = self._worker.processes - len(state.reserved_requests)
         if through_broker and wanted and idle > 0 and not self._stopping.value:
-            self._tell_broker(partial(self._broker.wake, min(wanted, idle), self._queue))
-        self._unannounced_work.value = wanted > 0 and self._broker_away
+            self._try_broker(partial(self._broker.wake, min(wanted, idle), self._queue))
+        self._unannounced_work.value = wanted > 0 and self._broker_down
 
     def _start_process(self) -> None:
-        threading.Thread(target=self._stand_by, name="stand-by", daemon=True).start()
+        threading.Thread(target=self._poll_without_broker, name="stand-by", daemon=True).start()
         try:
-            chain = start_chain(self._settings, self._engines)
+            chain = start_chain(self._settings, self._gpu_servers)
             self._worker.require(model_of(chain))
         except Exception:  # Celery would swallow it, and hand tasks to a process that has no chain.
             log.exception("process_cannot_start")
@@ -198,7 +198,7 @@ class CeleryWorker:
             os.kill(os.getppid(), signal.SIGTERM)
             self._end_process()
         database = Database(self._settings, schema=SCHEMA)
-        self._analyst = BatchRunner(
+        self._runner = BatchRunner(
             self._settings,
             database,
             self._worker,
@@ -208,20 +208,20 @@ class CeleryWorker:
         )
         log.info("process_ready", process=os.getpid())
 
-    def _stand_by(self) -> None:
+    def _poll_without_broker(self) -> None:
         """In each process: take the work that no message can announce while Redis is unavailable."""
         while not self._stopping.value:
             if self._unannounced_work.value:
                 self._drain()
             time.sleep(POLL_SECONDS)
-        if self._analyst is None:  # Celery would wait for it to load, which may hang.
+        if self._runner is None:  # Celery would wait for it to load, which may hang.
             self._end_process()
 
     def _drain(self) -> None:
-        if self._analyst is None or not self._draining.acquire(blocking=False):
+        if self._runner is None or not self._draining.acquire(blocking=False):
             return
         try:
-            self._analyst.drain()
+            self._runner.drain()
         except BackendError:
             self._end_process()
         except Exception:  # Celery's own log line would quote the message.
@@ -230,7 +230,7 @@ class CeleryWorker:
             self._draining.release()
 
     def _finish_batch(self) -> None:
-        """As a process ends. Celery waits only for the batches that its own tasks began."""
+        """Wait for this process's batch before it ends. Celery waits only for those that its tasks began."""
         if self._draining.locked():
             self._stop_from_process()
         self._draining.acquire()

@@ -1,4 +1,4 @@
-"""Notices when the database's clock is set back, which would put every deadline off by as much."""
+"""Detects that the database's clock was set back, which would delay every deadline by as much."""
 
 from datetime import datetime
 
@@ -40,7 +40,7 @@ class Clock:
         return elapsed
 
     def _restart_deadlines(self, connection: Connection) -> None:
-        """None is left further off than if it were set now, so doing this twice does no harm."""
+        """Move each deadline to no later than it would be if set now. Doing this twice does no harm."""
         quiet, lease = self._settings.quiet_seconds, self._settings.lease_seconds
 
         def limit(column: Column[datetime], seconds: float, which: ColumnElement[bool] | None = None) -> None:
@@ -60,7 +60,7 @@ class Clock:
 
 
 def _latest_stamp(connection: Connection) -> datetime | None:
-    """The clock may have been set back while this process was not running."""
+    """Return the newest stored time, since the clock may have been set back while no process ran."""
     newest = select(images.c.received_at).order_by(images.c.id.desc()).limit(NEWEST_ROWS).subquery()
     queries = (
         select(func.max(newest.c.received_at)),

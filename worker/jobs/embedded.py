@@ -1,4 +1,4 @@
-"""A worker with no broker: the sweep wakes a crew of local processes."""
+"""A worker with no broker: the sweep wakes a pool of local processes."""
 
 from collections.abc import Callable
 
@@ -10,15 +10,15 @@ from worker.store.database import Database
 POLL_SECONDS = 0.1
 
 
-def work_until(finished: Callable[[], bool], crew: LocalPool, settings: Settings, database: Database) -> None:
-    """`finished` is asked after each sweep."""
-    sweep = Sweep(settings, database, crew.worker())
+def work_until(finished: Callable[[], bool], pool: LocalPool, settings: Settings, database: Database) -> None:
+    """Sweep and wake the pool until `finished`, which is called after each sweep, returns true."""
+    sweep = Sweep(settings, database, pool.worker())
     try:
         while True:
-            crew.wake(sweep.run(crew.living))
+            pool.wake(sweep.run(pool.pids))
             if finished():
                 return
-            crew.listen(POLL_SECONDS)
+            pool.poll(POLL_SECONDS)
     finally:
-        crew.dismiss()
-        sweep.leave()
+        pool.shutdown()
+        sweep.deregister()

@@ -26,10 +26,11 @@ class GradeRequest:
     def finished(self) -> bool:
         return not self._unfinished
 
-    def ask_for(self, worker: Worker, system: System | None) -> int:
-        """A study that was graded before gets a new revision if the bundle or the system is another.
+    def submit(self, worker: Worker, system: System | None) -> int:
+        """Ask for results with this worker's bundle and this system. Return how many studies were left alone.
 
-        Not so one whose results go to a PACS, which would be sent that revision. Returns their number.
+        A study that was graded with another bundle or system gets a new revision, unless its results go to a
+        PACS, which would be sent that revision.
         """
         bundle_id, left_alone = worker.model.bundle_id, 0
         with self._database.writing() as connection:
@@ -48,6 +49,7 @@ class GradeRequest:
         return left_alone
 
     def images_left(self) -> int:
+        """Return how many images still wait for findings, and update `finished`."""
         unfinished, left = [], 0
         waiting = select(func.count()).where(jobs.c.study_id == studies.c.id).scalar_subquery()
         with self._database.reading() as connection:

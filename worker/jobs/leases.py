@@ -1,7 +1,7 @@
 """Claims batches of images under fenced leases. Every write here checks the lease's token."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -16,14 +16,13 @@ from sqlalchemy import (
     delete,
     func,
     insert,
-    or_,
     select,
     update,
 )
 
 from pipeline.core.findings import ImageFindings
 from worker.common.worker_info import Worker
-from worker.jobs.batching import batch_lengths, share
+from worker.jobs.batching import frames_per_batch, select_batch
 from worker.settings.settings import Settings
 from worker.store.columns import Now
 from worker.store.database import prefer_indexes
@@ -31,7 +30,7 @@ from worker.store.scope import Scope, within
 from worker.store.studies import locking, note_progress
 from worker.store.tables import findings, images, jobs, studies
 
-RIVAL_SECONDS = 0.01
+LOCKED_RETRY_SECONDS = 0.01
 """Another process has the waiting images locked, and may leave some of them."""
 UNLEASED = {"lease_token": None, "lease_expires_at": None, "worker_id": None, "process_id": None}
 
@@ -52,54 +51,61 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Lease:
+    """A claim on a batch of jobs. Its token is checked by every write."""
+
     token: str
     jobs: tuple[Job, ...]
-    last: bool = False
-    """It left the queue empty."""
+    emptied_queue: bool = False
+    """No other job was waiting when this batch was claimed."""
 
     @property
-    def suspect(self) -> bool:
-        """Its one image has been in a crash."""
+    def crashed_before(self) -> bool:
+        """Whether this is a single image that has been in a crash."""
         return self.jobs[0].crashes > 0
 
 
 @dataclass(frozen=True)
 class RetryAfter:
-    """Ask again within this time. Mostly, too few images are waiting and the oldest can wait for company."""
+    """No batch is ready yet. Try to claim one again after `seconds`.
+
+    Usually too few images are waiting, and the oldest can wait for the batch to fill.
+    """
 
     seconds: float
 
 
 def claim(
-    connection: Connection, worker: Worker, process_id: int, settings: Settings, *, suspects: bool = True
+    connection: Connection, worker: Worker, process_id: int, settings: Settings, *, take_crashed: bool = True
 ) -> Lease | RetryAfter | None:
-    """The most urgent images, of any studies. One that has been in a crash goes alone, if it is wanted."""
+    """Lease a batch of the most urgent images, of any studies. Return None if there is none to take.
+
+    An image that has been in a crash is leased alone, and only with `take_crashed`.
+    """
     prefer_indexes(connection)
     bundle_id, batch_size = worker.model.bundle_id, settings.batch_size
     if not (waiting := frames_waiting(connection, bundle_id, worker.processes * batch_size, worker.scope)):
         return None
-    size = share(waiting, worker.processes, batch_size)
+    size = frames_per_batch(waiting, worker.processes, batch_size)
     if not (rows := connection.execute(_head_of_queue(bundle_id, size, worker.scope)).all()):
-        return RetryAfter(RIVAL_SECONDS)
-    if rows[0].crashes and not suspects:
+        return RetryAfter(LOCKED_RETRY_SECONDS)
+    if rows[0].crashes and not take_crashed:
         return None
     waited = (rows[0].now - min(row.queued_at for row in rows)).total_seconds()
     if sum(waiting) < batch_size and 0 <= waited < settings.flush_seconds:
         return RetryAfter(settings.flush_seconds - waited)
-    company = rows[:1] if rows[0].crashes else [row for row in rows if not row.crashes]
-    batch = company[: batch_lengths([row.frames for row in company], size)[0]]
-    taken = tuple(Job(*row[: len(Job._fields)]) for row in batch)
-    lease = Lease(secrets.token_hex(16), taken, last=len(taken) >= len(waiting))
+    taken = tuple(
+        Job(row.image_id, row.study_id, row.digest, row.crashes) for row in select_batch(rows, size)
+    )
+    lease = Lease(secrets.token_hex(16), taken, emptied_queue=len(taken) >= len(waiting))
     holder = {"lease_token": lease.token, "worker_id": worker.id, "process_id": process_id}
-    terms = {"ids": [job.image_id for job in lease.jobs], "seconds": settings.lease_seconds}
-    connection.execute(_LEASE, holder | terms)
+    values = {"ids": [job.image_id for job in lease.jobs], "seconds": settings.lease_seconds}
+    connection.execute(_LEASE, holder | values)
     return lease
 
 
-def frames_waiting(
-    connection: Connection, bundle_id: str, images_at_most: int, scope: Scope
-) -> Sequence[int]:
-    return connection.scalars(_frames_waiting(bundle_id, images_at_most, scope)).all()
+def frames_waiting(connection: Connection, bundle_id: str, max_images: int, scope: Scope) -> Sequence[int]:
+    """Return the frame count of each image at the head of the queue."""
+    return connection.scalars(_frames_waiting(bundle_id, max_images, scope)).all()
 
 
 # Building a statement costs more than running it, so those of every batch are built once.
@@ -121,7 +127,7 @@ def _of_image(column: str) -> ColumnElement[Any]:
 
 
 def waiting_for(bundle_id: str, scope: Scope = None) -> Select[int]:
-    """The unclaimed jobs that this bundle may serve, read off the head of an index."""
+    """Select the unclaimed jobs that this bundle may serve, in the order of an index."""
     pinned = select(studies.c.bundle_id).where(studies.c.id == jobs.c.study_id).scalar_subquery()
     return (
         select(jobs.c.image_id)
@@ -132,6 +138,7 @@ def waiting_for(bundle_id: str, scope: Scope = None) -> Select[int]:
 
 
 def renew(connection: Connection, lease: Lease, seconds: float) -> bool:
+    """Extend a lease, and return whether it still holds any job."""
     renewal = update(jobs).where(jobs.c.lease_token == lease.token).values(lease_expires_at=Now(seconds))
     return connection.execute(renewal).rowcount > 0
 
@@ -142,10 +149,6 @@ def renew_all(connection: Connection, worker: Worker, process_id: int, seconds: 
     connection.execute(update(jobs).where(*held).values(lease_expires_at=Now(seconds)))
 
 
-def release(connection: Connection, lease: Lease, *, crashed: bool = False) -> None:
-    _free(connection, jobs.c.lease_token == lease.token, crashed=crashed)
-
-
 def finish(connection: Connection, lease: Lease, worker: Worker, results: Sequence[ImageFindings]) -> int:
     """Store the findings of the jobs that the lease still holds, and return how many those were."""
     study_ids = list({job.study_id for job in lease.jobs})
@@ -153,7 +156,8 @@ def finish(connection: Connection, lease: Lease, worker: Worker, results: Sequen
     # The first findings pin a study. One that another bundle has pinned meanwhile goes back to the queue.
     ours = [study["id"] for study in locked if study["bundle_id"] in {None, worker.model.bundle_id}]
     if len(ours) < len(locked):
-        _free(connection, (jobs.c.lease_token == lease.token) & jobs.c.study_id.not_in(ours), crashed=False)
+        pinned_by_others = jobs.c.lease_token == lease.token, jobs.c.study_id.not_in(ours)
+        connection.execute(update(jobs).where(*pinned_by_others).values(UNLEASED))
     held = set(connection.scalars(_FENCE, {"token": lease.token}))
     done = [(job, result) for job, result in zip(lease.jobs, results, strict=True) if job.image_id in held]
     if not done:
@@ -170,24 +174,3 @@ def finish(connection: Connection, lease: Lease, worker: Worker, results: Sequen
         connection.execute(_PIN, {"ids": list(unpinned), "bundle_id": worker.model.bundle_id})
     note_progress(connection, advanced)
     return len(done)
-
-
-def any_expired(connection: Connection) -> bool:
-    leased = select(jobs.c.image_id).where(jobs.c.lease_token > "").order_by(jobs.c.lease_token)
-    return connection.scalar(leased.where(jobs.c.lease_expires_at < Now()).limit(1)) is not None
-
-
-def reclaim(connection: Connection, worker: Worker, living: Collection[int], *, expired: bool) -> int:
-    """Take back, as crashes, the leases of this worker's dead processes and, if asked, all that ran out."""
-    lost: list[ColumnElement[bool]] = [(jobs.c.worker_id == worker.id) & jobs.c.process_id.not_in(living)]
-    if expired:
-        lost.append(jobs.c.lease_expires_at < Now())
-    # Ordered so that both databases walk the index of leases, and not the backlog.
-    leased = select(jobs.c.image_id).where(jobs.c.lease_token > "", or_(*lost)).order_by(jobs.c.lease_token)
-    image_ids = connection.scalars(leased.with_for_update(skip_locked=True)).all()
-    return _free(connection, jobs.c.image_id.in_(image_ids), crashed=True) if image_ids else 0
-
-
-def _free(connection: Connection, which: ColumnElement[bool], *, crashed: bool) -> int:
-    change = update(jobs).where(which).values({**UNLEASED, "crashes": jobs.c.crashes + int(crashed)})
-    return connection.execute(change).rowcount

@@ -26,18 +26,18 @@ class ReprocessError(ThyradError):
     """It is not clear which bundle is to be used."""
 
 
-class Standing(StrEnum):
+class Eligibility(StrEnum):
     """What reprocessing does with a study in the range."""
 
     WANTED = "wanted"
     CURRENT = "current"
     UNFINISHED = "unfinished"
     REVIEWED = "reviewed"
-    THINNED = "thinned"
+    PRUNED = "thinned"
 
 
 @dataclass(frozen=True)
-class Request:
+class ReprocessRequest:
     since: date
     until: date
     bundle_id: str
@@ -48,31 +48,29 @@ class Request:
     """The new revisions go to the PACS as a new study's would."""
 
     def in_range(self) -> ColumnElement[bool]:
-        """A study with no date goes by the day of its arrival."""
+        """Return the condition for studies in the date range. One with no date uses its day of arrival."""
         first = datetime.combine(self.since, datetime.min.time(), UTC)
         last = datetime.combine(self.until, datetime.max.time(), UTC)
         undated = studies.c.study_date.is_(None) & studies.c.received_at.between(first, last)
         return studies.c.study_date.between(self.since, self.until) | undated
 
-    def standing(self) -> ColumnElement[str]:
+    def eligibility(self) -> ColumnElement[str]:
         analysed = exists().where(findings.c.image_id == images.c.id, findings.c.bundle_id == self.bundle_id)
         lacks_pixels = exists().where(
             images.c.study_id == studies.c.id, images.c.state == ImageState.ACCEPTED, removed(), ~analysed
         )
-        reviewed = (
-            [] if self.reviewed else [(studies.c.review_stage != ReviewStage.UNREAD, Standing.REVIEWED)]
-        )
-        return case(
-            (studies.c.bundle_id == self.bundle_id, Standing.CURRENT),
-            (studies.c.due_at.is_not(None) | studies.c.held, Standing.UNFINISHED),
-            (lacks_pixels, Standing.THINNED),
-            *reviewed,
-            else_=Standing.WANTED,
-        )
+        rules = [
+            (studies.c.bundle_id == self.bundle_id, Eligibility.CURRENT),
+            (studies.c.due_at.is_not(None) | studies.c.held, Eligibility.UNFINISHED),
+            (lacks_pixels, Eligibility.PRUNED),
+        ]
+        if not self.reviewed:
+            rules.append((studies.c.review_stage != ReviewStage.UNREAD, Eligibility.REVIEWED))
+        return case(*rules, else_=Eligibility.WANTED)
 
 
 def choose_bundle(connection: Connection, named: str | None, lease_seconds: float) -> str:
-    """One that the workers serve, since they take over the studies of any other."""
+    """Return the bundle to reprocess with. Workers must serve it, as they take over any other's studies."""
     served = sorted(connection.scalars(select(workers.c.bundle_id).where(alive(lease_seconds)).distinct()))
     # A fleet that has scaled to nothing wakes with whichever bundle the operator has given it.
     choices = served or sorted(connection.scalars(select(bundles.c.id)))
@@ -86,37 +84,43 @@ def choose_bundle(connection: Connection, named: str | None, lease_seconds: floa
     raise ReprocessError(f"The running workers serve {' and '.join(served)}. Name one with --bundle.")
 
 
-def survey(connection: Connection, request: Request) -> dict[Standing, int]:
-    each = select(request.standing().label("standing")).where(request.in_range()).subquery()
-    counts = connection.execute(select(each.c.standing, func.count()).group_by(each.c.standing))
-    return dict.fromkeys(Standing, 0) | {Standing(standing): count for standing, count in counts}
+def count_by_eligibility(connection: Connection, request: ReprocessRequest) -> dict[Eligibility, int]:
+    classified = select(request.eligibility().label("eligibility")).where(request.in_range()).subquery()
+    counts = connection.execute(
+        select(classified.c.eligibility, func.count()).group_by(classified.c.eligibility)
+    )
+    return dict.fromkeys(Eligibility, 0) | {Eligibility(eligibility): count for eligibility, count in counts}
 
 
-def reprocess(database: Database, request: Request, at_once: int, queued: Callable[[int], None]) -> None:
-    """A queued study is `pending` and cannot be signed, so only `at_once` are, and the rest wait here."""
-    wanted = request.in_range() & (request.standing() == Standing.WANTED)
-    in_hand: list[int] = []
+def reprocess(
+    database: Database, request: ReprocessRequest, at_once: int, queued: Callable[[int], None]
+) -> None:
+    """Queue the eligible studies, at most `at_once` at a time, since a queued study cannot be signed."""
+    wanted = request.in_range() & (request.eligibility() == Eligibility.WANTED)
+    in_progress: list[int] = []
     last = 0
     while True:
         with database.reading() as connection:
-            unfinished = select(studies.c.id).where(studies.c.id.in_(in_hand), studies.c.due_at.is_not(None))
-            in_hand = list(connection.scalars(unfinished))
+            unfinished = select(studies.c.id).where(
+                studies.c.id.in_(in_progress), studies.c.due_at.is_not(None)
+            )
+            in_progress = list(connection.scalars(unfinished))
             query = select(studies.c.id).where(wanted, studies.c.id > last).order_by(studies.c.id)
             following = connection.scalars(query.limit(STUDIES_PER_COMMIT)).all()
         if not following:
             return
-        if not (found := following[: at_once - len(in_hand)]):
+        if not (found := following[: at_once - len(in_progress)]):
             time.sleep(POLL_SECONDS)
             continue
         with database.writing() as connection:
             lock_studies(connection, studies.c.id.in_(found))
             if study_ids := connection.scalars(query.where(studies.c.id.in_(found))).all():
                 _queue(connection, study_ids, request)
-        in_hand, last = [*in_hand, *study_ids], found[-1]
+        in_progress, last = [*in_progress, *study_ids], found[-1]
         queued(len(study_ids))
 
 
-def _queue(connection: Connection, study_ids: Collection[int], request: Request) -> None:
+def _queue(connection: Connection, study_ids: Collection[int], request: ReprocessRequest) -> None:
     connection.execute(delete(reprocessings).where(reprocessings.c.study_id.in_(study_ids)))
     if not request.send:
         last_image = select(func.max(images.c.id)).where(images.c.study_id == studies.c.id).scalar_subquery()
@@ -126,7 +130,7 @@ def _queue(connection: Connection, study_ids: Collection[int], request: Request)
             insert(reprocessings).from_select(columns, marks.where(studies.c.id.in_(study_ids)))
         )
     move_to_bundle(connection, study_ids, request.bundle_id)
-    # Of the jobs alone: the study stays as urgent as it was, for its readers and its report.
+    # Only the jobs get a low priority: the study stays as urgent as it was, for its readers and its report.
     connection.execute(update(jobs).where(jobs.c.study_id.in_(study_ids)).values(priority=Priority.LOW.rank))
     content = {"bundle": request.bundle_id, "send": request.send}
     audit_each(connection, request.actor, "reprocess", content, study_ids)

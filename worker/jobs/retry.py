@@ -27,28 +27,35 @@ class Retried(NamedTuple):
 def retry_failures(
     database: Database, study_uids: Sequence[str], actor: str, *, analyses: bool, reports: bool
 ) -> Retried:
-    """Of the studies named, or of all."""
+    """Queue failed analyses and deliveries again, for the named studies or, with none named, for all."""
     wanted = studies.c.study_uid.in_(study_uids) if study_uids else true()
     failed_image = exists().where(images.c.study_id == studies.c.id, _failed_findings())
     stuck = exists().where(deliveries.c.study_id == studies.c.id, _stuck_deliveries())
-    kinds = [*([failed_image, _fold_failed()] if analyses else []), *([stuck] if reports else [])]
+    kinds: list[ColumnElement[bool]] = []
+    if analyses:
+        kinds += [failed_image, _aggregation_failed()]
+    if reports:
+        kinds.append(stuck)
+    found: set[int] = set()
     with database.reading() as connection:
-        found = {
-            each for kind in kinds for each in connection.scalars(select(studies.c.id).where(wanted, kind))
-        }
-    total = Retried()
+        for kind in kinds:
+            found.update(connection.scalars(select(studies.c.id).where(wanted, kind)))
+    image_count = result_count = delivery_count = 0
     for chunk in chunks(sorted(found), STUDIES_PER_COMMIT):
         with database.writing() as connection:
             lock_studies(connection, studies.c.id.in_(chunk))
-            again = _analyse_again(connection, chunk) if analyses else (0, 0)
-            counts = (*again, _deliver_again(connection, chunk) if reports else 0)
+            if analyses:
+                requeued, reopened = _analyse_again(connection, chunk)
+                image_count += requeued
+                result_count += reopened
+            if reports:
+                delivery_count += _deliver_again(connection, chunk)
             audit_each(connection, actor, "retry", {"images": analyses, "deliveries": reports}, chunk)
-        total = Retried(*map(sum, zip(total, counts, strict=True)))
-    return total
+    return Retried(image_count, result_count, delivery_count)
 
 
 def withdraw_failed_deliveries(connection: Connection, study_uids: Sequence[str], actor: str) -> int:
-    """Return how many there were."""
+    """Give up these studies' failed deliveries, and return how many there were."""
     study_ids = [study["id"] for study in lock_studies(connection, studies.c.study_uid.in_(study_uids))]
     failed = deliveries.c.study_id.in_(study_ids), deliveries.c.state == DeliveryState.FAILED
     change = update(deliveries).where(*failed).values(state=DeliveryState.WITHDRAWN)
@@ -66,19 +73,19 @@ def _failed_findings() -> ColumnElement[bool]:
     )
 
 
-def _fold_failed() -> ColumnElement[bool]:
+def _aggregation_failed() -> ColumnElement[bool]:
     newest = (revisions.c.study_id == studies.c.id) & (revisions.c.number == studies.c.revision)
     return exists().where(newest, revisions.c.fingerprint == "")
 
 
 def _stuck_deliveries() -> ColumnElement[bool]:
-    """Failed, or waiting out a back-off."""
+    """Return the condition for deliveries that have failed, or are waiting after a failure."""
     waiting = (deliveries.c.state == DeliveryState.WAITING) & deliveries.c.lease_token.is_(None)
     return (deliveries.c.state == DeliveryState.FAILED) | (waiting & (deliveries.c.failures > 0))
 
 
 def _analyse_again(connection: Connection, study_ids: Collection[int]) -> tuple[int, int]:
-    """An image that fails again makes no new revision."""
+    """Requeue failed images and results, and count each. An image that fails again makes no new revision."""
     ours = studies.c.id.in_(study_ids)
     query = select(images.c.id, studies.c.id, studies.c.bundle_id).where(
         ours, images.c.study_id == studies.c.id, _failed_findings()
@@ -88,12 +95,12 @@ def _analyse_again(connection: Connection, study_ids: Collection[int]) -> tuple[
         connection.execute(
             delete(findings).where(findings.c.image_id == image_id, findings.c.bundle_id == bundle_id)
         )
-    unfolded = connection.scalars(select(studies.c.id).where(ours, _fold_failed())).all()
-    reopened = {*unfolded, *(study_id for _, study_id, _ in failed)}
+    without_result = connection.scalars(select(studies.c.id).where(ours, _aggregation_failed())).all()
+    reopened = {*without_result, *(study_id for _, study_id, _ in failed)}
     due = func.coalesce(studies.c.due_at, Now())
     connection.execute(update(studies).where(studies.c.id.in_(reopened)).values(due_at=due))
     queue_images(connection, reopened)
-    return len(failed), len(unfolded)
+    return len(failed), len(without_result)
 
 
 def _deliver_again(connection: Connection, study_ids: Collection[int]) -> int:

@@ -12,7 +12,7 @@ from worker.results.rows import grade_row, nodule_row
 from worker.store.summaries import summarise
 from worker.store.tables import grades, nodules, revision_images, revisions, studies
 
-# Every fold runs these, and building a statement costs more than running it.
+# Every aggregation runs these, and building a statement costs more than running it.
 _NEWEST = select(revisions).where(revisions.c.study_id == studies.c.id).order_by(revisions.c.number.desc())
 _MARK_CURRENT = (
     update(studies)
@@ -31,6 +31,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Revision:
+    """A study's result, ready to be written."""
+
     study_id: int
     number: int
     bundle_id: str
@@ -42,18 +44,28 @@ class Revision:
 
 
 def write_revisions(connection: Connection, new: Sequence[Revision]) -> None:
-    """At most one for each study, whose row must be locked."""
+    """Insert at most one revision for each study, whose row must be locked."""
     if not new:
         return
-    ids = {row.study_id: row.id for row in connection.execute(_ADD_REVISIONS, [_row(each) for each in new])}
+    ids = {
+        row.study_id: row.id
+        for row in connection.execute(_ADD_REVISIONS, [_row(revision) for revision in new])
+    }
     links = [
-        {"revision_id": ids[each.study_id], "image_id": image} for each in new for image in each.image_ids
+        {"revision_id": ids[revision.study_id], "image_id": image}
+        for revision in new
+        for image in revision.image_ids
     ]
     if links:
         connection.execute(insert(revision_images), links)
-    _write_nodules(connection, {ids[each.study_id]: each for each in new})
-    for each in new:
-        log.info("study_revised", study=each.study_id, revision=each.number, status=str(each.result.status))
+    _write_nodules(connection, {ids[revision.study_id]: revision for revision in new})
+    for revision in new:
+        log.info(
+            "study_revised",
+            study=revision.study_id,
+            revision=revision.number,
+            status=str(revision.result.status),
+        )
 
 
 def mark_current(connection: Connection, study_ids: Collection[int]) -> None:

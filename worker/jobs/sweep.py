@@ -1,4 +1,4 @@
-"""The round that every worker makes each second, so that no lost message or process strands any work."""
+"""The check that every worker runs each second, so that no lost message or dead process strands work."""
 
 import math
 import time
@@ -11,10 +11,10 @@ from sqlalchemy import Connection
 from worker.common.counters import beat
 from worker.common.errors import DatabaseError
 from worker.common.worker_info import Worker
-from worker.jobs import leases
-from worker.jobs.aggregation import STUDIES_PER_AGGREGATION, due_studies
-from worker.jobs.batching import batch_lengths, share
+from worker.jobs import leases, retries
+from worker.jobs.batching import batch_lengths, frames_per_batch
 from worker.jobs.clock import Clock
+from worker.jobs.closing import STUDIES_PER_AGGREGATION, due_studies
 from worker.settings.settings import Settings
 from worker.store import worker_registry
 from worker.store.database import Database, prefer_indexes
@@ -33,53 +33,55 @@ class Sweep:
         self._settings = settings
         self._database = database
         self._worker = worker
-        self._away = False
+        self._database_down = False
         self._clock = Clock(settings)
-        self._patient_until = time.monotonic()
-        self._checked_in_at = -math.inf
+        self._grace_until = time.monotonic()
+        self._last_heartbeat = -math.inf
 
-    def run(self, living: Collection[int]) -> int:
-        """Given this worker's living processes, recover what is lost and say how many there is work for."""
+    def run(self, live_pids: Collection[int]) -> int:
+        """Recover lost jobs, and return how many processes there is work for."""
         beat()
         try:
             with self._database.writing() as connection:
-                wanted = self._sweep(connection, living)
+                wanted = self._sweep(connection, live_pids)
         except DatabaseError as error:
-            if not self._away:
+            if not self._database_down:
                 log.error("database_away", cause=str(error))
-            self._away, self._checked_in_at = True, -math.inf
+            self._database_down, self._last_heartbeat = True, -math.inf
             self._clock = Clock(self._settings)  # What it has just corrected may have been rolled back.
             return 0
-        if self._away:
+        if self._database_down:
             log.info("database_back")
-        self._away = False
+        self._database_down = False
         return wanted
 
-    def leave(self) -> None:
-        """Once every process has ended."""
+    def deregister(self) -> None:
+        """Requeue this worker's jobs and remove it from the registry. Call it once its processes have ended."""
         with suppress(DatabaseError), self._database.writing() as connection:
-            leases.reclaim(connection, self._worker, [], expired=False)
+            retries.reclaim(connection, self._worker, [], expired=False)
             worker_registry.deregister(connection, self._worker)
 
-    def _sweep(self, connection: Connection, living: Collection[int]) -> int:
+    def _sweep(self, connection: Connection, live_pids: Collection[int]) -> int:
         prefer_indexes(connection)
         now, lease_seconds = time.monotonic(), self._settings.lease_seconds
-        if self._clock.tick(connection) > SWEEP_SECONDS + lease_seconds / 4 or self._away:
-            # Nobody could renew across an outage, or a leap of the clock. Let them, before counting a crash.
-            self._patient_until = now + lease_seconds / 2
-        patient = now < self._patient_until
-        if now - self._checked_in_at > lease_seconds / 4:
+        if self._clock.tick(connection) > SWEEP_SECONDS + lease_seconds / 4 or self._database_down:
+            # Leases cannot be renewed across an outage or a clock jump, so give workers time.
+            self._grace_until = now + lease_seconds / 2
+        in_grace = now < self._grace_until
+        if now - self._last_heartbeat > lease_seconds / 4:
             worker_registry.heartbeat(connection, self._worker)
-            self._checked_in_at = now
-        if expired := leases.any_expired(connection):
-            self._database.require_room(connection)  # Nor could they on a full disk.
-        if not patient:
+            self._last_heartbeat = now
+        if expired := retries.any_expired(connection):
+            self._database.require_room(connection)  # A full disk also prevents renewals.
+        if not in_grace:
             self._adopt_orphans(connection)
-        if reclaimed := leases.reclaim(connection, self._worker, living, expired=expired and not patient):
+        if reclaimed := retries.reclaim(
+            connection, self._worker, live_pids, expired=expired and not in_grace
+        ):
             log.warning("leases_reclaimed", images=reclaimed)
         worker, batch_size = self._worker, self._settings.batch_size
-        started = len(living) >= worker.processes
-        return demand(
+        started = len(live_pids) >= worker.processes
+        return processes_needed(
             connection,
             worker.model.bundle_id,
             worker.processes,
@@ -101,20 +103,22 @@ class Sweep:
             log.warning("studies_moved_to_bundle", studies=orphans, bundle=self._worker.model.bundle_id)
 
 
-def demand(
+def processes_needed(
     connection: Connection,
     bundle_id: str,
-    most: int,
+    max_processes: int,
     batch_size: int,
     *,
     started: bool = True,
     scope: Scope = None,
 ) -> int:
-    """How many processes of a bundle, up to `most`, there is unclaimed work for.
+    """Return how many processes of a bundle there is unclaimed work for, up to `max_processes`.
 
-    Those that have `started` share a short queue. Only a whole batch is worth starting another for.
+    Processes that have `started` share a short queue. Only a whole batch is worth starting another for.
     """
-    frames = leases.frames_waiting(connection, bundle_id, most * batch_size, scope)
-    batches = batch_lengths(frames, share(frames, most, batch_size) if started else batch_size)
-    due = connection.scalars(due_studies(scope).limit(most * STUDIES_PER_AGGREGATION)).all()
-    return min(most, max(len(batches), math.ceil(len(due) / STUDIES_PER_AGGREGATION)))
+    frames = leases.frames_waiting(connection, bundle_id, max_processes * batch_size, scope)
+    batches = batch_lengths(
+        frames, frames_per_batch(frames, max_processes, batch_size) if started else batch_size
+    )
+    due = connection.scalars(due_studies(scope).limit(max_processes * STUDIES_PER_AGGREGATION)).all()
+    return min(max_processes, max(len(batches), math.ceil(len(due) / STUDIES_PER_AGGREGATION)))

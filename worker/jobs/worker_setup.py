@@ -1,4 +1,4 @@
-"""Who is working, and with what. Light to import, so that a chain can start loading before all else."""
+"""Loads a worker's chain. It is quick to import, so that the chain can start loading before all else."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import has_driver
-from pipeline.inference.gpu_server.supervisor import GpuServers, gpu_servers
+from pipeline.inference.gpu_server.supervisor import GpuServers, start_gpu_servers
 from worker.common.errors import ProcessDiedError
 from worker.common.processes import die_after
 from worker.common.worker_info import Model
@@ -27,19 +27,20 @@ def model_of(chain: "Chain") -> Model:
 
 
 def process_count(settings: Settings) -> int:
+    """Return how many analysis processes a worker runs."""
     return settings.processes or usable_cores()
 
 
 def gpu_servers_for(settings: Settings) -> AbstractContextManager[GpuServers | None]:
-    """A process on each GPU, which all of a worker's processes feed. None without a GPU."""
-    return gpu_servers(settings.bundle, settings.backend, cache=settings.cache)
+    """Start a server on each GPU, for all of a worker's processes. It yields None without a GPU."""
+    return start_gpu_servers(settings.bundle, settings.backend, cache=settings.cache)
 
 
-def start_chain(settings: Settings, engines: GpuServers | None = None) -> "Chain":
+def start_chain(settings: Settings, gpu_servers: GpuServers | None = None) -> "Chain":
     """Load the chain, or end this process with a stack trace if that hangs."""
     die_after(_start_seconds(settings))
     try:
-        return load_chain(settings, engines)
+        return load_chain(settings, gpu_servers)
     finally:
         die_after(None)
 
@@ -57,21 +58,22 @@ def _start_seconds(settings: Settings) -> float:
     return settings.start_seconds or (GPU_START_SECONDS if on_gpu else CPU_START_SECONDS)
 
 
-def load_chain(settings: Settings, engines: GpuServers | None = None) -> "Chain":
-    """Only ever in a child process: CUDA does not survive a fork, and native code can crash."""
+def load_chain(settings: Settings, gpu_servers: GpuServers | None = None) -> "Chain":
+    """Load the chain. Call it only in a child: CUDA does not survive a fork, and native code can crash."""
     threads = max(1, usable_cores() // process_count(settings))
-    with _uncollected():
-        from pipeline.inference.gpu_server.remote_chain import open_remote_chain
-        from pipeline.inference.loading import open_local_chain
+    with _gc_paused():
+        # Slow to import, and the parent process never needs them.
+        from pipeline.inference.gpu_server.remote_chain import open_remote_chain  # noqa: PLC0415
+        from pipeline.inference.loading import open_local_chain  # noqa: PLC0415
 
-        if engines:
-            return open_remote_chain(settings.bundle, engines)
+        if gpu_servers:
+            return open_remote_chain(settings.bundle, gpu_servers)
         return open_local_chain(settings.bundle, settings.backend, cache=settings.cache, threads=threads)
 
 
 @contextmanager
-def _uncollected() -> Iterator[None]:
-    """What the libraries load stays for good, so no collection need walk it, then or later."""
+def _gc_paused() -> Iterator[None]:
+    """Pause garbage collection, then freeze what was loaded: it stays for good, so need never be scanned."""
     gc.disable()
     try:
         yield
@@ -80,5 +82,6 @@ def _uncollected() -> Iterator[None]:
         gc.enable()
 
 
-def try_model(settings: Settings, engines: GpuServers | None = None) -> Model:
-    return model_of(start_chain(settings, engines))
+def try_model(settings: Settings, gpu_servers: GpuServers | None = None) -> Model:
+    """Load the chain, which checks its golden findings, and describe its model."""
+    return model_of(start_chain(settings, gpu_servers))

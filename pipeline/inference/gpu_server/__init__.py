@@ -1,1 +1,1 @@
-"""One process a GPU holds the graphs, and all of a worker's host processes feed it."""
+"""GPU servers: one process for each GPU runs the graphs for all of a worker's processes."""

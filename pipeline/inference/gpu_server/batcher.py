@@ -1,4 +1,4 @@
-"""One graph's queue in an engine process. Whatever has come during one run goes into the next together."""
+"""Dynamic batching for one graph: requests that arrive during one inference form the next batch."""
 
 import threading
 import time
@@ -22,22 +22,24 @@ class _Request:
 
 
 class DynamicBatcher:
-    """No call waits for company: batches grow by themselves as the device gets busier."""
+    """Merges waiting requests. It never waits to fill a batch: batches grow as the GPU gets busier."""
 
     def __init__(self, backend: Backend, graph: Graph) -> None:
         self._backend, self._graph = backend, graph
         self._waiting: SimpleQueue[_Request] = SimpleQueue()
-        self._began: float | None = None
+        self._started_at: float | None = None
         threading.Thread(target=self._work, name=f"thyrad-{graph}", daemon=True).start()
 
     @property
     def busy_seconds(self) -> float:
         """How long the present run has taken."""
-        began = self._began
-        return 0.0 if began is None else time.monotonic() - began
+        started_at = self._started_at
+        return 0.0 if started_at is None else time.monotonic() - started_at
 
     def submit(self, inputs: Batch, rows: int) -> Future[dict[str, Floats]]:
-        self._waiting.put(request := _Request(inputs, rows))
+        """Queue a request, and return the future of its outputs."""
+        request = _Request(inputs, rows)
+        self._waiting.put(request)
         return request.answer
 
     def _work(self) -> None:
@@ -45,13 +47,14 @@ class DynamicBatcher:
             requests = [self._waiting.get()]
             while not self._waiting.empty():
                 requests.append(self._waiting.get())
-            self._began = time.monotonic()
+            self._started_at = time.monotonic()
             self._run(requests)
-            self._began = None
+            self._started_at = None
 
     def _run(self, requests: list[_Request]) -> None:
         merged = {
-            name: np.concatenate([each.inputs[name] for each in requests]) for name in requests[0].inputs
+            name: np.concatenate([request.inputs[name] for request in requests])
+            for name in requests[0].inputs
         }
         try:
             outputs = self._backend.run(self._graph, merged)
@@ -61,5 +64,6 @@ class DynamicBatcher:
             return
         start = 0
         for request in requests:
-            span = slice(start, start := start + request.rows)
+            span = slice(start, start + request.rows)
+            start = span.stop
             request.answer.set_result({name: values[span] for name, values in outputs.items()})

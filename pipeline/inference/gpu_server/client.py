@@ -1,4 +1,4 @@
-"""A backend whose graphs run in engine processes. Its own process loads no weights, PyTorch or CUDA."""
+"""A backend whose graphs run in GPU servers. Its own process loads no weights, PyTorch or CUDA."""
 
 import os
 import threading
@@ -15,23 +15,26 @@ from pipeline.core.graphs import Graph
 from pipeline.inference.gpu_server.protocol import ROWS_PER_CALL, Call, GraphRole, Handshake, shared_arrays
 from pipeline.inference.gpu_server.supervisor import GpuServers
 
-SPARE_TRIES = 2
-"""An engine that dies is replaced, and that is no fault of the images in hand."""
+EXTRA_ATTEMPTS = 2
+"""A server that dies is replaced, so a call is tried again before it counts against its images."""
 
 
 class RemoteBackend:
-    """Calls go to the engines in turn, so several GPUs share the work evenly."""
+    """Sends calls to the servers in turn, so that several GPUs share the work evenly."""
 
-    def __init__(self, engines: GpuServers, bundle_id: str, role: GraphRole) -> None:
-        self._sockets, self._bundle_id, self._role = engines.sockets, bundle_id, role
+    def __init__(self, servers: GpuServers, bundle_id: str, role: GraphRole) -> None:
+        self._sockets, self._bundle_id, self._role = servers.sockets, bundle_id, role
         self._turns = count(os.getpid())
         self._local = threading.local()
         try:
-            welcome, *_ = [self._line_to(socket).welcome for socket in self._sockets]
+            handshakes = [self._channel_to(socket).handshake for socket in self._sockets]
         except (EOFError, OSError) as error:
-            raise BackendError("An engine process could not start; see standard error.") from error
-        self.name, self.signatures = welcome.name, welcome.signatures[role]
-        self.description = welcome.description + (f", {len(self._sockets)} GPUs" if self._sockets[1:] else "")
+            raise BackendError("A GPU server could not start; see standard error.") from error
+        self.name = handshakes[0].name
+        self.signatures = handshakes[0].signatures[role]
+        self.description = handshakes[0].description
+        if len(handshakes) > 1:
+            self.description += f", {len(handshakes)} GPUs"
 
     def run(self, graph: Graph, inputs: Batch) -> dict[str, Floats]:
         signature = self.signatures[graph]
@@ -43,51 +46,55 @@ class RemoteBackend:
         return outputs
 
     def _call(self, call: Call, inputs: Batch, outputs: Batch, span: slice) -> None:
-        for _ in range(len(self._sockets) + SPARE_TRIES):
+        for _ in range(len(self._sockets) + EXTRA_ATTEMPTS):
             socket = self._sockets[next(self._turns) % len(self._sockets)]
             try:
-                failure = self._line_to(socket).call(call, inputs, outputs, span)
+                failure = self._channel_to(socket).call(call, inputs, outputs, span)
             except (EOFError, OSError):
-                failure = "The engine process has ended; see standard error."
+                failure = "The GPU server has ended; see standard error."
             except BundleError as error:
                 # No later call can succeed either. As any other error, it would be blamed on the images.
-                raise BackendError(f"An engine process could not be replaced. {error}") from error
+                raise BackendError(f"A GPU server could not be replaced. {error}") from error
             if failure is None:
                 return
-            self._lines.pop(socket, None)
+            self._channels.pop(socket, None)
         raise BackendError(failure)
 
     @property
-    def _lines(self) -> dict[str, "_Line"]:
-        """This thread's."""
-        lines: dict[str, _Line] = vars(self._local).setdefault("lines", {})
-        return lines
+    def _channels(self) -> dict[str, "_Channel"]:
+        """This thread's channels, by socket path."""
+        channels: dict[str, _Channel] = vars(self._local).setdefault("channels", {})
+        return channels
 
-    def _line_to(self, socket: str) -> "_Line":
-        if socket not in self._lines:
-            self._lines[socket] = _Line(socket, self._bundle_id)
-        return self._lines[socket]
+    def _channel_to(self, socket: str) -> "_Channel":
+        if socket not in self._channels:
+            self._channels[socket] = _Channel(socket, self._bundle_id)
+        return self._channels[socket]
 
 
-class _Line:
-    """Connecting waits for an engine that is still starting. Dropping the line closes it."""
+class _Channel:
+    """A socket and shared memory to one server. Connecting waits for a server that is still starting.
+
+    It closes when it is garbage-collected.
+    """
 
     def __init__(self, socket: str, bundle_id: str) -> None:
         self._connection = Client(socket, "AF_UNIX")
-        if isinstance(welcome := self._connection.recv(), ThyradError):
-            raise welcome
-        self.welcome: Handshake = welcome
-        if welcome.bundle_id != bundle_id:
+        handshake = self._connection.recv()
+        if isinstance(handshake, ThyradError):
+            raise handshake
+        self.handshake: Handshake = handshake
+        if handshake.bundle_id != bundle_id:
             raise BundleError("The bundle's files have changed since this worker started. Start it again.")
         # It has no name, so the kernel frees it with its last user, however that one ends.
         with open(os.memfd_create("thyrad-batch"), "r+b") as file:  # noqa: PTH123
-            file.truncate(welcome.memory_bytes)
+            file.truncate(handshake.memory_bytes)
             self._memory = mmap(file.fileno(), 0)
             send_handle(self._connection, file.fileno(), 0)
 
     def call(self, call: Call, inputs: Batch, outputs: Mapping[str, Floats], span: slice) -> str | None:
-        """Returns why it failed, if it did."""
-        signature = self.welcome.signatures[call.role][call.graph]
+        """Run one call and fill in `outputs`. Return the reason if it failed, and otherwise None."""
+        signature = self.handshake.signatures[call.role][call.graph]
         for name, shared in shared_arrays(self._memory, signature.inputs, call.rows).items():
             shared[:] = inputs[name][span]
         self._connection.send(call)

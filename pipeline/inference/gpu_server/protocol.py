@@ -1,8 +1,8 @@
-"""What passes between a host process and an engine process: a few words on a socket, and shared arrays.
+"""What passes between a host process and a GPU server: short messages on a socket, and shared arrays.
 
-1. The engine sends a `Handshake`, or the error that kept it from starting.
+1. The server sends a `Handshake`, or the error that kept it from starting.
 2. The caller sends the descriptor of its shared memory.
-3. The caller writes inputs there and sends a `Call`. The engine writes the outputs over them and sends None,
+3. The caller writes inputs there and sends a `Call`. The server writes the outputs over them and sends None,
    or else why it could not. This repeats.
 """
 
@@ -26,7 +26,7 @@ ALIGNMENT = 64
 
 
 class GraphRole(StrEnum):
-    """Which of a chain's two backends."""
+    """Which of a chain's two backends a call is for."""
 
     EXACT = "exact"
     PREFILTER = "prefilter"
@@ -34,6 +34,8 @@ class GraphRole(StrEnum):
 
 @dataclass(frozen=True)
 class Handshake:
+    """What a server tells each new caller about its bundle and graphs."""
+
     bundle_id: str
     name: BackendChoice
     description: str
@@ -41,11 +43,13 @@ class Handshake:
 
     @property
     def memory_bytes(self) -> int:
-        """Enough for the inputs or the outputs of any call."""
-        graphs = [signature for graphs in self.signatures.values() for signature in graphs.values()]
-        return max(
-            sum(map(_room, ports.values())) for each in graphs for ports in (each.inputs, each.outputs)
-        )
+        """The size of shared memory that holds the inputs or the outputs of any call."""
+        sizes = []
+        for graphs in self.signatures.values():
+            for signature in graphs.values():
+                sizes.append(sum(map(_aligned_bytes, signature.inputs.values())))
+                sizes.append(sum(map(_aligned_bytes, signature.outputs.values())))
+        return max(sizes)
 
 
 class Call(NamedTuple):
@@ -54,13 +58,14 @@ class Call(NamedTuple):
     rows: int
 
 
-def shared_arrays(memory: mmap, ports: Mapping[str, TensorSpec], rows: int) -> dict[str, NDArray[Any]]:
+def shared_arrays(memory: mmap, specs: Mapping[str, TensorSpec], rows: int) -> dict[str, NDArray[Any]]:
+    """Return a view of the shared memory for each tensor."""
     arrays, offset = {}, 0
-    for name, port in ports.items():
-        arrays[name] = np.ndarray((rows, *port.row), port.dtype, memory, offset)
-        offset += _room(port)
+    for name, spec in specs.items():
+        arrays[name] = np.ndarray((rows, *spec.row), spec.dtype, memory, offset)
+        offset += _aligned_bytes(spec)
     return arrays
 
 
-def _room(port: TensorSpec) -> int:
-    return math.ceil(ROWS_PER_CALL * math.prod(port.row) * port.dtype.itemsize / ALIGNMENT) * ALIGNMENT
+def _aligned_bytes(spec: TensorSpec) -> int:
+    return math.ceil(ROWS_PER_CALL * math.prod(spec.row) * spec.dtype.itemsize / ALIGNMENT) * ALIGNMENT

@@ -1,4 +1,4 @@
-"""The inside of an engine process: a thread for each caller, and a lane for each graph."""
+"""The inside of a GPU server: a thread for each caller, and a dynamic batcher for each graph."""
 
 import threading
 from collections.abc import Mapping
@@ -22,8 +22,8 @@ class GpuServer:
     def __init__(self, bundle_id: str, backends: Mapping[GraphRole, Backend]) -> None:
         exact = backends[GraphRole.EXACT]
         signatures = {role: dict(backend.signatures) for role, backend in backends.items()}
-        self._welcome = Handshake(bundle_id, exact.name, exact.description, signatures)
-        self._lanes = {
+        self._handshake = Handshake(bundle_id, exact.name, exact.description, signatures)
+        self._batchers = {
             (role, graph): DynamicBatcher(backend, graph)
             for role, backend in backends.items()
             for graph in signatures[role]
@@ -31,30 +31,30 @@ class GpuServer:
         self._failure: BaseException | None = None
 
     def serve(self, listener: socket) -> None:
-        """Until a run fails or hangs, which is raised. The device's state is then unknown."""
+        """Serve callers until an inference fails or hangs, then raise. The GPU's state is then unknown."""
         while True:
             called = wait([listener], WATCH_SECONDS)
             # A caller that comes after a failure is left for the process that replaces this one.
             if self._failure:
                 raise self._failure
-            if max(lane.busy_seconds for lane in self._lanes.values()) > HANG_SECONDS:
-                raise BackendError(f"{self._welcome.description} gave no answer in {HANG_SECONDS:.0f} s.")
+            if max(batcher.busy_seconds for batcher in self._batchers.values()) > HANG_SECONDS:
+                raise BackendError(f"{self._handshake.description} gave no answer in {HANG_SECONDS:.0f} s.")
             if called:
-                threading.Thread(target=self._attend, args=(_accept(listener),), daemon=True).start()
+                threading.Thread(target=self._serve_caller, args=(_accept(listener),), daemon=True).start()
 
-    def _attend(self, caller: Connection) -> None:
-        """A caller may die at any point, and takes nothing with it but its own memory."""
+    def _serve_caller(self, caller: Connection) -> None:
+        """Answer one caller's calls. It may die at any point without affecting the others."""
         with caller, suppress(EOFError, OSError):
-            caller.send(self._welcome)
+            caller.send(self._handshake)
             with open(recv_handle(caller), "r+b") as file:  # noqa: PTH123
                 memory = mmap(file.fileno(), 0)
             while (call := caller.recv()) and not self._failure:
                 caller.send(self._answer(call, memory))
 
     def _answer(self, call: Call, memory: mmap) -> str | None:
-        signature = self._welcome.signatures[call.role][call.graph]
+        signature = self._handshake.signatures[call.role][call.graph]
         inputs = shared_arrays(memory, signature.inputs, call.rows)
-        answer = self._lanes[call.role, call.graph].submit(inputs, call.rows)
+        answer = self._batchers[call.role, call.graph].submit(inputs, call.rows)
         if failure := answer.exception():
             self._failure = failure
             return str(failure) or type(failure).__name__
@@ -63,8 +63,8 @@ class GpuServer:
         return None
 
 
-def turn_away(listener: socket, error: ThyradError) -> None:
-    """Tell every caller why the engine could not start, so that the worker stops with that error."""
+def refuse_callers(listener: socket, error: ThyradError) -> None:
+    """Tell every caller why the server could not start, so that the worker stops with that error."""
     while True:
         with _accept(listener) as caller, suppress(OSError):
             caller.send(error)

@@ -1,7 +1,7 @@
-"""Starts an engine process for each GPU, under a keeper that replaces any that dies.
+"""Starts a server process for each GPU, under a supervisor that replaces any that dies.
 
-The keeper holds the listening sockets, so a caller waits out a replacement and is never refused. It is a
-process, since the worker that starts it goes on to fork.
+The supervisor holds the listening sockets, so a caller waits for a replacement and is never refused. It is a
+process and not a thread, since the worker that starts it goes on to fork.
 """
 
 import ctypes
@@ -9,10 +9,8 @@ import logging
 import multiprocessing
 import os
 import shutil
-import signal
 import socket
 import tempfile
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,25 +20,24 @@ from pathlib import Path
 from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import gpus_for, has_driver
 from pipeline.core.errors import BackendError, ThyradError
+from pipeline.core.processes import SPAWN, exit_with_parent, ignore_stop_signals
 
 DRIVER_SECONDS = 300
 """Most of it is for importing PyTorch from a cold disk."""
-
-_FRESH = multiprocessing.get_context("spawn")
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class GpuServers:
-    """Where a worker's engine processes listen."""
+    """The socket paths of a worker's GPU servers."""
 
     sockets: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class _Post:
-    """All that one engine process is started with."""
+class _Config:
+    """The arguments of one server process."""
 
     bundle: Path | None
     backend: BackendChoice
@@ -50,12 +47,14 @@ class _Post:
 
 
 @contextmanager
-def gpu_servers(bundle: Path | None, backend: BackendChoice, *, cache: Path) -> Iterator[GpuServers | None]:
+def start_gpu_servers(
+    bundle: Path | None, backend: BackendChoice, *, cache: Path
+) -> Iterator[GpuServers | None]:
     """Start a server for each GPU. Yield None if there is no GPU to use."""
     devices: Sequence[str] = ()
     if backend is not BackendChoice.CPU and has_driver():
         # In a child, since counting starts CUDA, which does not survive a fork. Leaving the block kills it.
-        with _FRESH.Pool(1) as pool:
+        with SPAWN.Pool(1) as pool:
             try:
                 devices = pool.apply_async(gpus_for, [backend]).get(DRIVER_SECONDS)
             except multiprocessing.TimeoutError:
@@ -65,97 +64,85 @@ def gpu_servers(bundle: Path | None, backend: BackendChoice, *, cache: Path) -> 
     if not devices:
         yield None
         return
-    with gpu_servers_on(devices, bundle, backend, cache=cache) as engines:
-        yield engines
+    with start_gpu_servers_on(devices, bundle, backend, cache=cache) as servers:
+        yield servers
 
 
 @contextmanager
-def gpu_servers_on(
+def start_gpu_servers_on(
     devices: Sequence[str], bundle: Path | None, backend: BackendChoice, *, cache: Path
 ) -> Iterator[GpuServers]:
-    """Returns at once. Each device is a value for CUDA_VISIBLE_DEVICES."""
+    """Start a server on each device, a value for CUDA_VISIBLE_DEVICES, without waiting for it to load."""
     folder = Path(tempfile.mkdtemp(prefix="thyrad-"))  # Closed to other users.
     sockets = tuple(str(folder / str(number)) for number in range(len(devices)))
-    posts = [
-        _Post(bundle, backend, cache, device, socket.create_server(path, family=socket.AF_UNIX))
+    configs = [
+        _Config(bundle, backend, cache, device, socket.create_server(path, family=socket.AF_UNIX))
         for device, path in zip(devices, sockets, strict=True)
     ]
-    dismissed, dismiss = _FRESH.Pipe(duplex=False)
-    keeper = _FRESH.Process(target=_keep, args=(posts, dismissed, folder), name="thyrad-keeper")
-    keeper.start()
-    for post in posts:
-        post.listener.close()
+    stop_reader, stop_writer = SPAWN.Pipe(duplex=False)
+    supervisor = SPAWN.Process(
+        target=_supervise, args=(configs, stop_reader, folder), name="thyrad-supervisor"
+    )
+    supervisor.start()
+    for config in configs:
+        config.listener.close()
     try:
         yield GpuServers(sockets)
     finally:
-        dismiss.send(None)
-        keeper.join()
+        stop_writer.send(None)
+        supervisor.join()
 
 
-def _keep(posts: Sequence[_Post], dismissed: Connection, folder: Path) -> None:
-    """Until the worker ends or dies, or an engine crashes before it can serve."""
-    _ignore_signals()
-    engines = [_Engine(post) for post in posts]
+def _supervise(configs: Sequence[_Config], stop: Connection, folder: Path) -> None:
+    """Replace servers that die, until the worker ends or a server crashes before it can serve."""
+    ignore_stop_signals()  # The servers inherit this, so that the current batches can finish.
+    servers = [_ServerProcess(config) for config in configs]
     try:
-        while dismissed not in wait([dismissed, *(engine.process.sentinel for engine in engines)]):
-            for number, engine in enumerate(engines):
-                if (status := engine.process.exitcode) is None:
+        while stop not in wait([stop, *(server.process.sentinel for server in servers)]):
+            for number, server in enumerate(servers):
+                if (status := server.process.exitcode) is None:
                     continue
-                log.error("The engine process of GPU %s ended with status %s.", engine.post.device, status)
-                if not engine.started.value:
+                log.error("The server process of GPU %s ended with status %s.", server.config.device, status)
+                if not server.started.value:
                     return
-                engines[number] = _Engine(engine.post)
+                servers[number] = _ServerProcess(server.config)
     finally:
-        for engine in engines:
-            engine.process.kill()
-            engine.process.join()
+        for server in servers:
+            server.process.kill()
+            server.process.join()
         shutil.rmtree(folder, ignore_errors=True)
 
 
-class _Engine:
-    def __init__(self, post: _Post) -> None:
-        self.post = post
-        self.started = _FRESH.RawValue(ctypes.c_bool)
-        self.process = _FRESH.Process(target=_run_engine, args=(post, self.started), name="thyrad-engine")
+class _ServerProcess:
+    def __init__(self, config: _Config) -> None:
+        self.config = config
+        self.started = SPAWN.RawValue(ctypes.c_bool)
+        self.process = SPAWN.Process(target=_run_server, args=(config, self.started), name="thyrad-gpu")
         self.process.start()
 
 
-def _run_engine(post: _Post, started: ctypes.c_bool) -> None:
-    os.environ["CUDA_VISIBLE_DEVICES"] = post.device
-    threading.Thread(target=_follow_keeper, daemon=True).start()
+def _run_server(config: _Config, started: ctypes.c_bool) -> None:
+    os.environ["CUDA_VISIBLE_DEVICES"] = config.device
+    exit_with_parent()
     try:
-        _serve(post, started)
+        _serve(config, started)
     except Exception:
-        log.exception("The engine process of GPU %s failed.", post.device)
+        log.exception("The server process of GPU %s failed.", config.device)
     os._exit(1)  # An orderly exit would wait for a device that hangs.
 
 
-def _serve(post: _Post, started: ctypes.c_bool) -> None:
-    from pipeline.inference.gpu_server.protocol import GraphRole
-    from pipeline.inference.gpu_server.server import GpuServer, turn_away
-    from pipeline.inference.loading import open_local_chain
+def _serve(config: _Config, started: ctypes.c_bool) -> None:
+    # These load NumPy and OpenCV, which the process that starts the supervisor does not need.
+    from pipeline.inference.gpu_server.protocol import GraphRole  # noqa: PLC0415
+    from pipeline.inference.gpu_server.server import GpuServer, refuse_callers  # noqa: PLC0415
+    from pipeline.inference.loading import open_local_chain  # noqa: PLC0415
 
     try:
-        # With its golden check, so that every GPU and every replacement is proved before it serves.
-        chain = open_local_chain(post.bundle, post.backend, cache=post.cache, threads=1)
+        # With its golden check, so that every GPU and every replacement is checked before it serves.
+        chain = open_local_chain(config.bundle, config.backend, cache=config.cache, threads=1)
     except ThyradError as error:
-        turn_away(post.listener, error)
+        refuse_callers(config.listener, error)
         return
     started.value = True
     backends = {GraphRole.EXACT: chain.backend, GraphRole.PREFILTER: chain.prefilter or chain.backend}
-    GpuServer(chain.bundle.id, backends).serve(post.listener)
-
-
-def _ignore_signals() -> None:
-    """A terminal or a service manager signals the whole group, and the batches in hand must still finish.
-
-    The engines inherit this.
-    """
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-
-
-def _follow_keeper() -> None:
-    if keeper := multiprocessing.parent_process():
-        keeper.join()
-    os._exit(1)
+    GpuServer(chain.bundle.id, backends).serve(config.listener)

@@ -1,4 +1,4 @@
-"""Real engine processes, with the `cpu` backend where a node would have a GPU."""
+"""Real GPU server processes, with the `cpu` backend where a node would have a GPU."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ import pytest
 from pipeline.backends.backend import BackendChoice
 from pipeline.core.errors import BackendError, BundleError
 from pipeline.inference.gpu_server.remote_chain import open_remote_chain
-from pipeline.inference.gpu_server.supervisor import gpu_servers, gpu_servers_on
+from pipeline.inference.gpu_server.supervisor import start_gpu_servers, start_gpu_servers_on
 from pipeline.phantoms.screen import Screen
 from pipeline.phantoms.study import random_study
 
@@ -26,50 +26,53 @@ os.kill(os.getpid(), 9)
 """
 
 
-def engine_process():
-    (engine,) = [
-        engine for keeper in psutil.Process().children() for engine in keeper.children() if is_engine(engine)
+def server_process():
+    (gpu_server,) = [
+        gpu_server
+        for supervisor in psutil.Process().children()
+        for gpu_server in supervisor.children()
+        if is_server(gpu_server)
     ]
-    return engine
+    return gpu_server
 
 
-def is_engine(process):
+def is_server(process):
     return any("thyrad-batch" in region.path for region in process.memory_maps())
 
 
-def test_an_engine_outlives_its_callers_and_they_outlive_it(chain, tmp_path):
+def test_a_gpu_server_outlives_its_callers_and_they_outlive_it(chain, tmp_path):
     files = random_study(1, healthy=1, screen=Screen(rows=360, columns=480)).write(tmp_path)
     expected = chain.analyse(files)
     assert any(findings.detections for findings in expected)
-    with gpu_servers_on(["0"], None, BackendChoice.CPU, cache=tmp_path) as engines:
-        fed = open_remote_chain(None, engines)
-        first = engine_process()
-        subprocess.run([sys.executable, "-c", CALLER_THAT_DIES, *engines.sockets], check=False)
-        first.terminate()  # As a service manager does to every process, while batches are still in hand.
+    with start_gpu_servers_on(["0"], None, BackendChoice.CPU, cache=tmp_path) as servers:
+        fed = open_remote_chain(None, servers)
+        first = server_process()
+        subprocess.run([sys.executable, "-c", CALLER_THAT_DIES, *servers.sockets], check=False)
+        first.terminate()  # As a service manager does to every process, while batches are still running.
         assert fed.analyse(files) == expected
-        assert engine_process() == first
+        assert server_process() == first
 
         first.suspend()
         threading.Timer(0.3, os.kill, (first.pid, signal.SIGKILL)).start()
         assert fed.analyse(files) == expected
-        second = engine_process()
+        second = server_process()
     assert second != first
     assert not second.is_running()
-    assert not Path(engines.sockets[0]).parent.exists()
+    assert not Path(servers.sockets[0]).parent.exists()
 
 
-def test_what_keeps_an_engine_from_starting_reaches_its_callers(tmp_path):
+def test_what_keeps_a_gpu_server_from_starting_reaches_its_callers(tmp_path):
     with (
-        gpu_servers_on(["0"], tmp_path / "missing", BackendChoice.CPU, cache=tmp_path) as engines,
+        start_gpu_servers_on(["0"], tmp_path / "missing", BackendChoice.CPU, cache=tmp_path) as servers,
         pytest.raises(BundleError, match="missing is not a readable bundle"),
     ):
-        open_remote_chain(None, engines)
+        open_remote_chain(None, servers)
 
 
 def test_without_a_gpu_no_process_is_started(tmp_path, monkeypatch):
     monkeypatch.setattr("pipeline.inference.gpu_server.supervisor.has_driver", lambda: False)
-    with gpu_servers(None, BackendChoice.AUTO, cache=tmp_path) as engines:
-        assert engines is None
+    with start_gpu_servers(None, BackendChoice.AUTO, cache=tmp_path) as servers:
+        assert servers is None
 
 
 def test_a_driver_that_does_not_answer_stops_the_start(tmp_path, monkeypatch):
@@ -77,6 +80,6 @@ def test_a_driver_that_does_not_answer_stops_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr("pipeline.inference.gpu_server.supervisor.DRIVER_SECONDS", 0)
     with (
         pytest.raises(BackendError, match="gave no answer"),
-        gpu_servers(None, BackendChoice.AUTO, cache=tmp_path),
+        start_gpu_servers(None, BackendChoice.AUTO, cache=tmp_path),
     ):
         pass

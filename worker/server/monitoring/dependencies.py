@@ -1,4 +1,4 @@
-"""What a command stands on, tried at a steady pace however often probes ask. Nothing is written."""
+"""Checks the database, broker and spool at a steady rate, however often probes ask. Nothing is written."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from worker.store.database import Database
 from worker.store.site_spool import open_site_spool
 from worker.store.spool import MEGABYTE
 
-TRUSTED_SECONDS = 30
+MAX_CHECK_AGE_SECONDS = 30
 """A mount that hangs gives no error, so an answer counts only for this long."""
 NO_SUCH_DIGEST = "0" * 64
 
@@ -19,29 +19,31 @@ NO_SUCH_DIGEST = "0" * 64
 class Dependencies:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._spool = open_site_spool(settings, database)
-        self._tries: dict[str, Callable[[], None]] = {"database": database.check}
+        self._checks: dict[str, Callable[[], None]] = {"database": database.check}
         if settings.broker_url:
-            self._tries["broker"] = Broker(settings).check
-        self._tries["spool"] = self._try_spool
-        self._answered_at = dict.fromkeys(self._tries, -math.inf)
+            self._checks["broker"] = Broker(settings).check
+        self._checks["spool"] = self._check_spool
+        self._answered_at = dict.fromkeys(self._checks, -math.inf)
         self.causes: dict[str, str] = {}
-        """Why each failed its last try."""
+        """Why each dependency failed its last check."""
         self.spool_free_bytes: int | None = None
 
     @property
     def up(self) -> dict[str, bool]:
-        return {name: time.monotonic() - at < TRUSTED_SECONDS for name, at in self._answered_at.items()}
+        """Whether each dependency has passed a recent check."""
+        return {name: time.monotonic() - at < MAX_CHECK_AGE_SECONDS for name, at in self._answered_at.items()}
 
-    def try_one(self, name: str) -> None:
+    def check(self, name: str) -> None:
+        """Check one dependency, and record the result."""
         try:
-            self._tries[name]()
+            self._checks[name]()
         except OutageError as error:
             self._answered_at[name], self.causes[name] = -math.inf, str(error)
         else:
             self._answered_at[name] = time.monotonic()
             self.causes.pop(name, None)
 
-    def _try_spool(self) -> None:
+    def _check_spool(self) -> None:
         self._spool.require()
         self.spool_free_bytes = self._spool.free_megabytes() * MEGABYTE
         self._spool.has(NO_SUCH_DIGEST)

@@ -1,7 +1,6 @@
-"""The watching process, which answers `/metrics`, `/healthz` and `/readyz`."""
+"""The monitoring process, which answers `/metrics`, `/healthz` and `/readyz`."""
 
 import math
-import multiprocessing
 import os
 import shutil
 import socket
@@ -19,20 +18,20 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from pipeline.core.processes import wait_for_parent
 from worker.common.counters import FOLDER_VARIABLE
 from worker.common.errors import DatabaseError
 from worker.common.listener import Listener
 from worker.common.logs import configure_logging
 from worker.server.monitoring.dependencies import Dependencies
-from worker.server.monitoring.health import Vitals
-from worker.server.monitoring.process import Role
+from worker.server.monitoring.health import Health, Role
 from worker.server.monitoring.site_metrics import site_metrics
 from worker.settings.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import SCHEMA
 from worker.store.spool import MEGABYTE
 
-TRY_SECONDS = 5
+CHECK_SECONDS = 5
 RETRY_SECONDS = 0.5
 SILENCE_SECONDS = 10
 MAX_CONNECTIONS = 128
@@ -40,7 +39,9 @@ MAX_CONNECTIONS = 128
 log = structlog.get_logger()
 
 
-class Watch:
+class Monitor:
+    """Collects a command's metrics and judges its health, from outside its processes."""
+
     def __init__(self, settings: Settings, role: Role) -> None:
         self._settings = settings
         self._role = role
@@ -50,26 +51,31 @@ class Watch:
         self._one_query = threading.Lock()
         self.dependencies = Dependencies(settings, self._database)
 
-    def vitals(self) -> Vitals:
-        return Vitals.read(self._counted(), self._role)
+    def health(self) -> Health:
+        return Health.read(self._counted(), self._role)
 
-    def hindrances(self) -> list[str]:
-        """Intake and workers go on without the broker."""
-        vitals, causes = self.vitals(), self.dependencies.causes.copy()
-        away = [name for name, up in self.dependencies.up.items() if not up and name != "broker"]
-        reasons = [
-            " ".join([f"the {name} does not answer.", causes.get(name, "")]).strip(". ") for name in away
+    def readiness_problems(self) -> list[str]:
+        """Return why the command is not ready. The broker is left out: intake and workers run without it."""
+        health = self.health()
+        if health.readiness_problems:
+            return health.readiness_problems
+        causes = self.dependencies.causes.copy()
+        problems = [
+            f"the {name} does not answer. {causes.get(name, '')}".strip(". ")
+            for name, up in self.dependencies.up.items()
+            if not up and name != "broker"
         ]
-        paused = ["work is paused; `work_paused` in the log gives the cause"] if vitals.paused else []
-        return vitals.hindrances or reasons or paused
+        if health.paused and not problems:
+            return ["work is paused; `work_paused` in the log gives the cause"]
+        return problems
 
-    def keep_trying(self, dependency: str) -> NoReturn:
+    def poll_dependency(self, dependency: str) -> NoReturn:
         # Until then a new SQLite file may not have been made, and must not be made here.
-        while not self.vitals().started:
+        while not self.health().started:
             time.sleep(RETRY_SECONDS)
         while True:
-            self.dependencies.try_one(dependency)
-            time.sleep(TRY_SECONDS if self.dependencies.up[dependency] else RETRY_SECONDS)
+            self.dependencies.check(dependency)
+            time.sleep(CHECK_SECONDS if self.dependencies.up[dependency] else RETRY_SECONDS)
 
     def collect(self) -> Iterator[Metric]:
         yield from self._counted()
@@ -77,9 +83,9 @@ class Watch:
         info.add_metric([self._role, self._version], 1)
         yield info
         ready = GaugeMetricFamily("thyrad_ready", "Whether /readyz passes", labels=["role"])
-        ready.add_metric([self._role], not self.hindrances())
+        ready.add_metric([self._role], not self.readiness_problems())
         yield ready
-        if self.vitals().started:
+        if self.health().started:
             up = GaugeMetricFamily("thyrad_dependency_up", "Whether it answers", labels=["dependency"])
             for name, answers in self.dependencies.up.items():
                 up.add_metric([name], answers)
@@ -88,13 +94,13 @@ class Watch:
                 yield from self._site()
 
     def _site(self) -> Iterator[Metric]:
-        """From `serve` alone: there may be no worker, or a hundred."""
+        """Yield the site's metrics. Only `serve` does, since there may be no worker, or a hundred."""
         if (free := self.dependencies.spool_free_bytes) is not None:
             floor = self._settings.min_free_mb * MEGABYTE
             yield GaugeMetricFamily("thyrad_spool_free_bytes", "On the disk that files come in through", free)
             yield GaugeMetricFamily("thyrad_spool_min_free_bytes", "With less, senders must retry", floor)
         families = []
-        # While the database is away these are absent, which is not zero, and the scrape does not wait.
+        # While the database is unavailable these are absent, which is not zero, and the scrape does not wait.
         if self.dependencies.up["database"]:
             with self._one_query, suppress(DatabaseError), self._database.reading() as connection:
                 families = site_metrics(connection, self._settings.lease_seconds)
@@ -105,11 +111,11 @@ class Watch:
 
 
 class _Server(ThreadingHTTPServer):
-    def __init__(self, listener: socket.socket, watch: Watch) -> None:
+    def __init__(self, listener: socket.socket, monitor: Monitor) -> None:
         super().__init__(("", 0), _Request, bind_and_activate=False)
         self.socket.close()
         self.socket = self.listener = Listener(listener, "metrics", MAX_CONNECTIONS)
-        self.watch = watch
+        self.monitor = monitor
 
     def service_actions(self) -> None:
         self.listener.expire()
@@ -128,21 +134,21 @@ class _Request(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.listener.wait_for(self.client_address, math.inf)
-        watch = self.server.watch
+        monitor = self.server.monitor
         match self.path.partition("?")[0]:
             case "/metrics":
-                self._send(HTTPStatus.OK, generate_latest(watch))
+                self._send(HTTPStatus.OK, generate_latest(monitor))
             case "/healthz":
-                self._judge(watch.vitals().ailments, "alive")
+                self._send_probe(monitor.health().liveness_problems, "alive")
             case "/readyz":
-                self._judge(watch.hindrances(), "ready")
+                self._send_probe(monitor.readiness_problems(), "ready")
             case _:
                 self._send(HTTPStatus.NOT_FOUND, b"This port has /metrics, /healthz and /readyz.\n")
 
     def log_message(self, *_: Any) -> None:
         """Probes would fill the log."""
 
-    def _judge(self, problems: list[str], otherwise: str) -> None:
+    def _send_probe(self, problems: list[str], otherwise: str) -> None:
         status = HTTPStatus.SERVICE_UNAVAILABLE if problems else HTTPStatus.OK
         self._send(status, f"{'; '.join(problems) or otherwise}\n".encode())
 
@@ -154,13 +160,12 @@ class _Request(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def answer(settings: Settings, role: Role, listener: socket.socket) -> None:
-    """Until the watched command kills this process, or is killed itself."""
+def serve_endpoints(settings: Settings, role: Role, listener: socket.socket) -> None:
+    """Answer requests until the monitored command kills this process, or is killed itself."""
     configure_logging(settings.log_level or "info")
-    watch = Watch(settings, role)
-    for dependency in watch.dependencies.up:
-        threading.Thread(target=watch.keep_trying, args=(dependency,), daemon=True).start()
-    threading.Thread(target=_Server(listener, watch).serve_forever, daemon=True).start()
-    if parent := multiprocessing.parent_process():
-        parent.join()
+    monitor = Monitor(settings, role)
+    for dependency in monitor.dependencies.up:
+        threading.Thread(target=monitor.poll_dependency, args=(dependency,), daemon=True).start()
+    threading.Thread(target=_Server(listener, monitor).serve_forever, daemon=True).start()
+    wait_for_parent()
     shutil.rmtree(os.environ[FOLDER_VARIABLE], ignore_errors=True)

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from prometheus_client import Metric
+if TYPE_CHECKING:  # This module is imported before prometheus_client may be: see FOLDER_VARIABLE.
+    from prometheus_client import Metric
 
-from worker.server.monitoring.process import Role
+Role = Literal["serve", "worker"]
 
 STALL_SECONDS = 120
 """Longer than any wait for a server, so that an outage restarts nothing."""
@@ -17,7 +18,7 @@ _STARTING_EVENTS = {"serve": {"serve_started"}, "worker": {"worker_started", "pr
 
 
 @dataclass(frozen=True)
-class Vitals:
+class Health:
     started: bool
     stopping: bool
     stalled: bool
@@ -25,29 +26,30 @@ class Vitals:
     paused: bool
 
     @classmethod
-    def read(cls, counted: Iterable[Metric], role: Role) -> Self:
+    def read(cls, counted: Iterable["Metric"], role: Role) -> Self:
+        """Derive a command's health from its metrics."""
         samples = [sample for family in counted for sample in family.samples if sample.value]
         events = {sample.labels["event"] for sample in samples if sample.name == "thyrad_events_total"}
         values = {sample.name: sample.value for sample in samples}
-        last_round = values.get("thyrad_last_round_timestamp_seconds")
+        last_loop = values.get("thyrad_last_round_timestamp_seconds")
         stopping = bool(events & {"serve_stopping", "worker_stopping"})
         return cls(
             started=_STARTING_EVENTS[role] <= events,
             stopping=stopping,
-            # There are no rounds while engines are built, nor while the last batches are finished.
-            stalled=last_round is not None and not stopping and time.time() - last_round > STALL_SECONDS,
+            # The main loop does not run while TensorRT engines are built or the last batches finish.
+            stalled=last_loop is not None and not stopping and time.time() - last_loop > STALL_SECONDS,
             thread_lost="thyrad_threads_lost_total" in values,
             paused=0 <= time.time() - values.get("thyrad_last_pause_timestamp_seconds", 0) < PAUSED_SECONDS,
         )
 
     @property
-    def ailments(self) -> list[str]:
-        """What only a restart would mend."""
+    def liveness_problems(self) -> list[str]:
+        """The problems that only a restart would fix."""
         signs = {"the main loop has stalled": self.stalled, "a thread has died": self.thread_lost}
         return [sign for sign, present in signs.items() if present]
 
     @property
-    def hindrances(self) -> list[str]:
-        """Why the command itself takes no work."""
+    def readiness_problems(self) -> list[str]:
+        """The reasons why the command takes no work, apart from its dependencies."""
         signs = {"starting": not self.started, "stopping": self.stopping}
-        return [*self.ailments, *(sign for sign, present in signs.items() if present)]
+        return [*self.liveness_problems, *(sign for sign, present in signs.items() if present)]

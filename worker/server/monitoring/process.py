@@ -1,30 +1,27 @@
-"""Starts the process that answers for a command's metrics, health and readiness."""
+"""Starts the monitoring process, which serves a command's metrics, health and readiness."""
 
 import os
 import shutil
-import signal
 import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal
 
 import structlog
 
+from pipeline.core.processes import SPAWN, ignore_stop_signals
 from worker.common.counters import FOLDER_VARIABLE
 from worker.common.errors import SettingsError
-from worker.common.processes import FRESH
 from worker.common.sockets import listen_on
+from worker.server.monitoring.health import Role
 from worker.settings.settings import Settings
-
-Role = Literal["serve", "worker"]
 
 
 @contextmanager
-def watched(settings: Settings, role: Role) -> Iterator[None]:
-    """Enter it before any other process starts.
+def monitored(settings: Settings, role: Role) -> Iterator[None]:
+    """Run the monitoring process during the block. Enter it before any other process starts.
 
-    A process and not a thread: it must see a command that hangs, and no fork may copy its connections.
+    It is a process and not a thread: it must see a command that hangs, and no fork may copy its connections.
     """
     if settings.metrics_port is None:
         yield
@@ -33,10 +30,10 @@ def watched(settings: Settings, role: Role) -> Iterator[None]:
     with listen_on(settings.metrics_host, settings.metrics_port, remedy) as listener:
         port = listener.getsockname()[1]
         folder = os.environ[FOLDER_VARIABLE] = tempfile.mkdtemp(prefix="thyrad-metrics-")
-        from worker.common.metrics import start_at_zero
+        from worker.common.metrics import start_at_zero  # noqa: PLC0415 - see FOLDER_VARIABLE
 
         start_at_zero()
-        process = FRESH.Process(target=_answer, args=(settings, role, listener))
+        process = SPAWN.Process(target=_run_monitor, args=(settings, role, listener))
         process.start()
     structlog.get_logger().info("watching_started", host=str(settings.metrics_host), port=port)
     try:
@@ -48,11 +45,9 @@ def watched(settings: Settings, role: Role) -> Iterator[None]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _answer(settings: Settings, role: Role, listener: socket.socket) -> None:
-    # A terminal or a service manager signals the whole group, and a command that drains is still watched.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    from worker.server.monitoring.endpoints import answer
+def _run_monitor(settings: Settings, role: Role, listener: socket.socket) -> None:
+    ignore_stop_signals()  # A command that is finishing its work is still monitored.
+    from worker.server.monitoring.endpoints import serve_endpoints  # noqa: PLC0415 - slow to import
 
     with suppress(SettingsError):  # The command meets the same one, and says so.
-        answer(settings, role, listener)
+        serve_endpoints(settings, role, listener)

@@ -7,7 +7,7 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import Connection, func, select, text
 
 from pipeline.core.outcomes import Outcome, Reason
-from worker.jobs.aggregation import due_studies
+from worker.jobs.closing import due_studies
 from worker.results.overview import failed_images
 from worker.store.columns import Now
 from worker.store.states import DeliveryState, Priority
@@ -21,10 +21,10 @@ def site_metrics(connection: Connection, lease_seconds: float) -> list[GaugeMetr
     now = connection.execute(select(Now())).scalar_one()
     return [
         *_jobs(connection, now),
-        *_folds(connection, now),
+        *_due_studies(connection, now),
         *_workers(connection, lease_seconds),
         *_outbox(connection, now),
-        *_troubles(connection),
+        *_failures(connection),
     ]
 
 
@@ -33,7 +33,7 @@ def _jobs(connection: Connection, now: datetime) -> Iterator[GaugeMetricFamily]:
     rows = connection.execute(query.group_by(jobs.c.priority)).all()
     yield _by_priority(
         "thyrad_backlog_images",
-        "Images that wait for findings, those in hand included",
+        "Images that wait for findings, those being analysed included",
         {rank: images for rank, images, _, _ in rows},
     )
     yield _by_priority(
@@ -41,15 +41,15 @@ def _jobs(connection: Connection, now: datetime) -> Iterator[GaugeMetricFamily]:
         "How long the oldest of them has waited",
         {rank: _age(oldest, now) for rank, _, _, oldest in rows},
     )
-    yield GaugeMetricFamily("thyrad_leased_images", "Images in a worker's hands", sum(row[2] for row in rows))
+    yield GaugeMetricFamily("thyrad_leased_images", "Images being analysed", sum(row[2] for row in rows))
 
 
-def _folds(connection: Connection, now: datetime) -> Iterator[GaugeMetricFamily]:
+def _due_studies(connection: Connection, now: datetime) -> Iterator[GaugeMetricFamily]:
     query = due_studies().with_only_columns(studies.c.priority, func.count(), func.min(studies.c.due_at))
     rows = connection.execute(query.order_by(None).group_by(studies.c.priority)).all()
     yield _by_priority(
         "thyrad_backlog_studies",
-        "Closed and analysed studies that wait for a worker to fold them",
+        "Closed and analysed studies that wait for a worker to aggregate them",
         {rank: count for rank, count, _ in rows},
     )
     yield _by_priority(
@@ -80,7 +80,7 @@ def _outbox(connection: Connection, now: datetime) -> Iterator[GaugeMetricFamily
     )
 
 
-def _troubles(connection: Connection) -> Iterator[GaugeMetricFamily]:
+def _failures(connection: Connection) -> Iterator[GaugeMetricFamily]:
     for status, meaning in (("held", "wait for `thyrad resolve`"), ("failed", "have the status `failed`")):
         # The first term is the index's own, without which SQLite would not use it.
         which = text(f"status <> 'graded' AND status = '{status}'")
@@ -89,7 +89,7 @@ def _troubles(connection: Connection) -> Iterator[GaugeMetricFamily]:
     reasons = dict.fromkeys((str(reason) for reason in Reason if reason.outcome is Outcome.FAILED), 0)
     yield _labelled(
         "thyrad_failed_images",
-        "Images that stand as failed, until `thyrad retry` mends them",
+        "Images that have failed and not been retried",
         "reason",
         reasons | failed_images(connection),
     )

@@ -19,7 +19,7 @@ from worker.delivery.sender import OutboxSender
 from worker.intake.from_files import Intake
 from worker.intake.recorder import IntakeOptions
 from worker.intake.resolution import resolve_study
-from worker.jobs import aggregation
+from worker.jobs import closing
 from worker.jobs.grade_request import GradeRequest
 from worker.jobs.retry import retry_failures
 from worker.review.actions import Sign
@@ -87,7 +87,7 @@ def test_a_delivery_commits_with_its_revision_or_not_at_all(site, courier, monke
         raise KeyboardInterrupt
 
     courier()
-    monkeypatch.setattr(aggregation, "release", die)
+    monkeypatch.setattr(closing, "release", die)
     with pytest.raises(KeyboardInterrupt):
         grade(site, scan())
     assert site.count(revisions) == site.count(deliveries) == 0
@@ -330,7 +330,7 @@ def test_grade_with_another_bundle_or_system_leaves_a_routed_study_alone(site, c
     receipt = site.send(scan(shade=SUSPICIOUS))
     site.drain()
     other = site.new_worker("second")
-    assert GradeRequest(site.database, receipt.study_ids).ask_for(other, System.ACR) == 1
+    assert GradeRequest(site.database, receipt.study_ids).submit(other, System.ACR) == 1
     site.drain(worker=other)
     site.drain()
     assert (site.count(revisions), site.count(deliveries)) == (1, 1)

@@ -11,8 +11,8 @@ from tests.support.commands import json_lines
 from tests.support.faulty_thyrad import DEVICE_LOST, GATED, HANG, SEGFAULT
 from tests.support.servers import outage, wait_until
 from tests.support.site import SUSPICIOUS, outcomes, scan
-from worker.jobs.batch_runner import MAX_CRASHES
 from worker.jobs.broker import SHARED_QUEUE, Broker
+from worker.jobs.retries import MAX_CRASHES
 from worker.settings.settings import Settings
 from worker.store.tables import findings, jobs, revisions, studies
 

@@ -8,7 +8,7 @@ from sqlalchemy import event, text, update
 from pipeline.core.errors import BackendError
 from tests.support.servers import outage, wait_until
 from tests.support.site import FINDINGS, SUSPICIOUS, Site, analyse_by_first_pixel, outcomes, scan
-from worker.jobs import leases
+from worker.jobs import leases, retries
 from worker.jobs.leases import Lease, RetryAfter
 from worker.jobs.sweep import Sweep
 from worker.store.columns import Now
@@ -69,7 +69,7 @@ def test_a_frozen_worker_that_wakes_after_its_lease_writes_nothing(site):
     assert site.finish(frozen, FINDINGS[SUSPICIOUS]) == 0
     with site.database.writing() as connection:
         assert not leases.renew(connection, frozen, 20)
-        leases.release(connection, frozen)
+        retries.requeue(connection, frozen)
     assert site.finish(successor) == 1
     site.drain()
     assert site.result()["status"] == "no_nodule"

@@ -54,7 +54,7 @@ def unmounted(site, *, leaving=""):
 
 def cause_of(site, dependency):
     dependencies = Dependencies(site.settings, site.database)
-    dependencies.try_one(dependency)
+    dependencies.check(dependency)
     assert dependencies.up[dependency] == (dependency not in dependencies.causes)
     return dependencies.causes.get(dependency, "")
 

@@ -106,7 +106,7 @@ def test_an_outage_while_folding_loses_no_batch_that_is_in_hand(site, monkeypatc
         if site.count(findings):
             raise DatabaseError("It is away.")
 
-    monkeypatch.setattr(batch_runner, "fold_due_studies", fold)
+    monkeypatch.setattr(batch_runner, "finalise_due_studies", fold)
     monkeypatch.setattr(batch_runner, "PAUSE_SECONDS", 0)
     site.drain()
     assert site.count(findings) == 2

@@ -95,7 +95,7 @@ def test_every_system_is_stored_and_the_site_picks_the_primary_one(site):
     assert {row["system"] for row in site.rows("SELECT system FROM grades")} == set(System)
     assert site.rows("SELECT system, source FROM nodule_results") == [{"system": "acr", "source": "rules"}]
     for system, revision in ((System.ACR, 1), (System.KWAK, 2)):
-        GradeRequest(site.database, receipt.study_ids).ask_for(site.worker, system)
+        GradeRequest(site.database, receipt.study_ids).submit(site.worker, system)
         site.drain()
         assert (site.result()["revision"], site.result()["nodules"][0]["grade"]["system"]) == (
             revision,

@@ -1,4 +1,4 @@
-"""The engine's server and its clients in one process, over real sockets and shared memory."""
+"""The GPU server and its clients in one process, over real sockets and shared memory."""
 
 import socket
 import threading
@@ -54,8 +54,8 @@ def fail():
 
 
 @pytest.fixture
-def engine(tmp_path_factory):
-    """Serves each backend until it fails, and then the next, as the keeper has it."""
+def gpu_server(tmp_path_factory):
+    """Serves each backend until it fails, and then the next, as the supervisor has it."""
     listeners = []
 
     def start(*backends, bundles=()):
@@ -78,13 +78,13 @@ def engine(tmp_path_factory):
         listener.close()
 
 
-def client_of(*engines, bundle="bundle"):
-    return RemoteBackend(GpuServers(tuple(each.path for each in engines)), bundle, GraphRole.EXACT)
+def client_of(*servers, bundle="bundle"):
+    return RemoteBackend(GpuServers(tuple(served.path for served in servers)), bundle, GraphRole.EXACT)
 
 
-def test_callers_get_their_own_rows_and_two_gpus_share_the_calls(engine):
+def test_callers_get_their_own_rows_and_two_gpus_share_the_calls(gpu_server):
     first, second = Adder(), Adder()
-    client = client_of(engine(first), engine(second))
+    client = client_of(gpu_server(first), gpu_server(second))
     assert client.description == "an adder, 2 GPUs"
     batches = [batch(rows, seed) for seed in range(10) for rows in (0, 1, 17, 150)]
     with ThreadPoolExecutor(6) as pool:
@@ -96,40 +96,40 @@ def test_callers_get_their_own_rows_and_two_gpus_share_the_calls(engine):
 def test_calls_that_come_during_a_run_go_into_the_next_together():
     running, go_on = threading.Event(), threading.Event()
     backend = Adder(lambda: (running.set(), go_on.wait()))
-    lane, batches = DynamicBatcher(backend, Graph.GRADE), [batch(rows, rows) for rows in (1, 2, 3, 4)]
-    answers = [lane.submit(batches[0], 1)]
+    batcher, batches = DynamicBatcher(backend, Graph.GRADE), [batch(rows, rows) for rows in (1, 2, 3, 4)]
+    answers = [batcher.submit(batches[0], 1)]
     running.wait()
-    answers += [lane.submit(inputs, len(inputs["x"])) for inputs in batches[1:]]
+    answers += [batcher.submit(inputs, len(inputs["x"])) for inputs in batches[1:]]
     go_on.set()
     for answer, inputs in zip(answers, batches, strict=True):
         np.testing.assert_array_equal(answer.result(30)["x"], inputs["x"])
     assert backend.runs == [1, 9]
 
 
-def test_a_wrong_batch_never_reaches_the_engine(engine):
-    client = client_of(engine(backend := Adder()))
+def test_a_wrong_batch_never_reaches_the_gpu_server(gpu_server):
+    client = client_of(gpu_server(backend := Adder()))
     with pytest.raises(BackendError, match="The grade graph takes"):
         client.run(Graph.GRADE, {"x": batch(1)["x"]})
     assert not backend.runs
 
 
-def test_a_device_that_failed_runs_nothing_more_and_its_replacement_answers(engine):
-    served = engine(broken := Adder(fail), Adder())
+def test_a_device_that_failed_runs_nothing_more_and_its_replacement_answers(gpu_server):
+    served = gpu_server(broken := Adder(fail), Adder())
     one, other = client_of(served), client_of(served)
     check(one, batch(5))
     check(other, batch(6))
     assert (served.endings, broken.runs) == (["an illegal memory access"], [5])
 
 
-def test_a_device_that_keeps_failing_is_an_error_in_its_own_words(engine):
+def test_a_device_that_keeps_failing_is_an_error_in_its_own_words(gpu_server):
     with pytest.raises(BackendError, match="an illegal memory access"):
-        client_of(engine(*(Adder(fail) for _ in range(3)))).run(Graph.GRADE, batch(1))
+        client_of(gpu_server(*(Adder(fail) for _ in range(3)))).run(Graph.GRADE, batch(1))
 
 
-def test_a_run_that_hangs_ends_the_engine(engine, monkeypatch):
+def test_a_run_that_hangs_ends_the_gpu_server(gpu_server, monkeypatch):
     monkeypatch.setattr(server, "HANG_SECONDS", 0.05)
     go_on = threading.Event()
-    served = engine(Adder(go_on.wait))
+    served = gpu_server(Adder(go_on.wait))
     with ThreadPoolExecutor() as pool:
         pool.submit(check, client_of(served), batch(1))
         while not served.endings:
@@ -138,12 +138,12 @@ def test_a_run_that_hangs_ends_the_engine(engine, monkeypatch):
     assert "gave no answer" in served.endings[0]
 
 
-def test_a_replacement_with_another_bundle_is_the_backends_fault_and_no_images(engine):
-    client = client_of(engine(Adder(fail), Adder(), bundles=("bundle", "another")))
+def test_a_replacement_with_another_bundle_is_the_backends_fault_and_no_images(gpu_server):
+    client = client_of(gpu_server(Adder(fail), Adder(), bundles=("bundle", "another")))
     with pytest.raises(BackendError, match=r"could not be replaced.*have changed"):
         client.run(Graph.GRADE, batch(1))
 
 
-def test_an_engine_with_another_bundle_is_refused(engine):
+def test_a_gpu_server_with_another_bundle_is_refused(gpu_server):
     with pytest.raises(BundleError, match="have changed"):
-        client_of(engine(Adder()), bundle="another")
+        client_of(gpu_server(Adder()), bundle="another")

@@ -8,37 +8,40 @@ from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.core.stopwatch import Stage, stopwatch, timed
 from worker.jobs.batch_log import batch_facts
-from worker.server.monitoring.health import STALL_SECONDS, Vitals
+from worker.server.monitoring.health import STALL_SECONDS, Health
 
 WORKING = "worker_started", "process_ready"
 
 
-def vitals(role, *events, silent_seconds=None, threads_lost=0):
+def health(role, *events, silent_seconds=None, threads_lost=0):
     counted = CounterMetricFamily("thyrad_events", "", labels=["event"])
     for name in ("worker_stopping", *events):
         counted.add_metric([name], name in events)
-    last_round = 0 if silent_seconds is None else time.time() - silent_seconds
+    last_loop = 0 if silent_seconds is None else time.time() - silent_seconds
     others = (
-        GaugeMetricFamily("thyrad_last_round_timestamp_seconds", "", last_round),
+        GaugeMetricFamily("thyrad_last_round_timestamp_seconds", "", last_loop),
         CounterMetricFamily("thyrad_threads_lost", "", threads_lost),
     )
-    return Vitals.read([counted, *others], role)
+    return Health.read([counted, *others], role)
 
 
 @pytest.mark.parametrize(
-    ("state", "ailments", "hindrances"),
+    ("state", "liveness_problems", "readiness_problems"),
     [
-        (vitals("worker"), [], ["starting"]),
-        (vitals("worker", "worker_started", silent_seconds=1), [], ["starting"]),
-        (vitals("serve", *WORKING), [], ["starting"]),
-        (vitals("worker", *WORKING, silent_seconds=1), [], []),
-        (vitals("worker", *WORKING, silent_seconds=STALL_SECONDS + 1), ["the main loop has stalled"], []),
-        (vitals("worker", *WORKING, "worker_stopping", silent_seconds=STALL_SECONDS + 1), [], ["stopping"]),
-        (vitals("serve", "serve_started", silent_seconds=1, threads_lost=1), ["a thread has died"], []),
+        (health("worker"), [], ["starting"]),
+        (health("worker", "worker_started", silent_seconds=1), [], ["starting"]),
+        (health("serve", *WORKING), [], ["starting"]),
+        (health("worker", *WORKING, silent_seconds=1), [], []),
+        (health("worker", *WORKING, silent_seconds=STALL_SECONDS + 1), ["the main loop has stalled"], []),
+        (health("worker", *WORKING, "worker_stopping", silent_seconds=STALL_SECONDS + 1), [], ["stopping"]),
+        (health("serve", "serve_started", silent_seconds=1, threads_lost=1), ["a thread has died"], []),
     ],
 )
-def test_only_what_a_restart_would_mend_is_an_ailment(state, ailments, hindrances):
-    assert (state.ailments, state.hindrances) == (ailments, ailments + hindrances)
+def test_only_what_a_restart_would_fix_fails_liveness(state, liveness_problems, readiness_problems):
+    assert (state.liveness_problems, state.readiness_problems) == (
+        liveness_problems,
+        liveness_problems + readiness_problems,
+    )
 
 
 def test_a_stage_leaves_out_the_stages_within_it(monkeypatch):
