@@ -56,7 +56,7 @@ class Sweep:
         return wanted
 
     def deregister(self) -> None:
-        """Requeue this worker's jobs and remove it from the registry. Call it once its processes have ended."""
+        """Requeue this worker's jobs and deregister it. Call it once its processes have ended."""
         with suppress(DatabaseError), self._database.writing() as connection:
             retries.reclaim(connection, self._worker, [], expired=False)
             worker_registry.deregister(connection, self._worker)
