@@ -35,7 +35,7 @@ class Settings(
     RetentionSettings,
     DeliverySettings,
 ):
-    """All of thyrad's settings. A field `name` is read from `THYRAD_NAME`."""
+    """All of thyrad's settings. The field `home` is read from `THYRAD_HOME`, and so on."""
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_ignore_empty=True, frozen=True, allow_inf_nan=False

@@ -41,7 +41,7 @@ def terms_of(study: Mapping[Any, Any]) -> list[str]:
     values = [study[column] for column in SEARCHED]
     if not (study["patient_name"] or study["patient_id"]):  # It is listed under its file's name.
         values.append(study.get("file_name", ""))
-    terms = set()
+    terms: set[str] = set()
     for value in values:
         for spelling in _plain(value).split("="):
             for piece in (spelling, *_BETWEEN_WORDS.split(spelling), *_RUN.findall(spelling)):
