@@ -55,7 +55,7 @@ def test_only_the_batch_that_empties_the_queue_takes_a_second_core(site, process
 
     worker, hurry = site.new_worker(processes=processes), partial(analyse, "hurried")
     batch_runner.BatchRunner(
-        site.settings, site.database, worker, partial(analyse, "plain"), hurry=hurry
+        site.settings, site.database, worker, partial(analyse, "plain"), analyse_overlapped=hurry
     ).drain()
     assert ways == expected
 
