@@ -170,7 +170,7 @@ def test_an_unmarked_frame_is_healthy_only_where_the_whole_study_is(clinic):
     assert (exported.changed, list((clinic.folder / "export/masks").iterdir())) == (1, [])
 
 
-def test_a_blinded_read_stands_in_place_of_the_review(clinic):
+def test_a_blinded_read_is_used_in_place_of_the_review(clinic):
     reader, views = receive(clinic)
     Reader(clinic, "Blind^Bo").do(BlindRead(nodules=[BlindNodule(**traced(views[3]), **DESCRIBED)]))
     reader.sign()

@@ -97,7 +97,7 @@ def test_a_reader_who_has_seen_the_answer_cannot_read_blind(site, clinic):
         Reader(site, "Dan").do(NONE_SEEN, first)
 
 
-def test_a_study_that_retention_has_thinned_cannot_be_read_blind(site, clinic):
+def test_a_study_that_retention_has_pruned_cannot_be_read_blind(site, clinic):
     ann = clinic.grade({1: side_by_side(), 2: HEALTHY})
     clinic.grade({1: HEALTHY}, exam_of("whole"))
     digest = site.rows("SELECT digest FROM images ORDER BY id")[1]["digest"]

@@ -79,7 +79,7 @@ def test_a_late_image_reopens_the_study_and_keeps_the_review(site, clinic, ann):
 
 
 @on_sqlite
-def test_another_bundle_that_sees_the_same_places_needs_no_look(clinic, ann):
+def test_another_bundle_that_sees_the_same_places_needs_no_recheck(clinic, ann):
     signed = ann.study
     swapped = image(detection(track=1, outline=box(24, 22, 140, 80)), detection(outline=RIGHT))
     clinic.reprocess({1: swapped, 2: image(detection(outline=box(104, 170, 120, 60)))})
@@ -93,7 +93,7 @@ def test_another_bundle_that_sees_the_same_places_needs_no_look(clinic, ann):
 
 
 @on_sqlite
-def test_what_the_reader_accepted_needs_a_look_once_the_model_says_otherwise(clinic):
+def test_what_the_reader_accepted_needs_a_recheck_once_the_model_says_otherwise(clinic):
     ann = clinic.grade({1: side_by_side()})
     ann.sign()
     clinic.reprocess({1: image(detection(outline=LEFT, scores=kwak_scores({"5": 1.0})))})
@@ -139,7 +139,7 @@ def test_nothing_of_a_review_passes_to_another_patients_images(site, clinic, ann
 
 
 @on_sqlite
-def test_a_review_outlives_a_fold_that_fails(clinic, ann, monkeypatch):
+def test_a_review_outlives_an_aggregation_that_fails(clinic, ann, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(aggregate, "aggregate_study", lambda *_, **__: 1 / 0)
         clinic.grade({3: HEALTHY})
@@ -154,7 +154,7 @@ def test_a_review_outlives_a_fold_that_fails(clinic, ann, monkeypatch):
 
 
 @on_sqlite
-def test_a_review_that_cannot_be_carried_stops_no_fold_and_says_so(clinic, ann, monkeypatch):
+def test_a_review_that_cannot_be_carried_stops_no_aggregation_and_says_so(clinic, ann, monkeypatch):
     monkeypatch.setattr(carry_forward, "carry_nodules", lambda *_: 1 / 0)
     clinic.grade({3: HEALTHY})
     assert (ann.study.stage, ann.study.result.notes[-1]) == ("reopened", carry_forward.NOT_CARRIED)

@@ -154,7 +154,7 @@ def test_rule_8_a_signature_that_races_a_late_image_never_covers_it(site, clinic
             assert (study.stage, study.signature.revision) == ("reopened", shown.revision)
 
 
-def test_pathology_leaves_a_signature_standing(site, clinic):
+def test_pathology_leaves_a_signature_valid(site, clinic):
     ann = clinic.grade({1: side_by_side()})
     signed = ann.sign()
     lab = Reader(site, "Laboratory")
@@ -205,7 +205,7 @@ def test_rule_4_a_nodule_added_to_a_clear_study_has_a_size_only_with_a_scale(sit
 
 
 @on_sqlite
-def test_an_outline_on_a_phantom_is_measured_by_its_ruler_in_a_sidecar(site, clinic):
+def test_an_outline_on_a_phantom_is_measured_by_its_ruler_in_an_isolated_process(site, clinic):
     phantom = replace(random_study(3, nodules=0, healthy=1), exam=exam_of(), calibrated=False)
     clinic.findings[sop(1)] = HEALTHY
     site.send(*phantom.datasets())

@@ -21,7 +21,7 @@ def part(page, pattern):
     return text_of(re.search(pattern, page, re.S)[0])
 
 
-def test_rules_5_and_6_doubt_stands_beside_the_advice_and_stays_out_of_the_signed_text(site, clinic, visit):
+def test_rules_5_and_6_doubt_is_shown_beside_the_advice_and_stays_out_of_the_signed_text(site, clinic, visit):
     site.configure(system=None)
     site.worker = site.new_worker("biopsied", labels=BIOPSIED)
     ann, reader = clinic.grade(seen(0.5, DOUBTFUL)), visit()

@@ -124,7 +124,7 @@ def entries(reviewed):
     return edits.descriptors, edits.side, edits.dimensions_mm, reviewed.nodule
 
 
-def test_rule_10_a_merge_fills_each_gap_and_keeps_the_more_suspicious_of_what_was_left_standing():
+def test_rule_10_a_merge_fills_each_gap_and_keeps_the_more_suspicious_of_the_confirmed_values():
     desk = Desk(ACROSS, image(detection(descriptors=certain("mixed", "isoechoic"))))
     desk.do(Correct(nodule=1, shape="taller"))
     desk.do(SetSize(nodule=1, dimensions_mm=(12,)))
@@ -232,7 +232,7 @@ def test_an_accepted_nodule_stays_accepted_when_another_model_sees_less_of_it():
         assert REDRAWN_NOTE not in reviewed.nodule.notes
 
 
-def test_a_merge_is_carried_and_a_rejected_nodule_with_a_new_view_stands_again(monkeypatch):
+def test_a_merge_is_carried_and_a_rejected_nodule_with_a_new_view_is_active_again(monkeypatch):
     desk = Desk(ACROSS, ALONG)
     desk.do(Merge(nodule=1, into=2))
     desk.refold(ACROSS, ALONG)
