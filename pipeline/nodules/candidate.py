@@ -21,6 +21,8 @@ class Candidate:
     """Where the network sees the gland, which may be nowhere."""
     upside_down: bool = False
     """The skin is at the bottom of the view."""
+    from_calipers: bool = False
+    """The outline was drawn through the sonographer's calipers, and not by the network."""
 
     def upright(self) -> Self:
         """Return the nodule with the skin at the top, as the features and the grade graph expect it."""

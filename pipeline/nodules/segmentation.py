@@ -45,8 +45,8 @@ def find_candidates(
     """
     if maps.confidence < settings.detection_threshold:
         return []
-    probability = _at_view_size(maps.nodule, view)
-    gland = _at_view_size(maps.gland, view) > 0.5
+    probability = at_view_size(maps.nodule, view)
+    gland = at_view_size(maps.gland, view) > 0.5
     pieces = _contours(probability > _outline_threshold(maps, settings))
     candidates = []
     for piece in sorted(pieces, key=lambda piece: int(piece[..., 0].min())):
@@ -78,5 +78,6 @@ def _contours(mask: Mask) -> tuple[NDArray[np.int32], ...]:
     return cast(tuple[NDArray[np.int32], ...], contours)
 
 
-def _at_view_size(coarse: Floats, view: View) -> Floats:
+def at_view_size(coarse: Floats, view: View) -> Floats:
+    """Enlarge one of the find graph's maps to the size of its view."""
     return cast(Floats, cv2.resize(coarse, view.pixels.shape[::-1], interpolation=cv2.INTER_LINEAR))

@@ -1,0 +1,1 @@
+"""What the sonographer recorded on the screen: calipers and text."""

@@ -1,0 +1,145 @@
+"""Pairs the calipers in a pane, and groups the pairs that measure one structure."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TypeAlias
+
+import numpy as np
+
+from pipeline.annotations.crosses import Cross, find_crosses
+from pipeline.core.arrays import Mask, Pixels
+from pipeline.core.compiled import compiled
+from pipeline.views.box import Box
+
+Point: TypeAlias = tuple[float, float]
+Ends: TypeAlias = tuple[Cross, Cross]
+
+MAX_CROSSES = 12
+MIN_DOT_CONTRAST = 12
+MIN_SINE = 0.6
+"""Two diameters of one structure meet at 37 degrees or more."""
+MAX_OVERSHOOT = 0.15
+"""How far beyond its end, as a share of its length, one diameter may meet another."""
+MIN_SEPARATION = 1.5
+"""With no other evidence, a pair's ends are this many times closer to each other than to any other cross."""
+
+
+@dataclass(frozen=True)
+class CaliperPair:
+    """The two ends of one measurement, as x and y in the pane's pixels."""
+
+    start: Point
+    end: Point
+
+    @property
+    def length(self) -> float:
+        """The distance between the ends, in pixels."""
+        return math.dist(self.start, self.end)
+
+
+def find_calipers(grey: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list[CaliperPair]:
+    """Return the pairs of calipers in a pane, from left to right. A doubtful pair is left out.
+
+    `grey` is the pane before its `marks` were painted over. `ignore` holds the boxes of lines of text.
+    """
+    free = find_crosses(grey, marks, ignore)[:MAX_CROSSES]
+    pairs = []
+    for rule in (lambda options: _dotted(options, grey), _crossing, _isolated):
+        options = [(one, other) for one, other in combinations(free, 2) if one.resembles(other)]
+        for choice in rule(options):
+            crosses = {cross for ends in choice for cross in ends}
+            if crosses.issubset(free):
+                pairs += map(_pair, choice)
+                free = [cross for cross in free if cross not in crosses]
+    return sorted(pairs, key=lambda pair: pair.start)
+
+
+def group_calipers(pairs: Iterable[CaliperPair]) -> list[tuple[CaliperPair, ...]]:
+    """Group the pairs that measure one structure, which are those that cross. The longest comes first."""
+    groups: list[list[CaliperPair]] = []
+    for pair in sorted(pairs, key=lambda pair: -pair.length):
+        costs = [_crossing_cost(group[0], pair) for group in groups]
+        if min(costs, default=math.inf) < math.inf:
+            groups[costs.index(min(costs))].append(pair)
+        else:
+            groups.append([pair])
+    return sorted(map(tuple, groups), key=lambda group: group[0].start)
+
+
+def _pair(ends: Ends) -> CaliperPair:
+    return CaliperPair(*sorted((cross.x, cross.y) for cross in ends))
+
+
+def _dotted(options: list[Ends], grey: Pixels) -> list[tuple[Ends, ...]]:
+    """The pairs that a dotted line joins, the clearest first."""
+    scores = {(a, b): _dot_contrast(grey, a.x, a.y, b.x, b.y, a.arm + 2) for a, b in options}
+    return [
+        (ends,) for ends in sorted(scores, key=lambda ends: -scores[ends]) if scores[ends] >= MIN_DOT_CONTRAST
+    ]
+
+
+@compiled
+def _dot_contrast(grey: Pixels, x: float, y: float, to_x: float, to_y: float, margin: float) -> float:
+    """How much more the grey level flickers along a line than beside it, in the line's faintest third."""
+    length = math.hypot(to_x - x, to_y - y)
+    steps = int(length - 2 * margin)
+    if steps < 18:
+        return 0.0
+    across, down = (to_x - x) / length, (to_y - y) / length
+    lanes = np.zeros((3, steps))
+    for step in range(steps):
+        for offset in range(-4, 5):
+            row = min(max(round(y + (margin + step) * down + offset * across), 0), grey.shape[0] - 1)
+            column = min(max(round(x + (margin + step) * across - offset * down), 0), grey.shape[1] - 1)
+            lanes[(offset + 4) // 3, step] = max(lanes[(offset + 4) // 3, step], grey[row, column])
+    flicker = np.zeros(3)
+    for step in range(2, steps):
+        left, middle, right = (
+            abs(lanes[0, step] - lanes[0, step - 2]),
+            abs(lanes[1, step] - lanes[1, step - 2]),
+            abs(lanes[2, step] - lanes[2, step - 2]),
+        )
+        flicker[3 * (step - 2) // (steps - 2)] += middle - (left + right) / 2
+    return float(flicker.min() * 3 / (steps - 2))
+
+
+def _crossing(options: list[Ends]) -> list[tuple[Ends, ...]]:
+    """The twos of pairs that cross as a structure's diameters do, the likeliest first."""
+    pairs = {ends: _pair(ends) for ends in options}
+    costs: dict[tuple[Ends, ...], float] = {}
+    for (one, first), (other, second) in combinations(pairs.items(), 2):
+        if len({first.start, first.end, second.start, second.end}) == 4:
+            cost = _crossing_cost(first, second)
+            if cost < math.inf:
+                costs[one, other] = cost + math.log(first.length + second.length)
+    return sorted(costs, key=costs.__getitem__)
+
+
+def _crossing_cost(first: CaliperPair, second: CaliperPair) -> float:
+    """0 for pairs that bisect each other at a right angle, and infinite for pairs that do not cross."""
+    start, other_start = complex(*first.start), complex(*second.start)
+    line, other_line = complex(*first.end) - start, complex(*second.end) - other_start
+    area = (line.conjugate() * other_line).imag
+    if abs(area) <= MIN_SINE * abs(line * other_line):
+        return math.inf
+    between = (other_start - start).conjugate()
+    off_centre = [abs((between * direction).imag / area - 0.5) for direction in (line, other_line)]
+    if max(off_centre) > 0.5 + MAX_OVERSHOOT:
+        return math.inf
+    return 3 * (1 - abs(area / (line * other_line))) + sum(off_centre)
+
+
+def _isolated(options: list[Ends]) -> list[tuple[Ends, ...]]:
+    """The pairs whose ends have no other partner nearly as close."""
+    lengths = {ends: _pair(ends).length for ends in options}
+    return [
+        (ends,)
+        for ends, length in lengths.items()
+        if all(
+            other_length >= MIN_SEPARATION * length
+            for other, other_length in lengths.items()
+            if other != ends and set(other) & set(ends)
+        )
+    ]
