@@ -50,7 +50,7 @@ def check(
 
 
 def _counts(samples: Sequence[Sample]) -> dict[str, dict[str, dict[str, int]]]:
-    """Images and groups, by set and class."""
+    """Count images and groups, by set and class."""
     groups: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for sample in samples:
         for name in ("all", *_classes(sample)):

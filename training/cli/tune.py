@@ -1,4 +1,4 @@
-"""`thyrad-train tune`: from the bundle in use and a site's labels to a candidate, and a verdict on it."""
+"""`thyrad-train tune`: fine-tunes a bundle on a site's labels, and compares the result with it."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""`thyrad-train plan` and `validate`: the two steps by which a bundle's status rises."""
+"""`thyrad-train plan` and `validate`: the two steps that take a bundle from `research` to `validated`."""
 
 from pathlib import Path
 from typing import Annotated
