@@ -11,7 +11,7 @@ from pipeline.backends.backend import BackendChoice
 from pipeline.core.descriptors import System
 from training.cli.options import CACHE, STARTER
 from training.common.terminal import plain
-from training.evaluation.comparison import Result
+from training.evaluation.comparison import SavedEvaluation
 from training.evaluation.external import evaluate_bundle
 from training.evaluation.figures import Figures
 from training.evaluation.report.page import REPORT
@@ -39,7 +39,7 @@ def evaluate(
             raise typer.BadParameter("An experiment has its own folder and scale: give no --out or --system.")
         experiment = read_record(bundle / EXPERIMENT_RECORD, Experiment)
         report = evaluate_experiment(Run.reopen(bundle.resolve().parent, data), experiment, backend)
-        figures = Result.read(report.parent).figures
+        figures = SavedEvaluation.read(report.parent).figures
     elif out:
         path = None if bundle == STARTER else bundle
         report = out / REPORT

@@ -14,9 +14,9 @@ from training.experiments.bundles import train_bundles
 from training.experiments.cross_validation import evaluate_experiment
 from training.grading.experiment import Experiment
 from training.recipes.recipe import load_recipe
-from training.recipes.segmentation import OutlineSettings
+from training.recipes.segmentation import SegmentationSettings
 from training.runs.run import Run
-from training.segmentation.trained_networks import Outlines
+from training.segmentation.trained_networks import SegmentationNetworks
 
 
 def train(
@@ -56,14 +56,20 @@ def train(
         Experiment(recipe=load_recipe(name).scaled(budget), system=system, control=control)
         for name in recipe or ["default"]
     ]
-    lender = load_bundle(None if outline_from == STARTER else outline_from) if outline_from else None
-    settings = (OutlineSettings().distilled() if distil else OutlineSettings()).scaled(outline_budget)
-    run = Run.start(out, data, seed, lender.id if lender else settings, only_fold)
+    outline_source = load_bundle(None if outline_from == STARTER else outline_from) if outline_from else None
+    settings = (SegmentationSettings().distilled() if distil else SegmentationSettings()).scaled(
+        outline_budget
+    )
+    run = Run.start(out, data, seed, outline_source.id if outline_source else settings, only_fold)
     for experiment in experiments:
         experiment.enter(run)
-    outlines = Outlines.borrowed_from(run, lender) if lender else Outlines.trained(run, settings)
+    networks = (
+        SegmentationNetworks.borrowed_from(run, outline_source)
+        if outline_source
+        else SegmentationNetworks.trained(run, settings)
+    )
     for experiment in experiments:
-        train_bundles(run, outlines, experiment, lender)
+        train_bundles(run, networks, experiment, outline_source)
         typer.echo(f"Report: {evaluate_experiment(run, experiment, backend)}")
         if bundle := experiment.final_bundle(run):
             typer.echo(f"Bundle: {bundle}")

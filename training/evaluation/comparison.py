@@ -15,7 +15,7 @@ from training.evaluation.scores import SCORES, Scores
 
 
 @dataclass(frozen=True)
-class Result:
+class SavedEvaluation:
     """The saved figures and scores of one evaluation."""
 
     folder: Path
@@ -43,7 +43,7 @@ class Comparison:
 
 def compare_folders(folders: Sequence[Path]) -> Comparison:
     """Tabulate saved evaluations of the same cases, and test each AUC against the first's."""
-    results = [Result.read(folder) for folder in folders]
+    results = [SavedEvaluation.read(folder) for folder in folders]
     first = results[0]
     for result in results:
         if result.scores.cases != first.scores.cases:
@@ -69,7 +69,7 @@ def compare_folders(folders: Sequence[Path]) -> Comparison:
     return Comparison(rows, _notes(results, names))
 
 
-def _figure_columns(results: Sequence[Result]) -> dict[str, list[str]]:
+def _figure_columns(results: Sequence[SavedEvaluation]) -> dict[str, list[str]]:
     aucs = sorted({key for result in results for key in result.figures.aucs})
     tables = [result.figures.chosen("dice", "kappa", "rule_kappa", *aucs) for result in results]
     labels = {key: figure.label for table in tables for key, figure in table.items()}
@@ -78,7 +78,7 @@ def _figure_columns(results: Sequence[Result]) -> dict[str, list[str]]:
     return {heading: [str(table.get(key, "")) for table in tables] for key, heading in headings.items()}
 
 
-def _against(result: Result, first: Result) -> str:
+def _against(result: SavedEvaluation, first: SavedEvaluation) -> str:
     """Format the paired DeLong test, at the highest of the result's main cutoffs that the first also has."""
     shared = [cut for cut in result.figures.main_cuts if cut in first.scores.cuts]
     if not shared:
@@ -95,7 +95,7 @@ def _against(result: Result, first: Result) -> str:
     return f"{difference}, p < 0.001" if test.p < 0.001 else f"{difference}, p = {test.p:.3f}"
 
 
-def _notes(results: Sequence[Result], names: Sequence[str]) -> list[str]:
+def _notes(results: Sequence[SavedEvaluation], names: Sequence[str]) -> list[str]:
     first = results[0].figures
     counts = [result.figures.grading[result.figures.unit].missed for result in results]
     missed = " to ".join(map(str, sorted({min(counts), max(counts)})))

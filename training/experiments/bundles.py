@@ -31,7 +31,7 @@ from training.grading.target import Target
 from training.recipes.recipe import Recipe
 from training.runs.run import Run, RunRecord, best_device, training_processes
 from training.segmentation.held_out import SAME_NODULE_DICE, HeldOutView
-from training.segmentation.trained_networks import Outlines
+from training.segmentation.trained_networks import SegmentationNetworks
 
 ATTENTION_MAPS = 8
 
@@ -59,7 +59,7 @@ class BundleJob:
 
 
 def train_bundles(
-    run: Run, outlines: Outlines, experiment: Experiment, outline_source: Bundle | None = None
+    run: Run, networks: SegmentationNetworks, experiment: Experiment, outline_source: Bundle | None = None
 ) -> None:
     """Train the bundles that do not exist yet.
 
@@ -72,14 +72,14 @@ def train_bundles(
     missing = {hold_out: folder for hold_out, folder in folders.items() if not (folder / MANIFEST).exists()}
     if not missing:
         return
-    nodules = nodule_table(outlines.held_out, experiment.samples(run), experiment.recipe)
+    nodules = nodule_table(networks.held_out, experiment.samples(run), experiment.recipe)
     bridge = _bridge(run, experiment.recipe) if organ is Organ.THYROID else None
     folds = np.array([run.folds[group] for group in nodules.groups])
     jobs, lineage = [], Lineage.of(outline_source) if outline_source else Lineage()
     for hold_out, folder in missing.items():
         unseen = folds == hold_out
         kept_out = unseen & nodules.original if experiment.control is Control.BY_CROP else unseen
-        find = outlines.settings(hold_out)
+        find = networks.settings(hold_out)
         if organ is not Organ.THYROID:
             find = find.model_copy(update={"neck_threshold": 0.0})
         jobs.append(
@@ -87,8 +87,8 @@ def train_bundles(
                 experiment,
                 run.record,
                 folder,
-                outlines.cache,
-                outlines.graphs[hold_out],
+                networks.cache,
+                networks.graphs[hold_out],
                 find,
                 nodules.take(~kept_out),
                 nodules.take(np.flatnonzero(unseen & nodules.original)[:ATTENTION_MAPS]),

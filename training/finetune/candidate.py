@@ -25,7 +25,7 @@ from training.data.views import labelled_views
 from training.evaluation.lineage import Lineage
 from training.evaluation.provenance import Provenance
 from training.experiments.bundles import fitting_record, make_bundle, nodule_table
-from training.finetune import outline
+from training.finetune import segmentation
 from training.finetune.head import corrected_grade_graph
 from training.finetune.split import PatientSplit
 from training.finetune.weights import restore_grader_network
@@ -35,7 +35,7 @@ from training.grading.network import ParentNetwork
 from training.grading.table import NoduleTable
 from training.grading.target import Classes, Target
 from training.recipes.recipe import Recipe
-from training.recipes.segmentation import OutlineSettings
+from training.recipes.segmentation import SegmentationSettings
 from training.runs.run import DataSet, best_device, describe_data
 from training.segmentation.held_out import HeldOutView, fit_find_settings, outline_views
 
@@ -49,7 +49,7 @@ class Tuning(Section):
 
     tuned_from: str
     seed: int
-    outline: OutlineSettings | str
+    outline: SegmentationSettings | str
     recipe: Recipe
     system: System | None
     data: dict[str, DataSet]
@@ -60,7 +60,7 @@ class Tuning(Section):
     def of(
         cls, parent: Bundle, split: PatientSplit, system: System | None, *, budget: float, seed: int
     ) -> Self:
-        settings = outline.SETTINGS.model_copy(update={"view": parent.manifest.find.view}).scaled(budget)
+        settings = segmentation.SETTINGS.model_copy(update={"view": parent.manifest.find.view}).scaled(budget)
         recipe = _recipe(parent, math.ceil(GRADER_STEPS * budget))
         network = recipe.network
         return cls(
@@ -69,7 +69,7 @@ class Tuning(Section):
             ),
             tuned_from=parent.id,
             seed=seed,
-            outline=parent.id if outline.reason_to_skip(split.learned) else settings,
+            outline=parent.id if segmentation.reason_to_skip(split.learned) else settings,
             recipe=recipe,
             system=system,
             data=describe_data(split.learned, {sample.group: 0 for sample in split.learned}),
@@ -136,8 +136,8 @@ class Tuner:
         cut = run_jobs(labelled_views, self.split.learned, "Cutting views", cpu_count())
         views = [view for sample_views in cut for view in sample_views]
         graph, find = parent.graph(Graph.FIND), parent.manifest.find
-        if isinstance(tuning.outline, OutlineSettings):
-            graph = outline.tune_segmentation(
+        if isinstance(tuning.outline, SegmentationSettings):
+            graph = segmentation.tune_segmentation(
                 parent, views, tuning.outline, seed=tuning.seed, folder=self.folder
             )
         outlined = outline_views(graph, views, find, cache=self.cache, threads=cpu_count())

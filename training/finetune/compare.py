@@ -16,7 +16,7 @@ from training.evaluation.lineage import Lineage, origin_of
 from training.evaluation.paired import PairedComparison
 from training.evaluation.results import write_results
 from training.evaluation.templates import render
-from training.finetune import outline
+from training.finetune import segmentation
 from training.finetune.candidate import Tuner, Tuning
 from training.finetune.split import ONE_IN, PatientSplit
 from training.grading.experiment import check_scale
@@ -82,7 +82,7 @@ def _check_labels(tuner: Tuner) -> None:
 
 
 def _warnings(parent: Bundle, split: PatientSplit) -> Iterator[str]:
-    if obstacle := outline.reason_to_skip(split.learned):
+    if obstacle := segmentation.reason_to_skip(split.learned):
         yield obstacle
     if split.spoiled:
         yield f"{split.spoiled} held-out patients were left out, as {parent.id} has learned from them."

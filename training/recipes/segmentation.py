@@ -42,7 +42,7 @@ class ExampleMix(Section):
     fan: float = 0.015
 
 
-class OutlineSettings(Section):
+class SegmentationSettings(Section):
     """The input size, the examples and the stages of segmentation training."""
 
     view: Enhancement = Enhancement(rows=160, columns=224, denoise=False)

@@ -19,7 +19,7 @@ from training.data.folds import FOLDS, TEST_FOLD, assign_folds, calibration_grou
 from training.data.sample import Sample
 from training.data.sets import read_samples
 from training.data.views import LabelledView, labelled_views
-from training.recipes.segmentation import OutlineSettings
+from training.recipes.segmentation import SegmentationSettings
 
 RECORD = "run.json"
 ALL = None
@@ -46,7 +46,7 @@ class RunRecord(Section):
     """The settings and data that identify a run, stored as `run.json`."""
 
     seed: int
-    outline: OutlineSettings | str
+    outline: SegmentationSettings | str
     """The settings of segmentation training, or the id of the bundle whose network is reused."""
     only_fold: int | None = None
     """Where set, the run trains nothing but the bundle that leaves this fold out, and that one is served."""
@@ -69,7 +69,7 @@ class Run:
         folder: Path,
         data: Sequence[Path],
         seed: int,
-        outline: OutlineSettings | str,
+        outline: SegmentationSettings | str,
         only_fold: int | None = None,
         *,
         trains: bool = True,

@@ -12,7 +12,7 @@ from pipeline.bundle.bundle import Bundle
 from pipeline.bundle.manifest import FindSettings
 from pipeline.core.graphs import Graph
 from training.data.folds import FOLDS
-from training.recipes.segmentation import OutlineSettings
+from training.recipes.segmentation import SegmentationSettings
 from training.runs.run import Run
 from training.segmentation.held_out import HeldOutView, fit_find_settings, outline_views
 from training.segmentation.trainer import find_graph_path, train_segmentation
@@ -22,7 +22,7 @@ OUTLINE_THRESHOLD = 0.42
 
 
 @dataclass(frozen=True)
-class Outlines:
+class SegmentationNetworks:
     """The `find` graphs of a run, and the thresholds fitted for them."""
 
     run: Run
@@ -32,7 +32,7 @@ class Outlines:
     borrowed: bool
 
     @classmethod
-    def trained(cls, run: Run, settings: OutlineSettings) -> Self:
+    def trained(cls, run: Run, settings: SegmentationSettings) -> Self:
         train_segmentation(run, settings)
         graphs = {hold_out: find_graph_path(run.folder, hold_out).read_bytes() for hold_out in run.hold_outs}
         return cls(

@@ -16,7 +16,7 @@ from training.common.parallel import run_jobs
 from training.data.drawings import DataError, Polygon
 from training.data.folds import FOLDS
 from training.data.views import LabelledView
-from training.recipes.segmentation import OutlineSettings, SegmentationSchedule
+from training.recipes.segmentation import SegmentationSchedule, SegmentationSettings
 from training.runs.run import HOLD_OUTS, Run, best_device, hold_out_name, training_processes
 from training.segmentation import boxes
 from training.segmentation.examples import SceneLibrary, scene_of
@@ -36,7 +36,7 @@ def find_graph_path(run_folder: Path, hold_out: int | None) -> Path:
     return run_folder / "outline" / f"{hold_out_name(hold_out)}.onnx"
 
 
-def train_segmentation(run: Run, settings: OutlineSettings) -> None:
+def train_segmentation(run: Run, settings: SegmentationSettings) -> None:
     """Train the networks that do not exist yet, then delete the examples and checkpoints."""
     trainer = SegmentationTrainer(run.folder, settings, run.record.seed)
     if missing := [
@@ -53,7 +53,7 @@ def train_segmentation(run: Run, settings: OutlineSettings) -> None:
     shutil.rmtree(trainer.scratch, ignore_errors=True)
 
 
-def outlined_views(run: Run, settings: OutlineSettings) -> list[LabelledView]:
+def outlined_views(run: Run, settings: SegmentationSettings) -> list[LabelledView]:
     """Return the run's views, with each box replaced by a predicted outline (a pseudo-label)."""
     boxed = {_name(view): view for view in run.views if view.boxes}
     if not boxed:
@@ -86,7 +86,7 @@ class SegmentationTrainer:
     """Runs the stages of segmentation training. Each stage resumes from its files in `scratch`."""
 
     run_folder: Path
-    settings: OutlineSettings
+    settings: SegmentationSettings
     seed: int
 
     @property

@@ -18,13 +18,13 @@ from tests.support.grading import GRADE_OF_ECHO, brief
 from training.cli.evaluate import evaluate
 from training.common.controls import Control
 from training.data.drawings import DataError
-from training.evaluation.comparison import Result
+from training.evaluation.comparison import SavedEvaluation
 from training.evaluation.inference import EvaluationError, infer_folds, load_findings
 from training.experiments.bundles import train_bundles
 from training.experiments.cross_validation import evaluate_experiment
 from training.grading.experiment import Experiment
 from training.runs.run import Run
-from training.segmentation.trained_networks import Outlines
+from training.segmentation.trained_networks import SegmentationNetworks
 
 NODULES, HEALTHY = 40, 5
 
@@ -52,7 +52,7 @@ def trained(data, tmp_path_factory):
     lender, experiment = load_bundle(), Experiment(recipe=brief("default"), system=System.KWAK)
     run = Run.start(tmp_path_factory.mktemp("run"), [data], 0, lender.id)
     experiment.enter(run)
-    train_bundles(run, Outlines.borrowed_from(run, lender), experiment)
+    train_bundles(run, SegmentationNetworks.borrowed_from(run, lender), experiment)
     before = load_bundle(run.folder / "default/bundle")
     evaluate_experiment(run, experiment, BackendChoice.CPU)
     return run, experiment, before
@@ -77,7 +77,7 @@ def test_each_image_is_served_by_the_bundle_that_never_saw_it(trained):
     for fold, served in enumerate(infer_folds(run, experiment)):
         assert served.bundle_id == load_bundle(experiment.bundle_folder(run.folder, fold)).id
         assert served.findings.keys() == {each.id for each in run.samples if run.fold_of(each) == fold}
-    figures = Result.read(run.folder / "default").figures
+    figures = SavedEvaluation.read(run.folder / "default").figures
     assert len(set(figures.bundles)) == 5
     assert figures.grading["case"].units == figures.finding["dice"].count == NODULES
     assert figures.finding["dice"].value > 0.5
@@ -88,7 +88,7 @@ def test_the_final_bundle_gains_its_figures_and_a_card_and_keeps_its_id(trained)
     run, _, before = trained
     folder = run.folder / "default/bundle"
     after, card = load_bundle(folder), (folder / "MODEL_CARD.md").read_text()
-    dice = Result.read(folder.parent).figures.finding["dice"]
+    dice = SavedEvaluation.read(folder.parent).figures.finding["dice"]
     assert (after.id, after.files) == (before.id, before.files)
     assert after.manifest.validation["figures"]["dice"]["value"] == round(dice.value, 4)
     for expected in (after.id, "**research**", f"| Dice | {dice.point} | {dice.span} |", "suspicion and not"):
@@ -123,7 +123,7 @@ def test_a_control_says_so_and_is_judged_by_its_own_labels(trained, moved, data)
     folder = (moved / "default").rename(moved / "default-shuffled")
     control = trained[1].model_copy(update={"control": Control.SHUFFLED})
     evaluate_experiment(Run.reopen(moved, [data]), control)
-    result, true = Result.read(folder), Result.read(trained[0].folder / "default")
+    result, true = SavedEvaluation.read(folder), SavedEvaluation.read(trained[0].folder / "default")
     assert "shuffled" in result.figures.warnings[0]
     assert result.scores.cuts["4A"].positive != true.scores.cuts["4A"].positive
     assert not (folder / "bundle").exists()
@@ -147,7 +147,7 @@ def test_a_site_checks_the_starter_with_no_masks_and_its_own_scale(data, tmp_pat
     with pytest.raises(DataError, match="--system"):
         run_evaluate("starter", site, "--out", out)
     assert "trained on" not in run_evaluate("starter", site, "--out", out, "--system", "acr").stderr
-    figures = Result.read(out).figures
+    figures = SavedEvaluation.read(out).figures
     assert "dice" not in figures.finding
     assert figures.finding["nodule_found"].count == 8
     assert figures.finding["nodule_found"].value > 0.5

@@ -8,7 +8,7 @@ from training.data.drawings import DataError
 from training.data.sample import Labels, PatientKey, Sample
 from training.evaluation.lineage import Lineage
 from training.finetune.candidate import Tuner, Tuning
-from training.finetune.outline import reason_to_skip
+from training.finetune.segmentation import reason_to_skip
 from training.finetune.split import PatientSplit
 
 

@@ -10,7 +10,7 @@ from pipeline.bundle.manifest import Enhancement
 from pipeline.core.graphs import Graph
 from pipeline.nodules.overlap import dice
 from training.common.onnx_export import export_graph
-from training.recipes.segmentation import ExampleMix, OutlineSettings, SegmentationSchedule
+from training.recipes.segmentation import ExampleMix, SegmentationSchedule, SegmentationSettings
 from training.segmentation import fit as fitting
 from training.segmentation.examples import SceneLibrary
 from training.segmentation.geometry import reframe
@@ -23,7 +23,7 @@ from training.segmentation.scenes import Scene
 from training.segmentation.teacher import Teacher
 from training.segmentation.trainer import FINISHING_FILES, MAIN_FILES, SegmentationTrainer
 
-SMALL = OutlineSettings(view=Enhancement(rows=64, columns=64))
+SMALL = SegmentationSettings(view=Enhancement(rows=64, columns=64))
 CPU = torch.device("cpu")
 
 

@@ -21,7 +21,7 @@ from pipeline.nodules.maps import map_views
 from training.data.sample import Organ, Sample
 from training.data.views import LabelledView
 from training.finetune.weights import restore_segmentation_network
-from training.recipes.segmentation import OutlineSettings, SegmentationSchedule
+from training.recipes.segmentation import SegmentationSchedule, SegmentationSettings
 from training.runs.run import best_device
 from training.segmentation.examples import SceneLibrary
 from training.segmentation.fit import fit
@@ -29,7 +29,7 @@ from training.segmentation.networks import blended, find_graph
 from training.segmentation.phantoms import phantom_scenes
 from training.segmentation.pool import ExamplePool, write_examples
 
-SETTINGS = OutlineSettings(
+SETTINGS = SegmentationSettings(
     examples=9_000, phantoms=300, student=SegmentationSchedule(steps=600, batch=24, learning_rate=1e-3)
 )
 MIN_PATIENTS = 5
@@ -56,7 +56,7 @@ def reason_to_skip(samples: Sequence[Sample]) -> str | None:
 
 
 def tune_segmentation(
-    parent: Bundle, views: Sequence[LabelledView], settings: OutlineSettings, *, seed: int, folder: Path
+    parent: Bundle, views: Sequence[LabelledView], settings: SegmentationSettings, *, seed: int, folder: Path
 ) -> bytes:
     """Return the tuned `find` graph, and save it in `folder`. Checkpoints are kept until it is saved."""
     path, scratch, device = folder / "find.onnx", folder / "scratch", best_device()
