@@ -68,8 +68,8 @@ class MaskFile:
         return np.asarray(picture[..., :3].max(axis=2))
 
     def _volume(self) -> NDArray[Any]:
-        import nibabel
-        from nibabel.filebasedimages import ImageFileError
+        import nibabel  # noqa: PLC0415 - slow, and rarely needed
+        from nibabel.filebasedimages import ImageFileError  # noqa: PLC0415 - slow, and rarely needed
 
         try:
             volume = nibabel.Nifti1Image.from_image(nibabel.load(self.path))
