@@ -12,7 +12,7 @@ ALERTING_EVENTS = (
     *("chore_failed", "image_deferred", "image_refused", "image_not_stored", "association_rejected"),
     *("report_delivered", "delivery_postponed", "delivery_failed"),
 )
-VITAL_THREADS = frozenset({"http", "dicom", "committer", "courier"})
+VITAL_THREADS = frozenset({"http", "dicom", "committer", "outbox"})
 
 EVENTS = Counter("thyrad_events", "Log events, at any log level", ["event"])
 RECEIVED = Counter("thyrad_received_images", "Images received, repeats included")

@@ -1,1 +1,6 @@
-"""Results to DICOM objects, and through a durable outbox to the PACS."""
+"""Delivery: renders results as DICOM objects, and sends them to the PACS from a durable outbox.
+
+`sender` claims deliveries (`leases`), works out which objects each needs (`needed_objects`), has them
+rendered in a child process (`render_process`, `documents`), and sends them by C-STORE or STOW-RS
+(`transport`).
+"""

@@ -15,6 +15,7 @@ _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 92, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMW
 
 
 def scaled_down(pixels: Pixels) -> Pixels:
+    """Shrink an image to fit MAX_COLUMNS by MAX_ROWS. A smaller one is returned unchanged."""
     scale = min(MAX_ROWS / pixels.shape[0], MAX_COLUMNS / pixels.shape[1])
     if scale >= 1:
         return pixels
@@ -33,7 +34,7 @@ def compress(capture: Dataset, pixels: Pixels) -> None:
 
 
 def decompress(capture: Dataset) -> None:
-    """Undo `compress`, for a destination that takes no JPEG."""
+    """Undo `compress`, for a destination that does not accept JPEG."""
     (stream,) = generate_frames(capture.PixelData, number_of_frames=1)
     pixels = cast(Pixels, cv2.imdecode(np.frombuffer(stream, np.uint8), cv2.IMREAD_COLOR_RGB))
     del capture.PixelData

@@ -1,11 +1,12 @@
-"""The codes of a report. DICOM has none for TI-RADS, so those are thyrad's own, and they never change."""
+"""The coded concepts of a report. DICOM has none for TI-RADS, so those are private, and never change."""
 
 from pydicom.sr.coding import Code
 
 SCHEME = "99THYRAD"
 
 
-def own(value: str, meaning: str | None = None) -> Code:
+def private_code(value: str, meaning: str | None = None) -> Code:
+    """Return a code of thyrad's private coding scheme."""
     return Code(str(value), SCHEME, meaning or value.replace("_", " "))
 
 
@@ -31,21 +32,21 @@ LONG_AXIS = Code("103339001", "SCT", "Long axis")
 MILLIMETRE = Code("mm", "UCUM", "mm")
 PERCENT = Code("%", "UCUM", "Percent")
 
-REVIEW = own("review", "Review state")
-BUNDLE_STATUS = own("bundle_status", "Model status")
-STATUS = own("status", "Study status")
-SUMMARY = own("summary", "Summary")
-REPORT_TEXT = own("report_text", "Report text")
-REVISION = own("revision", "Revision")
+REVIEW = private_code("review", "Review state")
+BUNDLE_STATUS = private_code("bundle_status", "Model status")
+STATUS = private_code("status", "Study status")
+SUMMARY = private_code("summary", "Summary")
+REPORT_TEXT = private_code("report_text", "Report text")
+REVISION = private_code("revision", "Revision")
 # A concept of its own, so that a viewer which drops modifiers cannot show it as the size.
-AT_LEAST = own("size_at_least", "Largest diameter, at least")
-SYSTEM = own("system", "Grading system")
-SOURCE = own("source", "Source of the grade")
-RANGE_LOW = own("range_low", "Lowest category of the 90% range")
-RANGE_HIGH = own("range_high", "Highest category of the 90% range")
-ADVICE_REASON = own("advice_reason", "Reason for the advice")
-PREVALENCE = own("prevalence", "Prevalence of malignancy assumed")
-BIOPSY_PROBABILITY = own("p_biopsy", "Probability of a biopsy at this size")
-ADVICE_DOUBT = own("advice_doubt", "Doubt of the advice")
-OTHER_GRADE = own("other_grade", "Other grade")
-NOT_ASSESSED = own("not_assessed", "Not assessed")
+AT_LEAST = private_code("size_at_least", "Largest diameter, at least")
+SYSTEM = private_code("system", "Grading system")
+SOURCE = private_code("source", "Source of the grade")
+RANGE_LOW = private_code("range_low", "Lowest category of the 90% range")
+RANGE_HIGH = private_code("range_high", "Highest category of the 90% range")
+ADVICE_REASON = private_code("advice_reason", "Reason for the advice")
+PREVALENCE = private_code("prevalence", "Prevalence of malignancy assumed")
+BIOPSY_PROBABILITY = private_code("p_biopsy", "Probability of a biopsy at this size")
+ADVICE_DOUBT = private_code("advice_doubt", "Doubt of the advice")
+OTHER_GRADE = private_code("other_grade", "Other grade")
+NOT_ASSESSED = private_code("not_assessed", "Not assessed")

@@ -1,4 +1,4 @@
-"""Sends by C-STORE."""
+"""Sends objects by DICOM C-STORE."""
 
 import socket
 import ssl
@@ -14,8 +14,7 @@ from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
 from worker.common.errors import UndeliverableError, UnreachableError
 from worker.delivery.compression import decompress
-from worker.delivery.statuses import check_status
-from worker.delivery.transport import Store
+from worker.delivery.statuses import SendFile, check_status
 from worker.settings.delivery import Address
 
 SOP_CLASSES = (uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage)
@@ -25,13 +24,14 @@ TRANSFER_SYNTAXES = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
 @contextmanager
 def association(
     address: Address, calling_title: str, tls: ssl.SSLContext | None, seconds: float
-) -> Iterator[Store]:
+) -> Iterator[SendFile]:
+    """Open an association, and yield a function that sends one file over it."""
     with _associated(address, calling_title, tls, seconds) as opened:
         yield partial(_store, opened)
 
 
 def probe(address: Address, calling_title: str, tls: ssl.SSLContext | None, seconds: float) -> None:
-    """Stores nothing."""
+    """Raise DeliveryError unless the destination accepts reports and key images. Nothing is stored."""
     with _associated(address, calling_title, tls, seconds) as opened:
         for sop_class in SOP_CLASSES:
             _require_accepted(opened, sop_class)
@@ -59,7 +59,7 @@ def _associated(
     except OSError as error:
         raise UnreachableError(f"no connection: {error.strerror}") from None
     if not opened.is_established:
-        raise UnreachableError(_why_not(opened, encrypted=tls is not None))
+        raise UnreachableError(_failure_cause(opened, encrypted=tls is not None))
     try:
         yield opened
     finally:
@@ -67,13 +67,13 @@ def _associated(
 
 
 def _tune_socket(seconds: float, event: evt.Event) -> None:
-    """Nagle's algorithm stalls each object by 40 ms, and a peer that stops reading would block for ever."""
+    """Switch off Nagle's algorithm (40 ms an object), and time out on a peer that stops reading."""
     if (transport := event.assoc.dul.socket) and transport.socket:
         transport.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         transport.socket.settimeout(seconds)
 
 
-def _why_not(opened: Association, *, encrypted: bool) -> str:
+def _failure_cause(opened: Association, *, encrypted: bool) -> str:
     if opened.is_rejected and (answer := opened.acceptor.primitive):
         return f"the destination rejected the association: {answer.reason_str.lower()}"
     if opened.rejected_contexts:

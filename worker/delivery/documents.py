@@ -1,4 +1,4 @@
-"""Makes the DICOM objects: a structured report, and a secondary capture for each nodule."""
+"""Renders the DICOM objects of a result: a structured report, and a secondary capture for each nodule."""
 
 import io
 import re
@@ -19,9 +19,9 @@ from worker.common.errors import DeliveryError, UndeliverableError
 from worker.delivery import concepts
 from worker.delivery.compression import compress, scaled_down
 from worker.delivery.leases import REPORT
-from worker.delivery.patient_attributes import file_under, source_attributes
-from worker.delivery.report_data import Signature, Subject
-from worker.delivery.sr_content import SOFTWARE_VERSION, content_of, frame_numbers
+from worker.delivery.patient_attributes import set_patient_and_study, source_attributes
+from worker.delivery.report_data import ReportData, ReportSignature
+from worker.delivery.sr_content import SOFTWARE_VERSION, build_content, frame_numbers
 from worker.store.patients import Filing
 from worker.store.spool import Spool
 
@@ -31,86 +31,87 @@ NAME_PARTS = 5
 UNSTATED = "Not stated"
 
 
-def make_object(
-    subject: Subject, number: int, spool: Spool, filing: Filing | None = None
+def render_object(
+    data: ReportData, number: int, spool: Spool, filing: Filing | None = None
 ) -> tuple[str, bytes]:
-    """Return the SOP Instance UID and the file of the report, or of a nodule's key image.
+    """Render the report, or nodule `number`'s key image. Return its SOP Instance UID and its file.
 
-    Without `filing`, it goes under the patient of the first image.
+    Without `filing`, the object takes the patient of the first image.
     """
-    source = source_attributes(subject, spool)
+    source = source_attributes(data, spool)
     # highdicom is given no patient: it refuses faults that scanners commit, and quotes them in warnings.
-    dataset = _report(subject) if number == REPORT else _key_image(subject, number, spool)
-    set_date(dataset, subject.released_at.astimezone())
+    dataset = _report(data) if number == REPORT else _key_image(data, number, spool)
+    set_date(dataset, data.released_at.astimezone())
     signer = []
-    if subject.signature and number == REPORT:
-        signer = [_person_name(subject.signature.reviewer), _fitted(source.text("InstitutionName"))]
-        _verify(dataset, subject.signature, *signer)
-    file_under(dataset, source, filing, needs_unicode=not "".join(signer).isascii())
-    return encoded(dataset)
+    if data.signature and number == REPORT:
+        signer = [_person_name(data.signature.reviewer), _fit_to_name(source.text("InstitutionName"))]
+        _mark_verified(dataset, data.signature, *signer)
+    set_patient_and_study(dataset, source, filing, needs_unicode=not "".join(signer).isascii())
+    return encode(dataset)
 
 
-def encoded(dataset: Dataset) -> tuple[str, bytes]:
+def encode(dataset: Dataset) -> tuple[str, bytes]:
+    """Return a data set's SOP Instance UID, and its bytes as a DICOM file."""
     file = io.BytesIO()
     dataset.save_as(file, enforce_file_format=True)
     return str(dataset.SOPInstanceUID), file.getvalue()
 
 
 def set_date(dataset: Dataset, moment: datetime) -> None:
-    """Date an object. Not by the time of making, so that one which is made again comes out the same."""
+    """Date an object by `moment` and not by the clock, so that rendering it again gives the same bytes."""
     dataset.ContentDate = dataset.InstanceCreationDate = f"{moment:%Y%m%d}"
     dataset.ContentTime = dataset.InstanceCreationTime = f"{moment:%H%M%S}"
-    for each in (dataset, *dataset.get("ContributingEquipmentSequence", ())):
+    for item in (dataset, *dataset.get("ContributingEquipmentSequence", ())):
         for keyword in ("DateOfSecondaryCapture", "TimeOfSecondaryCapture", "ContributionDateTime"):
-            each.pop(keyword, None)
+            item.pop(keyword, None)
 
 
-def _report(subject: Subject) -> Dataset:
+def _report(data: ReportData) -> Dataset:
     evidence = [
-        reference_to(subject.study_uid, image.series_uid, image.sop_class_uid, image.sop_uid)
-        for image in subject.images.values()
+        reference_to(data.study_uid, image.series_uid, image.sop_class_uid, image.sop_uid)
+        for image in data.images.values()
         if image.sop_class_uid and image.series_uid
     ]
     if not evidence:
         raise UndeliverableError("no image has the SOP Class and Series Instance UIDs to refer to it by")
     replaced = [
-        reference_to(subject.study_uid, series_uid_of(uid, REPORT), ComprehensiveSRStorage, uid)
-        for uid in subject.replaces
+        reference_to(data.study_uid, series_uid_of(uid, REPORT), ComprehensiveSRStorage, uid)
+        for uid in data.replaces
     ]
     scheme = highdicom.coding_schemes.CodingSchemeIdentificationItem(
         concepts.SCHEME, name="thyrad's own codes", responsible_organization=RESULT_MANUFACTURER
     )
     report = sr.ComprehensiveSR(
-        [_nobody(subject), *evidence],
-        content_of(subject),
-        series_instance_uid=series_uid_of(subject.report_uid, REPORT),
+        [_placeholder_evidence(data), *evidence],
+        build_content(data),
+        series_instance_uid=series_uid_of(data.report_uid, REPORT),
         series_number=REPORT_SERIES,
-        sop_instance_uid=subject.report_uid,
+        sop_instance_uid=data.report_uid,
         instance_number=1,
-        is_complete=subject.result.complete,
+        is_complete=data.result.complete,
         previous_versions=replaced or None,
         coding_schemes=[scheme],
-        **_labels(subject, "report"),
+        **_series_attributes(data, "report"),
     )
-    del report.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]  # Nobody's.
+    del report.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]  # The placeholder.
     return report
 
 
-def _nobody(subject: Subject) -> Dataset:
-    """highdicom copies the patient from the first evidence, and fails on a retired SOP class there."""
-    uid = subject.report_uid
-    return blank_patient(reference_to(subject.study_uid, uid, UltrasoundImageStorage, uid))
+def _placeholder_evidence(data: ReportData) -> Dataset:
+    """Make a first evidence item. highdicom copies the patient from it, and fails on a retired SOP class."""
+    uid = data.report_uid
+    return blank_patient(reference_to(data.study_uid, uid, UltrasoundImageStorage, uid))
 
 
 def blank_patient(reference: Dataset) -> Dataset:
-    """Add the empty attributes that highdicom wants of evidence."""
+    """Add the empty patient and study attributes that highdicom requires of evidence."""
     for keyword in ("PatientID", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID"):
         setattr(reference, keyword, None)
     reference.PatientName = reference.StudyDate = reference.StudyTime = None
     return reference
 
 
-def _verify(report: Dataset, signature: Signature, name: str, institution: str) -> None:
+def _mark_verified(report: Dataset, signature: ReportSignature, name: str, institution: str) -> None:
     observer = Dataset()
     observer.VerifyingObserverName = name
     observer.VerifyingOrganization = institution or UNSTATED
@@ -121,18 +122,18 @@ def _verify(report: Dataset, signature: Signature, name: str, institution: str) 
     report.CompletionFlag, report.VerificationFlag, report.PreliminaryFlag = "COMPLETE", "VERIFIED", "FINAL"
 
 
-def _fitted(text: str) -> str:
-    plain = "".join(each if each.isprintable() and each != "\\" else " " for each in text)
+def _fit_to_name(text: str) -> str:
+    plain = "".join(char if char.isprintable() and char != "\\" else " " for char in text)
     return plain.strip().encode()[:NAME_BYTES].decode(errors="ignore").strip()
 
 
 def _person_name(reviewer: str) -> str:
-    return "^".join(re.split(r"[\^=]", _fitted(reviewer))[:NAME_PARTS]) or UNSTATED
+    return "^".join(re.split(r"[\^=]", _fit_to_name(reviewer))[:NAME_PARTS]) or UNSTATED
 
 
-def _key_image(subject: Subject, number: int, spool: Spool) -> Dataset:
-    nodule = subject.nodules[number]
-    image, detection = subject.images[nodule.key_view.sop_uid], nodule.key_view.detection
+def _key_image(data: ReportData, number: int, spool: Spool) -> Dataset:
+    nodule = data.nodules[number]
+    image, detection = data.images[nodule.key_view.sop_uid], nodule.key_view.detection
     try:
         with spool.file(image.digest) as path, open_image(path) as opened:
             (frame,) = opened.frames([detection.frame - 1])
@@ -142,10 +143,10 @@ def _key_image(subject: Subject, number: int, spool: Spool) -> Dataset:
         frame,
         nodule,
         number=number,
-        review=subject.review,
-        bundle_status=subject.bundle_status,
-        synthetic=subject.synthetic,
-        side=side.label if (side := subject.sides.get(number)) else None,
+        review=data.review,
+        bundle_status=data.bundle_status,
+        synthetic=data.synthetic,
+        side=side.label if (side := data.sides.get(number)) else None,
     )
     pixels = scaled_down(pixels)
     capture = sc.SCImage(
@@ -153,13 +154,13 @@ def _key_image(subject: Subject, number: int, spool: Spool) -> Dataset:
         "RGB",
         8,
         "PATIENT",
-        study_instance_uid=subject.study_uid,
-        series_instance_uid=series_uid_of(subject.report_uid, number),
+        study_instance_uid=data.study_uid,
+        series_instance_uid=series_uid_of(data.report_uid, number),
         series_number=KEY_IMAGE_SERIES,
-        sop_instance_uid=derived_uid(f"key image {number} of ", subject.report_uid.encode()),
+        sop_instance_uid=derived_uid(f"key image {number} of ", data.report_uid.encode()),
         instance_number=number,
         patient_orientation=("L", "P"),
-        **_labels(subject, "key images"),
+        **_series_attributes(data, "key images"),
     )
     compress(capture, pixels)
     for unknown in ("PatientOrientation", "Laterality"):  # highdicom insists on a value for the first.
@@ -167,7 +168,7 @@ def _key_image(subject: Subject, number: int, spool: Spool) -> Dataset:
     capture.ImageType = ["DERIVED", "SECONDARY"]
     capture.ConversionType = "WSD"
     capture.BurnedInAnnotation = "YES"
-    capture.ImageComments = f"Nodule {number}, {subject.review}, {subject.bundle_status} model"
+    capture.ImageComments = f"Nodule {number}, {data.review}, {data.bundle_status} model"
     if image.sop_class_uid:
         source = Dataset()
         source.ReferencedSOPClassUID, source.ReferencedSOPInstanceUID = image.sop_class_uid, image.sop_uid
@@ -178,33 +179,37 @@ def _key_image(subject: Subject, number: int, spool: Spool) -> Dataset:
     return capture
 
 
-def _labels(subject: Subject, kind: str) -> dict[str, Any]:
-    """A study list shows the series' description and little else, so the state of the result is in it."""
+def _series_attributes(data: ReportData, kind: str) -> dict[str, Any]:
+    """Return the equipment and series attributes.
+
+    A study list shows little but the series description, so that includes the state of the result.
+    """
     algorithm = highdicom.ContributingEquipment(
         RESULT_MANUFACTURER,
         concepts.PROCESSING_EQUIPMENT,
-        manufacturer_model_name=subject.bundle_id,
+        manufacturer_model_name=data.bundle_id,
         software_versions=SOFTWARE_VERSION,
     )
-    algorithm.DeviceUID = subject.device_uid
-    amended = ", amended" if subject.signature and subject.signature.amends else ""
-    state = f"{subject.review}{amended}, {subject.bundle_status} model"
+    algorithm.DeviceUID = data.device_uid
+    amended = ", amended" if data.signature and data.signature.amends else ""
+    state = f"{data.review}{amended}, {data.bundle_status} model"
     return {
         "manufacturer": RESULT_MANUFACTURER,
-        "manufacturer_model_name": subject.bundle_id,
+        "manufacturer_model_name": data.bundle_id,
         "software_versions": SOFTWARE_VERSION,
-        "series_description": f"thyrad {kind} {subject.revision}: {state}",
+        "series_description": f"thyrad {kind} {data.revision}: {state}",
         "contributing_equipment": [algorithm],
         "transfer_syntax_uid": ExplicitVRLittleEndian,
     }
 
 
 def series_uid_of(report_uid: str, number: int) -> str:
-    """Return the series of a delivery's report, or of one of its key images."""
+    """Return the Series Instance UID of a delivery's report, or of one of its key images."""
     return derived_uid("report series" if number == REPORT else "key images", report_uid.encode())
 
 
 def reference_to(study_uid: str, series_uid: str, sop_class_uid: str, sop_uid: str) -> Dataset:
+    """Return a data set with only the UIDs that identify an instance."""
     instance = Dataset()
     instance.StudyInstanceUID, instance.SeriesInstanceUID = study_uid, series_uid
     instance.SOPClassUID, instance.SOPInstanceUID = sop_class_uid, sop_uid

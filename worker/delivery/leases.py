@@ -1,4 +1,4 @@
-"""Claims deliveries under fenced leases. Every write here checks the lease's token."""
+"""Claims deliveries from the outbox under fenced leases: a write takes effect only with the lease's token."""
 
 import secrets
 from collections.abc import Collection
@@ -15,49 +15,56 @@ from worker.store.states import DeliveryState
 from worker.store.tables import deliveries, delivery_objects, revisions, studies
 
 REPORT = 0
-"""The number of a delivery's report among its objects. A key image has its nodule's."""
+"""The object number of a delivery's report. A key image has its nodule's number."""
 NOTE = -1
-"""The number of its rejection note."""
+"""The object number of a delivery's rejection note."""
 
 
 @dataclass(frozen=True)
 class Delivery:
+    """A claimed row of `deliveries`."""
+
     id: int
     study_id: int
     failures: int
     token: str
     batch: tuple[int, ...]
-    """The ids of all that share its lease."""
+    """The ids of all deliveries that share this lease."""
 
 
-class Spooled(NamedTuple):
+class SpooledObject(NamedTuple):
+    """A rendered DICOM object in the spool."""
+
     number: int
     sop_uid: str
     digest: str
 
 
-def claim(connection: Connection, most: int, seconds: float) -> list[Delivery]:
-    """The most urgent that are due: of each study only the oldest, and of a held study none."""
+def claim(connection: Connection, limit: int, seconds: float) -> list[Delivery]:
+    """Lease the most urgent due deliveries: only the oldest of each study, and none of a held one."""
     prefer_indexes(connection)
-    while (claimed := _claim_or_withdraw(connection, most, seconds)) == []:
-        pass
-    return claimed or []
+    while True:
+        claimed = _claim_or_withdraw(connection, limit, seconds)
+        if claimed is None:
+            return []
+        if claimed:
+            return claimed
 
 
-def _claim_or_withdraw(connection: Connection, most: int, seconds: float) -> list[Delivery] | None:
-    """None if nothing is due."""
+def _claim_or_withdraw(connection: Connection, limit: int, seconds: float) -> list[Delivery] | None:
+    """Lease due deliveries, and withdraw the obsolete ones among them. Return None if nothing is due."""
     earlier = deliveries.alias()
-    its_earlier = (earlier.c.study_id == deliveries.c.study_id) & (earlier.c.id < deliveries.c.id)
+    is_earlier = (earlier.c.study_id == deliveries.c.study_id) & (earlier.c.id < deliveries.c.id)
     # A rejection note neither holds back a later report nor is made needless by one.
-    its_earlier &= earlier.c.rejection.is_(None)
-    ahead = select(earlier.c.id).where(its_earlier, earlier.c.state == DeliveryState.WAITING).limit(1)
+    is_earlier &= earlier.c.rejection.is_(None)
+    ahead = select(earlier.c.id).where(is_earlier, earlier.c.state == DeliveryState.WAITING).limit(1)
     # Spelled as in the index, or SQLite would not use it.
     due = text("deliveries.state = 'waiting'"), deliveries.c.next_attempt_at <= Now()
     rows = connection.execute(
         select(*deliveries.c["id", "study_id", "failures"], _obsolete().label("obsolete"))
-        .where(*due, ~_held(), ahead.scalar_subquery().is_(None))
+        .where(*due, ~_study_is_held(), ahead.scalar_subquery().is_(None))
         .order_by(deliveries.c.priority, deliveries.c.id)
-        .limit(most)
+        .limit(limit)
         .with_for_update(skip_locked=True)
     ).all()
     if not rows:
@@ -66,10 +73,10 @@ def _claim_or_withdraw(connection: Connection, most: int, seconds: float) -> lis
     claimed_ids = tuple(row.id for row in rows if not row.obsolete)
     # One that has failed must not block its study for ever, nor be retried after its successor.
     unsent = earlier.c.state.in_([DeliveryState.FAILED, DeliveryState.WAITING])  # Retried this instant.
-    overtaken = select(earlier.c.id).where(
-        its_earlier, deliveries.c.id.in_(claimed_ids), unsent, _is_report()
-    )
-    if withdrawn := [*(row.id for row in rows if row.obsolete), *connection.scalars(overtaken)]:
+    overtaken = select(earlier.c.id).where(is_earlier, deliveries.c.id.in_(claimed_ids), unsent, _is_report())
+    withdrawn = [row.id for row in rows if row.obsolete]
+    withdrawn += connection.scalars(overtaken)
+    if withdrawn:
         change = {"state": DeliveryState.WITHDRAWN, "lease_token": None}
         connection.execute(update(deliveries).where(deliveries.c.id.in_(withdrawn)).values(change))
     lease = {"lease_token": token, "next_attempt_at": Now(seconds)}
@@ -79,7 +86,7 @@ def _claim_or_withdraw(connection: Connection, most: int, seconds: float) -> lis
     ]
 
 
-def _held() -> ColumnElement[bool]:
+def _study_is_held() -> ColumnElement[bool]:
     return select(studies.c.held).where(studies.c.id == deliveries.c.study_id).scalar_subquery()
 
 
@@ -88,7 +95,7 @@ def _is_report() -> ColumnElement[bool]:
 
 
 def _obsolete() -> ColumnElement[bool]:
-    """A report that rests on an image which is now set aside, or is unsigned and superseded or barred."""
+    """Match a report that uses an image now set aside, or is unsigned and superseded or not to be sent."""
     barred = exists().where(revisions.c.id == deliveries.c.revision_id, goes_unsigned().is_not(True))
     later = deliveries.alias()
     superseded = exists().where(
@@ -99,29 +106,33 @@ def _obsolete() -> ColumnElement[bool]:
 
 
 def renew(connection: Connection, delivery: Delivery, seconds: float) -> bool:
-    """Renews the whole batch's lease, and returns whether this delivery may still go."""
+    """Renew the whole batch's lease, and return whether this delivery may still be sent."""
     batch = deliveries.c.id.in_(delivery.batch), deliveries.c.lease_token == delivery.token
     connection.execute(update(deliveries).where(*batch).values(next_attempt_at=Now(seconds)))
-    return bool(connection.scalar(select(~_held() & ~_obsolete()).where(_ours(delivery))))
+    return bool(connection.scalar(select(~_study_is_held() & ~_obsolete()).where(_leased(delivery))))
 
 
-def objects_of(connection: Connection, delivery: Delivery) -> dict[int, Spooled | None]:
-    """Those made so far, by number; None for one that has been delivered."""
+def load_objects(connection: Connection, delivery: Delivery) -> dict[int, SpooledObject | None]:
+    """Return the objects rendered so far, by number. The value is None for one that has been delivered."""
     query = select(delivery_objects).where(delivery_objects.c.delivery_id == delivery.id)
     return {
-        row.number: None if row.delivered_at else Spooled(row.number, row.sop_uid, row.digest)
+        row.number: None if row.delivered_at else SpooledObject(row.number, row.sop_uid, row.digest)
         for row in connection.execute(query)
     }
 
 
-def keep_object(
-    connection: Connection, delivery: Delivery, made: Spooled, content: str | None, rejected: Collection[str]
+def record_object(
+    connection: Connection,
+    delivery: Delivery,
+    made: SpooledObject,
+    content: str | None,
+    rejected: Collection[str],
 ) -> bool:
-    """Record an object, and return whether it is now the one content of its UID. If not, it must not be sent.
+    """Record a rendered object as the only content of its UID. False means a lost lease: do not send it.
 
     `content` is a key image's hash, and `rejected` are the SOP Instance UIDs that a note lists.
     """
-    if connection.scalar(select(deliveries.c.id).where(_ours(delivery)).with_for_update()) is None:
+    if connection.scalar(select(deliveries.c.id).where(_leased(delivery)).with_for_update()) is None:
         return False
     connection.execute(delete(delivery_objects).where(_object(delivery, made)))  # Gone from the spool.
     connection.execute(
@@ -133,40 +144,48 @@ def keep_object(
     return True
 
 
-def note_stored(connection: Connection, delivery: Delivery, sent: Spooled, address: str) -> None:
-    """True whoever holds the lease by now, so this alone is not fenced."""
+def mark_stored(connection: Connection, delivery: Delivery, sent: SpooledObject, address: str) -> None:
+    """Record that the destination stored an object. Not fenced: it is true whoever has the lease."""
     change = update(delivery_objects).where(_object(delivery, sent))
     connection.execute(change.values(delivered_to=address, delivered_at=Now()))
 
 
 def finish(connection: Connection, delivery: Delivery) -> bool:
-    return _settle(connection, delivery, {"state": DeliveryState.DELIVERED, "last_error": None})
+    """Mark a delivery as delivered. Return False if the lease was lost."""
+    return _end_lease(connection, delivery, {"state": DeliveryState.DELIVERED, "last_error": None})
 
 
 def withdraw(connection: Connection, delivery: Delivery) -> None:
-    _settle(connection, delivery, {"state": DeliveryState.WITHDRAWN})
+    """Mark a delivery as no longer needed."""
+    _end_lease(connection, delivery, {"state": DeliveryState.WITHDRAWN})
 
 
 def fail(connection: Connection, delivery: Delivery, cause: str, retry_seconds: float | None) -> bool:
-    """With no `retry_seconds` it waits for an operator."""
-    next_step = (
-        {"state": DeliveryState.FAILED} if retry_seconds is None else {"next_attempt_at": Now(retry_seconds)}
-    )
-    return _settle(connection, delivery, {"failures": delivery.failures + 1, "last_error": cause} | next_step)
+    """Count a failed attempt, and return False if the lease was lost.
+
+    With no `retry_seconds`, the delivery waits for an operator.
+    """
+    values: dict[str, object] = {"failures": delivery.failures + 1, "last_error": cause}
+    if retry_seconds is None:
+        values["state"] = DeliveryState.FAILED
+    else:
+        values["next_attempt_at"] = Now(retry_seconds)
+    return _end_lease(connection, delivery, values)
 
 
-def put_back(connection: Connection, delivery: Delivery) -> None:
-    _settle(connection, delivery, {"next_attempt_at": Now()})
+def release(connection: Connection, delivery: Delivery) -> None:
+    """Give up the lease without counting a failure. The delivery is due again at once."""
+    _end_lease(connection, delivery, {"next_attempt_at": Now()})
 
 
-def _settle(connection: Connection, delivery: Delivery, values: dict[str, object]) -> bool:
-    change = update(deliveries).where(_ours(delivery)).values({**values, "lease_token": None})
+def _end_lease(connection: Connection, delivery: Delivery, values: dict[str, object]) -> bool:
+    change = update(deliveries).where(_leased(delivery)).values({**values, "lease_token": None})
     return connection.execute(change).rowcount > 0
 
 
-def _ours(delivery: Delivery) -> ColumnElement[bool]:
+def _leased(delivery: Delivery) -> ColumnElement[bool]:
     return (deliveries.c.id == delivery.id) & (deliveries.c.lease_token == delivery.token)
 
 
-def _object(delivery: Delivery, spooled: Spooled) -> ColumnElement[bool]:
+def _object(delivery: Delivery, spooled: SpooledObject) -> ColumnElement[bool]:
     return (delivery_objects.c.delivery_id == delivery.id) & (delivery_objects.c.number == spooled.number)

@@ -10,12 +10,14 @@ from sqlalchemy import Connection, Row, exists, select
 
 from pipeline.dicom.rejection import RejectionReason
 from worker.delivery.leases import NOTE, REPORT, Delivery
-from worker.delivery.report_data import Subject, read_subject
+from worker.delivery.report_data import ReportData, load_report_data
 from worker.store.patients import Filing
 from worker.store.tables import deliveries, delivery_objects, studies
 
 
 class SentObject(NamedTuple):
+    """An object that an earlier delivery stored at the destination."""
+
     report_uid: str
     number: int
     sop_uid: str
@@ -23,58 +25,69 @@ class SentObject(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rejection:
-    """All that a rejection note is made from."""
+class RejectionNoteData:
+    """Everything that a rejection note is rendered from."""
 
     report_uid: str
-    """That of the delivery which carries it."""
+    """The report UID of the delivery that carries the note."""
     released_at: datetime
     reason: RejectionReason
     objects: tuple[SentObject, ...]
 
 
 @dataclass(frozen=True)
-class Contents:
+class DeliveryContents:
+    """The objects that one delivery must send."""
+
     filing: Filing
-    subject: Subject | None = None
+    report: ReportData | None = None
     """None for a recall, which is a rejection note alone."""
     key_images: dict[int, str] = field(default_factory=dict)
-    """Those to send: a hash of what each shows, by its nodule."""
-    rejection: Rejection | None = None
+    """The key images to send: a hash of what each shows, by nodule number."""
+    rejection: RejectionNoteData | None = None
 
     @property
     def numbers(self) -> list[int]:
-        """In the order of sending. Nothing is rejected before its successor is stored."""
-        return [*([REPORT] if self.subject else []), *self.key_images, *([NOTE] if self.rejection else [])]
+        """The object numbers, in sending order. Nothing is rejected before its successor is stored."""
+        numbers = [REPORT] if self.report else []
+        numbers += self.key_images
+        if self.rejection:
+            numbers.append(NOTE)
+        return numbers
 
 
-def read_contents(connection: Connection, delivery: Delivery, address: str) -> Contents:
+def load_contents(connection: Connection, delivery: Delivery, address: str) -> DeliveryContents:
+    """Work out what a delivery must send to `address`. Unchanged key images are not sent again."""
     row = connection.execute(select(deliveries).where(deliveries.c.id == delivery.id)).one()
     sent = _sent_before(connection, delivery)
     if row.rejection:
-        recalled = [each for each in sent if each.rejected_by == delivery.id]
-        return Contents(row.filed_as, rejection=_rejection(row, RejectionReason(row.rejection), recalled))
+        recalled = [item for item in sent if item.rejected_by == delivery.id]
+        return DeliveryContents(
+            row.filed_as, rejection=_rejection(row, RejectionReason(row.rejection), recalled)
+        )
     study = connection.execute(select(studies).where(studies.c.id == delivery.study_id)).mappings().one()
-    filing, subject = Filing.of(study), read_subject(connection, delivery.id)
+    filing, data = Filing.of(study), load_report_data(connection, delivery.id)
     recalls = select(deliveries.c.report_uid).where(
         deliveries.c.study_id == delivery.study_id, deliveries.c.filed_as.is_not(None)
     )
-    gone = set(connection.scalars(recalls))
-    replaces = tuple(uid for uid in subject.replaces if uid not in gone)
-    subject = replace(subject, study_uid=filing.study_uid, replaces=replaces)
-    wanted = {number: _content(subject, number) for number in subject.nodule_numbers}
-    there = [each for each in sent if each.delivered_to == address and each.report_uid not in gone]
-    # One that a note has listed may be gone from the PACS, even if that note was never confirmed.
-    shown = {each.content for each in there if each.rejected_by is None}
-    # What a clinician signed stays on record. The report that amends it names it.
-    superseded = [
-        each
-        for each in there
-        if not (each.signed or each.rejected)
-        and (each.rejected_by is not None or each.content not in wanted.values())
+    recalled_uids = set(connection.scalars(recalls))
+    replaces = tuple(uid for uid in data.replaces if uid not in recalled_uids)
+    data = replace(data, study_uid=filing.study_uid, replaces=replaces)
+    wanted = {number: _key_image_hash(data, number) for number in data.nodule_numbers}
+    at_destination = [
+        item for item in sent if item.delivered_to == address and item.report_uid not in recalled_uids
     ]
+    # One that a note has listed may be gone from the PACS, even if that note was never confirmed.
+    shown = {item.content for item in at_destination if item.rejected_by is None}
+    # What a clinician signed stays on record. The report that amends it names it.
+    superseded = []
+    for item in at_destination:
+        if item.signed or item.rejected:
+            continue
+        if item.rejected_by is not None or item.content not in wanted.values():
+            superseded.append(item)
     missing = {number: content for number, content in wanted.items() if content not in shown}
-    return Contents(filing, subject, missing, _rejection(row, RejectionReason.QUALITY, superseded))
+    return DeliveryContents(filing, data, missing, _rejection(row, RejectionReason.QUALITY, superseded))
 
 
 def _sent_before(connection: Connection, delivery: Delivery) -> Sequence[Row[*tuple[Any, ...]]]:
@@ -96,12 +109,12 @@ def _sent_before(connection: Connection, delivery: Delivery) -> Sequence[Row[*tu
 
 def _rejection(
     delivery: Row[*tuple[Any, ...]], reason: RejectionReason, rows: Sequence[Row[*tuple[Any, ...]]]
-) -> Rejection | None:
+) -> RejectionNoteData | None:
     objects = tuple(SentObject(row.report_uid, row.number, row.sop_uid, row.digest) for row in rows)
-    return Rejection(delivery.report_uid, delivery.created_at, reason, objects) if objects else None
+    return RejectionNoteData(delivery.report_uid, delivery.created_at, reason, objects) if objects else None
 
 
-def _content(subject: Subject, number: int) -> str:
-    state = subject.review, subject.bundle_id, subject.bundle_status, subject.synthetic
-    shown = number, subject.nodules[number], subject.sides.get(number), state
+def _key_image_hash(data: ReportData, number: int) -> str:
+    state = data.review, data.bundle_id, data.bundle_status, data.synthetic
+    shown = number, data.nodules[number], data.sides.get(number), state
     return hashlib.sha256(repr(shown).encode()).hexdigest()

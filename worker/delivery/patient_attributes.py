@@ -1,4 +1,4 @@
-"""Files an object under its images' patient and study, spelled as they spell them."""
+"""Copies the patient and study attributes from a source image to an outgoing object, byte for byte."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from pipeline.dicom import dataset as dicom
 from pipeline.dicom.attributes import Attributes
 from pipeline.dicom.identity import identifier_of, patient_of, text_of
 from worker.common.errors import DeliveryError, UndeliverableError
-from worker.delivery.report_data import Subject
+from worker.delivery.report_data import ReportData
 from worker.store.patients import Filing
 from worker.store.spool import Spool
 
@@ -32,16 +32,16 @@ _QUALIFIED = dict(zip(_ISSUERS, ("IssuerOfPatientID", "AccessionNumber"), strict
 _TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?")
 
 
-def source_attributes(subject: Subject, spool: Spool) -> Attributes:
-    """The header of the first image that is still in the spool and names the study."""
+def source_attributes(data: ReportData, spool: Spool) -> Attributes:
+    """Return the header of the first image that is still in the spool and names the study."""
     unread = 0
-    for image in subject.images.values():
+    for image in data.images.values():
         try:
             attributes = attributes_of(image.digest, spool)
         except (OSError, RefusalError):
             unread += 1
             continue
-        if attributes.code("StudyInstanceUID") == subject.study_uid:
+        if attributes.code("StudyInstanceUID") == data.study_uid:
             return attributes
     if unread:
         raise DeliveryError("the spool has lost the study's images; send them again")
@@ -49,19 +49,26 @@ def source_attributes(subject: Subject, spool: Spool) -> Attributes:
 
 
 def attributes_of(digest: str, spool: Spool) -> Attributes:
+    """Return the header of a spooled file."""
     with spool.file(digest) as path, path.open("rb") as file:
         return dicom.parse(file).attributes
 
 
-def file_under(dataset: Dataset, source: Attributes, filing: Filing | None, *, needs_unicode: bool) -> None:
-    """Give an object its patient and study: the source's, but for what the study has learned since.
+def set_patient_and_study(
+    dataset: Dataset, source: Attributes, filing: Filing | None, *, needs_unicode: bool
+) -> None:
+    """Give an object the source's patient and study, with any newer values from `filing`.
 
-    It takes the source's own bytes and character set, since a PACS may know no other, or match byte by byte.
+    It keeps the source's bytes and character set, since a PACS may know no other, or match byte by byte.
     """
     newer = _newer_values(source, filing) if filing else {}
     needs_unicode = needs_unicode or not "".join(newer.values()).isascii()
-    terms = source.codes("SpecificCharacterSet")
-    declared = any(terms) and all(term in python_encoding for term in terms) and terms != ["ISO_IR 6"]
+    character_sets = source.codes("SpecificCharacterSet")
+    declared = (
+        any(character_sets)
+        and all(term in python_encoding for term in character_sets)
+        and character_sets != ["ISO_IR 6"]
+    )
     verbatim = declared and not needs_unicode
 
     def copy(origin: Attributes, target: Dataset, keywords: Iterable[str]) -> None:
@@ -80,10 +87,10 @@ def file_under(dataset: Dataset, source: Attributes, filing: Filing | None, *, n
         if issuer and _QUALIFIED[sequence] not in newer:
             setattr(dataset, sequence, [issuer])
     if verbatim:
-        dataset.SpecificCharacterSet = terms
-    elif needs_unicode or not all(str(each.value).isascii() for each in _copied(dataset)):
+        dataset.SpecificCharacterSet = character_sets
+    elif needs_unicode or not all(str(element.value).isascii() for element in _copied_elements(dataset)):
         dataset.SpecificCharacterSet = UTF_8
-    _copy_mended(source, dataset)
+    _copy_normalised(source, dataset)
     if filing and filing.birth_date:
         dataset.PatientBirthDate = _date(filing.birth_date.isoformat())
     if filing and filing.sex:
@@ -102,13 +109,19 @@ def _newer_values(source: Attributes, filing: Filing) -> dict[str, str]:
     return {keyword: new for keyword, (old, new) in pairs.items() if new != old}
 
 
-def _copied(dataset: Dataset) -> list[DataElement]:
-    own = [dataset[keyword] for keyword in _ALWAYS + _IF_PRESENT if keyword in dataset]
-    return own + [each for sequence in _ISSUERS for item in dataset.get(sequence, ()) for each in item]
+def _copied_elements(dataset: Dataset) -> list[DataElement]:
+    elements = [dataset[keyword] for keyword in _ALWAYS + _IF_PRESENT if keyword in dataset]
+    for sequence in _ISSUERS:
+        for item in dataset.get(sequence, ()):
+            elements.extend(item)
+    return elements
 
 
-def _copy_mended(source: Attributes, dataset: Dataset) -> None:
-    """Old scanners write `1997.04.24` and `13:45:00`. What cannot be mended is left empty."""
+def _copy_normalised(source: Attributes, dataset: Dataset) -> None:
+    """Copy the dates, time and sex in valid DICOM form, or leave them empty.
+
+    Old scanners write `1997.04.24` and `13:45:00`.
+    """
     dataset.PatientBirthDate = _date(source.code("PatientBirthDate"))
     dataset.StudyDate = _date(source.code("StudyDate"))
     time = source.code("StudyTime").replace(":", "")

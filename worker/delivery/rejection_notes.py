@@ -1,4 +1,4 @@
-"""Makes the rejection note (IHE IOCM) that takes thyrad's own objects back from the PACS."""
+"""Renders the rejection note (IHE IOCM) that withdraws thyrad's own objects from the PACS."""
 
 from contextlib import suppress
 
@@ -12,10 +12,10 @@ from pipeline.dicom.attributes import Attributes
 from pipeline.dicom.header import RESULT_MANUFACTURER
 from pipeline.dicom.identity import derived_uid
 from pipeline.dicom.rejection import RejectionReason
-from worker.delivery.documents import blank_patient, encoded, reference_to, series_uid_of, set_date
+from worker.delivery.documents import blank_patient, encode, reference_to, series_uid_of, set_date
 from worker.delivery.leases import REPORT
-from worker.delivery.needed_objects import Rejection, SentObject
-from worker.delivery.patient_attributes import attributes_of, file_under
+from worker.delivery.needed_objects import RejectionNoteData, SentObject
+from worker.delivery.patient_attributes import attributes_of, set_patient_and_study
 from worker.delivery.sr_content import SOFTWARE_VERSION
 from worker.store.patients import Filing
 from worker.store.spool import Spool
@@ -28,9 +28,9 @@ _TITLES = {
 }
 
 
-def make_note(rejection: Rejection, filing: Filing, spool: Spool) -> tuple[str, bytes]:
-    """Return the note's SOP Instance UID and its file."""
-    rejected = [blank_patient(_reference(each, filing.study_uid)) for each in rejection.objects]
+def render_rejection_note(rejection: RejectionNoteData, filing: Filing, spool: Spool) -> tuple[str, bytes]:
+    """Render a rejection note. Return its SOP Instance UID and its file."""
+    rejected = [blank_patient(_reference(sent, filing.study_uid)) for sent in rejection.objects]
     title = Code(rejection.reason.value, "DCM", _TITLES[rejection.reason])
     note = ko.KeyObjectSelectionDocument(
         rejected,
@@ -48,8 +48,8 @@ def make_note(rejection: Rejection, filing: Filing, spool: Spool) -> tuple[str, 
     source = Attributes([])
     with suppress(OSError, RefusalError):  # It only gives the spelling, and what the record lacks.
         source = attributes_of(rejection.objects[0].digest, spool)
-    file_under(note, source, filing, needs_unicode=False)
-    return encoded(note)
+    set_patient_and_study(note, source, filing, needs_unicode=False)
+    return encode(note)
 
 
 def _reference(sent: SentObject, study_uid: str) -> Dataset:

@@ -1,4 +1,7 @@
-"""Runs in a child process: a decoder may crash or hang, and highdicom would keep the GIL from intake."""
+"""Renders one object in a child process.
+
+A decoder may crash or hang, and highdicom would keep the GIL from intake.
+"""
 
 import warnings
 from typing import NamedTuple, cast
@@ -6,41 +9,47 @@ from typing import NamedTuple, cast
 from pipeline.core.errors import ThyradError
 from worker.common.errors import UndeliverableError
 from worker.common.processes import die_after
-from worker.delivery.leases import NOTE, Spooled
-from worker.delivery.needed_objects import Contents, Rejection
-from worker.delivery.report_data import Subject
+from worker.delivery.leases import NOTE, SpooledObject
+from worker.delivery.needed_objects import DeliveryContents, RejectionNoteData
+from worker.delivery.report_data import ReportData
 from worker.settings.settings import Settings
 from worker.store.spool import open_spool
 
-MAKING_SECONDS = 60
+RENDER_SECONDS = 60
 
 
-class Order(NamedTuple):
-    contents: Contents
+class RenderRequest(NamedTuple):
+    """Asks for object `number` of a delivery."""
+
+    contents: DeliveryContents
     number: int
     settings: Settings
 
 
-def make_and_spool(order: Order) -> Spooled:
-    from worker.delivery.documents import make_object
-    from worker.delivery.rejection_notes import make_note
+def make_and_spool(request: RenderRequest) -> SpooledObject:
+    """Render an object, and store it durably in the spool."""
+    # Only the child process pays for importing highdicom.
+    from worker.delivery.documents import render_object  # noqa: PLC0415
+    from worker.delivery.rejection_notes import render_rejection_note  # noqa: PLC0415
 
-    spool, contents = open_spool(order.settings), order.contents
-    die_after(MAKING_SECONDS)
+    spool, contents = open_spool(request.settings), request.contents
+    die_after(RENDER_SECONDS)
     try:
-        with warnings.catch_warnings(action="ignore"):  # pydicom's quote the values that they are about.
-            if order.number == NOTE:
-                sop_uid, content = make_note(cast(Rejection, contents.rejection), contents.filing, spool)
+        with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote patient details.
+            if request.number == NOTE:
+                sop_uid, content = render_rejection_note(
+                    cast(RejectionNoteData, contents.rejection), contents.filing, spool
+                )
             else:
-                subject = cast(Subject, contents.subject)
-                sop_uid, content = make_object(subject, order.number, spool, contents.filing)
+                data = cast(ReportData, contents.report)
+                sop_uid, content = render_object(data, request.number, spool, contents.filing)
     except ThyradError:
         raise
-    except Exception as error:  # noqa: BLE001 - so may a message, and no study may stop the outbox.
+    except Exception as error:  # noqa: BLE001 - its message may quote them too; the outbox must go on.
         raise UndeliverableError(f"an object could not be made ({type(error).__name__})") from None
     finally:
         die_after(None)
     with spool.receive([content]) as incoming:
-        made = Spooled(order.number, sop_uid, incoming.digest)
-    spool.settle([made.digest])
-    return made
+        spooled = SpooledObject(request.number, sop_uid, incoming.digest)
+    spool.settle([spooled.digest])
+    return spooled

@@ -1,4 +1,4 @@
-"""All that a delivery's objects are made from."""
+"""Loads the data that a delivery's report and key images are rendered from."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -28,13 +28,17 @@ from worker.store.tables import (
 
 
 class SourceImage(NamedTuple):
+    """An image that a report refers to."""
+
     sop_class_uid: str
     sop_uid: str
     series_uid: str
     digest: str
 
 
-class Signature(NamedTuple):
+class ReportSignature(NamedTuple):
+    """Who signed a report, and when."""
+
     reviewer: str
     signed_at: datetime
     amends: bool = False
@@ -42,7 +46,9 @@ class Signature(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Subject:
+class ReportData:
+    """Everything that a report and its key images show."""
+
     report_uid: str
     released_at: datetime
     study_uid: str
@@ -50,13 +56,13 @@ class Subject:
     result: StudyResult
     nodule_numbers: tuple[int, ...]
     images: dict[str, SourceImage]
-    """By SOP UID. Those that name the patient and the order as their study does come first."""
+    """By SOP Instance UID. Images with the study's own patient name and accession number come first."""
     bundle_id: str
     bundle_status: BundleStatus
     synthetic: bool = False
-    signature: Signature | None = None
+    signature: ReportSignature | None = None
     replaces: tuple[str, ...] = ()
-    """The UIDs of earlier reports."""
+    """The UIDs of the earlier reports that this one replaces."""
     sides: dict[int, Side] = field(default_factory=dict)
     text: str = ""
     """The findings in words, as they were signed."""
@@ -74,8 +80,8 @@ class Subject:
         return derived_uid("device", self.bundle_id.encode())
 
 
-def read_subject(connection: Connection, delivery_id: int) -> Subject:
-    """A preliminary report is the model's. A final one is what its signature kept."""
+def load_report_data(connection: Connection, delivery_id: int) -> ReportData:
+    """Load a delivery's report: the model's result if preliminary, or the content that was signed."""
     earlier = reviews.alias()
     amends = exists().where(
         earlier.c.revision_id == reviews.c.revision_id,
@@ -99,9 +105,9 @@ def read_subject(connection: Connection, delivery_id: int) -> Subject:
         .where(deliveries.c.id == delivery_id)
     ).one()
     query = select(nodules.c.number, nodules.c.document).where(nodules.c.revision_id == row.revision_id)
-    found = {each.number: each.document for each in connection.execute(query.order_by(nodules.c.rank))}
+    found = {nodule.number: nodule.document for nodule in connection.execute(query.order_by(nodules.c.rank))}
     notes = tuple(row.notes.splitlines())
-    subject = Subject(
+    data = ReportData(
         report_uid=row.report_uid,
         released_at=row.created_at,
         study_uid=row.study_uid,
@@ -112,19 +118,19 @@ def read_subject(connection: Connection, delivery_id: int) -> Subject:
         bundle_id=row.bundle_id,
         bundle_status=BundleStatus(row.bundle_status),
         synthetic=row.synthetic,
-        signature=Signature(row.reviewer, row.signed_at, row.amends) if row.signed_at else None,
+        signature=ReportSignature(row.reviewer, row.signed_at, row.amends) if row.signed_at else None,
         replaces=_replaced(connection, row.study_id, delivery_id),
     )
-    if not row.content:  # Also a signature from before there were reviews, which took the model's whole.
-        return subject
+    if not row.content:  # Unsigned, or an early signature that accepted the model's result as it was.
+        return data
     signed = TypeAdapter(SignedReport).validate_python(row.content)
     return replace(
-        subject, result=signed.result, nodule_numbers=signed.numbers, sides=signed.sides, text=signed.text
+        data, result=signed.result, nodule_numbers=signed.numbers, sides=signed.sides, text=signed.text
     )
 
 
 def _images(connection: Connection, study_id: int, revision_id: int | None) -> dict[str, SourceImage]:
-    """A revision whose fold failed lists no images, and is then about all of its study's."""
+    """Load a revision's images. With no `revision_id`, as when aggregation failed, load the study's."""
     listed = select(revision_images.c.image_id).where(revision_images.c.revision_id == revision_id)
     query = (
         select(*images.c["sop_class_uid", "sop_uid", "series_uid", "digest"])
@@ -140,7 +146,7 @@ def _images(connection: Connection, study_id: int, revision_id: int | None) -> d
 
 
 def _replaced(connection: Connection, study_id: int, delivery_id: int) -> tuple[str, ...]:
-    """The last report to be delivered, and any since then that may have arrived unconfirmed."""
+    """Return the UIDs of the last delivered report, and of later ones that may have arrived unconfirmed."""
     made = exists().where(
         delivery_objects.c.delivery_id == deliveries.c.id, delivery_objects.c.number == REPORT
     )
@@ -149,5 +155,7 @@ def _replaced(connection: Connection, study_id: int, delivery_id: int) -> tuple[
     )
     replaced: list[str] = []
     for report_uid, state in connection.execute(earlier.order_by(deliveries.c.id)):
-        replaced = [report_uid] if state == DeliveryState.DELIVERED else [*replaced, report_uid]
+        if state == DeliveryState.DELIVERED:
+            replaced.clear()
+        replaced.append(report_uid)
     return tuple(replaced)

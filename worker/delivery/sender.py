@@ -1,4 +1,4 @@
-"""Works through the outbox: makes each delivery's objects, sends them, and records what became of them."""
+"""Works through the outbox: renders each delivery's objects, sends them, and records the outcome."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -18,10 +18,11 @@ from worker.common.errors import (
 from worker.common.periodic import repeating
 from worker.common.processes import IsolatedProcess
 from worker.delivery import leases
-from worker.delivery.leases import NOTE, Delivery, Spooled
-from worker.delivery.needed_objects import Contents, read_contents
-from worker.delivery.render_process import Order, make_and_spool
-from worker.delivery.transport import Store, transport_to
+from worker.delivery.leases import NOTE, Delivery, SpooledObject
+from worker.delivery.needed_objects import DeliveryContents, load_contents
+from worker.delivery.render_process import RenderRequest, make_and_spool
+from worker.delivery.statuses import SendFile
+from worker.delivery.transport import connector_for
 from worker.settings.delivery import Address
 from worker.settings.settings import Settings
 from worker.store.database import Database
@@ -38,8 +39,8 @@ from worker.store.site_spool import open_site_spool
 DELIVERIES_PER_ROUND = 8
 POLL_SECONDS = 0.25
 PAUSE_SECONDS = 1
-LONGEST_WAIT = 60
-"""In multiples of the first."""
+MAX_BACKOFF_FACTOR = 60
+"""The longest wait between attempts, as a multiple of the first wait."""
 UNDELIVERABLE_ATTEMPTS = 3
 
 log = structlog.get_logger()
@@ -47,21 +48,21 @@ log = structlog.get_logger()
 
 @contextmanager
 def delivering(settings: Settings, database: Database) -> Iterator[None]:
-    """Deliver in the background, if there is a destination. On leaving, the object in flight is finished."""
+    """Deliver in the background, if a destination is set. On exit, the object being sent is finished."""
     if (address := settings.destination_address) is None:
         forget_destination(database)
         with repeating("destination", partial(forget_destination, database), HEARTBEAT_SECONDS):
             yield
         return
-    with IsolatedProcess() as sidecar:
-        courier = OutboxSender(settings, database, address, lambda order: sidecar.call(make_and_spool, order))
-        thread = threading.Thread(target=courier.run, name="courier")
+    with IsolatedProcess() as renderer:
+        sender = OutboxSender(settings, database, address, partial(renderer.call, make_and_spool))
+        thread = threading.Thread(target=sender.run, name="outbox")
         thread.start()
         try:
-            with repeating("destination", courier.heartbeat, HEARTBEAT_SECONDS):
+            with repeating("destination", sender.heartbeat, HEARTBEAT_SECONDS):
                 yield
         finally:
-            courier.stopping.set()
+            sender.stopping.set()
             thread.join()
             with suppress(OutageError), database.writing() as connection:
                 leave_destination(connection)
@@ -72,24 +73,30 @@ class DeliveryAttempt:
     """One attempt at a delivery."""
 
     delivery: Delivery
-    unsent: list[Spooled] = field(default_factory=list)
+    unsent: list[SpooledObject] = field(default_factory=list)
     errors: list[DeliveryError] = field(default_factory=list)
-    contents: Contents | None = None
-    packed: bool = False
+    contents: DeliveryContents | None = None
+    prepared: bool = False
     transient: list[str] = field(default_factory=list)
-    """The digests of objects that were made in the spool's reserve, and that go again after this attempt."""
+    """The digests of objects rendered while the spool was nearly full. They are removed afterwards."""
 
 
 class OutboxSender:
+    """Sends the outbox's deliveries to one destination."""
+
     def __init__(
-        self, settings: Settings, database: Database, address: Address, make: Callable[[Order], Spooled]
+        self,
+        settings: Settings,
+        database: Database,
+        address: Address,
+        render: Callable[[RenderRequest], SpooledObject],
     ) -> None:
         self.stopping = threading.Event()
         self._settings = settings
         self._database = database
         self._address = str(address)
-        self._make = make
-        self._connect = transport_to(address, settings)
+        self._render = render
+        self._connect = connector_for(address, settings)
         self._spool = open_site_spool(settings, database)
         self._lease_seconds = settings.lease_seconds + settings.delivery_timeout_seconds
         notice_restore(database)
@@ -97,151 +104,165 @@ class OutboxSender:
             record_destination(connection, self._address, settings.delivery_mode)
 
     def heartbeat(self) -> None:
+        """Record that a process is still delivering to this destination."""
         with self._database.writing() as connection:
             confirm_destination(connection, self._address, self._settings.delivery_mode)
 
     def run(self) -> None:
+        """Deliver until `stopping` is set."""
         log.info("delivery_started", destination=self._address, mode=self._settings.delivery_mode)
         wait, paused = 0.0, False
         while not self.stopping.wait(wait):
             try:
-                wait, paused = 0 if self.run_once() else POLL_SECONDS, False
+                wait = 0 if self.run_once() else POLL_SECONDS
+                paused = False
             except OutageError as error:
                 if not paused:
                     log.warning("delivery_paused", cause=str(error))
                 wait, paused = PAUSE_SECONDS, True
-            except Exception:  # Or intake would go on with no one to deliver.
+            except Exception:  # If this thread ended, intake would go on and nothing would be delivered.
                 log.exception("task_failed")
                 wait = PAUSE_SECONDS
 
     def run_once(self) -> int:
-        """Attempt a few deliveries over one connection, and return how many. An outage costs them nothing."""
+        """Attempt a few deliveries over one connection, and return how many.
+
+        An outage of the database or the spool does not count as a failed attempt.
+        """
         with self._database.writing() as connection:
-            parcels = list(
-                map(DeliveryAttempt, leases.claim(connection, DELIVERIES_PER_ROUND, self._lease_seconds))
-            )
+            claimed = leases.claim(connection, DELIVERIES_PER_ROUND, self._lease_seconds)
+        attempts = [DeliveryAttempt(delivery) for delivery in claimed]
         try:
-            for parcel in parcels:
-                with self._isolated(parcel):
-                    self._pack(parcel)
-            if sendable := [parcel for parcel in parcels if parcel.unsent]:
+            for attempt in attempts:
+                with self._collecting_errors(attempt):
+                    self._prepare(attempt)
+            if sendable := [attempt for attempt in attempts if attempt.unsent]:
                 self._send_all(sendable)
         finally:
-            if transient := [digest for parcel in parcels for digest in parcel.transient]:
+            if transient := [digest for attempt in attempts for digest in attempt.transient]:
                 with suppress(OutageError):
                     self._spool.remove(transient)
-            for parcel in parcels:
-                self._settle(parcel)
-        return len(parcels)
+            for attempt in attempts:
+                self._record_outcome(attempt)
+        return len(attempts)
 
     @staticmethod
     @contextmanager
-    def _isolated(parcel: DeliveryAttempt) -> Iterator[None]:
-        """One object's fault stops neither its study's other objects nor another study's."""
+    def _collecting_errors(attempt: DeliveryAttempt) -> Iterator[None]:
+        """Add an object's error to the attempt, so that it stops no other object and no other study."""
         try:
             yield
         except (OutageError, UnreachableError):
             raise
         except DeliveryError as error:
-            parcel.errors.append(error)
+            attempt.errors.append(error)
         except ProcessDiedError:
-            parcel.errors.append(UndeliverableError("the process that made an object crashed or hung"))
+            attempt.errors.append(UndeliverableError("the process that made an object crashed or hung"))
         except Exception as error:
-            log.exception("task_failed", delivery=parcel.delivery.id)
-            parcel.errors.append(UndeliverableError(f"an error in thyrad ({type(error).__name__})"))
+            log.exception("task_failed", delivery=attempt.delivery.id)
+            attempt.errors.append(UndeliverableError(f"an error in thyrad ({type(error).__name__})"))
 
-    def _pack(self, parcel: DeliveryAttempt) -> None:
+    def _prepare(self, attempt: DeliveryAttempt) -> None:
+        """Render the objects that are neither delivered nor in the spool, and list all that are unsent."""
         self._spool.require()
         with self._database.reading() as connection:
-            parcel.contents = contents = read_contents(connection, parcel.delivery, self._address)
-            known = leases.objects_of(connection, parcel.delivery)
+            attempt.contents = contents = load_contents(connection, attempt.delivery, self._address)
+            known = leases.load_objects(connection, attempt.delivery)
         for number in contents.numbers:
-            if number in known and ((kept := known[number]) is None or self._spool.has(kept.digest)):
-                parcel.unsent += [kept] if kept else []
-                continue
-            if not self._may_go(parcel):
+            if number in known:
+                spooled = known[number]
+                if spooled is None:  # Already delivered.
+                    continue
+                if self._spool.has(spooled.digest):
+                    attempt.unsent.append(spooled)
+                    continue
+            if not self._may_continue(attempt):
                 return
-            with self._isolated(parcel):
-                if not self._add_object(parcel, contents, number):
+            with self._collecting_errors(attempt):
+                if not self._add_object(attempt, contents, number):
                     return
-        if contents.subject and contents.subject.signature:
+        if contents.report and contents.report.signature:
             count_signed_report(self._database)
-        parcel.packed = True
+        attempt.prepared = True
 
-    def _add_object(self, parcel: DeliveryAttempt, contents: Contents, number: int) -> bool:
-        """Make an object, and return False if the lease is lost."""
-        made = self._make(Order(contents, number, self._settings))
+    def _add_object(self, attempt: DeliveryAttempt, contents: DeliveryContents, number: int) -> bool:
+        """Render and record an object. Return False if the lease was lost."""
+        rendered = self._render(RenderRequest(contents, number, self._settings))
         # Pausing would never end: retention frees a study's images only once its report has gone.
         if self._spool.free_megabytes() < self._settings.min_free_mb:
-            parcel.transient.append(made.digest)
+            attempt.transient.append(rendered.digest)
         listed = contents.rejection.objects if contents.rejection and number == NOTE else ()
         with self._database.writing() as connection:
-            content, rejected = contents.key_images.get(number), [each.sop_uid for each in listed]
-            if kept := leases.keep_object(connection, parcel.delivery, made, content, rejected):
-                parcel.unsent.append(made)
+            content, rejected = contents.key_images.get(number), [sent.sop_uid for sent in listed]
+            if kept := leases.record_object(connection, attempt.delivery, rendered, content, rejected):
+                attempt.unsent.append(rendered)
         return kept
 
-    def _send_all(self, parcels: list[DeliveryAttempt]) -> None:
-        """No connection fails them all. A broken one may be its object's doing, so the rest go back."""
-        blamed = parcels
-        try:
-            with self._connect() as store:
-                for parcel in parcels:
-                    blamed = [parcel]
-                    self._send(parcel, store)
-        except UnreachableError as error:
-            for parcel in blamed:
-                parcel.errors.append(error)
+    def _send_all(self, attempts: list[DeliveryAttempt]) -> None:
+        """Send the attempts' objects over one connection.
 
-    def _send(self, parcel: DeliveryAttempt, store: Store) -> None:
-        for spooled in list(parcel.unsent):
-            tidying = spooled.number == NOTE and bool(parcel.contents and parcel.contents.subject)
-            if (tidying and parcel.errors) or not self._may_go(parcel):
+        If it cannot be opened, every attempt fails. If it breaks, the object being sent may be the cause, so
+        only that attempt fails, and the rest are released.
+        """
+        blamed = attempts
+        try:
+            with self._connect() as send_file:
+                for attempt in attempts:
+                    blamed = [attempt]
+                    self._send(attempt, send_file)
+        except UnreachableError as error:
+            for attempt in blamed:
+                attempt.errors.append(error)
+
+    def _send(self, attempt: DeliveryAttempt, send_file: SendFile) -> None:
+        for spooled in list(attempt.unsent):
+            optional = spooled.number == NOTE and bool(attempt.contents and attempt.contents.report)
+            if (optional and attempt.errors) or not self._may_continue(attempt):
                 return
-            with self._isolated(parcel):
+            with self._collecting_errors(attempt):
                 try:
                     with self._spool.file(spooled.digest) as path:
-                        store(path, spooled.sop_uid)
+                        send_file(path, spooled.sop_uid)
                 except DeliveryError as error:
                     # Many a PACS takes no rejection note, and the new report names the old one anyway.
-                    if not tidying or isinstance(error, UnreachableError):
+                    if not optional or isinstance(error, UnreachableError):
                         raise
-                    log.info("rejection_note_refused", delivery=parcel.delivery.id, cause=str(error))
+                    log.info("rejection_note_refused", delivery=attempt.delivery.id, cause=str(error))
                 else:
                     with self._database.writing() as connection:
-                        leases.note_stored(connection, parcel.delivery, spooled, self._address)
-                parcel.unsent.remove(spooled)
+                        leases.mark_stored(connection, attempt.delivery, spooled, self._address)
+                attempt.unsent.remove(spooled)
 
-    def _may_go(self, parcel: DeliveryAttempt) -> bool:
+    def _may_continue(self, attempt: DeliveryAttempt) -> bool:
         if self.stopping.is_set():
             return False
         with self._database.writing() as connection:
-            return leases.renew(connection, parcel.delivery, self._lease_seconds)
+            return leases.renew(connection, attempt.delivery, self._lease_seconds)
 
-    def _settle(self, parcel: DeliveryAttempt) -> None:
-        delivery = parcel.delivery
+    def _record_outcome(self, attempt: DeliveryAttempt) -> None:
+        delivery = attempt.delivery
         ids = {"study": delivery.study_id, "delivery": delivery.id}
         with self._database.writing() as connection:
-            if parcel.errors:
-                cause, wait = str(parcel.errors[0]), self._next_wait(parcel)
+            if attempt.errors:
+                cause, wait = str(attempt.errors[0]), self._next_wait(attempt)
                 if not leases.fail(connection, delivery, cause, wait):
                     return
                 if wait is None:
                     log.error("delivery_failed", **ids, cause=cause)
                 else:
                     log.warning("delivery_postponed", **ids, cause=cause, seconds=wait)
-            elif parcel.unsent or not parcel.packed:
-                leases.put_back(connection, delivery)
-            elif not (parcel.contents and parcel.contents.numbers):  # Nothing that it recalls had arrived.
+            elif attempt.unsent or not attempt.prepared:
+                leases.release(connection, delivery)
+            elif not (attempt.contents and attempt.contents.numbers):  # Nothing that it recalls had arrived.
                 leases.withdraw(connection, delivery)
             elif leases.finish(connection, delivery):
-                log.info("report_delivered" if parcel.contents.subject else "rejection_note_delivered", **ids)
+                log.info("report_delivered" if attempt.contents.report else "rejection_note_delivered", **ids)
 
-    def _next_wait(self, parcel: DeliveryAttempt) -> float | None:
-        """None once the attempts are spent."""
-        failures, attempts = parcel.delivery.failures, self._settings.delivery_attempts
-        if all(isinstance(error, UndeliverableError) for error in parcel.errors):
+    def _next_wait(self, attempt: DeliveryAttempt) -> float | None:
+        """Return the seconds until the next attempt, or None if no attempt is left."""
+        failures, attempts = attempt.delivery.failures, self._settings.delivery_attempts
+        if all(isinstance(error, UndeliverableError) for error in attempt.errors):
             attempts = min(attempts, UNDELIVERABLE_ATTEMPTS)
         if failures + 1 >= attempts:
             return None
-        return self._settings.delivery_retry_seconds * min(1 << failures, LONGEST_WAIT)
+        return self._settings.delivery_retry_seconds * min(1 << failures, MAX_BACKOFF_FACTOR)

@@ -1,4 +1,4 @@
-"""A result as a content tree of TID 1500, Measurement Report."""
+"""Builds the content tree of a structured report: TID 1500, Measurement Report."""
 
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
@@ -18,8 +18,8 @@ from pipeline.study.wording import doubt_in_words
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 from worker.delivery import concepts
-from worker.delivery.concepts import own
-from worker.delivery.report_data import SourceImage, Subject
+from worker.delivery.concepts import private_code
+from worker.delivery.report_data import ReportData, SourceImage
 from worker.results.reports import NOT_CERTIFIED, SYNTHETIC_NOTE
 from worker.results.rows import NO_FOCI, likeliest_descriptors
 
@@ -27,10 +27,13 @@ SOFTWARE_VERSION = version("thyrad")
 CONTAINS = sr.RelationshipTypeValues.CONTAINS
 
 
-def content_of(subject: Subject) -> sr.ContainerContentItem:
-    """The state of the result comes before any finding. highdicom's own root insists on a measurement."""
+def build_content(data: ReportData) -> sr.ContainerContentItem:
+    """Build a report's root container. The state of the result comes before any finding.
+
+    highdicom's own MeasurementReport is not used, because it requires at least one measurement.
+    """
     device = sr.DeviceObserverIdentifyingAttributes(
-        subject.device_uid, manufacturer_name=RESULT_MANUFACTURER, model_name=subject.bundle_id
+        data.device_uid, manufacturer_name=RESULT_MANUFACTURER, model_name=data.bundle_id
     )
     observer = sr.ObserverContext(sr.CodedConcept.from_code(concepts.DEVICE), device)
     modifies = sr.RelationshipTypeValues.HAS_CONCEPT_MOD
@@ -38,51 +41,57 @@ def content_of(subject: Subject) -> sr.ContainerContentItem:
         *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
         *sr.ObservationContext(observer_device_context=observer),
         sr.CodeContentItem(concepts.PROCEDURE_REPORTED, concepts.THYROID_ULTRASOUND, modifies),
-        _container(concepts.QUALITATIVE_EVALUATIONS, [*_algorithm(subject), *_study_items(subject)]),
+        _container(concepts.QUALITATIVE_EVALUATIONS, [*_algorithm(data), *_study_items(data)]),
     ]
-    groups = [
-        group for number, nodule in subject.nodules.items() for group in _groups(subject, number, nodule)
-    ]
+    groups: list[sr.ContentItem] = []
+    for number, nodule in data.nodules.items():
+        groups += _groups(data, number, nodule)
     if groups:
-        items.append(_container(concepts.IMAGING_MEASUREMENTS, [*_algorithm(subject), *groups]))
+        items.append(_container(concepts.IMAGING_MEASUREMENTS, [*_algorithm(data), *groups]))
     root = sr.ContainerContentItem(concepts.REPORT_TITLE, is_content_continuous=False, template_id="1500")
     root.ContentSequence = sr.ContentSequence(items)
     return root
 
 
 def frame_numbers(image: SourceImage, detection: Detection) -> list[int] | None:
-    """A reference to a single-frame image must name no frame."""
+    """Return the frames to name in a reference, or None for a single-frame image, which must name none."""
     name = UID(image.sop_class_uid).name
     return [detection.frame] if detection.frame > 1 or "Multi-frame" in name or "Volume" in name else None
 
 
-def _algorithm(subject: Subject) -> sr.AlgorithmIdentification:
-    bundle = f"bundle {subject.bundle_id} ({subject.bundle_status})"
+def _algorithm(data: ReportData) -> sr.AlgorithmIdentification:
+    bundle = f"bundle {data.bundle_id} ({data.bundle_status})"
     return sr.AlgorithmIdentification(RESULT_MANUFACTURER, SOFTWARE_VERSION, [bundle])
 
 
-def _study_items(subject: Subject) -> Iterator[sr.ContentItem]:
-    result = subject.result
-    yield _code(concepts.REVIEW, own(subject.review))
-    yield _code(concepts.BUNDLE_STATUS, own(subject.bundle_status))
-    yield _code(concepts.STATUS, own(result.status))
+def _study_items(data: ReportData) -> Iterator[sr.ContentItem]:
+    result = data.result
+    yield _code(concepts.REVIEW, private_code(data.review))
+    yield _code(concepts.BUNDLE_STATUS, private_code(data.bundle_status))
+    yield _code(concepts.STATUS, private_code(result.status))
     yield _text(concepts.SUMMARY, result.summary)
-    yield _text(concepts.REVISION, str(subject.revision))
-    if subject.text:
-        yield _text(concepts.REPORT_TEXT, subject.text.replace("\n", "\r\n"))
-    for note in [*result.notes, *([SYNTHETIC_NOTE] if subject.synthetic else []), NOT_CERTIFIED]:
+    yield _text(concepts.REVISION, str(data.revision))
+    if data.text:
+        yield _text(concepts.REPORT_TEXT, data.text.replace("\n", "\r\n"))
+    for note in result.notes:
         yield _text(concepts.COMMENT, note)
+    if data.synthetic:
+        yield _text(concepts.COMMENT, SYNTHETIC_NOTE)
+    yield _text(concepts.COMMENT, NOT_CERTIFIED)
 
 
-def _groups(subject: Subject, number: int, nodule: Nodule) -> Iterator[sr.ContentItem]:
-    """A group holds one outline. The key view's says all about the nodule; the rest share its tracking id."""
-    tracking_uid = derived_uid("nodule", f"{subject.study_uid} {number}".encode())
-    side = subject.sides.get(number)
+def _groups(data: ReportData, number: int, nodule: Nodule) -> Iterator[sr.ContentItem]:
+    """Yield a measurement group for each of a nodule's views, since a group holds one outline.
+
+    The key view's group has the size, grade and descriptors. The others only share its tracking id.
+    """
+    tracking_uid = derived_uid("nodule", f"{data.study_uid} {number}".encode())
+    side = data.sides.get(number)
     for view in _views(nodule):
         is_key = view is nodule.key_view
         tracking = sr.TrackingIdentifier(tracking_uid, f"Nodule {number}")
         sites = [sr.FindingSite(concepts.SIDES[side] if side else concepts.THYROID)]
-        image = subject.images[view.sop_uid]
+        image = data.images[view.sop_uid]
         if image.sop_class_uid and image.series_uid:
             (group,) = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
                 tracking,
@@ -102,7 +111,7 @@ def _groups(subject: Subject, number: int, nodule: Nodule) -> Iterator[sr.Conten
 
 
 def _views(nodule: Nodule) -> list[NoduleView]:
-    """The key view, then the best frame of each other track."""
+    """Return the key view, then the best frame of each other track."""
     tracks: dict[tuple[str, int], list[Detection]] = {}
     for sop_uid, detection in nodule.views:
         tracks.setdefault((sop_uid, detection.track), []).append(detection)
@@ -132,19 +141,19 @@ def _size(nodule: Nodule) -> Iterator[sr.ContentItem]:
 def _grading(nodule: Nodule) -> Iterator[sr.ContentItem]:
     grade = nodule.grade
     yield _code(concepts.ASSESSMENT_CATEGORY, _category(grade, grade.category))
-    yield _code(concepts.SYSTEM, own(grade.system, _system(grade)))
-    yield _code(concepts.SOURCE, own(grade.source))
+    yield _code(concepts.SYSTEM, private_code(grade.system, _system(grade)))
+    yield _code(concepts.SOURCE, private_code(grade.source))
     yield _code(concepts.RANGE_LOW, _category(grade, grade.range[0]))
     yield _code(concepts.RANGE_HIGH, _category(grade, grade.range[1]))
     for name, probability in grade.probabilities.items():
         category = _category(grade, name)
-        yield _percent(own(f"p_{category.value}", f"Probability of {category.meaning}"), probability)
+        yield _percent(private_code(f"p_{category.value}", f"Probability of {category.meaning}"), probability)
     if risk := nodule.risk:
-        yield _percent(own(f"p_{risk.meaning}", f"Probability of {risk.meaning}"), risk.probability)
+        yield _percent(private_code(f"p_{risk.meaning}", f"Probability of {risk.meaning}"), risk.probability)
         if risk.prevalence:
             yield _percent(concepts.PREVALENCE, risk.prevalence)
     if grade.advice:
-        yield _code(concepts.RECOMMENDED_FOLLOW_UP, own(grade.advice, grade.advice.label))
+        yield _code(concepts.RECOMMENDED_FOLLOW_UP, private_code(grade.advice, grade.advice.label))
     yield _text(concepts.ADVICE_REASON, grade.advice_reason)
     if grade.biopsy_probability is not None and grade.source is not Source.READER:
         yield _percent(concepts.BIOPSY_PROBABILITY, grade.biopsy_probability)
@@ -157,7 +166,7 @@ def _description(nodule: Nodule) -> Iterator[sr.ContentItem]:
     for group, likeliest in likeliest_descriptors(nodule).items():
         for value in likeliest.split(", ") if likeliest else ():
             meaning = "none seen of those assessed" if value == NO_FOCI else None
-            yield _code(own(group, group.capitalize()), own(value, meaning))
+            yield _code(private_code(group, group.capitalize()), private_code(value, meaning))
     if nodule.not_assessed:
         yield _text(concepts.NOT_ASSESSED, ", ".join(map(in_words, nodule.not_assessed)))
     yield from (_text(concepts.COMMENT, note) for note in nodule.notes)
@@ -168,7 +177,7 @@ def _system(grade: Grade) -> str:
 
 
 def _category(grade: Grade, name: str) -> Code:
-    return own(f"{grade.system}_{name}", f"{load_table(grade.system).name} {name}")
+    return private_code(f"{grade.system}_{name}", f"{load_table(grade.system).name} {name}")
 
 
 def _in_a_line(grade: Grade) -> str:

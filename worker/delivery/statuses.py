@@ -1,15 +1,27 @@
-"""What a storage status means for the outbox (PS3.4 B.2.3, PS3.7 C). STOW-RS reuses the numbers."""
+"""What the C-STORE and STOW-RS senders share: their interface, and the storage statuses.
+
+The statuses are those of PS3.4 B.2.3 and PS3.7 C. STOW-RS reuses the numbers.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
 
 from worker.common.errors import DeliveryError, UndeliverableError
 
+SendFile = Callable[[Path, str], None]
+"""Sends a file with this SOP Instance UID, and raises DeliveryError unless it is confirmed as stored."""
+
 DUPLICATE = 0x0111
 _STORED = {0x0000, 0x0001, 0x0107, 0x0116, DUPLICATE}
-_PASSING = {0x0110: "processing failure", 0x0213: "resource limitation"}
-_LASTING = {0x0117: "invalid instance", 0x0122: "SOP class not supported", 0x0124: "not authorised"}
+_TRANSIENT = {0x0110: "processing failure", 0x0213: "resource limitation"}
+_PERMANENT = {0x0117: "invalid instance", 0x0122: "SOP class not supported", 0x0124: "not authorised"}
 
 
 def check_status(status: int) -> None:
-    """A warning means stored. So does a duplicate: our UIDs are random, so it is an earlier attempt's."""
+    """Raise DeliveryError, or UndeliverableError if a retry cannot help, unless the object was stored.
+
+    A warning means stored. So does a duplicate: thyrad's UIDs are random, so it is from an earlier attempt.
+    """
     if status in _STORED or status >> 12 == 0xB:
         return
     refused = f"the destination answered status {status:04X}"
@@ -17,7 +29,7 @@ def check_status(status: int) -> None:
         raise DeliveryError(f"{refused}, out of resources")
     if status >> 8 == 0xA9:
         raise UndeliverableError(f"{refused}, data set does not match SOP class")
-    if status in _LASTING:
-        raise UndeliverableError(f"{refused}, {_LASTING[status]}")
+    if status in _PERMANENT:
+        raise UndeliverableError(f"{refused}, {_PERMANENT[status]}")
     # Cxxx means "cannot understand", but is also what many servers say of any fault of their own.
-    raise DeliveryError(f"{refused}, {_PASSING.get(status, 'failure')}")
+    raise DeliveryError(f"{refused}, {_TRANSIENT.get(status, 'failure')}")

@@ -1,4 +1,4 @@
-"""Sends by DICOMweb STOW-RS, one object a request."""
+"""Sends objects by DICOMweb STOW-RS, one per request."""
 
 import secrets
 import ssl
@@ -11,31 +11,34 @@ from pathlib import Path
 import httpx2
 
 from worker.common.errors import DeliveryError, UndeliverableError, UnreachableError
-from worker.delivery.statuses import check_status
-from worker.delivery.transport import Store
+from worker.delivery.statuses import SendFile, check_status
 from worker.settings.delivery import Address
 
 FAILED_SOP_SEQUENCE, FAILURE_REASON = "00081198", "00081197"
 REFERENCED_SOP_SEQUENCE, REFERENCED_SOP_UID = "00081199", "00081155"
-_ANSWERED = {HTTPStatus.OK, HTTPStatus.ACCEPTED, HTTPStatus.CONFLICT}
-_ABOUT_THE_OBJECT = {400, 409, 413, 415, 422}
+_STOW_RESPONSES = {HTTPStatus.OK, HTTPStatus.ACCEPTED, HTTPStatus.CONFLICT}
+_OBJECT_REFUSED = {400, 409, 413, 415, 422}
 
 
 @contextmanager
 def stow_session(
     address: Address, token: str | None, tls: ssl.SSLContext | None, seconds: float
-) -> Iterator[Store]:
+) -> Iterator[SendFile]:
+    """Open an HTTP session, and yield a function that sends one file over it."""
     with _client(token, tls, seconds) as client:
         yield partial(_store, client, address)
 
 
 def probe(address: Address, token: str | None, tls: ssl.SSLContext | None, seconds: float) -> None:
-    """Posts an empty part, which a STOW-RS service reads, once it has let the caller in, and refuses."""
+    """Raise DeliveryError unless the address is a STOW-RS service that lets thyrad in.
+
+    It posts an empty part. A STOW-RS service authenticates the caller first, and then refuses the part.
+    """
     with _client(token, tls, seconds) as client:
         response = _post(client, address, b"")
     as_dicomweb = response.is_success and "dicom" in response.headers.get("Content-Type", "")
-    if not (as_dicomweb or response.status_code in _ABOUT_THE_OBJECT):
-        raise DeliveryError(_answered(response) + (", but not in DICOMweb" if response.is_success else ""))
+    if not (as_dicomweb or response.status_code in _OBJECT_REFUSED):
+        raise DeliveryError(_describe(response) + (", but not in DICOMweb" if response.is_success else ""))
 
 
 def _client(token: str | None, tls: ssl.SSLContext | None, seconds: float) -> httpx2.Client:
@@ -62,23 +65,25 @@ def _post(client: httpx2.Client, address: Address, content: bytes) -> httpx2.Res
         raise UnreachableError(f"the destination gave no answer ({type(error).__name__})") from None
 
 
-def _answered(response: httpx2.Response) -> str:
+def _describe(response: httpx2.Response) -> str:
     code = response.status_code
     return f"the destination answered HTTP {code} {httpx2.codes.get_reason_phrase(code)}".rstrip()
 
 
 def _check(response: httpx2.Response, sop_uid: str) -> None:
-    """A 200 alone proves nothing: a login page answers so too."""
-    if response.status_code in _ANSWERED:
+    """Raise unless the response lists the object as stored. A login page also answers 200."""
+    if response.status_code in _STOW_RESPONSES:
         if reasons := _listed(response, FAILED_SOP_SEQUENCE, FAILURE_REASON):
             check_status(reasons[0] if isinstance(reasons[0], int) and reasons[0] else 0xC000)
             return
         if sop_uid in _listed(response, REFERENCED_SOP_SEQUENCE, REFERENCED_SOP_UID):
             return
-    code, answered = response.status_code, _answered(response)
+    code, answered = response.status_code, _describe(response)
     if response.is_success:
         raise DeliveryError(f"{answered}, but did not list the object as stored")
-    raise (UndeliverableError if code in _ABOUT_THE_OBJECT else DeliveryError)(answered)
+    if code in _OBJECT_REFUSED:
+        raise UndeliverableError(answered)
+    raise DeliveryError(answered)
 
 
 def _listed(response: httpx2.Response, sequence: str, attribute: str) -> list[object]:

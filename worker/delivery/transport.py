@@ -1,36 +1,31 @@
-"""The way to the destination, by either protocol."""
+"""Connects to the destination by C-STORE or STOW-RS, as its address says."""
 
 import ssl
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
-from pathlib import Path
 
 from worker.common.errors import SettingsError
+from worker.delivery import cstore, stow
+from worker.delivery.statuses import SendFile
 from worker.settings.delivery import Address
 from worker.settings.settings import Settings
 
-Store = Callable[[Path, str], None]
-"""Sends a file with this SOP Instance UID, and raises DeliveryError unless it is confirmed as stored."""
-Connect = Callable[[], AbstractContextManager[Store]]
+Connect = Callable[[], AbstractContextManager[SendFile]]
+"""Opens a connection to the destination, over which files can be sent until the block ends."""
 
 
-def transport_to(address: Address, settings: Settings) -> Connect:
+def connector_for(address: Address, settings: Settings) -> Connect:
+    """Check the TLS and token settings, and return the function that connects to `address`."""
     tls, token = _tls(address, settings), _token(address, settings)
     seconds = settings.delivery_timeout_seconds
-    if not address.title:
-        from worker.delivery.stow import stow_session
-
-        return partial(stow_session, address, token, tls, seconds)
-    from worker.delivery.cstore import association
-
-    return partial(association, address, settings.ae_title, tls, seconds)
+    if address.title:
+        return partial(cstore.association, address, settings.ae_title, tls, seconds)
+    return partial(stow.stow_session, address, token, tls, seconds)
 
 
 def probe(address: Address, settings: Settings) -> None:
-    """Raises DeliveryError unless the destination would take a report. It is sent none."""
-    from worker.delivery import cstore, stow
-
+    """Raise DeliveryError unless the destination would accept a report. Nothing is stored."""
     tls, token = _tls(address, settings), _token(address, settings)
     seconds = settings.delivery_timeout_seconds
     if address.title:

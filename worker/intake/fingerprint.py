@@ -1,4 +1,4 @@
-"""Tells a resend in another encoding from another image under the same UID."""
+"""Pixel fingerprints, which tell a re-encoded resend from a different image with the same UID."""
 
 from collections import deque
 from contextlib import suppress
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Outcome, Reason
+from pipeline.dicom.image import open_image, pixel_digest, read_header
 from worker.common.errors import ProcessDiedError
 from worker.common.processes import IsolatedProcess, die_after
 
@@ -15,9 +16,12 @@ DECODE_SECONDS = 120
 
 @dataclass(frozen=True)
 class PixelFingerprint:
+    """What a file shows, whatever its transfer syntax."""
+
     pixels: str | None
-    """None where they cannot be decoded."""
+    """A hash of the decoded pixels, or None if they cannot be decoded."""
     scale: str = ""
+    """The ultrasound regions and the pixel aspect ratio, as text."""
     refusal: Reason | None = None
 
     @property
@@ -29,24 +33,26 @@ class PixelFingerprint:
         return self.refusal is not None and self.refusal.outcome is Outcome.SKIPPED
 
     def matches(self, other: "PixelFingerprint") -> bool:
+        """Return whether the two files are the same image."""
         if self.pixels and other.pixels:
             return (self.pixels, self.scale) == (other.pixels, other.scale)
         # Two reports, say, which have no pixels to differ in and nothing to grade.
         return self.skipped and other.skipped
 
 
-def likeness_by(sidecar: IsolatedProcess, path: Path) -> PixelFingerprint:
-    """Tried twice, since the first process may have been ended by something other than this file."""
+def fingerprint_in(decoder: IsolatedProcess, path: Path) -> PixelFingerprint:
+    """Compute a file's fingerprint in an isolated process.
+
+    It tries twice, since the process may have been killed by something other than this file.
+    """
     for _ in range(2):
         with suppress(ProcessDiedError):
-            return sidecar.call(likeness_of, path)
+            return decoder.call(compute_fingerprint, path)
     return PixelFingerprint(None, refusal=Reason.CRASHED)
 
 
-def likeness_of(path: Path) -> PixelFingerprint:
-    """Decodes every frame, so it runs in a process of its own, which ends itself if a decoder hangs."""
-    from pipeline.dicom.image import open_image, pixel_digest, read_header
-
+def compute_fingerprint(path: Path) -> PixelFingerprint:
+    """Decode every frame and hash the pixels. Run it in an isolated process: it exits if a decoder hangs."""
     die_after(DECODE_SECONDS)
     pixels, scale = pixel_digest(path), ""
     try:
@@ -54,7 +60,7 @@ def likeness_of(path: Path) -> PixelFingerprint:
         scale = repr((header.regions, header.pixel_aspect))
         with open_image(path) as image:
             if pixels is None:
-                deque(image.frames(range(image.header.frames)), maxlen=0)  # To learn why.
+                deque(image.frames(range(image.header.frames)), maxlen=0)  # Raises the reason.
         return PixelFingerprint(pixels, scale)
     except RefusalError as refusal:
         return PixelFingerprint(pixels, scale, refusal.reason)

@@ -1,4 +1,7 @@
-"""Takes files in: spool first, then SQL, so that no row ever points at a file that is not on disk."""
+"""Intake of files from a disk, for `thyrad grade` and `thyrad enqueue`.
+
+A file is spooled before it is recorded, so that no row ever points at a file that is not on disk.
+"""
 
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +12,7 @@ from itertools import islice
 from pipeline.dicom.discover import InputFile
 from worker.common.chunks import chunks
 from worker.common.processes import IsolatedProcess
-from worker.intake.fingerprint import PixelFingerprint, likeness_by
+from worker.intake.fingerprint import PixelFingerprint, fingerprint_in
 from worker.intake.receipt import Receipt
 from worker.intake.recorder import ImageRecorder, IntakeOptions
 from worker.intake.spooled_file import RejectedFile, SpooledFile, spool_file
@@ -22,7 +25,7 @@ from worker.store.tables import studies
 
 FILES_PER_COMMIT = 128
 STUDIES_PER_COMMIT = 1000
-COPIES_AT_ONCE = 8
+COPY_THREADS = 8
 """Hashing and syncing release the GIL."""
 MIN_OPEN_SECONDS = 60
 """However short the quiet period, a study must not close between two of its commits."""
@@ -30,40 +33,50 @@ MIN_OPEN_SECONDS = 60
 
 @dataclass(frozen=True)
 class Intake:
+    """Spools, records and queues files from a disk."""
+
     settings: Settings
     database: Database
-    terms: IntakeOptions
+    options: IntakeOptions
     min_free_mb: int = 0
-    """With less free in the spool, no further file is copied."""
+    """Copying stops if the spool has less free space than this."""
 
     def ingest(
         self, files: Iterable[InputFile], committed: Callable[[int, Receipt], None] = lambda *_: None
     ) -> Receipt:
-        """Take files as complete studies. Analysis can start at each commit; the studies close at the end."""
+        """Take in files as complete studies. Analysis can start at each commit; the studies close at the end.
+
+        After each chunk, `committed` is called with the chunk's size and the receipt so far.
+        """
         spool, receipt = open_site_spool(self.settings, self.database), Receipt()
         spool.prepare()
-        spooled = _spooled(spool, files, self.settings.batch_size, self.min_free_mb)
-        with closing(spooled) as copied, IsolatedProcess() as sidecar:
+        copying = _spool_in_chunks(spool, files, self.settings.batch_size, self.min_free_mb)
+        with closing(copying) as copied, IsolatedProcess() as decoder:
             for chunk in copied:
-                receipt.rejected += [each for each in chunk if isinstance(each, RejectedFile)]
-                if arrivals := [each for each in chunk if isinstance(each, SpooledFile)]:
-                    receipt.add(self._admit(arrivals, spool, sidecar))
+                receipt.rejected += [file for file in chunk if isinstance(file, RejectedFile)]
+                if to_record := [file for file in chunk if isinstance(file, SpooledFile)]:
+                    receipt.add(self._record(to_record, spool, decoder))
                 committed(len(chunk), receipt)
         self.close(receipt.study_ids.keys() - receipt.routed)
         return receipt
 
     def close(self, study_ids: Collection[int]) -> None:
+        """Mark studies as complete, so that they are aggregated without waiting for the quiet period."""
         for chunk in chunks(study_ids, STUDIES_PER_COMMIT):
             with self.database.writing() as connection:
                 close_studies(connection, studies.c.id.in_(chunk))
 
-    def _admit(self, arrivals: Sequence[SpooledFile], spool: Spool, sidecar: IsolatedProcess) -> Receipt:
-        """Nothing is decoded under a lock: a pass that needs pixels is rolled back and run again."""
-        spool.settle(arrival.digest for arrival in arrivals)
+    def _record(self, files: Sequence[SpooledFile], spool: Spool, decoder: IsolatedProcess) -> Receipt:
+        """Record files in one transaction.
+
+        Nothing is decoded under a lock: a pass that needs fingerprints is rolled back, and run again with
+        them.
+        """
+        spool.settle(file.digest for file in files)
         known: dict[str, PixelFingerprint] = {}
         wanted: set[str] = set()
 
-        def likeness(digest: str) -> PixelFingerprint:
+        def fingerprint(digest: str) -> PixelFingerprint:
             if digest not in known:
                 wanted.add(digest)
             return known.get(digest, PixelFingerprint(None))
@@ -71,34 +84,38 @@ class Intake:
         open_seconds = max(self.settings.quiet_seconds, MIN_OPEN_SECONDS)
         while True:
             with self.database.writing() as connection:
-                admission = ImageRecorder(
-                    connection, spool, self.terms, likeness, self.settings.blinded_share
+                recorder = ImageRecorder(
+                    connection, spool, self.options, fingerprint, self.settings.blinded_share
                 )
-                receipt = admission.admit(arrivals, open_seconds)
+                receipt = recorder.record(files, open_seconds)
                 if not wanted:
                     return receipt
                 connection.rollback()
             while wanted:
-                with spool.file(digest := wanted.pop()) as path:
-                    known[digest] = likeness_by(sidecar, path)
+                digest = wanted.pop()
+                with spool.file(digest) as path:
+                    known[digest] = fingerprint_in(decoder, path)
 
 
-def _spooled(
-    spool: Spool, files: Iterable[InputFile], first: int, min_free_mb: int
+def _spool_in_chunks(
+    spool: Spool, files: Iterable[InputFile], first_chunk_size: int, min_free_mb: int
 ) -> Generator[list[SpooledFile | RejectedFile], None, None]:
-    """Copies the next chunk while the caller commits this one. Chunks start small, so workers start soon."""
-    copiers, remaining = ThreadPoolExecutor(COPIES_AT_ONCE), iter(files)
+    """Spool files in chunks, copying the next while the caller commits this one.
 
-    def take(file: InputFile) -> SpooledFile | RejectedFile:
+    Chunks start small and double, so that workers can start early.
+    """
+    copiers, remaining = ThreadPoolExecutor(COPY_THREADS), iter(files)
+
+    def copy_file(file: InputFile) -> SpooledFile | RejectedFile:
         spool.require_room(min_free_mb)
         return spool_file(spool, file)
 
     def start(count: int) -> list[Future[SpooledFile | RejectedFile]]:
         chunk = islice(remaining, min(count, FILES_PER_COMMIT))
-        return [copiers.submit(take, file) for file in chunk]
+        return [copiers.submit(copy_file, file) for file in chunk]
 
     try:
-        ahead = start(first)
+        ahead = start(first_chunk_size)
         while copies := ahead:
             ahead = start(2 * len(copies))
             yield [copy.result() for copy in copies]

@@ -1,4 +1,4 @@
-"""One file off the network, by either protocol, and the answer that its sender gets."""
+"""Intake of one file from the network (C-STORE, STOW-RS or the web page), and its sender's status."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,23 +17,23 @@ from pipeline.dicom.image import read_header
 from pipeline.dicom.rejection import RejectionNote, read_rejection_note
 from worker.common.errors import DatabaseError, SpoolError
 from worker.intake.context import Transfer
-from worker.intake.group_commit import Entry
-from worker.intake.open_transfers import Hold, Watch
+from worker.intake.group_commit import CommitRequest
+from worker.intake.open_transfers import ReceivingFile, TransferKey
 from worker.intake.recorder import IntakeOptions
 from worker.intake.spooled_file import SpooledFile, spool_stub
 from worker.store.spool import MEGABYTE, Incoming
 from worker.store.tables import delivery_objects
 
 BYTES_BEFORE_ROOM_CHECK = MEGABYTE
-"""Enough for the header, so that a file that is turned away can keep its study open."""
+"""Enough for the header, so that a file that finds the spool full can keep its study open."""
 BYTES_BETWEEN_ROOM_CHECKS = 16 * MEGABYTE
-SYNCS_AT_ONCE = 4
+SYNC_THREADS = 4
 
 log = structlog.get_logger()
 
 
 class Status(IntEnum):
-    """C-STORE's statuses, which are also STOW-RS's failure reasons."""
+    """The C-STORE statuses that thyrad returns. STOW-RS uses the same numbers as failure reasons."""
 
     SUCCESS = 0x0000
     PROCESSING_FAILURE = 0x0110
@@ -44,28 +44,35 @@ class Status(IntEnum):
 
 
 class Answer(NamedTuple):
+    """The result of storing one file."""
+
     status: Status
     comment: str = ""
-    """For the sender's log."""
+    """An explanation for the sender's log."""
     header: Header | None = None
     stored: bool = False
+    """False for a file that succeeded without being kept, such as one that a routing rule ignores."""
     digest: str | None = None
-    """Of a stored file."""
+    """The SHA-256 of a stored file."""
     repeat: bool = False
-    """thyrad already had this very file."""
+    """thyrad already had this file, byte for byte."""
 
 
 class Upload:
-    """One file, written to the spool as it comes. After a fault, the rest of it is thrown away."""
+    """One file, written to the spool as it arrives.
+
+    Call `write` for each block, then `finish` or `abandon`. An error sets `result` instead of raising, and
+    later blocks are discarded.
+    """
 
     def __init__(self, transfer: Transfer, file_name: str | None = None) -> None:
-        """A file with a name comes from a person, and may be a picture or a video as well as DICOM."""
+        """Start a file. One with a `file_name` is from the web page, and may also be a picture or a video."""
         self._transfer = transfer
         self._file_name = file_name
         self._name = file_name or transfer.sender.name
-        self._reception = transfer.context
+        self._context = transfer.context
         self._incoming: Incoming | None = None
-        self._watch: Watch | None = None
+        self._receiving: ReceivingFile | None = None
         self._header: Header | None = None
         self._next_room_check = BYTES_BEFORE_ROOM_CHECK
         self.result: Answer | None = None
@@ -73,11 +80,11 @@ class Upload:
     def write(self, block: bytes | memoryview) -> None:
         if self.result:
             return
-        settings, spool = self._reception.settings, self._reception.spool
-        with self._answering():
+        settings, spool = self._context.settings, self._context.spool
+        with self._handling_errors():
             if self._incoming is None:
                 self._incoming = spool.open()
-                self._watch = self._reception.holds.watch(self._incoming.path)
+                self._receiving = self._context.open_transfers.begin_file(self._incoming.path)
             if self._incoming.size + len(block) > settings.max_file_mb * MEGABYTE:
                 with spool.writing():  # The header may be in this very block.
                     self._incoming.write(block[: settings.max_file_mb * MEGABYTE - self._incoming.size])
@@ -89,53 +96,64 @@ class Upload:
                 self._next_room_check += BYTES_BETWEEN_ROOM_CHECKS
 
     def finish(self) -> Answer:
+        """Store the file, and return its result."""
         return self.finish_together([self])[0]
 
     @classmethod
     def finish_together(cls, uploads: Sequence["Upload"]) -> list[Answer]:
-        """In one commit. Success means that a file and its row are on disk, or that it is not wanted."""
-        with ThreadPoolExecutor(SYNCS_AT_ONCE) as pool:
-            each = pool.map if len(uploads) > 1 else map
-            entries = list(each(cls._keep, uploads))
-            if kept := list(filter(None, entries)):
-                uploads[0]._reception.committer.submit(kept)
-                list(each(cls._settle, uploads, entries))
+        """Store several files in one commit, and return their results.
+
+        Success means that the file and its row are durable, or that the file is not wanted.
+        """
+        with ThreadPoolExecutor(SYNC_THREADS) as pool:
+            run_all = pool.map if len(uploads) > 1 else map
+            requests = list(run_all(cls._sync_file, uploads))
+            if to_commit := [request for request in requests if request]:
+                uploads[0]._context.committer.submit(to_commit)
+                list(run_all(cls._await_commit, uploads, requests))
         return [cast(Answer, upload.result) for upload in uploads]
 
     def abandon(self) -> None:
-        """Does nothing to a file that has its answer."""
+        """Record that the transfer broke off. It does nothing if the file already has a result."""
         if not self.result:
             log.warning("transfer_broken", sender=self._transfer.sender.name)
             self._record_failure(RefusalError(Reason.TRUNCATED, "the transfer broke off"), wait=False)
             self._close(Answer(Status.OUT_OF_RESOURCES, "the transfer broke off"))
 
-    def _keep(self) -> Entry | None:
-        """Sync the file, unless it is answered without being stored."""
+    def _sync_file(self) -> CommitRequest | None:
+        """Sync the file to the spool, and return the request for its row. None if it is not to be stored."""
         if self.result:
             return None
-        with self._answering():
-            if self._incoming is None or self._watch is None:
+        with self._handling_errors():
+            if self._incoming is None or self._receiving is None:
                 raise RefusalError(Reason.NOT_DICOM, "it is empty")
             header = self._read_header(self._incoming)
             note = read_rejection_note(self._incoming.path, header)
-            if terms := self._terms_for(self._incoming, header, note):
-                self._watch.study_uid = header.study_uid
-                self._reception.spool.require_room(self._reception.settings.min_free_mb)
-                self._reception.spool.keep(self._incoming)
-                hold = Hold(header.study_uid, self._transfer.token)
-                arrival = SpooledFile(self._name, self._incoming.digest, header, note)
-                return Entry(arrival, terms, None if self._reception.holds.renew(hold) else hold)
+            if options := self._route(self._incoming, header, note):
+                self._receiving.study_uid = header.study_uid
+                self._context.spool.require_room(self._context.settings.min_free_mb)
+                self._context.spool.keep(self._incoming)
+                key = TransferKey(header.study_uid, self._transfer.token)
+                spooled = SpooledFile(self._name, self._incoming.digest, header, note)
+                has_row = self._context.open_transfers.renew(key)
+                return CommitRequest(spooled, options, None if has_row else key)
         return None
 
-    def _settle(self, entry: Entry | None) -> None:
-        """The name is synced while the row is. If a power cut keeps only the row, the resend heals it."""
-        if entry is None:
+    def _await_commit(self, request: CommitRequest | None) -> None:
+        """Wait until the file's row is committed.
+
+        The file's directory entry is synced meanwhile. If a power cut keeps only the row, the sender has had
+        no success, and its resend restores the file.
+        """
+        if request is None:
             return
-        with self._answering():
-            self._reception.spool.settle([entry.arrival.digest])
-            repeat = self._reception.committer.wait_for(entry)
-            self._reception.holds.linger(Hold(entry.arrival.header.study_uid, self._transfer.token))
-            digest = entry.arrival.digest
+        with self._handling_errors():
+            self._context.spool.settle([request.spooled.digest])
+            repeat = self._context.committer.wait_for(request)
+            self._context.open_transfers.keep_open(
+                TransferKey(request.spooled.header.study_uid, self._transfer.token)
+            )
+            digest = request.spooled.digest
             self._close(Answer(Status.SUCCESS, "", self._header, stored=True, digest=digest, repeat=repeat))
 
     def _read_header(self, incoming: Incoming) -> Header:
@@ -145,20 +163,18 @@ class Upload:
         self._header = header
         return header
 
-    def _terms_for(
-        self, incoming: Incoming, header: Header, note: RejectionNote | None
-    ) -> IntakeOptions | None:
-        """None for a file that is answered here."""
+    def _route(self, incoming: Incoming, header: Header, note: RejectionNote | None) -> IntakeOptions | None:
+        """Apply the routing rules. For a file that is not to be stored, set its result and return None."""
         transfer = self._transfer
         if transfer.study_uid not in {None, header.study_uid}:
             refusal = RefusalError(Reason.REFUSED, "it is not of the study that the request names")
             self._refuse(Status.OTHER_STUDY, refusal)
             return None
-        rule = self._reception.routes.rule_for(transfer.sender, incoming.path)
+        rule = self._context.routes.rule_for(transfer.sender, incoming.path)
         if self._is_own(header):
             log.info("own_result_dropped", sender=transfer.sender.name)
             comment = "thyrad made it"
-        # A rule against other modalities must not keep out the note that takes an ultrasound image back.
+        # A rule that ignores other modalities must let in a rejection note for an ultrasound image.
         elif rule.action == "ignore" and not (note and note.may_reject_ultrasound):
             log.info("image_ignored", sender=transfer.sender.name, rule=rule.name)
             comment = f"the routing rule {rule.name!r} ignores it"
@@ -169,16 +185,17 @@ class Upload:
         return None
 
     def _is_own(self, header: Header) -> bool:
-        """A PACS may rewrite the manufacturer, but not the UID."""
+        """Return whether thyrad made this object. A PACS may rewrite the manufacturer, but not the UID."""
         if header.own_result or header.sop_class_uid in ULTRASOUND_CLASSES:
             return header.own_result
-        with self._reception.database.reading() as connection:
+        with self._context.database.reading() as connection:
             return bool(
                 connection.scalar(select(exists().where(delivery_objects.c.sop_uid == header.sop_uid)))
             )
 
     @contextmanager
-    def _answering(self) -> Iterator[None]:
+    def _handling_errors(self) -> Iterator[None]:
+        """Turn any exception into this file's result."""
         try:
             yield
         except RefusalError as refusal:
@@ -198,44 +215,49 @@ class Upload:
             self._close(Answer(Status.PROCESSING_FAILURE, "see thyrad's log", self._header))
 
     def _defer(self, error: ThyradError, comment: str) -> None:
+        """Tell the sender to try again."""
         log.error("image_deferred", sender=self._transfer.sender.name, cause=str(error))
         self._close(Answer(Status.OUT_OF_RESOURCES, f"{comment}; try again", self._header))
 
     def _refuse(self, status: Status, refusal: RefusalError) -> None:
+        """Give the sender a final failure status, once the failure is recorded."""
         if self._record_failure(refusal, wait=True):
             log.warning("image_refused", sender=self._transfer.sender.name, cause=refusal.detail)
             self._close(Answer(status, refusal.detail, self._header))
-        else:  # A final answer would be the last that anyone heard of the image.
+        else:  # After a final status the sender would not retry, and the image would leave no trace.
             self._close(Answer(Status.OUT_OF_RESOURCES, "it could not be recorded; try again", self._header))
 
     def _record_failure(self, refusal: RefusalError, *, wait: bool) -> bool:
-        """Enter the image in its study as failed, if its header names one. Return False if that failed.
+        """Record the image as failed, if its header names a study. Return False if recording failed.
 
-        A resend takes its place. Until then the study is not complete, and never `no_nodule`.
+        A resend replaces the record. Until then the study is not complete, and never `no_nodule`.
         """
-        reception, transfer = self._reception, self._transfer
+        context, transfer = self._context, self._transfer
         if self._incoming is None:
             return True
         try:
-            if stub := spool_stub(reception.spool, self._name, self._incoming.path, refusal):
-                rule = reception.routes.rule_for(transfer.sender, self._incoming.path)
-                if rule.action == "ignore":
-                    reception.spool.remove([stub.digest])
-                    return True
-                reception.spool.settle([stub.digest])
-                reception.committer.submit(
-                    [entry := Entry(stub, IntakeOptions(transfer.priority or rule.priority), None)]
-                )
-                if wait:
-                    reception.committer.wait_for(entry)
+            stub = spool_stub(context.spool, self._name, self._incoming.path, refusal)
+            if not stub:
+                return True
+            rule = context.routes.rule_for(transfer.sender, self._incoming.path)
+            if rule.action == "ignore":
+                context.spool.remove([stub.digest])
+                return True
+            context.spool.settle([stub.digest])
+            request = CommitRequest(stub, IntakeOptions(transfer.priority or rule.priority), None)
+            context.committer.submit([request])
+            if wait:
+                context.committer.wait_for(request)
         except Exception as error:  # noqa: BLE001 - no file may stop a listener.
             log.error("refusal_not_recorded", sender=transfer.sender.name, cause=type(error).__name__)
             return False
         return True
 
-    def _close(self, answer: Answer) -> None:
-        self.result = answer
-        if self._watch:
-            self._reception.holds.unwatch(self._watch, broken=answer.status is Status.OUT_OF_RESOURCES)
+    def _close(self, result: Answer) -> None:
+        self.result = result
+        if self._receiving:
+            self._context.open_transfers.end_file(
+                self._receiving, broken=result.status is Status.OUT_OF_RESOURCES
+            )
         if self._incoming:
             self._incoming.discard()

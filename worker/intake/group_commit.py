@@ -1,4 +1,4 @@
-"""Group commit: the files that arrive while one transaction syncs all share the next."""
+"""Group commit: all files that arrive during one transaction share the next one."""
 
 import threading
 import time
@@ -14,8 +14,8 @@ import structlog
 
 from worker.common.errors import OutageError
 from worker.common.processes import IsolatedProcess
-from worker.intake.fingerprint import PixelFingerprint, likeness_by
-from worker.intake.open_transfers import Hold, add_holds
+from worker.intake.fingerprint import PixelFingerprint, fingerprint_in
+from worker.intake.open_transfers import TransferKey, insert_transfers
 from worker.intake.receipt import Receipt
 from worker.intake.recorder import ImageRecorder, IntakeOptions
 from worker.intake.spooled_file import SpooledFile
@@ -24,29 +24,32 @@ from worker.store.database import Database
 from worker.store.spool import Spool
 
 GATHERING_SECONDS = 0.002
-"""About what one more commit would cost."""
+"""How long a commit waits for files that are still arriving: about the cost of one more commit."""
 
 log = structlog.get_logger()
 
 
 @dataclass
-class Entry:
-    """A spooled file that wants its row."""
+class CommitRequest:
+    """A spooled file that is waiting to be recorded."""
 
-    arrival: SpooledFile
-    terms: IntakeOptions
-    hold: Hold | None
-    likenesses: dict[str, PixelFingerprint] = field(default_factory=dict)
+    spooled: SpooledFile
+    options: IntakeOptions
+    transfer: TransferKey | None
+    """The row of `transfers` to insert with the image, or None if no row is needed."""
+    fingerprints: dict[str, PixelFingerprint] = field(default_factory=dict)
     done: Future[bool] = field(default_factory=Future)
-    """Whether thyrad already had the file."""
+    """Set after the commit, to whether thyrad already had the file."""
 
 
-class _PixelsWantedError(Exception):
+class _FingerprintNeededError(Exception):
     def __init__(self, digest: str) -> None:
         self.digest = digest
 
 
 class GroupCommitter:
+    """Records the files of all senders in one thread, which runs while this is used as a context manager."""
+
     def __init__(
         self, settings: Settings, database: Database, spool: Spool, files_in_flight: Callable[[], int]
     ) -> None:
@@ -54,10 +57,10 @@ class GroupCommitter:
         self._settings = settings
         self._database = database
         self._spool = spool
-        self._waiting: SimpleQueue[Sequence[Entry] | None] = SimpleQueue()
+        self._waiting: SimpleQueue[Sequence[CommitRequest] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="committer")
-        self._sidecar = IsolatedProcess()
-        self._sidecar_turn = threading.Lock()
+        self._decoder = IsolatedProcess()
+        self._decoder_lock = threading.Lock()
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -66,78 +69,83 @@ class GroupCommitter:
     def __exit__(self, *_: object) -> None:
         self._waiting.put(None)
         self._thread.join()
-        self._sidecar.close()
+        self._decoder.close()
 
-    def submit(self, entries: Sequence[Entry]) -> None:
-        self._waiting.put(entries)
+    def submit(self, requests: Sequence[CommitRequest]) -> None:
+        """Queue requests for the next commit."""
+        self._waiting.put(requests)
 
-    def wait_for(self, entry: Entry) -> bool:
-        """Wait until its row is durable, and return whether thyrad already had the file.
+    def wait_for(self, request: CommitRequest) -> bool:
+        """Wait until the request's row is durable, and return whether thyrad already had the file.
 
-        Pixels are compared here, so a conflict delays no other sender.
+        Fingerprints are computed in the caller's thread, so that a conflict delays no other sender.
         """
         while True:
             try:
-                return entry.done.result()
-            except _PixelsWantedError as wanted:
-                with self._spool.file(wanted.digest) as path, self._sidecar_turn:
-                    likeness = likeness_by(self._sidecar, path)
-                entry = replace(entry, likenesses=entry.likenesses | {wanted.digest: likeness}, done=Future())
-                self.submit([entry])
+                return request.done.result()
+            except _FingerprintNeededError as needed:
+                with self._spool.file(needed.digest) as path, self._decoder_lock:
+                    fingerprint = fingerprint_in(self._decoder, path)
+                fingerprints = request.fingerprints | {needed.digest: fingerprint}
+                request = replace(request, fingerprints=fingerprints, done=Future())
+                self.submit([request])
 
     def _run(self) -> None:
         while first := self._waiting.get():
             groups = defaultdict(list)
-            for entry in self._gather(first):
-                groups[entry.terms].append(entry)
-            for terms in sorted(groups, key=lambda each: each.priority.rank):
-                self._answer(groups[terms])
+            for request in self._gather(first):
+                groups[request.options].append(request)
+            for options in sorted(groups, key=lambda options: options.priority.rank):
+                self._commit_group(groups[options])
 
-    def _gather(self, first: Sequence[Entry]) -> list[Entry]:
-        """All that waits, and other senders' files that are nearly here. A lone sender is not delayed."""
-        entries, deadline = list(first), time.monotonic() + GATHERING_SECONDS
+    def _gather(self, first: Sequence[CommitRequest]) -> list[CommitRequest]:
+        """Collect all queued requests, waiting briefly for other senders. A lone sender is not delayed."""
+        requests, deadline = list(first), time.monotonic() + GATHERING_SECONDS
         with suppress(Empty):
             while True:
-                patience = deadline - time.monotonic() if len(entries) < self._files_in_flight() else 0
-                if not (more := self._waiting.get(timeout=max(patience, 0))):
+                timeout = deadline - time.monotonic() if len(requests) < self._files_in_flight() else 0
+                if not (more := self._waiting.get(timeout=max(timeout, 0))):
                     self._waiting.put(None)
                     break
-                entries += more
-        return entries
+                requests += more
+        return requests
 
-    def _answer(self, entries: Sequence[Entry]) -> None:
+    def _commit_group(self, requests: Sequence[CommitRequest]) -> None:
+        """Commit requests together. If that fails, commit each alone, so that a bad file fails no other."""
         try:
-            receipt = self._commit(entries)
+            receipt = self._commit(requests)
         except Exception as error:  # noqa: BLE001 - raised again in the thread of the sender that it concerns.
-            for entry in entries:
-                if len(entries) == 1 or isinstance(error, OutageError):
-                    entry.done.set_exception(error)
+            for request in requests:
+                if len(requests) == 1 or isinstance(error, OutageError):
+                    request.done.set_exception(error)
                 else:
-                    self._answer([entry])
+                    self._commit_group([request])
         else:
-            for entry in entries:
-                entry.done.set_result(any(each is entry.arrival for each in receipt.repeats))
+            for request in requests:
+                request.done.set_result(any(file is request.spooled for file in receipt.repeats))
 
-    def _commit(self, entries: Sequence[Entry]) -> Receipt:
-        known = {digest: likeness for entry in entries for digest, likeness in entry.likenesses.items()}
+    def _commit(self, requests: Sequence[CommitRequest]) -> Receipt:
+        known: dict[str, PixelFingerprint] = {}
+        for request in requests:
+            known |= request.fingerprints
 
-        def likeness(digest: str) -> PixelFingerprint:
+        def fingerprint(digest: str) -> PixelFingerprint:
             if digest not in known:
-                raise _PixelsWantedError(digest)  # Nothing is decoded under a lock.
+                raise _FingerprintNeededError(digest)  # Nothing is decoded under a lock.
             return known[digest]
 
-        arrivals = [entry.arrival for entry in entries]
+        files = [request.spooled for request in requests]
         with self._database.writing() as connection:
-            admission = ImageRecorder(
-                connection, self._spool, entries[0].terms, likeness, self._settings.blinded_share
+            recorder = ImageRecorder(
+                connection, self._spool, requests[0].options, fingerprint, self._settings.blinded_share
             )
-            receipt = admission.admit(arrivals, self._settings.quiet_seconds)
-            add_holds(
-                connection, {entry.hold for entry in entries if entry.hold}, self._settings.lease_seconds
-            )
-        (log.warning if receipt.held else log.info)(
+            receipt = recorder.record(files, self._settings.quiet_seconds)
+            transfers = {request.transfer for request in requests if request.transfer}
+            insert_transfers(connection, transfers, self._settings.lease_seconds)
+        write_log = log.warning if receipt.held else log.info
+        write_log(
             "images_received",
-            images=len(arrivals),
+            images=len(files),
             studies=list(receipt.study_ids),
             queued=receipt.queued,
             known=receipt.known,

@@ -1,4 +1,4 @@
-"""What a sender is told of its files."""
+"""The summary of an intake, for its sender."""
 
 from dataclasses import dataclass, field
 
@@ -10,20 +10,23 @@ from worker.store.states import ConflictReason, ImageState
 
 @dataclass
 class Receipt:
+    """How many files were queued, already known or held, and which were rejected."""
+
     study_ids: dict[int, None] = field(default_factory=dict)
-    """In order of arrival."""
+    """An ordered set, in order of arrival."""
     queued: int = 0
     known: int = 0
     held: int = 0
     frames: int = 0
-    """In the images that were queued."""
+    """The number of frames in the queued images."""
     routed: set[int] = field(default_factory=set)
-    """Studies that report to a PACS, which a sender whose results go nowhere must leave as they are."""
+    """Studies that report to a PACS. A sender whose results are not delivered must not change them."""
     rejected: list[RejectedFile] = field(default_factory=list)
     repeats: list[SpooledFile] = field(default_factory=list)
     """Files that thyrad already had, byte for byte."""
 
     def add(self, other: "Receipt") -> None:
+        """Add another receipt's files to this one."""
         self.study_ids |= other.study_ids
         self.queued += other.queued
         self.known += other.known
@@ -34,20 +37,17 @@ class Receipt:
         self.repeats += other.repeats
 
 
-def stray_of(arrival: SpooledFile, image: Record) -> RejectedFile | None:
-    """A file that was refused or set aside, or that its study lists under another name."""
-    header = arrival.header
-    if refusal := arrival.refusal:
+def rejection_of(spooled: SpooledFile, image: Record) -> RejectedFile | None:
+    """Describe a file that was refused, set aside, or is listed under another name. None for any other."""
+    header = spooled.header
+    if refusal := spooled.refusal:
         return RejectedFile(
-            arrival.file, Outcome.FAILED, refusal.reason, refusal.detail, header.study_uid, header.sop_uid
+            spooled.file, Outcome.FAILED, refusal.reason, refusal.detail, header.study_uid, header.sop_uid
         )
-    aside = image["state"] == ImageState.SET_ASIDE and image["objection"] != ConflictReason.REJECTED
-    if not aside and image["file"] == arrival.file:
+    set_aside = image["state"] == ImageState.SET_ASIDE and image["objection"] != ConflictReason.REJECTED
+    if not set_aside and image["file"] == spooled.file:
         return None
-    objection = ConflictReason(image["objection"]) if aside else ConflictReason.DUPLICATE
-    outcome = (
-        Outcome.FAILED
-        if objection in {ConflictReason.TRUNCATED, ConflictReason.ROUTED_STUDY}
-        else Outcome.SKIPPED
-    )
-    return RejectedFile(arrival.file, outcome, objection, objection.detail, header.study_uid, header.sop_uid)
+    reason = ConflictReason(image["objection"]) if set_aside else ConflictReason.DUPLICATE
+    failed = reason in {ConflictReason.TRUNCATED, ConflictReason.ROUTED_STUDY}
+    outcome = Outcome.FAILED if failed else Outcome.SKIPPED
+    return RejectedFile(spooled.file, outcome, reason, reason.detail, header.study_uid, header.sop_uid)

@@ -1,4 +1,4 @@
-"""Applies the PACS's rejection notes. The images that one lists are set aside, even if they come later."""
+"""Applies rejection notes (IHE IOCM) from the PACS. Listed images are set aside, even if they come later."""
 
 from collections.abc import Collection, Iterable
 
@@ -26,7 +26,7 @@ log = structlog.get_logger()
 def apply_note(
     connection: Connection, note: RejectionNote, note_study_id: int, locked: Iterable[Record]
 ) -> set[int]:
-    """Remember what the note lists, and set it aside in these studies. Return those that lost an image."""
+    """Store the note's list, and set those images aside. Return the ids of the studies that lost an image."""
     rows = [
         {"sop_uid": sop_uid, "study_uid": study_uid, "study_id": note_study_id}
         for sop_uid, study_uid in sorted(note.studies.items())
@@ -34,11 +34,15 @@ def apply_note(
     if rows:
         connection.execute(insert_if_absent(connection, rejections), rows)
     named = set(note.studies.values())
-    return {study["id"] for study in locked if dicom_uid(study) in named and _reject(connection, study, note)}
+    changed = set()
+    for study in locked:
+        if dicom_uid(study) in named and _reject(connection, study, note):
+            changed.add(study["id"])
+    return changed
 
 
 def rejected_among(connection: Connection, sop_uids: Collection[str]) -> set[tuple[str, str]]:
-    """Return the study UID and SOP Instance UID of those that a note has listed."""
+    """Return (study UID, SOP Instance UID) for each of these images that a note has listed."""
     return {(row.study_uid, row.sop_uid) for row in connection.execute(_LISTED, {"uids": list(sop_uids)})}
 
 

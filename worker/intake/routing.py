@@ -1,4 +1,4 @@
-"""A site's rules on which files to take, and how urgently. The first rule that matches decides."""
+"""A site's routing rules: which files to accept, and at what priority. The first matching rule decides."""
 
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
@@ -27,7 +27,7 @@ from worker.store.states import Priority
 
 
 class Sender(NamedTuple):
-    """Over HTTP there are no AE titles, and both are empty."""
+    """Who sent a file: a name for logs, and the AE titles, which are empty over HTTP."""
 
     name: str
     calling: str = ""
@@ -51,9 +51,12 @@ Patterns = Annotated[
 ]
 Conditions = dict[Annotated[str, AfterValidator(_text_attribute)], Patterns]
 Values = Callable[[str], Sequence[str]]
+"""Looks up the values of an attribute, or of `calling_ae` or `called_ae`."""
 
 
-class Rule(BaseModel):
+class RoutingRule(BaseModel):
+    """One `[[rule]]` table of the routing file."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str
@@ -69,18 +72,22 @@ class Rule(BaseModel):
         return self
 
     def matches(self, values: Values) -> bool:
-        return _all_hold(self.when, values) and not (self.unless and _all_hold(self.unless, values))
+        return _all_match(self.when, values) and not (self.unless and _all_match(self.unless, values))
 
 
-ACCEPT_THE_REST = Rule(name="default")
+DEFAULT_RULE = RoutingRule(name="default")
 
 
 class Routes(BaseModel):
+    """The rules of the routing file, in order."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    rules: list[Rule] = Field(default=[], alias="rule")
+    rules: list[RoutingRule] = Field(default=[], alias="rule")
 
-    def rule_for(self, sender: Sender, file: Path) -> Rule:
+    def rule_for(self, sender: Sender, file: Path) -> RoutingRule:
+        """Return the first rule that matches a file. The file is parsed only if a rule needs an attribute."""
+
         @cache
         def attributes() -> Attributes:
             with refusing("the file"), file.open("rb") as stream:
@@ -90,14 +97,15 @@ class Routes(BaseModel):
             titles = {"calling_ae": sender.calling, "called_ae": sender.called}
             return [titles[name]] if name in titles else attributes().text(name).split("\\")
 
-        return next((rule for rule in self.rules if rule.matches(values)), ACCEPT_THE_REST)
+        return next((rule for rule in self.rules if rule.matches(values)), DEFAULT_RULE)
 
     def answers_to(self, title: str) -> bool:
-        """A rule that names a called AE title gives the service that title too."""
+        """Return whether a rule names this called AE title. The service answers to such titles too."""
         return any(_any_match(rule.when.get("called_ae", ()), [title]) for rule in self.rules)
 
 
 def load_routes(path: Path | None) -> Routes:
+    """Load the routing file. With no file, everything is accepted."""
     if path is None:
         return Routes()
     try:
@@ -113,12 +121,12 @@ def load_routes(path: Path | None) -> Routes:
     raise SettingsError(f"THYRAD_ROUTES is not valid: {path}: {problem}.")
 
 
-def _all_hold(conditions: Mapping[str, Sequence[str]], values: Values) -> bool:
+def _all_match(conditions: Mapping[str, Sequence[str]], values: Values) -> bool:
     return all(_any_match(patterns, values(name)) for name, patterns in conditions.items())
 
 
 def _any_match(patterns: Sequence[str], values: Sequence[str]) -> bool:
-    """As in a DICOM query, only * and ? are special."""
+    """Match values against patterns, ignoring case. As in a DICOM query, only * and ? are special."""
     return any(
         fnmatchcase(value.strip().casefold(), pattern.casefold().replace("[", "[[]"))
         for pattern in patterns

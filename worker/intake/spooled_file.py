@@ -1,9 +1,10 @@
-"""A file on its way in, and the answer that its sender gets."""
+"""Copies a file into the spool, and describes it for recording."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Outcome, Reason
@@ -21,14 +22,15 @@ BLOCK_BYTES = 1 << 18
 
 @dataclass(frozen=True)
 class SpooledFile:
-    """A spooled file that belongs to a study."""
+    """A file that is in the spool and names a study."""
 
     file: str
+    """The file's name, or its sender's, for messages."""
     digest: str
     header: Header
     note: RejectionNote | None = None
     refusal: RefusalError | None = None
-    """Why the image was not taken. The spooled file is then only its stub."""
+    """Why the image was refused. The spool then has only a stub of its header."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,24 @@ class RejectedFile:
     study_uid: str | None = None
     sop_uid: str | None = None
     number: int | None = None
-    """Its place among the files that a command took, from 1."""
+    """Its position among the files of one command, from 1."""
+
+
+def identity_of(header: Header) -> dict[str, Any]:
+    """Return the header's patient and order details, by their column names in `images` and `studies`."""
+    return {
+        "patient_id": header.patient.id,
+        "patient_issuer": header.patient.issuer,
+        "patient_name": header.patient.name,
+        "birth_date": header.patient.birth_date,
+        "sex": header.patient.sex,
+        "age_years": header.patient.age_years,
+        "accession": header.accession,
+        "study_date": header.study_date,
+        "description": header.study_description,
+        "synthetic": header.synthetic,
+        "scanner": header.scanner,
+    }
 
 
 def spool_file(spool: Spool, source: InputFile) -> SpooledFile | RejectedFile:
@@ -59,14 +78,14 @@ def spool_file(spool: Spool, source: InputFile) -> SpooledFile | RejectedFile:
         spool.keep(incoming)
         return SpooledFile(source.name, incoming.digest, header, note)
     except RefusalError as refusal:
-        stray = RejectedFile(source.name, refusal.reason.outcome, refusal.reason, refusal.detail)
-        return spool_stub(spool, source.name, incoming.path, refusal) or stray
+        rejected = RejectedFile(source.name, refusal.reason.outcome, refusal.reason, refusal.detail)
+        return spool_stub(spool, source.name, incoming.path, refusal) or rejected
     finally:
         incoming.discard()
 
 
 def spool_stub(spool: Spool, name: str, received: Path, refusal: RefusalError) -> SpooledFile | None:
-    """Spool the stub of a refused file, if what came of it names an ultrasound image and its study."""
+    """Spool a stub of a refused file, if the bytes received name an ultrasound image and its study."""
     with suppress(RefusalError):
         with refusing("the file"), received.open("rb") as file:
             stub = make_stub(file, refusal)

@@ -1,4 +1,4 @@
-"""Who may call, and what `thyrad serve` demands before it listens beyond this machine."""
+"""Checks the access settings of `thyrad serve`, and builds its TLS contexts."""
 
 import ssl
 from collections.abc import Iterator
@@ -11,7 +11,10 @@ from worker.settings.web import is_loopback
 
 
 def check_access(settings: Settings) -> None:
-    """Only `serve` asks, so that a worker can share its environment."""
+    """Raise SettingsError if the settings would let other machines in without authentication.
+
+    Only `serve` calls this, so that a worker can share its environment.
+    """
     guards = {"THYRAD_DICOM_CALLERS": settings.dicom_callers, "THYRAD_HTTP_TOKEN": settings.http_token}
     missing = [name for name, value in guards.items() if not value]
     if missing and not settings.host.is_loopback:
@@ -31,7 +34,10 @@ def check_access(settings: Settings) -> None:
 
 
 def tls_context(settings: Settings, *, for_dicom: bool) -> ssl.SSLContext | None:
-    """Only DICOM callers are asked for a certificate; HTTP has its token."""
+    """Build a listener's TLS context, or return None if TLS is off.
+
+    Only DICOM callers are asked for a certificate. HTTP callers send the token.
+    """
     if not settings.tls_certificate:
         if settings.tls_key or settings.tls_client_ca:
             raise SettingsError("THYRAD_TLS_KEY and THYRAD_TLS_CLIENT_CA need THYRAD_TLS_CERTIFICATE.")

@@ -1,4 +1,4 @@
-"""Both listeners, over one reception."""
+"""Runs the DICOM and HTTP listeners, which share one intake."""
 
 import ssl
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Self
 
 import structlog
 
-from worker.intake.context import open_reception
+from worker.intake.context import open_intake
 from worker.intake.routing import Routes, load_routes
 from worker.server.access import tls_context
 from worker.server.dicom.listener import DicomListener
@@ -23,6 +23,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Server:
+    """The configured listeners of `thyrad serve`."""
+
     settings: Settings
     routes: Routes
     dicom_tls: ssl.SSLContext | None
@@ -30,7 +32,7 @@ class Server:
 
     @classmethod
     def configure(cls, settings: Settings) -> Self:
-        """Reads the files that the settings name, before anything is started."""
+        """Load the certificates and routing rules, so that a mistake is reported before anything starts."""
         tls = tls_context(settings, for_dicom=True), tls_context(settings, for_dicom=False)
         return cls(settings, load_routes(settings.routes), *tls)
 
@@ -38,14 +40,17 @@ class Server:
     def listening(
         self, database: Database, alongside: AbstractContextManager[None] | None = None
     ) -> Iterator[tuple[int, int]]:
-        """Gives the DICOM and the HTTP port. `alongside` starts once both are bound, before any answer."""
+        """Listen until the block ends, and yield the DICOM and HTTP ports.
+
+        `alongside` is entered once both ports are bound, before any request is answered.
+        """
         settings = self.settings
         with (
-            open_reception(settings, database, self.routes) as reception,
-            closing(Site(settings, database, reception.spool)) as site,
+            open_intake(settings, database, self.routes) as intake,
+            closing(Site(settings, database, intake.spool)) as site,
         ):
-            dicom = DicomListener(reception, self.dicom_tls)
-            http = HttpListener(settings, build_application(reception, site), self.http_tls)
+            dicom = DicomListener(intake, self.dicom_tls)
+            http = HttpListener(settings, build_application(intake, site), self.http_tls)
             with alongside or nullcontext(), http.listening() as http_port, dicom.listening() as dicom_port:
                 self._announce(dicom_port, http_port)
                 try:

@@ -15,7 +15,7 @@ from pydicom.config import IGNORE
 from pydicom.uid import UID
 
 from worker.server.dicom.messages import IMPLEMENTATION_NAME, IMPLEMENTATION_UID
-from worker.server.dicom.pdu import Pdu, ProtocolError, encode_pdu
+from worker.server.dicom.pdu import PduType, ProtocolError, encode_pdu
 
 APPLICATION_CONTEXT = UID("1.2.840.10008.3.1.1.1")
 MAX_PDU_BYTES = 1 << 20
@@ -39,7 +39,7 @@ class _Item(IntEnum):
     IMPLEMENTATION_NAME = 0x55
 
 
-class Context(NamedTuple):
+class PresentationContext(NamedTuple):
     """A proposed presentation context."""
 
     id: int
@@ -47,21 +47,26 @@ class Context(NamedTuple):
     syntaxes: list[UID]
 
 
-class Decision(NamedTuple):
-    context: Context
+class ContextResult(NamedTuple):
+    """The answer to one presentation context: a result code, and the chosen transfer syntax."""
+
+    context: PresentationContext
     result: int
     syntax: UID
 
 
 @dataclass(frozen=True)
 class AssociationRequest:
+    """The parts of an A-ASSOCIATE-RQ that decide the answer."""
+
     title_fields: tuple[bytes, bytes]
-    """Called and calling, as they came. The answer repeats them."""
+    """The called and calling AE titles, as received. The answer repeats them."""
     application_context: UID | None
-    contexts: list[Context]
+    contexts: list[PresentationContext]
 
     @classmethod
     def decode(cls, body: bytes) -> Self:
+        """Decode the body of the PDU, or raise ProtocolError."""
         try:
             _, called, calling = _FIXED_FIELDS.unpack_from(body)
             items = _decode_items(body, _FIXED_FIELDS.size)
@@ -78,33 +83,38 @@ class AssociationRequest:
     def calling(self) -> str:
         return _text(self.title_fields[1])
 
-    def acceptance(self, decisions: Iterable[Decision]) -> bytes:
+    def acceptance(self, results: Iterable[ContextResult]) -> bytes:
+        """Encode the A-ASSOCIATE-AC PDU."""
         parts = [
             _FIXED_FIELDS.pack(PROTOCOL_VERSION, *self.title_fields),
             _encode_item(_Item.APPLICATION_CONTEXT, APPLICATION_CONTEXT.encode()),
         ]
-        for context, result, syntax in decisions:
+        for context, result, syntax in results:
             chosen = _encode_item(_Item.TRANSFER_SYNTAX, syntax.encode())
             parts.append(
                 _encode_item(_Item.ANSWERED_CONTEXT, _CONTEXT_HEADER.pack(context.id, result) + chosen)
             )
-        about_us = (
+        user_information = (
             _encode_item(_Item.MAXIMUM_LENGTH, MAX_PDU_BYTES.to_bytes(4))
             + _encode_item(_Item.IMPLEMENTATION_UID, IMPLEMENTATION_UID.encode())
             + _encode_item(_Item.IMPLEMENTATION_NAME, IMPLEMENTATION_NAME.encode())
         )
-        return encode_pdu(Pdu.ACCEPT, b"".join([*parts, _encode_item(_Item.USER_INFORMATION, about_us)]))
+        return encode_pdu(
+            PduType.ACCEPT, b"".join([*parts, _encode_item(_Item.USER_INFORMATION, user_information)])
+        )
 
 
-def _decode_context(content: bytes) -> Context:
+def _decode_context(content: bytes) -> PresentationContext:
     context_id, _ = _CONTEXT_HEADER.unpack_from(content)
     items = _decode_items(content, _CONTEXT_HEADER.size)
     sop_class = next(map(_uid, items[_Item.ABSTRACT_SYNTAX]), None)
-    return Context(context_id, sop_class, list(filter(None, map(_uid, items[_Item.TRANSFER_SYNTAX]))))
+    return PresentationContext(
+        context_id, sop_class, list(filter(None, map(_uid, items[_Item.TRANSFER_SYNTAX])))
+    )
 
 
 def _decode_items(content: bytes, offset: int) -> Mapping[int, list[bytes]]:
-    """The items' values by type, with an empty list for a type that is absent."""
+    """Return the items' values by type, with an empty list for a type that is absent."""
     items: dict[int, list[bytes]] = defaultdict(list)
     while offset < len(content):
         kind, length = _ITEM_HEADER.unpack_from(content, offset)
@@ -122,6 +132,6 @@ def _uid(value: bytes) -> UID:
 
 
 def _text(value: bytes) -> str:
-    """Some senders pad with NUL, and leave old bytes after it. The text goes into logs and rows."""
+    """Decode a field as printable ASCII, fit for logs. Some senders pad with NUL, followed by old bytes."""
     text = value.partition(b"\0")[0].decode("latin-1").strip(" ")
     return "".join(character if " " <= character <= "~" else "?" for character in text)

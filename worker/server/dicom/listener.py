@@ -21,36 +21,38 @@ from worker.intake.context import IntakeContext, Transfer
 from worker.intake.from_network import Answer, Status, Upload
 from worker.intake.routing import Sender
 from worker.server.dicom.messages import C_ECHO, C_STORE, Command
-from worker.server.dicom.negotiation import Proposal, Rejection
-from worker.server.dicom.pdu import ProtocolError, ReleasedError, Wire
+from worker.server.dicom.negotiation import AssociationRejection, Negotiation
+from worker.server.dicom.pdu import PduStream, ProtocolError, ReleasedError
 
 POLL_SECONDS = 0.1
 PAUSE_SECONDS = 1
 """While draining, an association that has gone this long without a file is taken to be idle."""
 SERVICE_PROVIDER = 2
-MAX_GREETINGS = 64
-"""Connections that have not yet asked to associate."""
+MAX_PENDING_CONNECTIONS = 64
+"""The limit on connections that have not yet asked to associate."""
 
 log = structlog.get_logger()
 
 
 class DicomListener(socketserver.ThreadingTCPServer):
+    """Accepts connections on the DICOM port, which is bound on construction."""
+
     daemon_threads = True
     socket: Listener
 
-    def __init__(self, reception: IntakeContext, tls: ssl.SSLContext | None) -> None:
-        settings = reception.settings
-        self.reception = reception
+    def __init__(self, intake: IntakeContext, tls: ssl.SSLContext | None) -> None:
+        settings = intake.settings
+        self.intake = intake
         self.tls = tls
-        self.calls: set[_Call] = set()
-        self.places = threading.Semaphore(settings.max_associations)
+        self.connections: set[_ConnectionHandler] = set()
+        self.slots = threading.Semaphore(settings.max_associations)
         listening = listen_on(settings.host, settings.dicom_port, "Check THYRAD_DICOM_PORT and THYRAD_HOST.")
-        self.socket = Listener(listening, "dicom", settings.max_associations + MAX_GREETINGS)
-        socketserver.BaseServer.__init__(self, self.socket.getsockname(), _Call)
+        self.socket = Listener(listening, "dicom", settings.max_associations + MAX_PENDING_CONNECTIONS)
+        socketserver.BaseServer.__init__(self, self.socket.getsockname(), _ConnectionHandler)
 
     @contextmanager
     def listening(self) -> Iterator[int]:
-        """Gives the port. On leaving, senders that are at work get some time to finish."""
+        """Serve until the block ends, and yield the port. On exit, active senders get time to finish."""
         threading.Thread(target=self.serve_forever, args=(POLL_SECONDS,), name="dicom").start()
         try:
             yield self.server_address[1]
@@ -58,32 +60,32 @@ class DicomListener(socketserver.ThreadingTCPServer):
             self.shutdown()
             self.server_close()
             deadline = time.monotonic() + DRAIN_SECONDS
-            while self.calls:
-                for call in self.calls.copy():
-                    if call.idle_seconds > PAUSE_SECONDS or time.monotonic() > deadline:
-                        hang_up(call.request)
+            while self.connections:
+                for connection in self.connections.copy():
+                    if connection.idle_seconds > PAUSE_SECONDS or time.monotonic() > deadline:
+                        hang_up(connection.request)
                 time.sleep(POLL_SECONDS)
 
     def service_actions(self) -> None:
         self.socket.expire()
 
-    def take_place(self) -> bool:
-        """Count one more association. With no place left, one that has long been idle gives up its own."""
-        if self.places.acquire(blocking=False):
+    def acquire_slot(self) -> bool:
+        """Take an association slot. If none is free, close an association that has long been idle."""
+        if self.slots.acquire(blocking=False):
             return True
-        associated = (call for call in self.calls.copy() if call.calling is not None)
-        idlest = max(associated, key=lambda call: call.idle_seconds, default=None)
+        associated = (connection for connection in self.connections.copy() if connection.calling is not None)
+        idlest = max(associated, key=lambda connection: connection.idle_seconds, default=None)
         if idlest is None or idlest.idle_seconds < SILENCE_SECONDS:
             return False
         idlest.log_closing("it was idle, and another caller needed its place")
         hang_up(idlest.request)
-        return self.places.acquire(timeout=PAUSE_SECONDS)
+        return self.slots.acquire(timeout=PAUSE_SECONDS)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         log.exception("association_failed")
 
 
-class _Call(socketserver.BaseRequestHandler):
+class _ConnectionHandler(socketserver.BaseRequestHandler):
     server: DicomListener
     request: socket.socket
 
@@ -92,12 +94,12 @@ class _Call(socketserver.BaseRequestHandler):
         self._address = str(getattr(address, "ipv4_mapped", None) or address)
         self._idle_since: float | None = time.monotonic()
         self.calling: str | None = None
-        """Set once it is associated."""
-        self.server.calls.add(self)
+        """The calling AE title, once the association is accepted."""
+        self.server.connections.add(self)
 
     def finish(self) -> None:
         self.request.close()
-        self.server.calls.discard(self)
+        self.server.connections.discard(self)
 
     @property
     def idle_seconds(self) -> float:
@@ -108,17 +110,21 @@ class _Call(socketserver.BaseRequestHandler):
         log.warning("association_closed", address=self._address, calling=self.calling, cause=cause)
 
     def handle(self) -> None:
-        with suppress(OSError):  # The peer has gone or fallen silent. A file in hand has said so.
-            if self._greet():
-                with closing(Wire(self.request)) as wire:
-                    self._converse(wire)
+        with suppress(OSError):  # The peer has gone or timed out. An interrupted file has logged that.
+            if self._handshake():
+                with closing(PduStream(self.request)) as stream:
+                    self._run_protocol(stream)
 
-    def _greet(self) -> bool:
-        """A port check, a stranger or a stalled handshake takes no association's place."""
+    def _handshake(self) -> bool:
+        """Check the caller's address and start TLS. Return whether to go on.
+
+        This comes first, so that a port check, an unknown caller or a stalled handshake takes no association
+        slot.
+        """
         self.request.settimeout(GREETING_SECONDS)
         if not self.request.recv(1, socket.MSG_PEEK):
             return False
-        callers = self.server.reception.settings.callers
+        callers = self.server.intake.settings.callers
         if callers and not any(caller.may_call_from(self._address) for caller in callers):
             self._log_rejection("its address is not in THYRAD_DICOM_CALLERS")
             return False
@@ -133,11 +139,11 @@ class _Call(socketserver.BaseRequestHandler):
             return False
         return True
 
-    def _converse(self, wire: Wire) -> None:
+    def _run_protocol(self, stream: PduStream) -> None:
         try:
-            self._associate(wire, Proposal(wire.read_request()))
+            self._associate(stream, Negotiation(stream.read_request()))
         except ReleasedError:
-            wire.send(A_RELEASE_RP().encode())
+            stream.send(A_RELEASE_RP().encode())
         except (ProtocolError, TimeoutError) as error:
             if isinstance(error, ProtocolError):
                 log.warning("association_aborted", address=self._address, cause=str(error))
@@ -145,49 +151,51 @@ class _Call(socketserver.BaseRequestHandler):
                 self.log_closing(f"it sent nothing for {self.request.gettimeout():g} s")
             abort = A_ABORT_RQ()
             abort.source, abort.reason_diagnostic = SERVICE_PROVIDER, 0
-            wire.send(abort.encode())
+            stream.send(abort.encode())
 
-    def _associate(self, wire: Wire, proposal: Proposal) -> None:
-        reception, calling, called = self.server.reception, proposal.calling, proposal.called
-        rejection = proposal.rejection(self._address, reception.settings, reception.routes)
-        if rejection or not self.server.take_place():
-            rejection = rejection or Rejection.BUSY
-            # In what is not DICOM, the titles' place may hold anything, such as a patient's name.
-            titles = {} if rejection is Rejection.NOT_DICOM else {"calling": calling, "called": called}
+    def _associate(self, stream: PduStream, negotiation: Negotiation) -> None:
+        intake, calling, called = self.server.intake, negotiation.calling, negotiation.called
+        rejection = negotiation.rejection(self._address, intake.settings, intake.routes)
+        if rejection or not self.server.acquire_slot():
+            rejection = rejection or AssociationRejection.BUSY
+            # In another protocol, the title fields may hold anything, such as a patient's name.
+            titles = (
+                {} if rejection is AssociationRejection.NOT_DICOM else {"calling": calling, "called": called}
+            )
             self._log_rejection(rejection.cause, **titles)
-            wire.send(rejection.encode())
+            stream.send(rejection.encode())
             return
-        transfer = Transfer(reception, Sender(f"C-STORE from {calling}", calling, called))
+        transfer = Transfer(intake, Sender(f"C-STORE from {calling}", calling, called))
         try:
             self.calling = calling
             self.server.socket.wait_for(self.client_address, math.inf)
             _keep_alive(self.request)
-            if undecodable := proposal.undecodable:
+            if undecodable := negotiation.undecodable:
                 log.warning("transfer_syntax_refused", calling=calling, syntaxes=undecodable)
-            wire.send(proposal.acceptance())
-            syntaxes = proposal.syntaxes
+            stream.send(negotiation.acceptance())
+            syntaxes = negotiation.syntaxes
             while True:
                 self.request.settimeout(IDLE_SECONDS)
-                wire.wait()
+                stream.wait()
                 self.request.settimeout(SILENCE_SECONDS)
-                self._serve(wire, transfer, syntaxes)
+                self._serve_request(stream, transfer, syntaxes)
         finally:
             transfer.end()
-            self.server.places.release()
+            self.server.slots.release()
 
-    def _serve(self, wire: Wire, transfer: Transfer, syntaxes: Mapping[int, str]) -> None:
-        context_id, encoded = wire.read_command()
+    def _serve_request(self, stream: PduStream, transfer: Transfer, syntaxes: Mapping[int, str]) -> None:
+        context_id, encoded = stream.read_command()
         command = Command.decode(encoded)
         if context_id not in syntaxes:
             raise ProtocolError("it used a presentation context that was not accepted")
         if command.field == C_ECHO:
-            wire.send_command(context_id, command.response(Status.SUCCESS))
+            stream.send_command(context_id, command.response(Status.SUCCESS))
         elif command.field == C_STORE and command.has_data_set:
             self._idle_since = None
-            answer = _store(
-                transfer, command.file_header(syntaxes[context_id]), wire.read_data_set(context_id)
+            result = _store(
+                transfer, command.file_header(syntaxes[context_id]), stream.read_data_set(context_id)
             )
-            wire.send_command(context_id, command.response(answer.status, answer.comment))
+            stream.send_command(context_id, command.response(result.status, result.comment))
             self._idle_since = time.monotonic()
         else:
             raise ProtocolError("it asked for something other than C-ECHO or C-STORE")
@@ -197,7 +205,7 @@ class _Call(socketserver.BaseRequestHandler):
 
 
 def _keep_alive(connection: socket.socket) -> None:
-    """So that a firewall remembers an idle association, and a scanner that was switched off is noticed."""
+    """Switch on TCP keep-alive, so that firewalls keep an idle association and a dead peer is noticed."""
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
     if hasattr(socket, "TCP_KEEPIDLE"):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, math.ceil(SILENCE_SECONDS))

@@ -18,11 +18,13 @@ _DATA_SET_TYPE, _STATUS, _ERROR_COMMENT, _SOP_INSTANCE = 0x0800, 0x0900, 0x0902,
 _NO_DATA_SET = 0x0101
 _RESPONSE_BIT = 0x8000
 _VALUE_BYTES = 64
-"""The most that a UID or a comment may have."""
+"""The maximum length of a UID or a comment."""
 
 
 @dataclass(frozen=True)
 class Command:
+    """The command set of a DIMSE request."""
+
     field: int
     message_id: int
     sop_class: bytes
@@ -31,6 +33,7 @@ class Command:
 
     @classmethod
     def decode(cls, encoded: bytes) -> Self:
+        """Decode a command set, or raise ProtocolError."""
         try:
             elements = data_element_generator(io.BytesIO(encoded), True, True)
             values = {int(element.tag): bytes(element.value or b"") for element in elements}
@@ -44,6 +47,7 @@ class Command:
         return cls(field, message_id, sop_class, sop_instance, data_set_type != _NO_DATA_SET)
 
     def response(self, status: int, comment: str = "") -> bytes:
+        """Encode the command set of the response."""
         values = {
             _SOP_CLASS: _even(self.sop_class),
             _FIELD: _short(self.field | _RESPONSE_BIT),
@@ -59,7 +63,10 @@ class Command:
         return struct.pack("<HHLL", 0, 0, 4, len(body)) + body
 
     def file_header(self, transfer_syntax: str) -> bytes:
-        """It says nothing of the sender or the time, so that a resend is the same file."""
+        """Encode the preamble and file meta information that turn the data set into a DICOM file.
+
+        They name neither the sender nor the time, so that a resend is the same file, byte for byte.
+        """
         uids = {
             0x02: self.sop_class,
             0x03: self.sop_instance,

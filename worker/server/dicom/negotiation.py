@@ -1,4 +1,4 @@
-"""Answers a request to associate: who may call, which SOP classes, and in which transfer syntax."""
+"""Association negotiation: who may call, with which SOP classes, and in which transfer syntax."""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -12,7 +12,12 @@ from pynetdicom.sop_class import uid_to_service_class
 from pipeline.dicom.dataset import standard_name
 from pipeline.dicom.syntaxes import TRANSFER_SYNTAXES, VIDEO_SYNTAXES
 from worker.intake.routing import Routes
-from worker.server.dicom.association import APPLICATION_CONTEXT, AssociationRequest, Context, Decision
+from worker.server.dicom.association import (
+    APPLICATION_CONTEXT,
+    AssociationRequest,
+    ContextResult,
+    PresentationContext,
+)
 from worker.settings.settings import Settings
 
 VERIFICATION = "1.2.840.10008.1.1"
@@ -30,7 +35,7 @@ LOSSY_SYNTAXES = VIDEO_SYNTAXES | {
 _ACCEPTED, _CLASS_NOT_SUPPORTED, _SYNTAXES_NOT_SUPPORTED = 0, 3, 4
 
 
-class Rejection(Enum):
+class AssociationRejection(Enum):
     """The result, source and reason of an A-ASSOCIATE-RJ, and the cause to log."""
 
     NOT_DICOM = 1, 1, 2, "it named another application context"
@@ -48,61 +53,70 @@ class Rejection(Enum):
         return pdu.encode()
 
 
-class Proposal:
+class Negotiation:
+    """Decodes an A-ASSOCIATE-RQ, and decides the answer."""
+
     def __init__(self, encoded: bytes) -> None:
         self._request = AssociationRequest.decode(encoded)
-        self._decisions = list(map(_decide, self._request.contexts))
+        self._results = list(map(_decide, self._request.contexts))
         self.calling, self.called = self._request.calling, self._request.called
 
     @property
     def syntaxes(self) -> dict[int, UID]:
-        """By the id of each accepted context."""
-        return {context.id: syntax for context, result, syntax in self._decisions if result == _ACCEPTED}
+        """The chosen transfer syntax, by the id of each accepted presentation context."""
+        return {context.id: syntax for context, result, syntax in self._results if result == _ACCEPTED}
 
     @property
     def undecodable(self) -> list[str]:
-        """The standard transfer syntaxes of storage classes for which nothing else was offered."""
-        served = {context.sop_class for context, result, _ in self._decisions if result == _ACCEPTED}
-        refused = (
-            syntax
-            for context, result, syntax in self._decisions
-            if result == _SYNTAXES_NOT_SUPPORTED and context.syntaxes and context.sop_class not in served
-        )
-        return sorted(set(map(standard_name, refused)))
+        """The names of unsupported transfer syntaxes, for storage classes that were offered in no other."""
+        served = {context.sop_class for context, result, _ in self._results if result == _ACCEPTED}
+        names = set()
+        for context, result, syntax in self._results:
+            if result == _SYNTAXES_NOT_SUPPORTED and context.syntaxes and context.sop_class not in served:
+                names.add(standard_name(syntax))
+        return sorted(names)
 
-    def rejection(self, address: str, settings: Settings, routes: Routes) -> Rejection | None:
-        """With no allow-list, which only loopback may have, any titles will do."""
+    def rejection(self, address: str, settings: Settings, routes: Routes) -> AssociationRejection | None:
+        """Return why the association is rejected, or None.
+
+        With no allow-list, which is possible only on loopback, any AE titles are accepted.
+        """
         if self._request.application_context != APPLICATION_CONTEXT:
-            return Rejection.NOT_DICOM
+            return AssociationRejection.NOT_DICOM
         if not (callers := settings.callers):
             return None
         if not any(caller.title == self.calling and caller.may_call_from(address) for caller in callers):
-            return Rejection.UNKNOWN_CALLER
+            return AssociationRejection.UNKNOWN_CALLER
         if self.called != settings.ae_title and not routes.answers_to(self.called):
-            return Rejection.UNKNOWN_TITLE
+            return AssociationRejection.UNKNOWN_TITLE
         return None
 
     def acceptance(self) -> bytes:
-        return self._request.acceptance(self._decisions)
+        """Encode the A-ASSOCIATE-AC PDU."""
+        return self._request.acceptance(self._results)
 
 
-def _decide(context: Context) -> Decision:
+def _decide(context: PresentationContext) -> ContextResult:
     syntax = _choose_syntax(context.syntaxes)
     if not context.sop_class or not _is_served(context.sop_class):
         result = _CLASS_NOT_SUPPORTED
     else:
         result = _ACCEPTED if syntax else _SYNTAXES_NOT_SUPPORTED
-    return Decision(context, result, syntax or next(iter(context.syntaxes), uid.ImplicitVRLittleEndian))
+    return ContextResult(context, result, syntax or next(iter(context.syntaxes), uid.ImplicitVRLittleEndian))
 
 
 def _is_served(sop_class: UID) -> bool:
-    """Retired and private classes too: a router that forwards whole studies must not fail on one object."""
+    """Return whether a SOP class is accepted.
+
+    Retired and private storage classes are, so that a router that forwards whole studies never fails on one
+    object.
+    """
     if sop_class == VERIFICATION or sop_class.startswith(STORAGE_ROOT) or sop_class.is_private:
         return True
     return uid_to_service_class(sop_class) is StorageServiceClass
 
 
 def _choose_syntax(offered: Sequence[UID]) -> UID | None:
-    """The sender's first choice, unless that could make it throw detail away."""
+    """Choose the first supported lossless transfer syntax, or failing that the first supported lossy one."""
     usable = [syntax for syntax in offered if syntax in TRANSFER_SYNTAXES]
     return min(usable, key=lambda syntax: syntax in LOSSY_SYNTAXES, default=None)

@@ -1,8 +1,4 @@
-"""The framing of PS3.8 section 9.3, read as a stream so that memory is flat whatever a peer claims.
-
-pynetdicom's own listener polls in two threads for each association, which costs more than all the rest of
-intake. Here one thread blocks on the socket.
-"""
+"""PDU framing, PS3.8 section 9.3. PDUs are read as a stream, so memory is flat whatever length they claim."""
 
 import io
 import socket
@@ -12,15 +8,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 BUFFER_BYTES = 256 << 10
-NEGOTIATION_BYTES = 1 << 20
-COMMAND_BYTES = 64 << 10
+MAX_REQUEST_BYTES = 1 << 20
+MAX_COMMAND_BYTES = 64 << 10
 
 _PDU_HEADER = struct.Struct(">BxL")
 _FRAGMENT_HEADER = struct.Struct(">LBB")
 _COMMAND_BIT, _LAST_BIT = 1, 2
 
 
-class Pdu(IntEnum):
+class PduType(IntEnum):
     ASSOCIATE = 1
     ACCEPT = 2
     DATA = 4
@@ -29,7 +25,7 @@ class Pdu(IntEnum):
 
 
 class ProtocolError(Exception):
-    """The peer does not speak DICOM as it should. The message quotes nothing that it sent."""
+    """The peer has broken the DICOM protocol. The message quotes nothing that it sent."""
 
 
 class ReleasedError(Exception):
@@ -43,12 +39,15 @@ class _Fragment(NamedTuple):
     is_last: bool
 
 
-def encode_pdu(kind: Pdu, body: bytes) -> bytes:
+def encode_pdu(kind: PduType, body: bytes) -> bytes:
     return _PDU_HEADER.pack(kind, len(body)) + body
 
 
-class Wire:
-    """Raises `ConnectionError` once the peer has aborted or gone, and `TimeoutError` if it falls silent."""
+class PduStream:
+    """Reads and writes the PDUs of one connection, blocking on its socket.
+
+    Reads raise `ConnectionError` once the peer has aborted or gone, and `TimeoutError` if it falls silent.
+    """
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
@@ -63,25 +62,25 @@ class Wire:
         self._stream.peek(1)
 
     def read_request(self) -> bytes:
-        """The body of the A-ASSOCIATE-RQ."""
+        """Read the A-ASSOCIATE-RQ, and return its body."""
         kind, length = _PDU_HEADER.unpack(self._read(_PDU_HEADER.size))
-        if kind != Pdu.ASSOCIATE or length > NEGOTIATION_BYTES:
+        if kind != PduType.ASSOCIATE or length > MAX_REQUEST_BYTES:
             raise ProtocolError("it did not begin with a request to associate; is it using TLS or HTTP?")
         return self._read(length)
 
     def read_command(self) -> tuple[int, bytes]:
-        """The id of its presentation context, and the command set."""
+        """Read a command set, and return its presentation context's id and its bytes."""
         command = b""
         while True:
             fragment = self._next_fragment()
-            if not fragment.is_command or len(command) + fragment.size > COMMAND_BYTES:
+            if not fragment.is_command or len(command) + fragment.size > MAX_COMMAND_BYTES:
                 raise ProtocolError("it sent something other than a command")
             command += self._read(fragment.size)
             if fragment.is_last:
                 return fragment.context_id, command
 
     def read_data_set(self, context_id: int) -> Iterator[bytes]:
-        """In blocks, as they come."""
+        """Yield the data set in blocks, as they arrive."""
         while True:
             fragment = self._next_fragment()
             if fragment.is_command or fragment.context_id != context_id:
@@ -96,8 +95,9 @@ class Wire:
                 return
 
     def send_command(self, context_id: int, command: bytes) -> None:
+        """Send a command set in one P-DATA-TF PDU."""
         fragment = _FRAGMENT_HEADER.pack(len(command) + 2, context_id, _COMMAND_BIT | _LAST_BIT) + command
-        self.send(encode_pdu(Pdu.DATA, fragment))
+        self.send(encode_pdu(PduType.DATA, fragment))
 
     def send(self, pdu: bytes) -> None:
         self._connection.sendall(pdu)
@@ -108,12 +108,12 @@ class Wire:
     def _next_fragment(self) -> _Fragment:
         while not self._left_in_pdu:
             kind, length = _PDU_HEADER.unpack(self._read(_PDU_HEADER.size))
-            if kind == Pdu.RELEASE:
+            if kind == PduType.RELEASE:
                 self._read(4)
                 raise ReleasedError
-            if kind == Pdu.ABORT:
+            if kind == PduType.ABORT:
                 raise ConnectionAbortedError
-            if kind != Pdu.DATA:
+            if kind != PduType.DATA:
                 raise ProtocolError("it sent an unexpected kind of PDU")
             self._left_in_pdu = length
         length, context_id, control = _FRAGMENT_HEADER.unpack(self._read(_FRAGMENT_HEADER.size))

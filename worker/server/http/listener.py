@@ -16,11 +16,13 @@ from worker.common.timeouts import DRAIN_SECONDS, SILENCE_SECONDS
 from worker.settings.settings import Settings
 
 MAX_CONNECTIONS = 512
-PATIENCE_SECONDS = SILENCE_SECONDS + 5
-"""A route that times its own sender gets to answer first."""
+READ_TIMEOUT_SECONDS = SILENCE_SECONDS + 5
+"""Longer than the routes' own timeout, so that a route can answer a silent sender first."""
 
 
 class HttpListener:
+    """Runs uvicorn on the HTTP port, which is bound on construction."""
+
     def __init__(self, settings: Settings, application: FastAPI, tls: ssl.SSLContext | None) -> None:
         listening = listen_on(settings.host, settings.http_port, "Check THYRAD_HTTP_PORT and THYRAD_HOST.")
         self._socket = Listener(listening, "http", MAX_CONNECTIONS)
@@ -40,12 +42,12 @@ class HttpListener:
         self._server = _Server(config, self._socket)
 
     def stop(self) -> None:
-        """Take no new request. Those in hand get some time to finish."""
+        """Stop accepting requests. Those in progress get some time to finish."""
         self._server.should_exit = True
 
     @contextmanager
     def listening(self) -> Iterator[int]:
-        """Gives the port."""
+        """Serve until the block ends, and yield the port."""
         thread = threading.Thread(target=self._server.run, args=([self._socket],), name="http")
         port = self._socket.getsockname()[1]
         thread.start()
@@ -67,14 +69,14 @@ class _Server(uvicorn.Server):
 
 
 def _with_deadlines(application: ASGIApp, listener: Listener) -> ASGIApp:
-    """A connection has no deadline while its request is served, unless the body is being waited for."""
+    """Wrap an application so that a connection times out only while thyrad is waiting for the client."""
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         peer, more_body = tuple(scope["client"] or ()), True
 
         async def receive_in_time() -> Message:
             nonlocal more_body
-            listener.wait_for(peer, PATIENCE_SECONDS if more_body else math.inf)
+            listener.wait_for(peer, READ_TIMEOUT_SECONDS if more_body else math.inf)
             message = await receive()
             more_body = message.get("more_body", False)
             listener.wait_for(peer, math.inf)
@@ -84,6 +86,6 @@ def _with_deadlines(application: ASGIApp, listener: Listener) -> ASGIApp:
         try:
             await application(scope, receive_in_time, send)
         finally:
-            listener.wait_for(peer, PATIENCE_SECONDS)  # To read the answer, and to ask again.
+            listener.wait_for(peer, READ_TIMEOUT_SECONDS)  # To read the answer, and to ask again.
 
     return serve

@@ -1,4 +1,4 @@
-"""The HTTP interface for a router: send a study, hurry it, call it complete, and ask for its result."""
+"""The HTTP API for a DICOM router: send a study, make it urgent, declare it complete, and get its result."""
 
 import time
 from typing import Annotated
@@ -17,7 +17,7 @@ from worker.intake.routing import Sender
 from worker.results.as_json import json_line
 from worker.results.filters import Filter
 from worker.results.reports import Report, find_studies, read_reports
-from worker.server.http.stow import Body, response_to
+from worker.server.http.stow import MultipartBody, build_response
 from worker.store.audit import audit
 from worker.store.database import Database
 from worker.store.states import Priority
@@ -33,18 +33,19 @@ NO_SUCH_STUDY = "No image of that study has been received."
 StudyUid = Annotated[str, Path(pattern=r"^[0-9][0-9.]{0,63}$")]
 
 
-def router_api(reception: IntakeContext) -> APIRouter:
-    api, database = APIRouter(), reception.database
+def router_api(intake: IntakeContext) -> APIRouter:
+    """Build the routes. The caller must add authentication."""
+    api, database = APIRouter(), intake.database
 
     @api.post("/dicom-web/studies")
     async def store(request: Request, priority: Priority | None = None, complete: bool = False) -> Response:
-        return await _store(request, Transfer(reception, SENDER, priority), complete)
+        return await _store(request, Transfer(intake, SENDER, priority), complete)
 
     @api.post("/dicom-web/studies/{study_uid}")
     async def store_in_study(
         request: Request, study_uid: StudyUid, priority: Priority | None = None, complete: bool = False
     ) -> Response:
-        return await _store(request, Transfer(reception, SENDER, priority, study_uid), complete)
+        return await _store(request, Transfer(intake, SENDER, priority, study_uid), complete)
 
     @api.post("/api/studies/{study_uid}/urgent", status_code=204)
     def hurry(study_uid: StudyUid) -> None:
@@ -72,7 +73,7 @@ def router_api(reception: IntakeContext) -> APIRouter:
 
 
 async def _store(request: Request, transfer: Transfer, complete: bool) -> Response:
-    body = Body(transfer, request.headers.get("content-type"))
+    body = MultipartBody(transfer, request.headers.get("content-type"))
     blocks = request.stream()
     try:
         while True:
@@ -88,10 +89,10 @@ async def _store(request: Request, transfer: Transfer, complete: bool) -> Respon
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(body.close)
     # A study is not complete without a file that was refused, and an unreadable one may be of any study.
-    if complete and all(answer.status is Status.SUCCESS for answer in body.answers):
-        study_uids = {answer.header.study_uid for answer in body.answers if answer.header and answer.stored}
+    if complete and all(part.status is Status.SUCCESS for part in body.results):
+        study_uids = {part.header.study_uid for part in body.results if part.header and part.stored}
         await to_thread.run_sync(complete_studies, transfer.context.database, study_uids)
-    return response_to(body.answers, request.headers.get("accept", ""))
+    return build_response(body.results, request.headers.get("accept", ""))
 
 
 def _report(database: Database, study_uid: str) -> Report:

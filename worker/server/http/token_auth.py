@@ -1,4 +1,4 @@
-"""Lets a router in over HTTP by the token. With none set, a local program may send, but not read."""
+"""Token authentication for the router API."""
 
 import base64
 import secrets
@@ -13,7 +13,9 @@ from worker.settings.web import is_loopback
 log = structlog.get_logger()
 
 
-class RouterGuard:
+class TokenAuth:
+    """Checks THYRAD_HTTP_TOKEN, as a dependency. With none set, a local program may send but not read."""
+
     def __init__(self, settings: Settings) -> None:
         self._token = settings.http_token.get_secret_value().encode() if settings.http_token else None
 
@@ -26,12 +28,12 @@ class RouterGuard:
                 )
             if request.method != "POST":
                 raise _refusal(request, 403, "Results are served only once THYRAD_HTTP_TOKEN is set.")
-        elif not secrets.compare_digest(_offered(request.headers.get("authorization", "")), self._token):
+        elif not secrets.compare_digest(_token_in(request.headers.get("authorization", "")), self._token):
             raise _refusal(request, 401, "Send THYRAD_HTTP_TOKEN as `Authorization: Bearer TOKEN`.")
 
 
-def _offered(authorization: str) -> bytes:
-    """Some routers know only Basic, whose password is then the token."""
+def _token_in(authorization: str) -> bytes:
+    """Return the token in an Authorization header. For routers that know only Basic, it is the password."""
     scheme, _, credentials = authorization.partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):

@@ -19,7 +19,7 @@ from tests.support.site import SUSPICIOUS, Site, scan
 from worker.common.errors import DeliveryError, SettingsError, UndeliverableError, UnreachableError
 from worker.delivery.render_process import make_and_spool
 from worker.delivery.sender import OutboxSender
-from worker.delivery.transport import transport_to
+from worker.delivery.transport import connector_for
 from worker.settings.delivery import DeliveryMode
 from worker.settings.settings import Settings, load_settings
 
@@ -52,7 +52,7 @@ def identities(tmp_path_factory):
 
 def send(objects, destination, **changes):
     settings = Settings(destination=destination, **changes)
-    with transport_to(settings.destination_address, settings)() as store:
+    with connector_for(settings.destination_address, settings)() as store:
         for path, sop_uid in objects:
             store(path, sop_uid)
 
@@ -216,4 +216,4 @@ def test_a_certificate_is_never_ignored_and_a_password_never_shown(tmp_path):
     )
     assert str(settings.destination_address) == "http://127.0.0.1/dicom-web"
     with pytest.raises(SettingsError, match="A certificate is set"):
-        transport_to(settings.destination_address, settings)
+        connector_for(settings.destination_address, settings)

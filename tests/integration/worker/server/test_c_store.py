@@ -141,17 +141,17 @@ def test_an_absent_database_makes_the_sender_retry(database_url, postgresql, sit
 
 def test_senders_share_a_commit_and_one_bad_file_fails_alone(site, ports, monkeypatch):
     sizes, others_wait = [], threading.Semaphore(0)
-    admit, submit = group_commit.ImageRecorder.admit, group_commit.GroupCommitter.submit
+    record, submit = group_commit.ImageRecorder.record, group_commit.GroupCommitter.submit
 
-    def slow_admit(self, arrivals, quiet_seconds):
-        sizes.append(len(arrivals))
+    def slow_record(self, files, quiet_seconds):
+        sizes.append(len(files))
         for _ in range(4 if len(sizes) == 1 else 0):
             assert others_wait.acquire(timeout=60)
-        if any(each.header.study_uid == Exam("bad").study_uid for each in arrivals):
+        if any(each.header.study_uid == Exam("bad").study_uid for each in files):
             raise ValueError
-        return admit(self, arrivals, quiet_seconds)
+        return record(self, files, quiet_seconds)
 
-    monkeypatch.setattr(group_commit.ImageRecorder, "admit", slow_admit)
+    monkeypatch.setattr(group_commit.ImageRecorder, "record", slow_record)
     monkeypatch.setattr(
         group_commit.GroupCommitter, "submit", lambda *args: (submit(*args), others_wait.release())
     )

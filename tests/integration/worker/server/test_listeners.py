@@ -31,7 +31,7 @@ from tests.support.serving import (
 )
 from tests.support.site import scan
 from worker.server.dicom import listener as dicom
-from worker.server.dicom.negotiation import Proposal
+from worker.server.dicom.negotiation import Negotiation
 from worker.server.dicom.pdu import ProtocolError
 from worker.server.http import listener as http
 
@@ -148,12 +148,14 @@ def test_odd_requests_that_dcmtk_accepts_are_accepted_and_still_meet_the_allow_l
 @given(st.integers(0, len(request())), st.binary(max_size=8), st.integers(0, 8))
 def test_any_damaged_request_is_answered_or_refused_in_plain_words(at, inserted, removed):
     try:
-        proposal = Proposal(request()[:at] + inserted + request()[at + removed :])
+        negotiation = Negotiation(request()[:at] + inserted + request()[at + removed :])
     except ProtocolError as error:
         assert "cannot be read" in str(error)
     else:
-        assert proposal.acceptance()[0] == ACCEPTED
-        assert all(text.isprintable() for text in (proposal.calling, proposal.called, *proposal.undecodable))
+        assert negotiation.acceptance()[0] == ACCEPTED
+        assert all(
+            text.isprintable() for text in (negotiation.calling, negotiation.called, *negotiation.undecodable)
+        )
 
 
 def test_an_association_may_idle_between_images_and_its_end_is_logged(site, ports, monkeypatch):

@@ -2,19 +2,19 @@ import threading
 
 from sqlalchemy import event
 
-from worker.intake import open_transfers as holds_module
-from worker.intake.open_transfers import Hold, Holds, add_holds
+from worker.intake import open_transfers as module
+from worker.intake.open_transfers import OpenTransfers, TransferKey, insert_transfers
 from worker.store.tables import transfers
 
 
-def test_a_hold_that_is_renewed_while_it_ends_keeps_its_row(site, monkeypatch):
-    holds, hold = Holds(site.settings, site.database), Hold("1.2.3", "token")
+def test_a_transfer_that_is_renewed_while_it_ends_keeps_its_row(site, monkeypatch):
+    open_transfers, key = OpenTransfers(site.settings, site.database), TransferKey("1.2.3", "token")
 
     def receive_an_image():
-        if not holds.renew(hold):
+        if not open_transfers.renew(key):
             with site.database.writing() as connection:
-                add_holds(connection, [hold], 60)
-        holds.linger(hold)
+                insert_transfers(connection, [key], 60)
+        open_transfers.keep_open(key)
 
     receive_an_image()
     sender = threading.Thread(target=receive_an_image)
@@ -26,11 +26,11 @@ def test_a_hold_that_is_renewed_while_it_ends_keeps_its_row(site, monkeypatch):
 
     event.listen(site.database.engine, "begin", interrupt)
     with monkeypatch.context() as patch:
-        patch.setattr(holds_module, "IDLE_SECONDS", 0)
-        holds.tick()
+        patch.setattr(module, "IDLE_SECONDS", 0)
+        open_transfers.tick()
     sender.join()
-    holds.tick()
+    open_transfers.tick()
     assert site.count(transfers) == 1
-    holds.let_go("token")
-    holds.tick()
+    open_transfers.close("token")
+    open_transfers.tick()
     assert site.count(transfers) == 0

@@ -33,9 +33,9 @@ from tests.support.detections import (
 )
 from tests.support.pacs import dsrdump, errors_in, items, replaced, values
 from worker.common.errors import UndeliverableError
-from worker.delivery.documents import make_object
+from worker.delivery.documents import render_object
 from worker.delivery.leases import REPORT
-from worker.delivery.report_data import Signature, SourceImage, Subject
+from worker.delivery.report_data import ReportData, ReportSignature, SourceImage
 
 EXAM = Exam("a", Patient("MRN-1", "GENERAL", "Doe^Jane", 50), accession="ACC-1", synthetic=False)
 FRAME = np.full((300, 400), 90, np.uint8)
@@ -49,14 +49,14 @@ EXCUSED = ('Illegal root for UID - "999.', "Referenced SOP Class that is not mul
 IN_PLACE = SimpleNamespace(file=lambda digest: nullcontext(Path(digest)))
 
 
-def subject_of(findings_by_path, *, labels=KWAK, age_years=50, **changes):
+def report_data_of(findings_by_path, *, labels=KWAK, age_years=50, **changes):
     headers = {path: read_header(path) for path in findings_by_path}
     findings = {headers[path].sop_uid: found for path, found in findings_by_path.items()}
     result = aggregate_study(findings, labels, system=labels.system, age_years=age_years)
     sources = [
         SourceImage(h.sop_class_uid, h.sop_uid, h.series_uid, str(path)) for path, h in headers.items()
     ]
-    subject = Subject(
+    data = ReportData(
         report_uid="2.25.1",
         released_at=MOMENT,
         study_uid=next(iter(headers.values())).study_uid,
@@ -67,7 +67,7 @@ def subject_of(findings_by_path, *, labels=KWAK, age_years=50, **changes):
         bundle_id="starter-0123456789ab",
         bundle_status=BundleStatus.RESEARCH,
     )
-    return replace(subject, **changes)
+    return replace(data, **changes)
 
 
 @pytest.fixture
@@ -79,19 +79,19 @@ def scan(tmp_path):
 def made(tmp_path):
     """An object that both checkers have passed."""
 
-    def make(subject, number=REPORT, excused=()):
+    def make(data, number=REPORT, excused=()):
         path = tmp_path / f"made-{number}.dcm"
-        path.write_bytes(make_object(subject, number, IN_PLACE)[1])
+        path.write_bytes(render_object(data, number, IN_PLACE)[1])
         assert [error for error in errors_in(path) if not any(each in error for each in excused)] == []
         if number == REPORT:
-            assert subject.result.summary in dsrdump(path)
+            assert data.result.summary in dsrdump(path)
         return pydicom.dcmread(path)
 
     return make
 
 
 def test_a_report_has_the_outline_size_descriptors_and_algorithm(scan, made):
-    report = made(subject_of({scan: NODULE}))
+    report = made(report_data_of({scan: NODULE}))
     assert (report.StudyInstanceUID, report.AccessionNumber) == (EXAM.study_uid, "ACC-1")
     assert (report.PatientID, report.IssuerOfPatientID, report.PatientName) == (
         "MRN-1",
@@ -111,7 +111,7 @@ def test_a_report_has_the_outline_size_descriptors_and_algorithm(scan, made):
 
 def test_rule_5_a_grade_has_its_system_source_probabilities_and_range(scan, made):
     unsure = image(detection(scores=kwak_scores({"4A": 0.3, "4B": 0.4, "4C": 0.3})))
-    report = made(subject_of({scan: unsure}))
+    report = made(report_data_of({scan: unsure}))
     names = ["Assessment Category", "Grading system", "Source of the grade", "Recommended Follow-up"]
     names += [f"{end} category of the 90% range" for end in ("Lowest", "Highest")]
     assert [value for name in names for value in values(report, name)] == [
@@ -124,7 +124,7 @@ def test_rule_5_a_grade_has_its_system_source_probabilities_and_range(scan, made
 
 def test_rule_4_a_lower_bound_is_never_given_as_the_size(scan, made, tmp_path):
     def sizes(*detections):
-        report = made(subject_of({loop: image(*detections)}))
+        report = made(report_data_of({loop: image(*detections)}))
         return values(report, "Largest diameter, at least"), values(report, "Long axis")
 
     loop = save(wrap([FRAME, FRAME], EXAM), tmp_path / "loop.dcm")
@@ -134,14 +134,14 @@ def test_rule_4_a_lower_bound_is_never_given_as_the_size(scan, made, tmp_path):
 
 
 def test_rule_6_what_was_not_assessed_is_named_and_given_no_value(scan, made):
-    report = made(subject_of({scan: image(detection(descriptors=DescriptorProbabilities()))}))
+    report = made(report_data_of({scan: image(detection(descriptors=DescriptorProbabilities()))}))
     (named,) = values(report, "Not assessed")
     assert "margin" in named and "foci" in named
     assert values(report, "Margin") == values(report, "Foci") == []
 
 
 def test_rule_7_a_risk_of_malignancy_comes_with_its_prevalence(scan, made):
-    report = made(subject_of({scan: image(detection(scores=biopsy_scores(0.9)))}, labels=BIOPSIED))
+    report = made(report_data_of({scan: image(detection(scores=biopsy_scores(0.9)))}, labels=BIOPSIED))
     names = (
         "Probability of malignancy",
         "Prevalence of malignancy assumed",
@@ -153,7 +153,7 @@ def test_rule_7_a_risk_of_malignancy_comes_with_its_prevalence(scan, made):
 def test_rule_7_a_child_gets_no_advice_and_suspicion_is_not_called_malignancy(scan, made):
     labels = LabelScale(system=None, classes=("low", "high"), meaning="suspicion")
     risky = image(detection(scores={"low": 0.25, "high": 0.75}))
-    report = made(subject_of({scan: risky}, labels=labels, age_years=12))
+    report = made(report_data_of({scan: risky}, labels=labels, age_years=12))
     assert values(report, "Recommended Follow-up") == []
     assert values(report, "Probability of suspicion") == [75]
     assert "malignan" not in dsrdump(report.filename).lower()
@@ -169,25 +169,25 @@ def test_rule_7_a_child_gets_no_advice_and_suspicion_is_not_called_malignancy(sc
 )
 def test_rule_2_and_7_a_study_with_no_nodule_says_why(scan, made, reason, status, words, completion):
     findings = ImageFindings.refused(RefusalError(reason, "")) if reason else HEALTHY
-    report = made(subject_of({scan: findings}))
+    report = made(report_data_of({scan: findings}))
     assert (values(report, "Study status"), report.CompletionFlag) == ([status], completion)
     text = dsrdump(report.filename)
     assert words in text and "Lymph nodes were not assessed." in text and "normal" not in text.lower()
 
 
 def test_rule_8_each_object_is_marked_preliminary_and_research_until_signed(scan, made):
-    subject = subject_of({scan: NODULE})
-    report, capture = made(subject), made(subject, 1)
+    data = report_data_of({scan: NODULE})
+    report, capture = made(data), made(data, 1)
     assert (report.PreliminaryFlag, report.VerificationFlag) == ("PRELIMINARY", "UNVERIFIED")
     assert (values(report, "Review state"), values(report, "Model status")) == (["preliminary"], ["research"])
     assert all("preliminary, research model" in each.SeriesDescription for each in (report, capture))
     drawn = draw_key_image(
-        FRAME, subject.nodules[1], number=1, review="preliminary", bundle_status=BundleStatus.RESEARCH
+        FRAME, data.nodules[1], number=1, review="preliminary", bundle_status=BundleStatus.RESEARCH
     )
     assert np.abs(capture.pixel_array.astype(int) - drawn).mean() < 1
 
     signed = replace(
-        subject, report_uid="2.25.2", signature=Signature("Roe^Ann", MOMENT), replaces=("2.25.1",)
+        data, report_uid="2.25.2", signature=ReportSignature("Roe^Ann", MOMENT), replaces=("2.25.1",)
     )
     final = made(signed)
     assert (final.PreliminaryFlag, final.VerificationFlag) == ("FINAL", "VERIFIED")
@@ -201,25 +201,25 @@ def test_rule_8_each_object_is_marked_preliminary_and_research_until_signed(scan
 
 def test_the_key_image_of_a_large_frame_is_small(tmp_path, made):
     speckled = np.random.default_rng(0).integers(0, 256, (1200, 1920), np.uint8)
-    capture = made(subject_of({save(wrap(speckled, EXAM), tmp_path / "large.dcm"): NODULE}), 1)
+    capture = made(report_data_of({save(wrap(speckled, EXAM), tmp_path / "large.dcm"): NODULE}), 1)
     assert capture.Columns == 800 and Path(capture.filename).stat().st_size < 300_000
 
 
 def test_our_objects_are_known_as_ours_and_come_out_the_same_again(scan, made):
-    subject = subject_of({scan: NODULE})
+    data = report_data_of({scan: NODULE})
     for number in (REPORT, 1):
-        assert read_header(Path(made(subject, number).filename)).own_result
-        assert make_object(subject, number, IN_PLACE) == make_object(subject, number, IN_PLACE)
+        assert read_header(Path(made(data, number).filename)).own_result
+        assert render_object(data, number, IN_PLACE) == render_object(data, number, IN_PLACE)
 
 
 def test_a_cine_loop_gives_one_outline_a_track_with_its_frame(tmp_path, made):
     loop = save(wrap([FRAME] * 3, EXAM), tmp_path / "loop.dcm")
     growing = [detection(frame=n, outline=box(100, 80, 40 * n, 30), size=None) for n in (1, 3, 2)]
-    subject = subject_of({loop: image(*growing, detection(track=1, outline=box(5, 5, 20, 20)))})
-    regions = items(made(subject), "Image Region")
+    data = report_data_of({loop: image(*growing, detection(track=1, outline=box(5, 5, 20, 20)))})
+    regions = items(made(data), "Image Region")
     frames = [each.ContentSequence[0].ReferencedSOPSequence[0].ReferencedFrameNumber for each in regions]
     assert sorted(frames) == [1, 3]
-    assert made(subject, 2).SourceImageSequence[0].ReferencedFrameNumber in frames
+    assert made(data, 2).SourceImageSequence[0].ReferencedFrameNumber in frames
 
 
 @pytest.mark.parametrize("name", CHARACTER_SETS)
@@ -227,8 +227,8 @@ def test_a_name_in_any_character_set_survives_byte_for_byte(shared_data, tmp_pat
     path = shared_data / "dicom" / "charset" / f"chr{name}.dcm"
     source = pydicom.dcmread(path)
     raw = source.get_item("PatientName").value.rstrip()
-    subject = subject_of({path: image(detection(outline=box(2, 2, 9, 9)))})
-    report = made(subject)
+    data = report_data_of({path: image(detection(outline=box(2, 2, 9, 9)))})
+    report = made(data)
     assert report.get_item("PatientName").value.rstrip() == raw
     assert (report.SpecificCharacterSet, report.PatientName) == (
         source.SpecificCharacterSet,
@@ -236,7 +236,7 @@ def test_a_name_in_any_character_set_survives_byte_for_byte(shared_data, tmp_pat
     )
 
     # A signer whose name that character set may lack.
-    signed = made(replace(subject, signature=Signature("Żółć^李", MOMENT)))
+    signed = made(replace(data, signature=ReportSignature("Żółć^李", MOMENT)))
     assert signed.PatientName == source.PatientName
     assert signed.VerifyingObserverSequence[0].VerifyingObserverName == "Żółć^李"
 
@@ -244,9 +244,9 @@ def test_a_name_in_any_character_set_survives_byte_for_byte(shared_data, tmp_pat
 def test_real_scanners_faults_do_not_reach_what_we_send(shared_data, made):
     """Retired SOP classes, dotted dates and missing attributes."""
     for path in sorted((shared_data / "dicom" / "us").glob("*.dcm")):
-        subject = subject_of({path: NODULE})
+        data = report_data_of({path: NODULE})
         assert (
-            made(subject, excused=EXCUSED if "acme" in path.stem else ()).PatientID
+            made(data, excused=EXCUSED if "acme" in path.stem else ()).PatientID
             == read_header(path).patient.id
         )
         try:
@@ -254,11 +254,11 @@ def test_real_scanners_faults_do_not_reach_what_we_send(shared_data, made):
                 pass
         except RefusalError:
             continue
-        assert made(subject, 1).StudyInstanceUID == subject.study_uid
+        assert made(data, 1).StudyInstanceUID == data.study_uid
 
 
 def test_an_image_with_no_study_uid_gets_no_invented_study(tmp_path):
     orphan = wrap(FRAME, EXAM)
     del orphan.StudyInstanceUID
     with pytest.raises(UndeliverableError, match="Study Instance UID"):
-        make_object(subject_of({save(orphan, tmp_path / "orphan.dcm"): HEALTHY}), REPORT, IN_PLACE)
+        render_object(report_data_of({save(orphan, tmp_path / "orphan.dcm"): HEALTHY}), REPORT, IN_PLACE)

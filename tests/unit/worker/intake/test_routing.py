@@ -6,8 +6,6 @@ import pytest
 from tests.support.scans import scan, write
 from worker.common.errors import SettingsError
 from worker.intake.routing import Sender, load_routes
-from worker.server.access import check_access
-from worker.settings.settings import Settings
 
 
 def routes(tmp_path, text):
@@ -63,17 +61,3 @@ def test_the_documented_rules_load(tmp_path):
     page = (Path(__file__).parents[4] / "docs" / "router.md").read_text()
     (example,) = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     assert len(routes(tmp_path, example).rules) == example.count("[[rule]]")
-
-
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1"])
-def test_beyond_loopback_both_guards_are_required(host):
-    """Only the check is run; nothing listens."""
-    guards = {"dicom_callers": "PACS", "http_token": "a-long-enough-token"}
-    check_access(Settings(host=host, **guards))
-    for name in guards:
-        with pytest.raises(SettingsError, match=f"Set THYRAD_{name.upper()}\\."):
-            check_access(Settings(host=host, **guards | {name: None}))
-
-
-def test_the_default_is_loopback():
-    assert Settings().host.is_loopback

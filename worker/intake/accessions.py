@@ -1,4 +1,4 @@
-"""Notices one accession number under two patients, as when a PACS moves a study and gives it new UIDs."""
+"""Detects one accession number under two patients, as when a PACS moves a study and gives it new UIDs."""
 
 import structlog
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, select, update
@@ -30,19 +30,19 @@ _OTHERS = (
 
 
 def flag_shared_accession(connection: Connection, study: Record) -> bool:
-    """Flag a locked study and other people's with its accession number. Return whether there are any."""
+    """Return whether other patients have a locked study's accession number, and if so flag every study."""
     if is_placeholder(study["accession"]):
         return False
     order = {"number": study["accession"], "day": study["study_date"], "own": study["id"]}
     others = connection.execute(_OTHERS, order).mappings().all()
-    if not (rivals := [other["id"] for other in others if may_be_another_person(other, study)]):
+    if not (other_patients := [other["id"] for other in others if may_be_another_person(other, study)]):
         return False
     _set_alert(
         connection,
-        studies.c.id.in_([study["id"], *rivals]) & studies.c.alert.is_(None),
+        studies.c.id.in_([study["id"], *other_patients]) & studies.c.alert.is_(None),
         Alert.ACCESSION_CONFLICT,
     )
-    log.warning("accession_conflict", study=study["id"], others=rivals)
+    log.warning("accession_conflict", study=study["id"], others=other_patients)
     return True
 
 
