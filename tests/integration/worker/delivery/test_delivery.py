@@ -155,7 +155,7 @@ def test_a_late_object_that_is_not_ultrasound_neither_undoes_a_signature_nor_rep
     assert (site.result()["revision"], site.result()["review"]) == (2, "preliminary")
 
 
-def test_a_report_still_goes_when_a_ruling_replaces_an_object_that_is_not_ultrasound(site, courier, pacs):
+def test_a_report_still_goes_when_a_resolution_replaces_an_object_that_is_not_ultrasound(site, courier, pacs):
     running = courier()
     wrong = Exam("a", accession="wrong")
     grade(site, scan(wrong), tomogram(wrong, 2))
@@ -336,7 +336,7 @@ def test_grade_with_another_bundle_or_system_leaves_a_routed_study_alone(site, c
     assert (site.count(revisions), site.count(deliveries)) == (1, 1)
 
 
-def test_a_courier_that_wakes_after_its_lease_sends_and_changes_nothing(site, courier, pacs):
+def test_a_sender_that_wakes_after_its_lease_sends_and_changes_nothing(site, courier, pacs):
     def stall(order):
         site.execute(update(deliveries).values(next_attempt_at=Now(-1)))
         deliver(other)
@@ -414,7 +414,9 @@ def test_retry_analyses_failed_images_again_and_revises_only_on_a_change(site):
     ]
 
 
-def test_a_study_whose_fold_failed_is_reported_as_such_and_can_be_retried(site, courier, pacs, monkeypatch):
+def test_a_study_whose_aggregation_failed_is_reported_as_such_and_can_be_retried(
+    site, courier, pacs, monkeypatch
+):
     running = courier()
     monkeypatch.setattr("pipeline.study.aggregate.aggregate_study", None)
     grade(site, scan())

@@ -78,7 +78,7 @@ def test_a_resend_that_fills_in_values_is_the_same_patient_with_the_newer_ones(
     receipt = grade(site, sparse, full)
     result = site.result()
     assert (result["status"], outcomes(result)) == ("graded", [ANALYSED])
-    assert [stray.reason for stray in receipt.rejected] == ["duplicate"]
+    assert [file.reason for file in receipt.rejected] == ["duplicate"]
     assert (result["patient"], result["accession"]) == (
         {"id": "1", "issuer": "ARCHIVE", "name": "Doe^Ann"},
         "A1",
@@ -289,4 +289,4 @@ def test_orthanc_files_the_rejection_note_beside_the_report_that_it_rejects(site
     assert filed == {"1": 3, "2": 2}
     (note,) = site.rows("SELECT sop_uid FROM delivery_objects WHERE number = -1")
     assert errors_in(path := orthanc.download(note["sop_uid"])) == []
-    assert [stray.reason for stray in site.send(path).rejected] == ["own_result"]
+    assert [file.reason for file in site.send(path).rejected] == ["own_result"]

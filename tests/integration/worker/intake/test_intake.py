@@ -53,7 +53,7 @@ def test_the_same_pixels_in_another_encoding_are_a_resend(site):
     before = site.result()
     compressed = scan(shade=SUSPICIOUS)
     compressed.compress(RLELossless, generate_instance_uid=False)
-    assert [stray.reason for stray in site.send(compressed).rejected] == ["duplicate"]
+    assert [file.reason for file in site.send(compressed).rejected] == ["duplicate"]
     site.drain()
     assert site.result() == before
 
@@ -112,7 +112,7 @@ def test_a_whole_copy_makes_a_cut_off_one_good_and_never_the_reverse(site):
     site.drain()
     assert (site.result()["status"], outcomes(site.result())) == ("graded", [ANALYSED])
     assert outcomes(site.result("b")) == [ANALYSED]
-    assert [stray.reason for stray in receipt.rejected] == ["truncated"]
+    assert [file.reason for file in receipt.rejected] == ["truncated"]
 
 
 def test_a_resend_recovers_a_file_that_the_spool_lost(site):
@@ -132,7 +132,7 @@ def test_rule_1_a_file_of_no_study_gets_a_reason_and_is_not_kept(site):
     headless.write_bytes(headless.read_bytes()[:200])
     letter.write_text("Dear colleague")
     receipt = site.send(letter, headless, ours)
-    assert [stray.reason for stray in receipt.rejected] == ["not_dicom", "truncated", "own_result"]
+    assert [file.reason for file in receipt.rejected] == ["not_dicom", "truncated", "own_result"]
     assert (receipt.study_ids, spooled(site)) == ({}, [])
 
 

@@ -102,7 +102,7 @@ def test_rule_2_a_file_over_the_commands_limit_fails_its_study(site, monkeypatch
         path = site.folder / "a.zip"
     with monkeypatch.context() as patch:
         patch.setattr(limits, "FILE_BYTES", 1 << 20)
-        assert [stray.reason for stray in site.send(scan(), path).rejected] == ["too_large"]
+        assert [file.reason for file in site.send(scan(), path).rejected] == ["too_large"]
     assert_failed_until_resent(site, "too_large")
 
 
