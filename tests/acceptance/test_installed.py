@@ -308,7 +308,7 @@ def test_the_charts_pods_grade_over_s3_and_give_every_metric_that_is_watched(
     wanted = [selector for query in queries for selector in selectors_in(query)]
     assert len(wanted) > len(queries)
     assert [(name, labels) for name, labels in wanted if not live.select(name, **labels)] == []
-    manual = (ROOT / "docs/watching.md").read_text()
+    manual = (ROOT / "docs/reference/metrics-and-logs.md").read_text()
     assert set(re.findall(r"^\| `(thyrad_\w+)", manual, re.M)) == set(re.findall(r"# TYPE (\w+)", live.text))
     for private in (result["study_uid"], *filter(None, result["patient"].values()), result["accession"]):
         assert private not in live.text

@@ -1,6 +1,6 @@
 """The starter bundle through `thyrad grade`, on real patients that it never saw.
 
-Each bound lies a little beyond the figure in docs/accuracy.md.
+Each bound lies a little beyond the figure in docs/explanation/accuracy.md.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""What one study costs a site in bytes, rows, statements and connections. See docs/sizing.md."""
+"""What one study costs a site in bytes, rows, statements and connections. See README.md."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Durable intake from four senders, beside Orthanc's. See docs/router.md."""
+"""Durable intake from four senders, beside Orthanc's. See README.md."""
 
 import os
 import statistics

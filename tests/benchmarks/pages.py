@@ -1,4 +1,4 @@
-"""How quick the web page is in Chromium, on a small and a large study. See docs/reading.md."""
+"""How quick the web page is in Chromium, on a small and a large study. See README.md."""
 
 import statistics
 import tempfile

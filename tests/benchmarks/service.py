@@ -1,4 +1,4 @@
-"""`make bench`: the service's speed, beside two baselines and against its targets. See docs/speed.md."""
+"""`make bench`: the service's speed, beside two baselines and against its targets. See README.md."""
 
 import os
 import tempfile

@@ -1,4 +1,4 @@
-"""How soon an urgent study has its result behind a backlog of routine ones. See docs/router.md."""
+"""How soon an urgent study has its result behind a backlog of routine ones. See README.md."""
 
 import statistics
 import tempfile

@@ -1,6 +1,6 @@
 """The benchmark's studies: real scans, at the sizes and in the encodings that scanners send.
 
-Everything in here was fixed before anything was tuned. docs/speed.md gives the reasons.
+Everything in here was fixed before anything was tuned. README.md gives the reasons.
 
     python -m tests.benchmarks.workload FOLDER --studies 11 --stills 3 --seed 1
 """

@@ -1,4 +1,4 @@
-"""Studies with chosen findings, readers who work on them, and the recipes of docs/queries.md."""
+"""Studies with chosen findings, readers who work on them, and the manual's SQL recipes."""
 
 import re
 from datetime import datetime, timedelta
@@ -30,7 +30,7 @@ LOOKS = {
 
 def recipes(dialect="postgresql"):
     """Every SQL block of the page, by the heading above it."""
-    page = (DOCS / "queries.md").read_text(encoding="utf-8")
+    page = (DOCS / "reference/sql-recipes.md").read_text(encoding="utf-8")
     found = dict(re.findall(r"^### ([^\n]+)\n(?:(?!^#).)*?```sql\n(.*?)```", page, re.MULTILINE | re.DOTALL))
     assert len(found) == page.count("```sql")
     if dialect == "sqlite":

@@ -95,7 +95,9 @@ def views():
         with open_database(Settings(home=folder, database_url=None)):
             pass
         with closing(sqlite3.connect(Path(folder) / "thyrad.db")) as connection:
-            found = connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view' ORDER BY rowid")
+            found = connection.execute(
+                "SELECT name, sql FROM sqlite_master WHERE type = 'view' ORDER BY rowid"
+            )
             return {
                 name: (sql, [row[1] for row in connection.execute(f"PRAGMA table_info({name})")])
                 for name, sql in found.fetchall()

@@ -1,7 +1,4 @@
-"""Writes docs/settings.md, and the names that the chart's `settings` may hold, from the settings' models.
-
-python -m tests.support.settings_page
-"""
+"""Builds the settings page, and the setting names in the chart's schema, from the settings' models."""
 
 import json
 import re
@@ -14,31 +11,26 @@ from pydantic import SecretStr
 from worker.settings.settings import PREFIX, Settings
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGE = ROOT / "docs/settings.md"
 CHART = ROOT / "deploy/helm/thyrad"
 SCHEMA = CHART / "values.schema.json"
 
 OPENING = """\
-<!-- Written by `python -m tests.support.settings_page`. Edit the fields' descriptions instead. -->
 # Settings
 
 Every setting is an environment variable. An empty one counts as unset. With none set, thyrad uses SQLite and
-a spool in your user's data folder, and needs no server. [Deploying](deploy.md) sets up a site.
+a spool in your user's data folder, and needs no server. [Deploy](../how-to/deploy.md) sets up a site.
 
 A bad value stops the command with one line that names the variable, and `thyrad doctor` spots a misspelt
 name. The settings that are marked as secret are never printed.
 """
 SECTIONS = {
     "Settings": ("The service", "Every command reads these."),
-    "ServerSettings": ("Receiving", "For `thyrad serve`: see [Connecting a PACS or router](router.md)."),
-    "DeliverySettings": ("Sending", "For `thyrad serve`: see [Reports to the PACS](reports.md)."),
-    "WebSettings": ("The web page", "For `thyrad serve`: see [Access](access.md)."),
-    "SpoolSettings": ("The spool on S3", "Give every command the same: see [Storage](storage.md)."),
-    "RetentionSettings": ("Retention", "For `thyrad serve` and `thyrad tidy`: see [Storage](storage.md)."),
-    "MonitoringSettings": (
-        "Watching",
-        "For `thyrad serve` and `thyrad worker`: see [Watching](watching.md).",
-    ),
+    "ServerSettings": ("Receiving", "For `thyrad serve`: see [Connect a PACS](../how-to/connect-a-pacs.md)."),
+    "DeliverySettings": ("Sending", "For `thyrad serve`: see [Reports](dicom-conformance.md#reports)."),
+    "WebSettings": ("The web page", "For `thyrad serve`: see [Set up logins](../how-to/set-up-logins.md)."),
+    "SpoolSettings": ("The spool on S3", "The same for every command: see [S3](deployment.md#the-spool)."),
+    "RetentionSettings": ("Retention", "See [Retention and erasure](../how-to/retention-and-erasure.md)."),
+    "MonitoringSettings": ("Monitoring", "For `serve` and `worker`: see [Monitor](../how-to/monitor.md)."),
 }
 DEFAULTS = {"home": "`~/.local/share/thyrad` on Linux", "cache": "`~/.cache/thyrad` on Linux"}
 
@@ -106,8 +98,3 @@ def schema():
     the_charts_own = variables_in(templates) - {variable("lease_seconds")} | {variable("home")}
     names = ",\n".join(f"        {json.dumps(name)}" for name in sorted(VARIABLES - SECRETS - the_charts_own))
     return re.sub(r'(?<="propertyNames": {"enum": \[)[^]]*', f"\n{names}\n      ", SCHEMA.read_text())
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page())
-    SCHEMA.write_text(schema())

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/upgrades.md."""
+"""Runs the commands of docs/how-to/upgrade-and-backup.md."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from tests.support.servers import program
 from tests.support.site import Site, scan
 from worker.store.tables import metadata
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "upgrades.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs/how-to/upgrade-and-backup.md"
 
 
 def documented(heading, **variables):

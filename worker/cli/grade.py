@@ -17,7 +17,7 @@ def grade(
         Path | None, typer.Option(file_okay=False, metavar="DIR", help="Write each nodule's key image here.")
     ] = None,
     system: Annotated[
-        System | None, typer.Option(help="The primary system.", show_default="THYRAD_SYSTEM, or the bundle's")
+        System | None, typer.Option(help="The primary system.", show_default="THYRAD_SYSTEM, or acr")
     ] = None,
     set_aside: SetAside = None,
 ) -> None:

@@ -18,9 +18,9 @@ def test_every_alert_fires_when_it_should_and_at_no_other_time():
 
 
 def test_every_alert_links_to_its_own_entry_in_the_runbook():
-    entries = re.findall(r"^## (Thyrad\w+)$", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
+    entries = re.findall(r"^## (Thyrad\w+)$", (ROOT / "docs/how-to/runbook.md").read_text(), re.MULTILINE)
     links = {rule["alert"]: rule["annotations"]["runbook"] for rule in alert_rules()}
-    assert links == {entry: f"docs/runbook.md#{entry.lower()}" for entry in entries}
+    assert links == {entry: f"docs/how-to/runbook.md#{entry.lower()}" for entry in entries}
 
 
 def test_every_query_of_the_dashboard_is_valid(tmp_path):

@@ -35,7 +35,9 @@ def backlogs(site, database_url, queries):
     site.execute(workers.delete())
     with psycopg.connect(database_url, autocommit=True) as connection:
         role = f"keda_{uuid.uuid4().hex}"
-        grants = re.search(r"```sql\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)[1]
+        grants = re.search(
+            r"```sql\n(.*?)```", (ROOT / "docs/reference/deployment.md").read_text(), re.DOTALL
+        )[1]
         connection.execute(f"{grants.replace('thyrad_keda', role)} SET ROLE {role}")
         yield lambda: [connection.execute(query).fetchone()[0] for query in queries]
 

@@ -1,4 +1,4 @@
-"""The figures of docs/views.md that come from the public sets."""
+"""Scan areas, panes, scales and refusals on the public sets."""
 
 import cv2
 import numpy as np

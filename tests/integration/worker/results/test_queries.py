@@ -167,12 +167,12 @@ def test_the_views_agree_on_the_nodules_and_their_grades(clinic):
 
 
 def test_every_column_of_a_view_is_documented(clinic):
-    page = (DOCS / "database.md").read_text(encoding="utf-8")
-    sections = dict(re.findall(r"^## ([^\n]+)\n(.*?)(?=^## )", page, re.MULTILINE | re.DOTALL))
+    page = (DOCS / "reference/sql-views.md").read_text(encoding="utf-8")
+    sections = dict(re.findall(r"^## ([^\n]+)\n(.*?)(?=^## |\Z)", page, re.MULTILINE | re.DOTALL))
     with clinic.site.database.reading() as connection:
         assert set(inspect(connection).get_view_names()) >= set(VIEWS)
         for view in VIEWS:
-            named = set(re.findall(r"`(\w+)`", sections["In every view"] + sections[view]))
+            named = set(re.findall(r"`(\w+)`", sections[view]))
             assert {column["name"] for column in inspect(connection).get_columns(view)} <= named
         if connection.dialect.name == "postgresql":
             comments = {

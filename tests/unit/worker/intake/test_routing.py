@@ -58,6 +58,6 @@ def test_a_mistake_in_the_rules_is_named(tmp_path, text, complaint):
 
 
 def test_the_documented_rules_load(tmp_path):
-    page = (Path(__file__).parents[4] / "docs" / "router.md").read_text()
+    page = (Path(__file__).parents[4] / "docs/reference/dicom-conformance.md").read_text()
     (example,) = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     assert len(routes(tmp_path, example).rules) == example.count("[[rule]]")

@@ -1,10 +1,7 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from worker.common.errors import SettingsError
-from worker.settings.settings import PREFIX, Settings, load_settings
+from worker.settings.settings import Settings, load_settings
 from worker.store.database import database_url
 
 
@@ -44,10 +41,3 @@ def test_an_empty_variable_is_unset(monkeypatch):
 def test_plain_postgresql_urls_get_the_driver_and_keep_their_options(scheme):
     url = database_url(Settings(database_url=f"{scheme}://host/thyrad?connect_timeout=9"))
     assert (url.drivername, url.query["connect_timeout"]) == ("postgresql+psycopg", "9")
-
-
-def test_every_setting_is_documented():
-    docs = Path(__file__).parents[4] / "docs"
-    pages = "".join((docs / name).read_text() for name in ("settings.md", "reports.md"))
-    documented = set(re.findall(rf"^\| `{PREFIX}(\w+)`", pages, re.MULTILINE))
-    assert documented == {name.upper() for name in Settings.model_fields}
