@@ -10,7 +10,7 @@ from tests.support.reference_pages import commands, options_of, views
 from tests.support.settings_page import ROOT, VARIABLES, variables_in
 
 METRICS_AND_LOGS = ROOT / "docs/reference/metrics-and-logs.md"
-LOG_CALL = re.compile(r"\blog\b|\.(info|warning|error)\b")
+LOG_CALL = re.compile(r"log\b|\.(info|warning|error)\b")
 
 
 @pytest.fixture
