@@ -13,7 +13,7 @@ PATH_INSIDE = r"^([\w-]+/)*[\w-][\w.-]*$"
 BUNDLE_NAME = r"^[a-z0-9][a-z0-9-]{0,39}$"
 
 
-class Section(BaseModel):
+class ManifestSection(BaseModel):
     """The base of a manifest's parts: immutable, and without unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -24,7 +24,7 @@ class BundleStatus(StrEnum):
     VALIDATED = "validated"
 
 
-class LabelScale(Section):
+class LabelScale(ManifestSection):
     """What the `scores` output of the grade graph means."""
 
     system: System | None
@@ -37,7 +37,7 @@ class LabelScale(Section):
     """The share of cancers that the scores of a malignancy model are calibrated to."""
 
 
-class Enhancement(Section):
+class Enhancement(ManifestSection):
     """The size of a network's input, and the filters applied at that size."""
 
     rows: int = Field(ge=32, le=1024)
@@ -47,7 +47,7 @@ class Enhancement(Section):
     """Zero turns CLAHE off."""
 
 
-class FindSettings(Section):
+class FindSettings(ManifestSection):
     """The input size and the thresholds of the find graph, which segments nodules."""
 
     view: Enhancement
@@ -60,7 +60,7 @@ class FindSettings(Section):
     """Run a doubtful view again in mirror image, and outline its faint map more generously."""
 
 
-class GradeSettings(Section):
+class GradeSettings(ManifestSection):
     """The inputs and outputs of the grade graph, which classifies a nodule."""
 
     crop: Enhancement
@@ -79,7 +79,7 @@ class GradeSettings(Section):
         return names
 
 
-class Threshold(Section):
+class Threshold(ManifestSection):
     """What the 95% interval of one figure must lie within, and on how many patients."""
 
     at_least: float = Field(default=0, ge=0, le=1)
@@ -87,7 +87,7 @@ class Threshold(Section):
     patients: int = Field(ge=1)
 
 
-class Plan(Section):
+class Plan(ManifestSection):
     """The reference standard and the thresholds of a validation trial."""
 
     reference: Literal["blinded", "pathology"]
@@ -98,7 +98,7 @@ class Plan(Section):
     """Sets that the bundle learned from and that, as the site declares, hold none of the trial's patients."""
 
 
-class Measurement(Section):
+class Measurement(ManifestSection):
     """One measured figure, with its 95% interval."""
 
     label: str
@@ -112,7 +112,7 @@ class Measurement(Section):
         return threshold.at_least <= self.interval[0] and self.interval[1] <= threshold.at_most
 
 
-class Evidence(Section):
+class Evidence(ManifestSection):
     """The results of a validation trial, and the data that they came from."""
 
     judged_at: datetime
@@ -123,7 +123,7 @@ class Evidence(Section):
     figures: dict[str, Measurement]
 
 
-class Trial(Section):
+class Trial(ManifestSection):
     """A validation trial: a plan that is recorded first, and then its single evaluation."""
 
     model: str
@@ -141,7 +141,7 @@ class Trial(Section):
         return all(map(self.meets, self.plan.thresholds))
 
 
-class Manifest(Section):
+class Manifest(ManifestSection):
     """The contents of `manifest.json`."""
 
     format_version: Literal[1] = 1

@@ -9,8 +9,8 @@ from typing import IO, TYPE_CHECKING, BinaryIO
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom import limits
-from pipeline.dicom.boundary import refusing
-from pipeline.dicom.inputs import InputFile, is_clutter, is_dicomdir, within_limit
+from pipeline.dicom.inputs import InputFile, is_dicomdir, is_system_file, within_limit
+from pipeline.dicom.refusals import refusing
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -39,7 +39,7 @@ def files_in_zip(path: Path) -> list[InputFile]:
 
 def _is_wanted(member: zipfile.ZipInfo) -> bool:
     path = PurePosixPath(member.filename.replace("\\", "/"))
-    return not (member.is_dir() or is_dicomdir(path.name) or any(map(is_clutter, path.parts)))
+    return not (member.is_dir() or is_dicomdir(path.name) or any(map(is_system_file, path.parts)))
 
 
 @lru_cache(maxsize=1)

@@ -13,7 +13,7 @@ from pydicom.uid import UID_dictionary  # type: ignore[attr-defined]
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.attributes import Attributes, Element
-from pipeline.dicom.boundary import refusal_for
+from pipeline.dicom.refusals import refusal_for
 from pipeline.dicom.streams import InflatingReader, LimitedReader
 
 PREAMBLE_BYTES = 132

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
-from pipeline.dicom.boundary import refusing
 from pipeline.dicom.inputs import disc_name
+from pipeline.dicom.refusals import refusing
 
 
 class ListedFile(NamedTuple):

@@ -9,9 +9,9 @@ from typing import BinaryIO
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.archive import files_in_zip
-from pipeline.dicom.boundary import refusing
 from pipeline.dicom.dicomdir import listed_files
-from pipeline.dicom.inputs import InputFile, RefusedStream, is_clutter, is_dicomdir, within_limit
+from pipeline.dicom.inputs import InputFile, RefusedStream, is_dicomdir, is_system_file, within_limit
+from pipeline.dicom.refusals import refusing
 
 __all__ = ["InputFile", "discover"]
 
@@ -39,7 +39,7 @@ def discover(paths: Iterable[Path]) -> Iterator[InputFile]:
 def _expand(path: Path, mode: int) -> tuple[list[InputFile], list[Path]]:
     """The inputs that a path is, and the further paths that it leads to."""
     if stat.S_ISDIR(mode):
-        return [], sorted(child for child in path.iterdir() if not is_clutter(child.name))
+        return [], sorted(child for child in path.iterdir() if not is_system_file(child.name))
     if not stat.S_ISREG(mode):
         raise RefusalError(Reason.UNREADABLE, "it is a pipe, a socket or a device, not a file")
     if path.suffix.lower() == ".zip":

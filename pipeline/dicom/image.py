@@ -15,7 +15,6 @@ from pipeline.core.arrays import Pixels
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom import dataset, limits
-from pipeline.dicom.boundary import refusing
 from pipeline.dicom.colour import DisplayConverter
 from pipeline.dicom.describe import describe
 from pipeline.dicom.eligibility import check_eligible
@@ -23,6 +22,7 @@ from pipeline.dicom.exports import export_format
 from pipeline.dicom.header import Header
 from pipeline.dicom.identity import derived_uid
 from pipeline.dicom.layout import DecodedFrame, FrameReader, PixelLayout, Samples
+from pipeline.dicom.refusals import refusing
 from pipeline.dicom.screenshot import decode_screenshot
 from pipeline.dicom.stub import check_not_stub
 from pipeline.dicom.syntaxes import frame_reader

@@ -58,7 +58,7 @@ def within_limit(stream: BinaryIO, size: int) -> BinaryIO:
     return stream
 
 
-def is_clutter(name: str) -> bool:
+def is_system_file(name: str) -> bool:
     """Whether an operating system left this file or folder behind."""
     is_hidden = name.startswith(".") and name not in (".", "..")
     return is_hidden or name in ("__MACOSX", "Thumbs.db", "desktop.ini")

@@ -8,10 +8,10 @@ from pydicom import uid
 
 from pipeline.dicom import dataset
 from pipeline.dicom.attributes import Attributes
-from pipeline.dicom.boundary import refusing
 from pipeline.dicom.eligibility import ULTRASOUND_CLASSES
 from pipeline.dicom.header import Header
 from pipeline.dicom.identity import uid_of
+from pipeline.dicom.refusals import refusing
 
 
 class RejectionReason(StrEnum):

@@ -11,7 +11,7 @@ from pipeline.bundle.manifest import Enhancement
 from pipeline.core.arrays import Pixels
 from pipeline.core.stopwatch import Stage, timed, timed_items
 from pipeline.inference.analysis import ImageAnalysis
-from pipeline.nodules.maps import enhanced
+from pipeline.nodules.maps import prepare_tiles
 from pipeline.views.view import View
 
 VIEWS_PER_BATCH = 32
@@ -56,7 +56,7 @@ class ViewBatcher:
     @timed(Stage.VIEWS)
     def _with_tiles(self, batch: ViewBatch) -> ViewBatch:
         if batch.views:
-            batch.tiles = enhanced([view for *_, view in batch.views], self.enhancement)
+            batch.tiles = prepare_tiles([view for *_, view in batch.views], self.enhancement)
         return batch
 
 

@@ -22,7 +22,7 @@ from pipeline.inference.batcher import (
 )
 from pipeline.inference.detections import MeasuredNodule
 from pipeline.inference.prefilter import screened_out
-from pipeline.nodules.maps import by_view, maps_of
+from pipeline.nodules.maps import join_by_view, map_tiles
 from pipeline.nodules.segmentation import ViewMaps
 
 
@@ -73,9 +73,9 @@ class Chain:
         healthy = np.zeros(len(tiles), bool)
         if self.prefilter:
             healthy = screened_out(self.prefilter, tiles, settings)
-        maps = iter(maps_of(self.backend, tiles[~healthy], settings))
+        maps = iter(map_tiles(self.backend, tiles[~healthy], settings))
         by_tile = [None if is_healthy else next(maps) for is_healthy in healthy]
-        return batch, by_view([view for *_, view in batch.views], by_tile)
+        return batch, join_by_view([view for *_, view in batch.views], by_tile)
 
     def _grade(self, nodules: list[MeasuredNodule]) -> Iterator[Detection]:
         if not nodules:

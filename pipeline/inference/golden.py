@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from pipeline.bundle.bundle import Bundle
 from pipeline.core.errors import BundleError
 from pipeline.core.findings import Detection, ImageFindings
-from pipeline.nodules.overlap import dice, filled
+from pipeline.nodules.overlap import dice, fill_outlines
 
 FINDINGS = "golden/findings.json"
 GOLDEN = TypeAdapter(dict[str, ImageFindings])
@@ -64,7 +64,7 @@ def _differences(expected: ImageFindings, found: ImageFindings) -> Iterator[str]
 
 def outline_dice(first: Detection, second: Detection) -> float:
     _, _, columns, rows = map(max, first.view_box, second.view_box)
-    return dice(filled([first.outline], rows, columns), filled([second.outline], rows, columns))
+    return dice(fill_outlines([first.outline], rows, columns), fill_outlines([second.outline], rows, columns))
 
 
 def probability_gaps(first: Detection, second: Detection) -> dict[str, float]:

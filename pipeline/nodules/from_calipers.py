@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.annotations.calipers import CaliperPair
 from pipeline.nodules.candidate import Candidate
-from pipeline.nodules.overlap import filled
+from pipeline.nodules.overlap import fill_outlines
 from pipeline.nodules.segmentation import ViewMaps, at_view_size, boundary
 from pipeline.views.view import View
 
@@ -52,7 +52,7 @@ def measured_candidate(group: Group, candidates: Sequence[Candidate]) -> Candida
 
 def outline_from_calipers(view: View, group: Group, maps: ViewMaps | None, pixel_aspect: float) -> Candidate:
     """Draw a smooth outline through the calipers. Its confidence is the network's support for it."""
-    mask = filled([np.rint(_curve(group, pixel_aspect)).tolist()], *view.pixels.shape)
+    mask = fill_outlines([np.rint(_curve(group, pixel_aspect)).tolist()], *view.pixels.shape)
     if maps is None:
         return Candidate(view, mask, pixel_aspect, 0.0, from_calipers=True)
     support = maps.presence * float(at_view_size(maps.nodule, view)[mask].mean())

@@ -24,23 +24,23 @@ def map_views(backend: Backend, views: Sequence[View], settings: FindSettings) -
     """Return each view's probability maps, with no pre-filter."""
     if not views:
         return []
-    tile_maps = maps_of(backend, enhanced(views, settings.view), settings)
-    return list(filter(None, by_view(views, tile_maps)))
+    tile_maps = map_tiles(backend, prepare_tiles(views, settings.view), settings)
+    return list(filter(None, join_by_view(views, tile_maps)))
 
 
-def enhanced(views: Sequence[View], settings: Enhancement) -> Pixels:
+def prepare_tiles(views: Sequence[View], settings: Enhancement) -> Pixels:
     """Build the graph's input: a row for each tile of each view."""
     tiles = [view.pixels[:, columns] for view in views for columns in tiles_of(view)]
     return np.stack([enhance(tile, settings) for tile in tiles])[:, None]
 
 
-def by_view(views: Sequence[View], by_tile: Iterable[ViewMaps | None]) -> list[ViewMaps | None]:
+def join_by_view(views: Sequence[View], by_tile: Iterable[ViewMaps | None]) -> list[ViewMaps | None]:
     """Join the maps of all tiles, given in input order, into those of each view."""
     remaining = iter(by_tile)
     return [join_tiles(view, list(islice(remaining, len(tiles_of(view))))) for view in views]
 
 
-def maps_of(backend: Backend, tiles: Pixels, settings: FindSettings) -> list[ViewMaps]:
+def map_tiles(backend: Backend, tiles: Pixels, settings: FindSettings) -> list[ViewMaps]:
     """Return each tile's probability maps.
 
     A tile with the skin at the bottom is flipped and run again, and its maps are flipped back.

@@ -14,7 +14,7 @@ LOCATED_IOU = 0.3
 """The box IoU from which an outline counts as locating the nodule in a reader's box."""
 
 
-def filled(outlines: Iterable[Outline], rows: int, columns: int) -> Mask:
+def fill_outlines(outlines: Iterable[Outline], rows: int, columns: int) -> Mask:
     """Rasterise polygons into one mask."""
     canvas = np.zeros((rows, columns), np.uint8)
     for outline in outlines:

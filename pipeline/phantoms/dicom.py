@@ -51,7 +51,7 @@ class Exam:
         return generate_uid(entropy_srcs=[f"thyrad image {number} of {self.key}"])
 
 
-def wrap(
+def to_dicom(
     pixels: Pixels | Sequence[Pixels],
     exam: Exam,
     number: int = 1,

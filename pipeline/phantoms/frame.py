@@ -13,7 +13,7 @@ from pipeline.phantoms.graphics import ScreenGraphics
 from pipeline.phantoms.neck import Neck
 from pipeline.phantoms.probe import Probe
 from pipeline.phantoms.scanner import Scanner
-from pipeline.phantoms.screen import WHITE, Screen
+from pipeline.phantoms.screen import WHITE, ScreenStyle
 from pipeline.phantoms.tissue import PhantomScan, scan
 
 
@@ -51,7 +51,7 @@ class PhantomFrame:
 def capture(
     neck: Neck,
     probes: Probe | Sequence[Probe],
-    screen: Screen | None = None,
+    screen: ScreenStyle | None = None,
     *,
     seed: int = 0,
     scanner: Scanner | None = None,
@@ -60,7 +60,7 @@ def capture(
 
     `seed` decides the speckle. The scanner follows from the neck's seed unless it is given.
     """
-    screen = screen or Screen()
+    screen = screen or ScreenStyle()
     probes = [probes] if isinstance(probes, Probe) else probes
     panes = screen.panes(probes)
     tissue = np.zeros((screen.rows, screen.columns), np.uint8)
@@ -105,7 +105,7 @@ def _flow_box(pane: Region) -> Region:
 
 def _display(
     tissue: Pixels,
-    screen: Screen,
+    screen: ScreenStyle,
     panes: Sequence[Region],
     flow_boxes: Sequence[Region],
     nodules: Sequence[NoduleTruth],

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.core.arrays import Mask, Pixels
 from pipeline.dicom.header import Region
-from pipeline.phantoms.screen import Colour, Screen
+from pipeline.phantoms.screen import Colour, ScreenStyle
 
 LABEL = "SYNTHETIC - NOT A PATIENT"
 _TEXT: Colour = (225, 225, 225)
@@ -18,7 +18,7 @@ _TICK_MM = 5
 class ScreenGraphics:
     """Draws on an RGB frame, and keeps the mask of what it drew."""
 
-    def __init__(self, pixels: Pixels, screen: Screen) -> None:
+    def __init__(self, pixels: Pixels, screen: ScreenStyle) -> None:
         self._pixels = pixels
         self._screen = screen
         self._stroke = max(1, round(screen.unit))

@@ -5,7 +5,7 @@ import numpy as np
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
 from pipeline.phantoms.anatomy import FLUID_DB, FLUID_LOSS, refract
 from pipeline.phantoms.neck import Ellipsoid, Vector
-from pipeline.phantoms.nodule import Nodule
+from pipeline.phantoms.nodule import PhantomNodule
 from pipeline.phantoms.section import CrossSection, Field, band, distance_to, facing, inside
 
 _ECHO_DB = {
@@ -29,7 +29,7 @@ _SLICE_MM = 1.6
 class Lesion:
     """Paints one nodule on one section."""
 
-    def __init__(self, nodule: Nodule, body: Ellipsoid, section: CrossSection) -> None:
+    def __init__(self, nodule: PhantomNodule, body: Ellipsoid, section: CrossSection) -> None:
         self._nodule = nodule
         self._body = body
         self._section = section

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.core.descriptors import Margin
-from pipeline.phantoms.nodule import LobeSide, Nodule, random_nodule
+from pipeline.phantoms.nodule import LobeSide, PhantomNodule, random_nodule
 
 MAX_NODULES = 6
 _LEVELS_MM = {1: (0.0,), 2: (-10.0, 10.0), 3: (-15.0, 0.0, 15.0)}
@@ -56,7 +56,7 @@ class Neck:
     """A healthy neck, unless it is given nodules; a nodule's identity is its index among them."""
 
     seed: int = 0
-    nodules: tuple[Nodule, ...] = ()
+    nodules: tuple[PhantomNodule, ...] = ()
 
     @cached_property
     def build(self) -> Physique:
@@ -92,7 +92,7 @@ class Neck:
         across = side * (0.85 * self.build.trachea_radius_mm + radii.x)
         return Ellipsoid(Vector(across, self.build.gland_depth_mm + radii.y, 0.0), radii)
 
-    def body(self, nodule: Nodule) -> Ellipsoid:
+    def body(self, nodule: PhantomNodule) -> Ellipsoid:
         """Return the ellipsoid of one of this neck's nodules."""
         lobe = self.lobe(nodule.side)
         radii = Vector(nodule.width_mm / 2, nodule.height_mm / 2, nodule.length_mm / 2)

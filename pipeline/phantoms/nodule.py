@@ -19,7 +19,7 @@ class LobeSide(IntEnum):
 
 
 @dataclass(frozen=True)
-class Nodule:
+class PhantomNodule:
     """A synthetic nodule. Width runs across the neck, height along the beam, length from head to foot."""
 
     width_mm: float = 14.0
@@ -48,7 +48,7 @@ class Nodule:
         return max(self.width_mm, self.height_mm, self.length_mm)
 
 
-def random_nodule(seed: int, *, largest_mm: float = 30.0) -> Nodule:
+def random_nodule(seed: int, *, largest_mm: float = 30.0) -> PhantomNodule:
     """Generate a nodule of 8 mm or more. Its descriptors are drawn independently, and imply no grade."""
     rng = np.random.default_rng([seed, 1])
     length = rng.uniform(min(8.0, largest_mm), largest_mm)
@@ -58,7 +58,7 @@ def random_nodule(seed: int, *, largest_mm: float = 30.0) -> Nodule:
     composition = _pick(rng, _COMPOSITIONS)
     is_cyst = composition is Composition.CYSTIC
     foci = frozenset(focus for focus, share in _FOCI.items() if rng.random() < share)
-    return Nodule(
+    return PhantomNodule(
         width_mm=round(width, 1),
         height_mm=round(height, 1),
         length_mm=round(length, 1),

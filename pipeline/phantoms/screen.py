@@ -16,7 +16,7 @@ SEPIA: Colour = (255, 214, 160)
 
 
 @dataclass(frozen=True)
-class Screen:
+class ScreenStyle:
     """The size and the annotations of a screen. It is grey unless calipers, a tint or Doppler add colour."""
 
     rows: int = 480

@@ -9,18 +9,18 @@ from pydicom import Dataset
 
 from pipeline.core.findings import Plane
 from pipeline.dicom.header import Patient
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.frame import PhantomFrame, capture
 from pipeline.phantoms.neck import Neck, random_neck
 from pipeline.phantoms.nodule import LobeSide
 from pipeline.phantoms.probe import Probe, over_lobe, over_nodule, sweep
-from pipeline.phantoms.screen import WHITE, YELLOW, Screen
+from pipeline.phantoms.screen import WHITE, YELLOW, ScreenStyle
 
 _PLANES = Plane.TRANSVERSE, Plane.LONGITUDINAL
 
 
 @dataclass(frozen=True)
-class Study:
+class PhantomStudy:
     """A synthetic study: its images, and the neck that they show."""
 
     exam: Exam
@@ -45,22 +45,22 @@ class Study:
         pixels = [frame.pixels for frame in frames]
         plane = first.planes[0] if self.names_planes and len(first.planes) == 1 else Plane.UNKNOWN
         aspect = round(down / across, 3)
-        return wrap(pixels, self.exam, number, regions=regions, pixel_aspect=aspect, plane=plane)
+        return to_dicom(pixels, self.exam, number, regions=regions, pixel_aspect=aspect, plane=plane)
 
 
 def cine(
-    neck: Neck, probe: Probe, screen: Screen, frames: int, travel_mm: float = 30.0
+    neck: Neck, probe: Probe, screen: ScreenStyle, frames: int, travel_mm: float = 30.0
 ) -> list[PhantomFrame]:
     """Render the frames of a sweep with `probe` at its middle."""
     return [capture(neck, at, screen, seed=index) for index, at in enumerate(sweep(probe, frames, travel_mm))]
 
 
 def random_study(
-    seed: int, *, nodules: int = 1, healthy: int = 2, cine_frames: int = 0, screen: Screen | None = None
-) -> Study:
+    seed: int, *, nodules: int = 1, healthy: int = 2, cine_frames: int = 0, screen: ScreenStyle | None = None
+) -> PhantomStudy:
     """Generate a study: healthy stills, then two stills of each nodule, then a loop through the first."""
     neck = random_neck(seed, nodules)
-    screen = screen or Screen()
+    screen = screen or ScreenStyle()
     rng = np.random.default_rng([seed, 11])
     measuring = replace(screen, calipers=screen.calipers or (WHITE, YELLOW)[rng.integers(2)])
     shots = [(_clear_of_nodules(neck, rng), screen) for _ in range(healthy)]
@@ -79,7 +79,7 @@ def random_study(
     # The class's own name is left out, so that renaming it changes no UID.
     style = repr(screen).removeprefix(type(screen).__name__)
     key = f"phantom {seed} {nodules} {healthy} {cine_frames} Screen{style}"
-    return Study(Exam(key, patient, accession=f"SYN{seed}"[:16]), neck, images)
+    return PhantomStudy(Exam(key, patient, accession=f"SYN{seed}"[:16]), neck, images)
 
 
 def _clear_of_nodules(neck: Neck, rng: np.random.Generator) -> Probe:
@@ -94,6 +94,6 @@ def _clear_of_nodules(neck: Neck, rng: np.random.Generator) -> Probe:
     return over_lobe(neck, side).slid(rng.uniform(-4, 4), through_mm=level)
 
 
-def _captioned(screen: Screen, probe: Probe) -> Screen:
+def _captioned(screen: ScreenStyle, probe: Probe) -> ScreenStyle:
     plane = "TRANS" if probe.plane is Plane.TRANSVERSE else "LONG"
     return replace(screen, caption=screen.caption or f"{probe.side.name} THYROID {plane}")

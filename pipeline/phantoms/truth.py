@@ -7,10 +7,10 @@ import numpy as np
 
 from pipeline.core.arrays import Mask
 from pipeline.phantoms.frame import NoduleTruth
-from pipeline.phantoms.study import Study
+from pipeline.phantoms.study import PhantomStudy
 
 
-def truth_of(study: Study) -> dict[str, Any]:
+def truth_of(study: PhantomStudy) -> dict[str, Any]:
     return {
         "study_uid": study.exam.study_uid,
         "synthetic": True,
@@ -30,7 +30,7 @@ def truth_of(study: Study) -> dict[str, Any]:
     }
 
 
-def _views(study: Study, nodule: int) -> list[dict[str, Any]]:
+def _views(study: PhantomStudy, nodule: int) -> list[dict[str, Any]]:
     views = []
     for image_number, frames in enumerate(study.images, start=1):
         for frame_number, frame in enumerate(frames, start=1):

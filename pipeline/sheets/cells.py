@@ -26,13 +26,13 @@ def letters(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-def named_by(heading: str, patterns: Mapping[Column, str]) -> Column | None:
+def match_heading(heading: str, patterns: Mapping[Column, str]) -> Column | None:
     """Return the column whose pattern matches the heading's `letters`. Remarks in brackets are ignored."""
     name = letters(re.sub(r"[(\[][^()\[\]]*[)\]]", "", heading))
     return next((column for column, pattern in patterns.items() if re.fullmatch(pattern, name)), None)
 
 
-def says_nothing(text: str) -> bool:
+def is_missing_value(text: str) -> bool:
     """Whether a cell is empty, or holds a placeholder such as `n/a`."""
     return bool(_BLANK.fullmatch(text))
 

@@ -49,7 +49,7 @@ def possible_dates(text: str, order: DateOrder | None = None) -> list[DateRange]
     return sorted(ranges)
 
 
-def order_of(cells: Iterable[str]) -> DateOrder | None:
+def infer_date_order(cells: Iterable[str]) -> DateOrder | None:
     """Infer the order that a table's dates use: 25/01/2026 decides 01/02/2026. None if they conflict."""
     orders = set()
     for cell in cells:
@@ -61,7 +61,7 @@ def order_of(cells: Iterable[str]) -> DateOrder | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def date_in(cell: str, order: DateOrder | None) -> date:
+def parse_cell_date(cell: str, order: DateOrder | None) -> date:
     """Parse a table's cell as one day. An error does not quote the date, which is a patient's."""
     if serial := re.fullmatch(r"([3-6]\d{4})([.,]\d+)?", cell):
         return _EXCEL_EPOCH + timedelta(int(serial[1]))

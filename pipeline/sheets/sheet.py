@@ -25,7 +25,7 @@ class SheetError(ThyradError):
 
 
 @dataclass(frozen=True)
-class Layout:
+class SheetLayout:
     """The kind of table that is looked for."""
 
     is_heading_row: Callable[[list[str]], bool]
@@ -42,7 +42,7 @@ class Sheet:
     """The rows below the headings that are not empty, each with its row number in a spreadsheet."""
 
 
-def read_sheet(path: Path, layout: Layout) -> Sheet:
+def read_sheet(path: Path, layout: SheetLayout) -> Sheet:
     """Load a table. The headings are the first row that fits the layout, which also decides the separator."""
     if path.suffix.lower() not in SUFFIXES:
         raise SheetError(f"{path} is not a table. Save it as .csv or .xlsx.")
@@ -65,7 +65,7 @@ def is_remark(row: list[str]) -> bool:
     return first.startswith("# ") or first.casefold().rstrip(":") in ("total", "totals", "sum")
 
 
-def _table(rows: Iterable[list[str]], layout: Layout) -> Sheet | None:
+def _table(rows: Iterable[list[str]], layout: SheetLayout) -> Sheet | None:
     numbered = enumerate(([tidy(cell) for cell in row] for row in rows), 1)
     for _, headings in islice(numbered, MAX_HEADING_ROW):
         if layout.is_heading_row(headings):

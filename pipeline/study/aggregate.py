@@ -8,7 +8,7 @@ from pipeline.core.descriptors import System
 from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Outcome
 from pipeline.study.grouping import group_tracks
-from pipeline.study.nodule import ADULT_YEARS, GradingContext, build_nodule, suspicion, views_of_tracks
+from pipeline.study.nodule import ADULT_YEARS, GradingContext, build_nodule, suspicion_key, views_of_tracks
 from pipeline.study.pooling import pool_descriptors, pool_scores, pool_size
 from pipeline.study.result import LYMPH_NODES_NOTE, Nodule, Status, StudyResult
 from pipeline.study.risk import DEFAULT_PREVALENCE
@@ -32,11 +32,13 @@ def aggregate_study(
     """
     context = GradingContext.of(labels, system, age_years, prevalence)
     nodules = [_nodule(tracks, context) for tracks in group_tracks(tracks_of(images))]
-    nodules.sort(key=suspicion, reverse=True)
-    return conclude(Counter(findings.outcome for findings in images.values()), nodules, age_years)
+    nodules.sort(key=suspicion_key, reverse=True)
+    return summarise_study(Counter(findings.outcome for findings in images.values()), nodules, age_years)
 
 
-def conclude(counts: Counter[Outcome], nodules: Sequence[Nodule], age_years: int | None) -> StudyResult:
+def summarise_study(
+    counts: Counter[Outcome], nodules: Sequence[Nodule], age_years: int | None
+) -> StudyResult:
     """Build a study's result from its nodules and the count of its images by outcome."""
     status = _status(counts, bool(nodules))
     return StudyResult(

@@ -76,7 +76,7 @@ def views_of_tracks(tracks: Iterable[Track]) -> tuple[NoduleView, ...]:
     return tuple(sorted(views, key=lambda view: (view.sop_uid, view.detection.frame, view.detection.pane)))
 
 
-def suspicion(nodule: Nodule) -> tuple[float, ...]:
+def suspicion_key(nodule: Nodule) -> tuple[float, ...]:
     """Return a sort key: by category, then risk, then expected category, then size."""
     probabilities = nodule.grade.probabilities
     return (

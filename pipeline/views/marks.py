@@ -9,7 +9,7 @@ from pipeline.core.arrays import Mask, Pixels
 from pipeline.views.box import Box
 from pipeline.views.dots import Point, find_crosses, find_dots
 from pipeline.views.shapes import Components, points
-from pipeline.views.strokes import CONTRAST, find_strokes, grown, ridges, stroke_width
+from pipeline.views.strokes import CONTRAST, dilated, find_strokes, ridges, stroke_width
 
 INPAINT_RADIUS = 2
 GROUP_CELL = 8
@@ -37,7 +37,7 @@ def find_marks(pixels: Pixels, coloured: Mask | None = None) -> Mask:
     if crosses:
         marks |= find_dots(pixels, crosses, width)
     # One pixel more takes in anti-aliasing, drop shadows and the worst of JPEG's ringing.
-    marks = grown(marks, 3, 3)
+    marks = dilated(marks, 3, 3)
     focus = width if max(pixels.shape) >= LOW_RESOLUTION_SIDE else 3
     for box in _groups(marks, 2 * width, join=True):
         window = box.slices
@@ -62,7 +62,7 @@ def _groups(mask: Mask, margin: int, *, join: bool) -> list[Box]:
         return []
     cells = np.zeros([side // GROUP_CELL + 1 for side in mask.shape], np.bool_)
     cells[in_cell := (rows // GROUP_CELL, columns // GROUP_CELL)] = True
-    labels = cv2.connectedComponents((grown(cells, 3, 3) if join else cells).view(np.uint8))[1]
+    labels = cv2.connectedComponents((dilated(cells, 3, 3) if join else cells).view(np.uint8))[1]
     whole = Box(0, 0, mask.shape[1], mask.shape[0])
     return [box.grown(margin) & whole for box in Components.labelled((rows, columns), labels[in_cell]).boxes]
 
@@ -80,9 +80,9 @@ def _glyphs(pixels: Pixels, strokes: Mask, width: int) -> Mask:
     upright = (ridges(pixels, 1, width) >= CONTRAST) & (pixels >= round(0.85 * ink))
     lettered = shapes.overlaps(upright) >= np.maximum(width, 0.3 * areas)
     letters = lettered & (heights > width) & (areas < 0.8 * widths * heights)
-    joined = shapes.overlaps(grown(strokes, 5, 7)) > 0
+    joined = shapes.overlaps(dilated(strokes, 5, 7)) > 0
     # An interface that touches a caliper is cut off at the length of an arm.
-    near = grown(strokes, width + 2, 2 * width + 5) | (
+    near = dilated(strokes, width + 2, 2 * width + 5) | (
         (pixels >= round(0.92 * ink)) & (relief >= 2 * CONTRAST)
     )
     inked[shapes.at] = letters[shapes.indices] | (joined[shapes.indices] & near[shapes.at])

@@ -12,7 +12,7 @@ from pipeline.views.ruler import Ruler, find_ruler
 from pipeline.views.screen import Screen
 from pipeline.views.view import Scale
 
-HELD = 0.9
+MIN_REGION_COVERAGE = 0.9
 """The share of a pane that a region must cover to give its scale."""
 TICK_CONTRAST = 90
 RULER_REACH = 0.25
@@ -56,7 +56,7 @@ def region_scale(pane: Box, regions: Sequence[Region]) -> Scale | None:
     spacings = [
         region.mm_per_pixel
         for region in _calibrated(regions)
-        if region.mm_per_pixel and (Box.of_region(region) & pane).area >= HELD * pane.area
+        if region.mm_per_pixel and (Box.of_region(region) & pane).area >= MIN_REGION_COVERAGE * pane.area
     ]
     if not spacings or any(max(axis) > 1.02 * min(axis) for axis in zip(*spacings, strict=True)):
         return None

@@ -43,7 +43,7 @@ def spikes(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.subtract(pixels, neighbours), np.uint8)
 
 
-def grown(mask: Mask, rows: int, columns: int) -> Mask:
+def dilated(mask: Mask, rows: int, columns: int) -> Mask:
     """Dilate a mask with a rectangle of this size."""
     return cv2.dilate(mask.view(np.uint8), np.ones((rows, columns), np.uint8)).view(np.bool_)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pipeline.inference.parity import Parity
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.study import random_study
 from tests.support.commands import Thyrad
 from tests.support.site import MANIFEST
@@ -51,7 +51,7 @@ def test_paths_without_an_image_are_an_error_and_not_a_phantom_run(thyrad, tmp_p
 def test_a_sample_is_bounded_and_copies_only_what_is_in_an_archive(tmp_path, monkeypatch):
     blank, scratch = np.zeros((64, 64), np.uint8), tmp_path / "scratch"
     scratch.mkdir()
-    loose = [save(wrap(blank, Exam(), number), tmp_path / f"{number}.dcm") for number in range(3)]
+    loose = [save(to_dicom(blank, Exam(), number), tmp_path / f"{number}.dcm") for number in range(3)]
     with zipfile.ZipFile(tmp_path / "more.zip", "w") as archive:
         archive.write(loose.pop(), "image.dcm")
         archive.writestr("letter.txt", "Dear colleague")

@@ -12,8 +12,8 @@ from onnx.numpy_helper import to_array
 
 from pipeline.bundle.bundle import load_bundle
 from pipeline.core.graphs import Graph
-from pipeline.nodules.overlap import dice, filled
-from pipeline.phantoms.screen import Screen
+from pipeline.nodules.overlap import dice, fill_outlines
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 from pipeline.phantoms.truth import truth_of
 from tests.support.commands import Thyrad, thyrad  # noqa: F401
@@ -22,7 +22,7 @@ from tests.support.web import Visitor
 
 # ruff: noqa: F811
 
-SCREEN = Screen(rows=300, columns=400)
+SCREEN = ScreenStyle(rows=300, columns=400)
 WITH_A_NODULE, HEALTHY, BLINDED = range(20), range(20, 28), range(0, 28, 4)
 SUSPICIOUS = {"echogenicity": "hypoechoic", "shape": "taller", "margin": "irregular", "foci": ["punctate"]}
 BLAND = {"echogenicity": "isoechoic", "shape": "wider", "margin": "smooth", "foci": []}
@@ -46,7 +46,7 @@ def as_read(study):
 
 def is_true(nodule, study):
     def mask(views):
-        return filled([view["outline"] for view in views], SCREEN.rows, SCREEN.columns)
+        return fill_outlines([view["outline"] for view in views], SCREEN.rows, SCREEN.columns)
 
     return any(dice(mask(nodule["views"]), mask(each["views"])) > 0.4 for each in truth_of(study)["nodules"])
 

@@ -6,7 +6,7 @@ import cv2
 import pytest
 
 from pipeline.dicom.header import Patient
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from tests.support.commands import json_lines, thyrad  # noqa: F401
 from tests.support.servers import broker, postgresql, wait_until  # noqa: F401
 from tests.support.site import Site, cut_short, outcomes
@@ -29,7 +29,7 @@ def wrap_ddti(shared_data, folder, cases):
         exam = Exam(case, patient, accession=f"ACC-77{case}", synthetic=False)
         for number, picture in enumerate(pictures, 1):
             pixels = cv2.imread(str(picture), cv2.IMREAD_GRAYSCALE)
-            paths.append(save(wrap(pixels, exam, number), folder / f"Quenneville-{case}-{number}.dcm"))
+            paths.append(save(to_dicom(pixels, exam, number), folder / f"Quenneville-{case}-{number}.dcm"))
     return paths
 
 

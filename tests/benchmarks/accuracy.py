@@ -15,8 +15,8 @@ import numpy as np
 
 from pipeline.core.findings import Plane
 from pipeline.dicom.header import Region, RegionKind
-from pipeline.nodules.overlap import dice, filled
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.nodules.overlap import dice, fill_outlines
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.views.dots import find_crosses
 from pipeline.views.marks import find_marks
 from pipeline.views.strokes import stroke_width
@@ -53,7 +53,7 @@ class Graded:
     def __post_init__(self):
         boxes = [box.mask(*self.grey.shape) for box in self.sample.boxes]
         views = [(nodule, view) for nodule in reversed(self.study["nodules"]) for view in nodule["views"]]
-        masks = [filled([view["outline"]], *self.grey.shape) for _, view in views] if boxes else []
+        masks = [fill_outlines([view["outline"]], *self.grey.shape) for _, view in views] if boxes else []
         matched = match_boxes(masks, boxes)
         self.located = views[matched[0]][0] if matched else None
 
@@ -144,7 +144,7 @@ def _undetermined(biopsied, folder, settings):
         regions = [Region(RegionKind.TISSUE, 0, 0, columns, rows, (40 / columns,) * 2)]
         for number, plane in enumerate((Plane.TRANSVERSE, Plane.LONGITUDINAL), 1):
             save(
-                wrap(image.grey, exam, number, regions=regions, plane=plane),
+                to_dicom(image.grey, exam, number, regions=regions, plane=plane),
                 folder / "in" / f"{exam.key}-{number}",
             )
     groups = {exam.study_uid: image.sample.group for exam, image in zip(exams, biopsied, strict=True)}
@@ -178,7 +178,7 @@ def _outlines(biopsied, ddti):
     for image in outlined:
         found = [view["outline"] for nodule in image.study["nodules"] for view in nodule["views"]]
         drawn = np.any([drawing.mask(*image.grey.shape) for drawing in image.sample.nodules], axis=0)
-        scores.append(dice(filled(found, *image.grey.shape), drawn))
+        scores.append(dice(fill_outlines(found, *image.grey.shape), drawn))
     sized = [(image, ratio) for image in biopsied if image.located and (ratio := _size_over_calipers(image))]
     ratios, groups = np.array([ratio for _, ratio in sized]), _groups([image for image, _ in sized])
     median = lambda weights: np.array([np.median(np.repeat(ratios, row.astype(int))) for row in weights])  # noqa: E731

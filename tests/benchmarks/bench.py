@@ -14,7 +14,7 @@ from tests.benchmarks.sides import THYRAD, files_in
 from tests.benchmarks.workload import ROUND, SCANNERS, write_studies
 from tests.support.commands import Thyrad
 from worker.cli.benchmark.runner import BenchmarkRunner
-from worker.settings.settings import Settings, usable_cores
+from worker.settings import Settings, usable_cores
 
 console = Console(markup=False, highlight=False, width=120)
 

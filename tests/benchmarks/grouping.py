@@ -19,11 +19,11 @@ import typer
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.core.findings import ImageFindings, Plane
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck
 from pipeline.phantoms.probe import over_nodule
-from pipeline.phantoms.screen import WHITE, Screen
+from pipeline.phantoms.screen import WHITE, ScreenStyle
 from pipeline.study.grouping import group_tracks
 from pipeline.study.tracks import tracks_of
 from tests.support.detections import image
@@ -65,7 +65,9 @@ class ChainOutlines:
         self.path = folder / "image.dcm"
 
     def __call__(self, frame, masks, names, regions=(), plane=Plane.UNKNOWN):
-        (findings,) = self.chain.analyse([save(wrap(frame, Exam("grouping"), regions=regions), self.path)])
+        (findings,) = self.chain.analyse(
+            [save(to_dicom(frame, Exam("grouping"), regions=regions), self.path)]
+        )
         truth = {}
         for each in findings.detections:
             found = Polygon(each.outline).mask(*frame.shape[:2])
@@ -150,7 +152,7 @@ def measure_phantom(tally, read, seed):
             over_nodule(neck, index, plane).slid(rng.uniform(-3, 3), through_mm=rng.uniform(-1, 1))
             for plane in planes
         ]
-        screen = Screen(columns=480 + 160 * len(planes), calipers=calipers)
+        screen = ScreenStyle(columns=480 + 160 * len(planes), calipers=calipers)
         frame = capture(neck, probes, screen, seed=int(rng.integers(2**31)))
         masks, names = [truth.mask for truth in frame.nodules], [truth.nodule for truth in frame.nodules]
         plane = planes[0] if len(planes) == 1 else Plane.UNKNOWN

@@ -26,7 +26,7 @@ from tests.support.commands import Thyrad
 from tests.support.peers import Orthanc, dcmsend
 from tests.support.servers import Redis, running
 from tests.support.serving import CLOSING, MULTIPART, part, start_serving
-from worker.settings.settings import usable_cores
+from worker.settings import usable_cores
 
 SENDERS = 4
 STILLS = 30

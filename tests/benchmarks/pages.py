@@ -12,7 +12,7 @@ import numpy as np
 import typer
 
 from pipeline.dicom.header import Patient
-from pipeline.phantoms.dicom import wrap
+from pipeline.phantoms.dicom import to_dicom
 from pipeline.phantoms.study import random_study
 from tests.support.detections import HEALTHY, detection, image
 from tests.support.reviewing import Clinic, exam_of
@@ -21,7 +21,7 @@ from tests.support.site import Site
 from tests.support.web import chromium, log_in, private_link, settle, tab
 from worker.cli.terminal import console, table
 from worker.common.logs import configure_logging
-from worker.settings.settings import usable_cores
+from worker.settings import usable_cores
 
 # Timed inside the browser: from a key, or from the start of navigation, until nothing is on its way.
 UNTIL_SETTLED = """async (keys) => {
@@ -73,8 +73,8 @@ def _store(site, name, shape):
     followed = (replace(each, frame=frame) for each in nodules for frame in range(1, shape.frames + 1, 10))
     clinic.findings |= {exam.sop_uid(1 + still): HEALTHY for still in range(shape.stills + 1)}
     clinic.findings[exam.sop_uid(1)] = image(*followed)
-    stills = (wrap(pixels, exam, 2 + still) for still in range(shape.stills))
-    site.send(wrap([pixels] * shape.frames, exam, 1), *stills)
+    stills = (to_dicom(pixels, exam, 2 + still) for still in range(shape.stills))
+    site.send(to_dicom([pixels] * shape.frames, exam, 1), *stills)
     clinic.drain()
     return site.rows("SELECT max(id) AS id FROM studies")[0]["id"]
 

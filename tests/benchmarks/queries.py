@@ -21,7 +21,7 @@ from tests.support.servers import PostgreSQL, running
 from tests.support.site import Site
 from worker.common.logs import configure_logging
 from worker.results.filters import UNSIGNED, Filter
-from worker.results.worklist import Order, patient_history, read_worklist
+from worker.results.worklist import WorklistOrder, patient_history, read_worklist
 from worker.store.states import ReviewStage
 
 LIMIT_MS = 100
@@ -50,14 +50,14 @@ FILTERS = {
 def questions():
     """Each takes a connection and gives its rows."""
 
-    def page(connection, wanted, order=Order.SUSPICION, after=None):
+    def page(connection, wanted, order=WorklistOrder.SUSPICION, after=None):
         return read_worklist(connection, wanted, order=order, after=after).entries
 
     def recipe(connection, sql):
         return connection.exec_driver_sql(sql).all()
 
     yield from ((f"recipe: {name}", partial(recipe, sql=sql)) for name, sql in recipes().items())
-    for order in Order:
+    for order in WorklistOrder:
         for name, wanted in FILTERS.items():
             yield f"worklist by {order}: {name}", partial(page, wanted=wanted, order=order)
     yield "worklist: a page near the end", partial(page, wanted=Filter(), after="0-5000")

@@ -10,7 +10,7 @@ from tests.benchmarks.bench import Row, UnfairError, console, show
 from tests.benchmarks.processes import on_cores
 from tests.benchmarks.sides import CAREFUL, TEXTBOOK, THYRAD
 from worker.common.chunks import chunks
-from worker.settings.settings import usable_cores
+from worker.settings import usable_cores
 
 MIN_SHARE = 0.95
 MEGABYTES = 1024

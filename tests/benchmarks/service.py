@@ -20,7 +20,7 @@ from tests.benchmarks.running import ONE_THREAD
 from tests.benchmarks.sides import BOOSTER
 from tests.benchmarks.workload import ROUND, STILLS, Data
 from tests.conftest import SHARED_DATA
-from worker.settings.settings import usable_cores
+from worker.settings import usable_cores
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section

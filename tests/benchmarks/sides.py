@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from worker.cli.app import app
 from worker.common.chunks import chunks
-from worker.settings.settings import usable_cores
+from worker.settings import usable_cores
 
 BOOSTER = "boosters/0.json"
 

@@ -17,7 +17,7 @@ from tests.conftest import SHARED_DATA
 from tests.support.commands import Thyrad
 from tests.support.servers import PostgreSQL, Redis, running, wait_until
 from tests.support.serving import TOKEN, start_serving
-from worker.settings.settings import Settings, usable_cores
+from worker.settings import Settings, usable_cores
 from worker.store.database import Database
 from worker.store.tables import studies
 

@@ -19,7 +19,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from pipeline.dicom.header import Patient
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from tests.benchmarks.screens import Scans, back_and_forth, screen
 from tests.conftest import SHARED_DATA
 
@@ -83,7 +83,7 @@ def _image(scanner, scans, syntax, length=1):
     """A function that makes the DICOM object for any study."""
     shown = [screen(scan, scanner.columns, scanner.rows, scanner.colour) for scan in scans]
     frames, regions = [frame for frame, _ in shown], [shown[0][1]] * scanner.calibrated
-    plain = partial(wrap, frames[:2], regions=regions)
+    plain = partial(to_dicom, frames[:2], regions=regions)
     if syntax == RAW:
         return plain
     encode, colour_model = ENCODERS[syntax]

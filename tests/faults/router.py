@@ -13,13 +13,13 @@ import numpy as np
 
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 from tests.support.serving import CLOSING, MULTIPART, part
 
 SECRETS = ("Quenneville", "MRN-55", "ACC-77")
 NECKS = 8
-SMALL_SCREEN = Screen(rows=300, columns=400)
+SMALL_SCREEN = ScreenStyle(rows=300, columns=400)
 LATE_SHARE, BROKEN_SHARE, RESENT_SHARE = 0.1, 0.03, 0.05
 LATE_SECONDS = 2
 RETRY_SECONDS = 0.2

@@ -22,7 +22,7 @@ from tests.benchmarks.workload import ROUND, STILLS, write_studies
 from tests.conftest import SHARED_DATA
 from tests.support.graphs import tensors
 from worker.cli.benchmark.runner import BenchmarkRunner
-from worker.settings.settings import Settings, usable_cores
+from worker.settings import Settings, usable_cores
 
 TARGET_RATE = 1000
 PHANTOMS = 40

@@ -12,7 +12,7 @@ import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tests.support.servers import program, running, wait_until
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.spool.client import client_for
 
 ACCESS_KEY, SECRET_KEY = "thyrad-test", "not-a-real-secret"

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from pipeline.core.descriptors import DescriptorProbabilities, System
 from pipeline.core.outcomes import Outcome
-from pipeline.study.aggregate import conclude
+from pipeline.study.aggregate import summarise_study
 from pipeline.study.nodule import GradingContext
 from pipeline.study.result import NoduleView
-from tests.support.detections import KWAK, detection, fold
+from tests.support.detections import KWAK, aggregated, detection
 from worker.results.numbering import number_nodules
 from worker.review.actions import Draw
 from worker.review.editing import Editor
@@ -32,7 +32,7 @@ class Desk:
 
     def refold(self, *images):
         grading = self.grading
-        found = fold(
+        found = aggregated(
             *images, labels=grading.labels, system=grading.primary, age_years=grading.age_years
         ).nodules
         numbered = dict(zip(number_nodules(found, self._earlier), found, strict=True))
@@ -56,7 +56,7 @@ class Desk:
     @property
     def report(self):
         active = [reviewed.nodule for reviewed in self.nodules.values() if reviewed.is_active]
-        result = conclude(Counter({Outcome.ANALYSED: 1}), active, self.grading.age_years)
+        result = summarise_study(Counter({Outcome.ANALYSED: 1}), active, self.grading.age_years)
         return compose_report(result, self.nodules, synthetic=False)
 
     def _keep(self, nodules):

@@ -71,7 +71,7 @@ def image(*detections):
     return ImageFindings(Outcome.ANALYSED, frames_analysed=1, detections=detections)
 
 
-def fold(*images, labels=KWAK, system=None, age_years=50, **options):
+def aggregated(*images, labels=KWAK, system=None, age_years=50, **options):
     """On the bundle's own scale, unless given a system."""
     keyed = {f"1.2.{number}": findings for number, findings in enumerate(images)}
     return aggregate_study(keyed, labels, system=system or labels.system, age_years=age_years, **options)
@@ -80,5 +80,5 @@ def fold(*images, labels=KWAK, system=None, age_years=50, **options):
 def nodule_of(*detections, **options):
     """The one nodule of a cine loop whose frames show these detections."""
     frames = (replace(each, frame=number) for number, each in enumerate(detections, 1))
-    (nodule,) = fold(image(*frames), **options).nodules
+    (nodule,) = aggregated(image(*frames), **options).nodules
     return nodule

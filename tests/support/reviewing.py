@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.dicom.header import Patient, Region, RegionKind
 from pipeline.dicom.image import read_header
-from pipeline.phantoms.dicom import Exam, wrap
+from pipeline.phantoms.dicom import Exam, to_dicom
 from tests.support.detections import box, certain, detection, image, kwak_scores
 from worker.review.actions import Sign
 from worker.review.loading import load_study
@@ -86,7 +86,7 @@ class Clinic:
         exam = exam or exam_of()
         self.findings |= {exam.sop_uid(number): detections for number, detections in found.items()}
         pixels = np.full((300, 400), shade, np.uint8)
-        self.site.send(*(wrap(pixels, exam, number, regions=regions) for number in found))
+        self.site.send(*(to_dicom(pixels, exam, number, regions=regions) for number in found))
 
     def grade(self, found, exam=None, **options):
         self.send(found, exam, **options)

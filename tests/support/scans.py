@@ -12,7 +12,7 @@ from pydicom.tag import Tag
 
 from pipeline.core.errors import RefusalError
 from pipeline.dicom.image import open_image
-from pipeline.phantoms.dicom import Exam, wrap
+from pipeline.phantoms.dicom import Exam, to_dicom
 
 
 def speckle(seed=0, *, colour=False, shape=(48, 64)):
@@ -27,7 +27,7 @@ def speckle(seed=0, *, colour=False, shape=(48, 64)):
 
 def scan(pixels=None, *, regions=(), **attributes):
     """A data set. An attribute given as None is removed, and one given as bytes is written as it is."""
-    dataset = wrap(speckle() if pixels is None else pixels, Exam(synthetic=False), regions=regions)
+    dataset = to_dicom(speckle() if pixels is None else pixels, Exam(synthetic=False), regions=regions)
     for keyword, value in attributes.items():
         if value is None:
             dataset.pop(keyword, None)

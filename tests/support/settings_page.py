@@ -8,7 +8,7 @@ from typing import Literal, get_args, get_origin
 
 from pydantic import SecretStr
 
-from worker.settings.settings import PREFIX, Settings
+from worker.settings import PREFIX, Settings
 
 ROOT = Path(__file__).resolve().parents[2]
 CHART = ROOT / "deploy/helm/thyrad"

@@ -12,10 +12,10 @@ from pipeline.core.errors import RefusalError
 from pipeline.core.findings import ImageFindings
 from pipeline.dicom.discover import discover
 from pipeline.dicom.image import open_image
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from tests.support.detections import HEALTHY, KWAK, detection, image, kwak_scores
 from worker.common.worker_info import Model, Worker
-from worker.intake.from_files import Intake
+from worker.intake.from_files import FileIntake
 from worker.intake.recorder import IntakeOptions
 from worker.jobs import leases
 from worker.jobs.batch_runner import BatchRunner
@@ -23,7 +23,7 @@ from worker.jobs.sweep import Sweep
 from worker.results.as_json import json_line
 from worker.results.filters import Filter
 from worker.results.reports import find_studies, read_reports
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store import worker_registry
 from worker.store.columns import Now
 from worker.store.database import Database
@@ -61,7 +61,7 @@ def analyse_by_first_pixel(paths, advanced):
 
 
 def scan(exam="a", number=1, shade=CLEAR):
-    return wrap(np.full((64, 64), shade, np.uint8), Exam(exam) if isinstance(exam, str) else exam, number)
+    return to_dicom(np.full((64, 64), shade, np.uint8), Exam(exam) if isinstance(exam, str) else exam, number)
 
 
 def cut_short(path):
@@ -105,7 +105,7 @@ class Site:
     def send(self, *items, priority=Priority.ROUTINE):
         """Data sets or paths, as complete studies."""
         paths = [item if hasattr(item, "read_bytes") else self.save(item) for item in items]
-        return Intake(self.settings, self.database, IntakeOptions(priority)).ingest(discover(paths))
+        return FileIntake(self.settings, self.database, IntakeOptions(priority)).ingest(discover(paths))
 
     def drain(self, analyse=analyse_by_first_pixel, worker=None):
         BatchRunner(self.settings, self.database, worker or self.worker, analyse).drain()

@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.phantoms.dicom import Exam
 from tests.support.site import SUSPICIOUS, Site, scan
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.schema import open_database
 
 

@@ -12,7 +12,7 @@ from pipeline.core.graphs import Graph
 from pipeline.dicom.header import Region, RegionKind
 from pipeline.inference.chain import Chain
 from pipeline.inference.golden import FINDINGS, GOLDEN, analyse_images
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from tests.support.detections import KWAK
 
 ROWS, COLUMNS = 128, 160
@@ -61,7 +61,9 @@ def speckle(exam, number=1, radii=None):
         cv2.ellipse(tissue, (80, 64), radii, 0, 0, 360, 40, cv2.FILLED)
     grain = cv2.blur(np.random.default_rng(number).normal(1, 0.25, tissue.shape), (3, 2))
     pixels = (tissue * grain).clip(0, 255).astype(np.uint8)
-    return wrap(pixels, exam, number, regions=[Region(RegionKind.TISSUE, 0, 0, COLUMNS, ROWS, (0.25, 0.25))])
+    return to_dicom(
+        pixels, exam, number, regions=[Region(RegionKind.TISSUE, 0, 0, COLUMNS, ROWS, (0.25, 0.25))]
+    )
 
 
 def write_tiny_bundle(folder, scratch, *, alarmist=False):

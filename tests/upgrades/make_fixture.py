@@ -18,7 +18,7 @@ from pipeline.inference.loading import open_local_chain
 from pipeline.phantoms.dicom import Exam
 from tests.support.clinic import regrade
 from tests.support.detections import box
-from tests.support.outbox import courier_of, deliver
+from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.pacs import Pacs
 from tests.support.reviewing import Reader
 from tests.support.servers import PostgreSQL, program, running
@@ -50,13 +50,13 @@ def serve_with(site, chain):
 
 def fill(site, chain, pacs):
     serve_with(site, chain)
-    courier = courier_of(site, pacs, DeliveryMode.SIGNED_ONLY)
+    outbox_sender = outbox_sender_of(site, pacs, DeliveryMode.SIGNED_ONLY)
     site.send(speckle(exam("delivered")), speckle(exam("signed"), 1, NODULE), speckle(exam("held")))
     site.drain(chain.analyse)
     site.send(speckle(exam("signed"), 2), speckle(exam("held"), 1, NODULE))
     site.drain(chain.analyse)
     Reader(site, exam="delivered").sign()
-    deliver(courier)
+    deliver(outbox_sender)
     Reader(site, "Poe^Bo", "signed").do(BlindRead(nodules=()))
     reader = Reader(site, exam="signed")
     reader.do(Draw(sop_uid=exam("signed").sop_uid(2), outline=box(20, 40, 30, 20)))

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.inference.loading import open_local_chain
-from tests.support.outbox import courier_of, deliver
+from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.pacs import KEY_IMAGE
 from tests.support.reviewing import Reader
 from tests.support.tiny_bundle import speckle
@@ -46,7 +46,7 @@ def test_an_earlier_site_carries_on_with_its_bundle(old_site, release, pacs, tmp
     old_site.drain(chain.analyse)
     assert old_site.result("queued")["status"] == "graded"
 
-    deliver(courier_of(old_site, pacs, DeliveryMode.SIGNED_ONLY))
+    deliver(outbox_sender_of(old_site, pacs, DeliveryMode.SIGNED_ONLY))
     assert ([report.VerificationFlag for report in pacs.stored()], len(pacs.stored(KEY_IMAGE))) == (
         ["VERIFIED"],
         2,

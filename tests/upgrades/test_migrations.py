@@ -2,7 +2,7 @@
 
 from sqlalchemy import inspect, text
 
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import upgrade
 

@@ -6,7 +6,7 @@ from sqlalchemy import MetaData, insert, select
 from tests.support.clinic import Clinic, measure, showing
 from tests.support.reviewing import Reader
 from tests.support.site import Site
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import alembic_config
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.core.arrays import Floats, Pixels
 from pipeline.views.marks import paint_over
-from pipeline.views.strokes import grown
+from pipeline.views.strokes import dilated
 
 LEVELS = np.arange(256, dtype=np.float32) / 255
 
@@ -92,7 +92,7 @@ def with_calipers(pixels: Pixels, rng: np.random.Generator) -> Pixels:
             cv2.putText(ink, str(turn // 2 + 1), (x - 2 * size, y - 2), cv2.FONT_HERSHEY_PLAIN, 0.6, (255,))
     if rng.random() < 0.3:
         return np.maximum(pixels, (ink * rng.uniform(0.65, 1)).astype(np.uint8))
-    return paint_over(pixels, grown(ink > 0, 3, 3))
+    return paint_over(pixels, dilated(ink > 0, 3, 3))
 
 
 def smooth_noise(rng: np.random.Generator, cells: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Self
 
-from pipeline.bundle.manifest import Section
+from pipeline.bundle.manifest import ManifestSection
 
 CONFIDENCE = 0.95
 
 
-class Figure(Section):
+class Figure(ManifestSection):
     """A metric's value, its 95% confidence interval and the number of units that it was measured on."""
 
     label: str = ""

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field
 
-from pipeline.bundle.manifest import Section
+from pipeline.bundle.manifest import ManifestSection
 from training.evaluation.cases import Case, EvaluationUnit, GradingTask, Predictions
 from training.evaluation.evaluation import Evaluation
 from training.evaluation.figure import FigureTable
@@ -25,7 +25,7 @@ from training.evaluation.studies import study_figures
 FIGURES = "figures.json"
 
 
-class GradingFigures(Section):
+class GradingFigures(ManifestSection):
     """The grading metrics for one unit of evaluation."""
 
     units: int
@@ -48,12 +48,12 @@ class GradingFigures(Section):
         )
 
 
-class Cost(Section):
+class Cost(ManifestSection):
     cpu_ms_a_frame: float
     backend: str
 
 
-class Figures(Section):
+class Figures(ManifestSection):
     """The content of `figures.json`."""
 
     name: str

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.core.arrays import Mask
 from pipeline.core.findings import Detection, ImageFindings
 from pipeline.core.outcomes import Outcome
-from pipeline.nodules.overlap import LOCATED_IOU, dice, filled
+from pipeline.nodules.overlap import LOCATED_IOU, dice, fill_outlines
 from training.data.matching import match_boxes
 from training.data.pictures import first_frame
 from training.data.sample import Sample
@@ -40,7 +40,7 @@ class EvaluatedImage:
             return cls(sample, findings, fold)
         rows, columns = first_frame(sample.image)[0].shape
         drawn = [drawing.mask(rows, columns) for drawing in sample.nodules]
-        reported = [filled([detection.outline], rows, columns) for detection in findings.detections]
+        reported = [fill_outlines([detection.outline], rows, columns) for detection in findings.detections]
         if not drawn:
             boxes = [box.mask(rows, columns) for box in sample.boxes]
             located = tuple(findings.detections[index] for index in sorted(match_boxes(reported, boxes)))

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.bundle.bundle import MANIFEST
-from pipeline.bundle.manifest import Manifest, Section
+from pipeline.bundle.manifest import Manifest, ManifestSection
 from pipeline.core.errors import ThyradError
 from pipeline.core.findings import ImageFindings
 from pipeline.inference.loading import open_local_chain
@@ -29,7 +29,7 @@ class EvaluationError(ThyradError):
     """What is to be evaluated or compared is missing, or does not belong together."""
 
 
-class BundleFindings(Section):
+class BundleFindings(ManifestSection):
     """One bundle's findings on a list of samples."""
 
     bundle_id: str

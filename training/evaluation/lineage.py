@@ -8,14 +8,14 @@ from typing import Self
 from pydantic import Field
 
 from pipeline.bundle.bundle import Bundle
-from pipeline.bundle.manifest import Section
+from pipeline.bundle.manifest import ManifestSection
 from training.data.sample import Sample
 from training.evaluation.provenance import CREDITS, Provenance
 
 LINEAGE = "lineage.json"
 
 
-class Lineage(Section):
+class Lineage(ManifestSection):
     """Hashes of the site's patients that a bundle was trained or evaluated on."""
 
     learned: dict[str, tuple[str, ...]] = Field(default_factory=dict)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.bundle.manifest import Section
+from pipeline.bundle.manifest import ManifestSection
 from training.data.sample import LabelSource, blinded_only
 from training.evaluation.bootstrap import Groups, Numbers, bootstrap, kappa_of, mean, proportion
 from training.evaluation.cases import GradingTask, Predictions
@@ -31,7 +31,7 @@ class ComparisonVerdict(StrEnum):
     UNCLEAR = "unclear"
 
 
-class Difference(Section):
+class Difference(ManifestSection):
     """One figure for the current bundle and for the candidate, and the change between them."""
 
     label: str
@@ -60,7 +60,7 @@ class Difference(Section):
         return self.change.interval or (self.change.value, self.change.value)
 
 
-class PairedComparison(Section):
+class PairedComparison(ManifestSection):
     """The result of comparing a candidate with the current bundle, stored as `comparison.json`."""
 
     current: str

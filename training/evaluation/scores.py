@@ -2,18 +2,18 @@
 
 from typing import Self
 
-from pipeline.bundle.manifest import Section
+from pipeline.bundle.manifest import ManifestSection
 from training.evaluation.cases import Predictions
 
 SCORES = "scores.json"
 
 
-class CutScores(Section):
+class CutScores(ManifestSection):
     positive: list[bool]
     probability: list[float]
 
 
-class Scores(Section):
+class Scores(ManifestSection):
     cases: list[str]
     groups: list[str]
     cuts: dict[str, CutScores]

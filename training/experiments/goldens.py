@@ -12,7 +12,7 @@ from pipeline.core.errors import BundleError
 from pipeline.core.findings import ImageFindings
 from pipeline.inference.chain import Chain
 from pipeline.inference.golden import FINDINGS, GOLDEN, analyse_images
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 
 NODULES = 2
@@ -43,7 +43,7 @@ def with_goldens(bundle: Bundle, cache: Path) -> Bundle:
 
 
 def _phantom(seed: int) -> bytes:
-    dataset = random_study(seed, healthy=0, screen=Screen(rows=360, columns=480)).datasets()[seed % 2]
+    dataset = random_study(seed, healthy=0, screen=ScreenStyle(rows=360, columns=480)).datasets()[seed % 2]
     dataset.file_meta.TransferSyntaxUID = DeflatedExplicitVRLittleEndian
     dataset.save_as(file := BytesIO(), enforce_file_format=True)
     return file.getvalue()

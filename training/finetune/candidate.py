@@ -13,7 +13,7 @@ from joblib import cpu_count
 from pydantic import JsonValue, ValidationError
 
 from pipeline.bundle.bundle import Bundle, graph_file
-from pipeline.bundle.manifest import FindSettings, Manifest, Section
+from pipeline.bundle.manifest import FindSettings, Manifest, ManifestSection
 from pipeline.core.descriptors import System
 from pipeline.core.errors import BundleError
 from pipeline.core.graphs import Graph
@@ -44,7 +44,7 @@ STATISTICS_ROWS = 64
 MIN_NEW_PATIENTS = 30
 
 
-class Tuning(Section):
+class Tuning(ManifestSection):
     """The settings and data that determine a candidate. Stored in its folder and in its manifest."""
 
     tuned_from: str

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.bundle.manifest import Section
+from pipeline.bundle.manifest import ManifestSection
 from pipeline.core.descriptors import System
 from training.common.controls import Control
 from training.data.drawings import DataError
@@ -33,7 +33,7 @@ def check_scale(classes: Classes, samples: Sequence[Sample]) -> None:
         classes.index(sample.labels)
 
 
-class Experiment(Section):
+class Experiment(ManifestSection):
     """One recipe and one target, stored as `experiment.json`."""
 
     recipe: Recipe

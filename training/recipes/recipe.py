@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, ValidationError, model_validator
 
-from pipeline.bundle.manifest import BUNDLE_NAME, Enhancement, GradeSettings, Section
+from pipeline.bundle.manifest import BUNDLE_NAME, Enhancement, GradeSettings, ManifestSection
 from pipeline.core.errors import ThyradError
 from pipeline.features.measure import FEATURE_NAMES
 
@@ -29,7 +29,7 @@ class RecipeError(ThyradError):
     """A recipe is missing or is not valid."""
 
 
-class Augmentation(Section):
+class Augmentation(ManifestSection):
     """The limits of the random changes to a training crop. Lengths are fractions of its side."""
 
     mirror: bool = True
@@ -45,7 +45,7 @@ class Augmentation(Section):
     """Standard deviation, in grey levels."""
 
 
-class Schedule(Section):
+class Schedule(ManifestSection):
     """The optimiser and the length of one training stage."""
 
     steps: int = Field(ge=1)
@@ -55,7 +55,7 @@ class Schedule(Section):
     weight_decay: float = Field(default=0, ge=0)
 
 
-class Network(Section):
+class Network(ManifestSection):
     """The grader's CNN and how it is trained."""
 
     architecture: Architecture
@@ -82,7 +82,7 @@ class Network(Section):
         return self
 
 
-class Inputs(Section):
+class Inputs(ManifestSection):
     """The classifier's input columns."""
 
     measured: tuple[str, ...] = ()
@@ -101,7 +101,7 @@ class Inputs(Section):
         return features_of(self.measured)
 
 
-class Boosting(Section):
+class Boosting(ManifestSection):
     """Settings of an XGBoost classifier."""
 
     kind: Literal["xgboost"]
@@ -121,26 +121,26 @@ class Boosting(Section):
     falling: tuple[str, ...] = ()
 
 
-class Forest(Section):
+class Forest(ManifestSection):
     kind: Literal["forest"]
     trees: int = Field(ge=1)
     depth: int = Field(default=12, ge=1, le=32)
 
 
-class Svm(Section):
+class Svm(ManifestSection):
     kind: Literal["svm"]
     correlation_limit: Share = 0.9
     compare: bool = False
     """Score eleven other classifiers on the same inner folds."""
 
 
-class NetworkAlone(Section):
+class NetworkAlone(ManifestSection):
     """No separate classifier: the network's head gives the score."""
 
     kind: Literal["network"]
 
 
-class Recipe(Section):
+class Recipe(ManifestSection):
     """A complete grading method: crop, augmentation, network, classifier inputs and classifier."""
 
     name: str = Field(pattern=BUNDLE_NAME)

@@ -5,13 +5,13 @@ from typing import Self
 
 from pydantic import Field
 
-from pipeline.bundle.manifest import Enhancement, Section
+from pipeline.bundle.manifest import Enhancement, ManifestSection
 
 STRIDE = 4
 """The stride of the network's output maps, in input pixels."""
 
 
-class SegmentationSchedule(Section):
+class SegmentationSchedule(ManifestSection):
     """The learning rates and the length of one training stage."""
 
     steps: int = Field(ge=1)
@@ -25,7 +25,7 @@ class SegmentationSchedule(Section):
     """Progressive resizing: views grow at these fractions of the steps. Not for use with a teacher."""
 
 
-class ExampleMix(Section):
+class ExampleMix(ManifestSection):
     """The proportions in which examples are drawn. A kind that the data cannot give is left out."""
 
     nodule: float = 0.15
@@ -42,7 +42,7 @@ class ExampleMix(Section):
     fan: float = 0.015
 
 
-class SegmentationSettings(Section):
+class SegmentationSettings(ManifestSection):
     """The input size, the examples and the stages of segmentation training."""
 
     view: Enhancement = Enhancement(rows=160, columns=224, denoise=False)

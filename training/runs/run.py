@@ -11,7 +11,7 @@ import torch
 from joblib import cpu_count
 from pydantic import ValidationError
 
-from pipeline.bundle.manifest import Section
+from pipeline.bundle.manifest import ManifestSection
 from pipeline.core.errors import ThyradError
 from training.common.parallel import run_jobs
 from training.data.digest import sample_digest
@@ -26,14 +26,14 @@ ALL = None
 """In place of a fold's number: hold nothing out."""
 HOLD_OUTS = (*range(FOLDS), ALL)
 
-Record = TypeVar("Record", bound=Section)
+Record = TypeVar("Record", bound=ManifestSection)
 
 
 class RunError(ThyradError):
     """A run's folder is unreadable, or belongs to other settings or data."""
 
 
-class DataSet(Section):
+class DataSet(ManifestSection):
     """The size and the content hash of one data set in a run."""
 
     images: int
@@ -42,7 +42,7 @@ class DataSet(Section):
     """The hash of the image files, the outlines, the labels and the folds."""
 
 
-class RunRecord(Section):
+class RunRecord(ManifestSection):
     """The settings and data that identify a run, stored as `run.json`."""
 
     seed: int
@@ -132,7 +132,7 @@ def training_processes() -> int:
     return min(len(HOLD_OUTS), cpu_count()) if torch.cuda.is_available() else 1
 
 
-def keep_record(path: Path, record: Section) -> None:
+def keep_record(path: Path, record: ManifestSection) -> None:
     """Write a record of what is being trained. Raise `RunError` if the file holds a different one."""
     if path.exists():
         kept = read_record(path, type(record))

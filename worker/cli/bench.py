@@ -16,7 +16,7 @@ from worker.cli.options import AsJson, start
 from worker.cli.terminal import console, progress, remark
 from worker.common.plurals import counted
 from worker.jobs.worker_setup import process_count
-from worker.settings.settings import Settings, usable_cores
+from worker.settings import Settings, usable_cores
 
 
 def bench(

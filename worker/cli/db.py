@@ -8,7 +8,7 @@ import typer
 from worker.cli.options import start
 from worker.store import roles, schema
 from worker.store.database import Database
-from worker.store.restores import notice_restore
+from worker.store.restores import detect_restore
 from worker.store.schema import open_database
 from worker.store.site_spool import open_site_spool
 
@@ -48,7 +48,7 @@ def restored() -> None:
     """
     settings = start()
     with open_database(settings) as database:
-        notice_restore(database, certain=True)
+        detect_restore(database, certain=True)
     typer.echo("Studies up to today now reach the PACS only once they are signed.")
 
 

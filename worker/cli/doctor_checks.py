@@ -20,7 +20,7 @@ from worker.jobs.broker import Broker
 from worker.jobs.worker_setup import try_model
 from worker.server.access import check_access
 from worker.server.server import Server
-from worker.settings.settings import PREFIX, Settings, load_settings
+from worker.settings import PREFIX, Settings, load_settings
 from worker.store.database import Database
 from worker.store.schema import SCHEMA, open_database
 from worker.store.site_spool import is_new_site, open_site_spool

@@ -16,7 +16,7 @@ from worker.intake.receipt import Receipt
 from worker.intake.recorder import IntakeOptions
 from worker.jobs.batching import MIN_BATCH_FRAMES
 from worker.results.reports import read_reports
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import open_database
 from worker.store.states import Priority

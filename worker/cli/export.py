@@ -12,7 +12,7 @@ from worker.cli.exits import Exit
 from worker.cli.options import operator, start
 from worker.cli.terminal import progress
 from worker.common.plurals import counted
-from worker.feedback.export import Exported, export_reviews
+from worker.feedback.export import ExportSummary, export_reviews
 from worker.store.schema import open_database
 from worker.store.spool import open_spool
 
@@ -44,7 +44,7 @@ def export(
         raise typer.Exit(Exit.NOTHING)
 
 
-def _sentences(exported: Exported, folder: Path) -> Iterator[str]:
+def _sentences(exported: ExportSummary, folder: Path) -> Iterator[str]:
     rows = exported.rows
     patients = counted(len({row["patient"] for row in rows}), "patient")
     yield (

@@ -14,11 +14,11 @@ from pipeline.core.outcomes import Outcome
 from pipeline.dicom.discover import discover
 from worker.cli.exits import Exit
 from worker.cli.terminal import console, progress, remark, table
-from worker.intake.from_files import Intake
+from worker.intake.from_files import FileIntake
 from worker.intake.receipt import Receipt
 from worker.intake.recorder import IntakeOptions
 from worker.intake.spooled_file import RejectedFile
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 
 
@@ -40,7 +40,7 @@ def ingest_files(
             bar.advance(task, count)
             committed(receipt)
 
-        receipt = Intake(settings, database, options, min_free_mb).ingest(files, advance)
+        receipt = FileIntake(settings, database, options, min_free_mb).ingest(files, advance)
     numbers = {file.name: number for number, file in enumerate(files, start=1)}
     receipt.rejected = [replace(rejected, number=numbers[rejected.file]) for rejected in receipt.rejected]
     return receipt

@@ -14,7 +14,7 @@ from worker.jobs.embedded import work_until
 from worker.jobs.grade_request import GradeRequest
 from worker.jobs.local_pool import LocalPool
 from worker.results.reports import Report, read_reports
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import open_database
 from worker.store.spool import open_spool

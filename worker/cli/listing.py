@@ -76,7 +76,7 @@ def _findings(report: Report, notes: _Notes) -> Iterator[Cells]:
     if report.status != Status.GRADED:
         yield ["", Text(report.summary, STYLES.get(Status(report.status), ""))]
     for number, nodule in report.nodules.items():
-        (low, high), side = nodule.grade.range, report.verdict_on(number).side
+        (low, high), side = nodule.grade.range, report.decision_on(number).side
         facts = [f"range {low} to {high}" if low != high else "", side, size_of(nodule)]
         marks = notes.marks([unassessed_in(nodule)])
         line = grade_of(nodule).append(

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from worker.common.logs import configure_logging
-from worker.settings.settings import Settings, load_settings
+from worker.settings import Settings, load_settings
 
 Paths = Annotated[
     list[Path],

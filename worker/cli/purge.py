@@ -9,7 +9,7 @@ from worker.cli.exits import Exit
 from worker.cli.options import operator, start
 from worker.common.plurals import counted
 from worker.retention import erasure
-from worker.retention.erasure import Holdings
+from worker.retention.erasure import PatientData
 from worker.retention.purge import purge as purge_person
 from worker.store.schema import open_database
 from worker.store.spool import open_spool
@@ -33,7 +33,7 @@ def purge(
     person, spool = erasure.Person(issuer.strip(), patient_id.strip()), open_spool(settings)
     with open_database(settings) as database:
         with database.reading() as connection:
-            holdings = erasure.find_holdings(connection, person)
+            holdings = erasure.find_patient_data(connection, person)
             others = erasure.other_issuers(connection, person)
         _describe(holdings, others)
         if not yes:
@@ -44,7 +44,7 @@ def purge(
     raise typer.Exit(Exit.OK if holdings.study_ids else Exit.NOTHING)
 
 
-def _describe(holdings: Holdings, other_issuers: list[str]) -> None:
+def _describe(holdings: PatientData, other_issuers: list[str]) -> None:
     """Print what will be erased. Text from the images goes through `repr`, which escapes control codes."""
     if holdings.study_ids:
         studies = counted(len(holdings.own_studies), "study", "studies")
@@ -70,7 +70,7 @@ def _confirm(patient_id: str) -> None:
         raise typer.Exit(Exit.ERROR)
 
 
-def _name_the_rest(holdings: Holdings, *, on_s3: bool, on_sqlite: bool) -> None:
+def _name_the_rest(holdings: PatientData, *, on_s3: bool, on_sqlite: bool) -> None:
     places = [
         "the PACS and the router, which may also send the images again",
         *(f"{counted(count, 'object')} that thyrad sent to {to}" for to, count in holdings.sent_to.items()),

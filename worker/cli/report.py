@@ -87,7 +87,7 @@ def _nodules(report: Report) -> Table:
     listing = table("Nodule", "Grade", "Range", "Size", "Advice", "Views")
     for number, nodule in report.nodules.items():
         listing.add_row(
-            " ".join(filter(None, [str(number), report.verdict_on(number).side])),
+            " ".join(filter(None, [str(number), report.decision_on(number).side])),
             grade_of(nodule),
             " to ".join(dict.fromkeys(nodule.grade.range)),
             size_of(nodule),

@@ -17,9 +17,9 @@ from worker.delivery.sender import delivering
 from worker.jobs.clock import CHECK_SECONDS, Clock
 from worker.jobs.embedded import work_until
 from worker.jobs.local_pool import LocalPool
-from worker.retention.scheduler import retaining
+from worker.retention.scheduler import retention_scheduler
 from worker.server.server import Server
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import open_database
 from worker.web.links import make_link, may_print_link
@@ -60,7 +60,7 @@ def _serving(
         # Delivery records its destination and mode for the whole site, so it waits until the ports are ours.
         with (
             server.listening(database, alongside=delivering(settings, database)) as (_, http_port),
-            retaining(settings, database),
+            retention_scheduler(settings, database),
         ):
             _offer_link(settings.model_copy(update={"http_port": http_port}), database)
             yield database

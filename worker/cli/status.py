@@ -11,7 +11,7 @@ from worker.cli.terminal import console, table
 from worker.common.errors import BrokerError
 from worker.common.plurals import counted
 from worker.results.overview import Outbox, Overview, read_overview
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.schema import open_database
 
 

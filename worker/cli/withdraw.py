@@ -8,7 +8,7 @@ from worker.cli.exits import Exit
 from worker.cli.options import operator, start
 from worker.cli.terminal import remark
 from worker.common.plurals import counted
-from worker.jobs.retry import withdraw_failed_deliveries
+from worker.jobs.manual_retry import withdraw_failed_deliveries
 from worker.store.schema import open_database
 
 

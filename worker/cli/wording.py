@@ -5,7 +5,7 @@ from rich.text import Text
 from pipeline.study.result import Nodule, Status
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
-from worker.results.reports import Report, Verdict
+from worker.results.reports import ReaderDecision, Report
 from worker.store.states import ReviewStage
 
 STYLES = {Status.GRADED: "cyan", Status.FAILED: "red", Status.HELD: "red", Status.PENDING: "yellow"}
@@ -47,8 +47,8 @@ def unassessed_in(nodule: Nodule) -> str:
 
 def verdict_of(report: Report, number: int) -> str:
     """Describe the reader's decision, such as `Corrected; the model gave 4B, 14.0 mm.`, or return ""."""
-    verdict, seen = report.verdict_on(number), report.model_nodules.get(number)
-    if verdict.decision == Verdict().decision:
+    verdict, seen = report.decision_on(number), report.model_nodules.get(number)
+    if verdict.decision == ReaderDecision().decision:
         return ""
     decision = verdict.decision.capitalize() + (f" into {verdict.merged_into}" if verdict.merged_into else "")
     if seen is None or seen == report.nodules.get(number):

@@ -14,7 +14,7 @@ from worker.jobs.embedded import work_until
 from worker.jobs.local_pool import LocalPool
 from worker.jobs.worker_setup import gpu_servers_for, process_count, start_failure, try_model
 from worker.server.monitoring.process import monitored
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.schema import open_database
 
 

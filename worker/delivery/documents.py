@@ -22,7 +22,7 @@ from worker.delivery.leases import REPORT
 from worker.delivery.patient_attributes import set_patient_and_study, source_attributes
 from worker.delivery.report_data import ReportData, ReportSignature
 from worker.delivery.sr_content import SOFTWARE_VERSION, build_content, frame_numbers
-from worker.store.patients import Filing
+from worker.store.patients import ReportIdentity
 from worker.store.spool import Spool
 
 REPORT_SERIES, KEY_IMAGE_SERIES = 9001, 9002
@@ -32,7 +32,7 @@ UNSTATED = "Not stated"
 
 
 def render_object(
-    data: ReportData, number: int, spool: Spool, filing: Filing | None = None
+    data: ReportData, number: int, spool: Spool, filing: ReportIdentity | None = None
 ) -> tuple[str, bytes]:
     """Render the report, or nodule `number`'s key image. Return its SOP Instance UID and its file.
 

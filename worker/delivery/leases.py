@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, text, update
 
 from worker.store.columns import Now
-from worker.store.conditions import discredited
+from worker.store.conditions import uses_unaccepted_image
 from worker.store.database import prefer_indexes
 from worker.store.outbox import goes_unsigned
 from worker.store.states import DeliveryState
@@ -102,7 +102,7 @@ def _obsolete() -> ColumnElement[bool]:
         later.c.study_id == deliveries.c.study_id, later.c.id > deliveries.c.id, later.c.rejection.is_(None)
     )
     unwanted = deliveries.c.review_id.is_(None) & (barred | superseded)
-    return _is_report() & (discredited(deliveries.c.revision_id) | unwanted)
+    return _is_report() & (uses_unaccepted_image(deliveries.c.revision_id) | unwanted)
 
 
 def renew(connection: Connection, delivery: Delivery, seconds: float) -> bool:

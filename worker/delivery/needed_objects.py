@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, exists, select
 from pipeline.dicom.rejection import RejectionReason
 from worker.delivery.leases import NOTE, REPORT, Delivery
 from worker.delivery.report_data import ReportData, load_report_data
-from worker.store.patients import Filing
+from worker.store.patients import ReportIdentity
 from worker.store.tables import deliveries, delivery_objects, studies
 
 
@@ -39,7 +39,7 @@ class RejectionNoteData:
 class DeliveryContents:
     """The objects that one delivery must send."""
 
-    filing: Filing
+    filing: ReportIdentity
     report: ReportData | None = None
     """None for a recall, which is a rejection note alone."""
     key_images: dict[int, str] = field(default_factory=dict)
@@ -66,7 +66,7 @@ def load_contents(connection: Connection, delivery: Delivery, address: str) -> D
             row.filed_as, rejection=_rejection(row, RejectionReason(row.rejection), recalled)
         )
     study = connection.execute(select(studies).where(studies.c.id == delivery.study_id)).mappings().one()
-    filing, data = Filing.of(study), load_report_data(connection, delivery.id)
+    filing, data = ReportIdentity.of(study), load_report_data(connection, delivery.id)
     recalls = select(deliveries.c.report_uid).where(
         deliveries.c.study_id == delivery.study_id, deliveries.c.filed_as.is_not(None)
     )

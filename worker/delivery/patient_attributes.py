@@ -16,7 +16,7 @@ from pipeline.dicom.attributes import Attributes
 from pipeline.dicom.identity import identifier_of, patient_of, text_of
 from worker.common.errors import DeliveryError, UndeliverableError
 from worker.delivery.report_data import ReportData
-from worker.store.patients import Filing
+from worker.store.patients import ReportIdentity
 from worker.store.spool import Spool
 
 UTF_8 = "ISO_IR 192"
@@ -55,7 +55,7 @@ def attributes_of(digest: str, spool: Spool) -> Attributes:
 
 
 def set_patient_and_study(
-    dataset: Dataset, source: Attributes, filing: Filing | None, *, needs_unicode: bool
+    dataset: Dataset, source: Attributes, filing: ReportIdentity | None, *, needs_unicode: bool
 ) -> None:
     """Give an object the source's patient and study, with any newer values from `filing`.
 
@@ -97,7 +97,7 @@ def set_patient_and_study(
         dataset.PatientSex = filing.sex
 
 
-def _newer_values(source: Attributes, filing: Filing) -> dict[str, str]:
+def _newer_values(source: Attributes, filing: ReportIdentity) -> dict[str, str]:
     patient = patient_of(source, None)
     pairs = {
         "PatientID": (patient.id, filing.patient_id),

@@ -17,7 +17,7 @@ from worker.delivery.leases import REPORT
 from worker.delivery.needed_objects import RejectionNoteData, SentObject
 from worker.delivery.patient_attributes import attributes_of, set_patient_and_study
 from worker.delivery.sr_content import SOFTWARE_VERSION
-from worker.store.patients import Filing
+from worker.store.patients import ReportIdentity
 from worker.store.spool import Spool
 
 NOTE_SERIES = 9003
@@ -28,7 +28,9 @@ _TITLES = {
 }
 
 
-def render_rejection_note(rejection: RejectionNoteData, filing: Filing, spool: Spool) -> tuple[str, bytes]:
+def render_rejection_note(
+    rejection: RejectionNoteData, filing: ReportIdentity, spool: Spool
+) -> tuple[str, bytes]:
     """Render a rejection note. Return its SOP Instance UID and its file."""
     rejected = [blank_patient(_reference(sent, filing.study_uid)) for sent in rejection.objects]
     title = Code(rejection.reason.value, "DCM", _TITLES[rejection.reason])

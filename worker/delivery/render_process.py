@@ -12,7 +12,7 @@ from worker.common.processes import die_after
 from worker.delivery.leases import NOTE, SpooledObject
 from worker.delivery.needed_objects import DeliveryContents, RejectionNoteData
 from worker.delivery.report_data import ReportData
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.spool import open_spool
 
 RENDER_SECONDS = 60
@@ -26,7 +26,7 @@ class RenderRequest(NamedTuple):
     settings: Settings
 
 
-def make_and_spool(request: RenderRequest) -> SpooledObject:
+def render_and_spool(request: RenderRequest) -> SpooledObject:
     """Render an object, and store it durably in the spool."""
     # Only the child process pays for importing highdicom.
     from worker.delivery.documents import render_object  # noqa: PLC0415
@@ -51,5 +51,5 @@ def make_and_spool(request: RenderRequest) -> SpooledObject:
         die_after(None)
     with spool.receive([content]) as incoming:
         spooled = SpooledObject(request.number, sop_uid, incoming.digest)
-    spool.settle([spooled.digest])
+    spool.sync([spooled.digest])
     return spooled

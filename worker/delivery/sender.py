@@ -20,11 +20,11 @@ from worker.common.processes import IsolatedProcess
 from worker.delivery import leases
 from worker.delivery.leases import NOTE, Delivery, SpooledObject
 from worker.delivery.needed_objects import DeliveryContents, load_contents
-from worker.delivery.render_process import RenderRequest, make_and_spool
+from worker.delivery.render_process import RenderRequest, render_and_spool
 from worker.delivery.statuses import SendFile
 from worker.delivery.transport import connector_for
+from worker.settings import Settings
 from worker.settings.delivery import Address
-from worker.settings.settings import Settings
 from worker.store.database import Database
 from worker.store.destination import (
     HEARTBEAT_SECONDS,
@@ -33,7 +33,7 @@ from worker.store.destination import (
     leave_destination,
     record_destination,
 )
-from worker.store.restores import count_signed_report, notice_restore
+from worker.store.restores import count_signed_report, detect_restore
 from worker.store.site_spool import open_site_spool
 
 DELIVERIES_PER_ROUND = 8
@@ -55,7 +55,7 @@ def delivering(settings: Settings, database: Database) -> Iterator[None]:
             yield
         return
     with IsolatedProcess() as renderer:
-        sender = OutboxSender(settings, database, address, partial(renderer.call, make_and_spool))
+        sender = OutboxSender(settings, database, address, partial(renderer.call, render_and_spool))
         thread = threading.Thread(target=sender.run, name="outbox")
         thread.start()
         try:
@@ -99,7 +99,7 @@ class OutboxSender:
         self._connect = connector_for(address, settings)
         self._spool = open_site_spool(settings, database)
         self._lease_seconds = settings.lease_seconds + settings.delivery_timeout_seconds
-        notice_restore(database)
+        detect_restore(database)
         with database.writing() as connection:
             record_destination(connection, self._address, settings.delivery_mode)
 

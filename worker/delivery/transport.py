@@ -8,8 +8,8 @@ from functools import partial
 from worker.common.errors import SettingsError
 from worker.delivery import cstore, stow
 from worker.delivery.statuses import SendFile
+from worker.settings import Settings
 from worker.settings.delivery import Address
-from worker.settings.settings import Settings
 
 Connect = Callable[[], AbstractContextManager[SendFile]]
 """Opens a connection to the destination, over which files can be sent until the block ends."""

@@ -14,7 +14,7 @@ from pipeline.core.findings import Plane
 from pipeline.dicom.header import Header, Patient, Region, RegionKind
 from pipeline.dicom.image import open_image
 from pipeline.inference.analysis import pixel_aspect
-from pipeline.phantoms.dicom import Exam, wrap
+from pipeline.phantoms.dicom import Exam, to_dicom
 from pipeline.views.box import Box
 from pipeline.views.extract import views_of
 from pipeline.views.view import View
@@ -63,7 +63,7 @@ class ScanArea(NamedTuple):
         view, (rows, columns) = self.view, self.view.pixels.shape
         scale = (view.scale.mm_across, view.scale.mm_down) if view.scale else None
         exam = Exam(study, Patient(patient), synthetic=self.header.synthetic)
-        dataset = wrap(
+        dataset = to_dicom(
             redact_text(view),
             exam,
             regions=[Region(RegionKind.TISSUE, 0, 0, columns, rows, scale)],

@@ -36,7 +36,7 @@ GONE, UNUSABLE = "no longer in the spool", "without a usable scan area or outlin
 
 
 @dataclass
-class Exported:
+class ExportSummary:
     """The manifest rows and the counts of one export."""
 
     system: System
@@ -68,7 +68,7 @@ def export_reviews(
     actor: str,
     synthetic: bool = False,
     advanced: Callable[[int, int], object] = lambda _done, _total: None,
-) -> Exported:
+) -> ExportSummary:
     """Bring the export in `root` up to date. `advanced` is told the studies done and their total.
 
     Only frames that the folder lacks are decoded. Studies that no longer qualify are removed from it.
@@ -77,7 +77,7 @@ def export_reviews(
         pseudonyms = Pseudonyms.of_site(connection)
     with database.reading() as connection:
         reviewed = _reviewed(connection)
-        exported = Exported(system or _default_system(connection))
+        exported = ExportSummary(system or _default_system(connection))
     wanted = [study for study in reviewed if synthetic or not study.synthetic]
     exported.synthetic = len(reviewed) - len(wanted)
     with open_folder(root, pseudonyms.key_id) as folder:
@@ -131,7 +131,7 @@ def _studies(connection: Connection, rows: Sequence[Row[Any]], system: System) -
             yield _Study(row, examples_of(chosen[row.id], analysed, system), digests)
 
 
-def _audit(database: Database, actor: str, study_ids: Sequence[int], exported: Exported) -> None:
+def _audit(database: Database, actor: str, study_ids: Sequence[int], exported: ExportSummary) -> None:
     exported.changed += len(study_ids)
     if study_ids:
         with database.writing() as connection:
@@ -143,7 +143,7 @@ class _Writer:
     folder: ExportFolder
     spool: Spool
     pseudonyms: Pseudonyms
-    exported: Exported
+    exported: ExportSummary
 
     def has_changed(self, study: _Study) -> bool:
         return self._state(study) not in self.folder.before.studies

@@ -9,7 +9,7 @@ from typing import Any, Self
 from sqlalchemy import Connection, Row, select
 
 from worker.store.database import insert_if_absent
-from worker.store.tables.learning import export_key
+from worker.store.tables.upkeep import export_key
 
 
 @dataclass(frozen=True)

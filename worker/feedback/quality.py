@@ -14,8 +14,7 @@ from pipeline.tirads.table import load_table
 from worker.store.conditions import newest_revision
 from worker.store.edits import Decision
 from worker.store.tables import grades, nodules, revisions, studies
-from worker.store.tables.blinding import blinded_sample
-from worker.store.tables.review import blinded_grades, blinded_reads, reading_grades, readings
+from worker.store.tables.review import blinded_grades, blinded_reads, blinded_sample, reading_grades, readings
 
 MEASURES = {
     "same_grade": "Nodules given the same grade",

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from pipeline.core.errors import ThyradError
-from pipeline.sheets.cells import has_lost_digits, named_by, says_nothing, word
-from pipeline.sheets.dates import DateOrder, date_in, order_of
-from pipeline.sheets.sheet import Layout, SheetError, is_remark, read_sheet
+from pipeline.sheets.cells import has_lost_digits, is_missing_value, match_heading, word
+from pipeline.sheets.dates import DateOrder, infer_date_order, parse_cell_date
+from pipeline.sheets.sheet import SheetError, SheetLayout, is_remark, read_sheet
 from worker.feedback.bethesda import bethesda_category
 from worker.review.actions import BETHESDA_RESULTS
 from worker.store.edits import Pathology, PathologyKind, PathologyResult, Side
@@ -105,13 +105,13 @@ class Specimens:
 
 def _columns(headings: list[str]) -> list[SpecimenColumn | None]:
     """Identify each heading's column. The diagnosis is used as the result if no other column gives one."""
-    columns = [named_by(heading, _HEADINGS) for heading in headings]
+    columns = [match_heading(heading, _HEADINGS) for heading in headings]
     if _ANSWERS.isdisjoint(columns):
         return [SpecimenColumn.RESULT if column is SpecimenColumn.DIAGNOSIS else column for column in columns]
     return columns
 
 
-_LAYOUT = Layout(
+_LAYOUT = SheetLayout(
     lambda headings: (
         SpecimenColumn.PATIENT in (columns := _columns(headings)) and not _ANSWERS.isdisjoint(columns)
     ),
@@ -131,7 +131,7 @@ def read_specimens(
     named = zip(sheet.headings, columns, strict=True)
     specimens = Specimens(unused=[heading for heading, column in named if heading and not column])
     rows = {number: _filled_cells(columns, row) for number, row in sheet.rows}
-    order = order or order_of(
+    order = order or infer_date_order(
         cells.get(column, "")
         for cells in rows.values()
         for column in (SpecimenColumn.DATE, SpecimenColumn.STUDY_DATE)
@@ -154,7 +154,7 @@ def _filled_cells(columns: Sequence[SpecimenColumn | None], row: Sequence[str]) 
 
 
 def _blank(text: str) -> bool:
-    return says_nothing(text) or word(text) in ("pending", "none")
+    return is_missing_value(text) or word(text) in ("pending", "none")
 
 
 def _specimens(
@@ -251,7 +251,7 @@ def _nodule(cells: Cells) -> int | None:
 
 def _date(cells: Cells, column: SpecimenColumn, order: DateOrder | None) -> date | None:
     try:
-        day = date_in(cells[column], order) if column in cells else None
+        day = parse_cell_date(cells[column], order) if column in cells else None
     except SheetError as error:
         raise RowError(f"The {column} {error}.") from None
     if day and day > datetime.now(UTC).date() + timedelta(1):

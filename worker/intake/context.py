@@ -9,7 +9,7 @@ from worker.common.periodic import repeating
 from worker.intake.group_commit import GroupCommitter
 from worker.intake.open_transfers import TICK_SECONDS, OpenTransfers, new_token
 from worker.intake.routing import Routes, Sender
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.site_spool import spool_for_intake
 from worker.store.spool import Spool

@@ -16,7 +16,7 @@ from worker.intake.fingerprint import PixelFingerprint, fingerprint_in
 from worker.intake.receipt import Receipt
 from worker.intake.recorder import ImageRecorder, IntakeOptions
 from worker.intake.spooled_file import RejectedFile, SpooledFile, spool_file
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.site_spool import open_site_spool
 from worker.store.spool import Spool
@@ -32,7 +32,7 @@ MIN_OPEN_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Intake:
+class FileIntake:
     """Spools, records and queues files from a disk."""
 
     settings: Settings
@@ -72,7 +72,7 @@ class Intake:
         Nothing is decoded under a lock: a pass that needs fingerprints is rolled back, and run again with
         them.
         """
-        spool.settle(file.digest for file in files)
+        spool.sync(file.digest for file in files)
         known: dict[str, PixelFingerprint] = {}
         wanted: set[str] = set()
 

@@ -32,7 +32,7 @@ SYNC_THREADS = 4
 log = structlog.get_logger()
 
 
-class Status(IntEnum):
+class StoreStatus(IntEnum):
     """The C-STORE statuses that thyrad returns. STOW-RS uses the same numbers as failure reasons."""
 
     SUCCESS = 0x0000
@@ -43,10 +43,10 @@ class Status(IntEnum):
     OTHER_STUDY = 0xC002
 
 
-class Answer(NamedTuple):
+class StoreResult(NamedTuple):
     """The result of storing one file."""
 
-    status: Status
+    status: StoreStatus
     comment: str = ""
     """An explanation for the sender's log."""
     header: Header | None = None
@@ -75,7 +75,7 @@ class Upload:
         self._receiving: ReceivingFile | None = None
         self._header: Header | None = None
         self._next_room_check = BYTES_BEFORE_ROOM_CHECK
-        self.result: Answer | None = None
+        self.result: StoreResult | None = None
 
     def write(self, block: bytes | memoryview) -> None:
         if self.result:
@@ -95,12 +95,12 @@ class Upload:
                 spool.require_room(settings.min_free_mb)
                 self._next_room_check += BYTES_BETWEEN_ROOM_CHECKS
 
-    def finish(self) -> Answer:
+    def finish(self) -> StoreResult:
         """Store the file, and return its result."""
         return self.finish_together([self])[0]
 
     @classmethod
-    def finish_together(cls, uploads: Sequence["Upload"]) -> list[Answer]:
+    def finish_together(cls, uploads: Sequence["Upload"]) -> list[StoreResult]:
         """Store several files in one commit, and return their results.
 
         Success means that the file and its row are durable, or that the file is not wanted.
@@ -111,14 +111,14 @@ class Upload:
             if to_commit := [request for request in requests if request]:
                 uploads[0]._context.committer.submit(to_commit)
                 list(run_all(cls._await_commit, uploads, requests))
-        return [cast(Answer, upload.result) for upload in uploads]
+        return [cast(StoreResult, upload.result) for upload in uploads]
 
     def abandon(self) -> None:
         """Record that the transfer broke off. It does nothing if the file already has a result."""
         if not self.result:
             log.warning("transfer_broken", sender=self._transfer.sender.name)
             self._record_failure(RefusalError(Reason.TRUNCATED, "the transfer broke off"), wait=False)
-            self._close(Answer(Status.OUT_OF_RESOURCES, "the transfer broke off"))
+            self._close(StoreResult(StoreStatus.OUT_OF_RESOURCES, "the transfer broke off"))
 
     def _sync_file(self) -> CommitRequest | None:
         """Sync the file to the spool, and return the request for its row. None if it is not to be stored."""
@@ -148,13 +148,15 @@ class Upload:
         if request is None:
             return
         with self._handling_errors():
-            self._context.spool.settle([request.spooled.digest])
+            self._context.spool.sync([request.spooled.digest])
             repeat = self._context.committer.wait_for(request)
             self._context.open_transfers.keep_open(
                 TransferKey(request.spooled.header.study_uid, self._transfer.token)
             )
             digest = request.spooled.digest
-            self._close(Answer(Status.SUCCESS, "", self._header, stored=True, digest=digest, repeat=repeat))
+            self._close(
+                StoreResult(StoreStatus.SUCCESS, "", self._header, stored=True, digest=digest, repeat=repeat)
+            )
 
     def _read_header(self, incoming: Incoming) -> Header:
         header = read_header(incoming.path)
@@ -168,7 +170,7 @@ class Upload:
         transfer = self._transfer
         if transfer.study_uid not in {None, header.study_uid}:
             refusal = RefusalError(Reason.REFUSED, "it is not of the study that the request names")
-            self._refuse(Status.OTHER_STUDY, refusal)
+            self._refuse(StoreStatus.OTHER_STUDY, refusal)
             return None
         rule = self._context.routes.rule_for(transfer.sender, incoming.path)
         if self._is_own(header):
@@ -181,7 +183,7 @@ class Upload:
         else:
             return IntakeOptions(transfer.priority or rule.priority)
         # DICOM has no comment on a success.
-        self._close(Answer(Status.SUCCESS, comment if self._file_name else "", header))
+        self._close(StoreResult(StoreStatus.SUCCESS, comment if self._file_name else "", header))
         return None
 
     def _is_own(self, header: Header) -> bool:
@@ -203,7 +205,7 @@ class Upload:
                 self._defer(refusal, "the spool cannot take it")
             else:
                 too_large = refusal.reason is Reason.TOO_LARGE
-                self._refuse(Status.TOO_LARGE if too_large else Status.CANNOT_UNDERSTAND, refusal)
+                self._refuse(StoreStatus.TOO_LARGE if too_large else StoreStatus.CANNOT_UNDERSTAND, refusal)
         except SpoolError as error:
             self._record_failure(RefusalError(Reason.REFUSED, "the spool could not take it"), wait=False)
             self._defer(error, "the spool cannot take it")
@@ -212,20 +214,22 @@ class Upload:
         except Exception:  # No file may stop a listener.
             log.exception("image_not_stored", sender=self._transfer.sender.name)
             self._record_failure(RefusalError(Reason.REFUSED, "a fault in thyrad kept it out"), wait=False)
-            self._close(Answer(Status.PROCESSING_FAILURE, "see thyrad's log", self._header))
+            self._close(StoreResult(StoreStatus.PROCESSING_FAILURE, "see thyrad's log", self._header))
 
     def _defer(self, error: ThyradError, comment: str) -> None:
         """Tell the sender to try again."""
         log.error("image_deferred", sender=self._transfer.sender.name, cause=str(error))
-        self._close(Answer(Status.OUT_OF_RESOURCES, f"{comment}; try again", self._header))
+        self._close(StoreResult(StoreStatus.OUT_OF_RESOURCES, f"{comment}; try again", self._header))
 
-    def _refuse(self, status: Status, refusal: RefusalError) -> None:
+    def _refuse(self, status: StoreStatus, refusal: RefusalError) -> None:
         """Give the sender a final failure status, once the failure is recorded."""
         if self._record_failure(refusal, wait=True):
             log.warning("image_refused", sender=self._transfer.sender.name, cause=refusal.detail)
-            self._close(Answer(status, refusal.detail, self._header))
+            self._close(StoreResult(status, refusal.detail, self._header))
         else:  # After a final status the sender would not retry, and the image would leave no trace.
-            self._close(Answer(Status.OUT_OF_RESOURCES, "it could not be recorded; try again", self._header))
+            self._close(
+                StoreResult(StoreStatus.OUT_OF_RESOURCES, "it could not be recorded; try again", self._header)
+            )
 
     def _record_failure(self, refusal: RefusalError, *, wait: bool) -> bool:
         """Record the image as failed, if its header names a study. Return False if recording failed.
@@ -243,7 +247,7 @@ class Upload:
             if rule.action == "ignore":
                 context.spool.remove([stub.digest])
                 return True
-            context.spool.settle([stub.digest])
+            context.spool.sync([stub.digest])
             request = CommitRequest(stub, IntakeOptions(transfer.priority or rule.priority), None)
             context.committer.submit([request])
             if wait:
@@ -253,11 +257,11 @@ class Upload:
             return False
         return True
 
-    def _close(self, result: Answer) -> None:
+    def _close(self, result: StoreResult) -> None:
         self.result = result
         if self._receiving:
             self._context.open_transfers.end_file(
-                self._receiving, broken=result.status is Status.OUT_OF_RESOURCES
+                self._receiving, broken=result.status is StoreStatus.OUT_OF_RESOURCES
             )
         if self._incoming:
             self._incoming.discard()

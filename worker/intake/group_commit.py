@@ -19,7 +19,7 @@ from worker.intake.open_transfers import TransferKey, insert_transfers
 from worker.intake.receipt import Receipt
 from worker.intake.recorder import ImageRecorder, IntakeOptions
 from worker.intake.spooled_file import SpooledFile
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.spool import Spool
 

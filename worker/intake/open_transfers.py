@@ -17,7 +17,7 @@ from sqlalchemy import ColumnElement, Connection, delete, tuple_, update
 
 from pipeline.core.errors import RefusalError
 from pipeline.dicom.image import read_header
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.columns import Now
 from worker.store.database import Database, insert_if_absent
 from worker.store.studies import close_studies, lock_studies

@@ -21,7 +21,7 @@ from worker.intake.receipt import Receipt
 from worker.intake.rejections import rejected_among
 from worker.intake.spooled_file import SpooledFile, identity_of
 from worker.intake.study_updates import StudyChanges
-from worker.store.conditions import removed
+from worker.store.conditions import file_removed
 from worker.store.patients import DETAILS, Record, corrections, filled_in
 from worker.store.states import ConflictReason, ImageState
 from worker.store.tables import findings, images
@@ -31,7 +31,7 @@ MAX_FRAMES = 2**31 - 1
 
 # Built once: a sender waits on this for every file, and building a statement costs more than running it.
 _LOST = exists().where(findings.c.image_id == images.c.id, findings.c.reason == Reason.UNREADABLE)
-_SAME_UID_IMAGES = select(images, _LOST.label("lost"), removed().label("removed")).where(
+_SAME_UID_IMAGES = select(images, _LOST.label("lost"), file_removed().label("removed")).where(
     images.c.sop_uid.in_(bindparam("uids", expanding=True))
 )
 

@@ -33,22 +33,22 @@ from worker.intake.study_updates import (
     save_details,
 )
 from worker.results.file_names import base_name
-from worker.retention.removals import Cause, order_removal, reprieve, thin_again
-from worker.review.blinding import draw_sample
+from worker.retention.removals import RemovalCause, cancel_removal, order_removal, restart_retention_period
+from worker.review.blinding import draw_blinded_sample
 from worker.store.database import insert_if_absent
 from worker.store.patients import Record, dicom_uid, may_be_another_person
 from worker.store.search import SEARCHED, make_searchable
 from worker.store.spool import Spool
 from worker.store.states import ImageState, Priority
-from worker.store.studies import hurry_studies, locking
+from worker.store.studies import raise_priority, select_for_update
 from worker.store.tables import destination, findings, images, jobs, studies
 
 # Built once: a sender waits on these for every file, and building a statement costs more than running it.
 _UIDS: BindParameter[str] = bindparam("uids", expanding=True)
 _IDS: BindParameter[int] = bindparam("ids", expanding=True)
-_LOCK_STUDIES = locking(studies.c.study_uid.in_(_UIDS) | studies.c.source_uid.in_(_UIDS)).add_columns(
-    has_images().label("has_images")
-)
+_LOCK_STUDIES = select_for_update(
+    studies.c.study_uid.in_(_UIDS) | studies.c.source_uid.in_(_UIDS)
+).add_columns(has_images().label("has_images"))
 _ADD_IMAGES = insert(images).returning(images.c.id)
 _QUEUE_IMAGES = insert(jobs).from_select(
     ["image_id", "study_id", "priority"],
@@ -112,15 +112,15 @@ class ImageRecorder:
         self._retry_lost_files()
 
         self._save_details(list(zip(locked, working, strict=True)))
-        hurry_studies(connection, writable, self._options.priority)
+        raise_priority(connection, writable, self._options.priority)
         if self._options.deliverable:
             make_deliverable(connection, writable)
         apply_changes(connection, self._changes, quiet_seconds)
 
-        reprieve(connection, self._spool, [file.digest for file in files])
-        order_removal(connection, placer.unused_stubs, Cause.ORPHAN)
+        cancel_removal(connection, self._spool, [file.digest for file in files])
+        order_removal(connection, placer.unused_stubs, RemovalCause.ORPHAN)
         if self._changes.pruned:
-            thin_again(connection, self._changes.pruned)
+            restart_retention_period(connection, self._changes.pruned)
 
         for file, image in zip(files, placed, strict=True):
             if rejected := rejection_of(file, image):
@@ -142,7 +142,7 @@ class ImageRecorder:
             )
             added = [{**row, "file_name": base_name(firsts[row["study_uid"]].file)} for row in new.mappings()]
             make_searchable(self._connection, added)
-            draw_sample(self._connection, [study["id"] for study in added], self._blinded_share)
+            draw_blinded_sample(self._connection, [study["id"] for study in added], self._blinded_share)
             locked = self._connection.execute(_LOCK_STUDIES, {"uids": list(uids)}).mappings().all()
             if firsts.keys() <= {study["study_uid"] for study in locked}:
                 return locked

@@ -7,12 +7,12 @@ from sqlalchemy import Connection, bindparam, exists, select, update
 
 from pipeline.dicom.rejection import RejectionNote, RejectionReason
 from worker.store.audit import audit
-from worker.store.conditions import discredited
+from worker.store.conditions import uses_unaccepted_image
 from worker.store.database import insert_if_absent
 from worker.store.patients import Record, dicom_uid
 from worker.store.recalls import recall_reports
 from worker.store.states import Alert, ConflictReason, ImageState
-from worker.store.studies import note_held
+from worker.store.studies import update_held
 from worker.store.tables import deliveries, images, studies
 from worker.store.tables.intake import rejections
 
@@ -57,11 +57,11 @@ def _reject(connection: Connection, study: Record, note: RejectionNote) -> bool:
     ).all()
     if not image_ids:
         return False
-    note_held(connection, [study["id"]])
+    update_held(connection, [study["id"]])
     connection.execute(update(studies).where(studies.c.id == study["id"]).values(alert=Alert.IMAGES_REJECTED))
     # A poor image does not make a report another patient's. The next report replaces it.
     if note.reason is not RejectionReason.QUALITY:
-        recall_reports(connection, study, discredited(deliveries.c.revision_id), note.reason)
+        recall_reports(connection, study, uses_unaccepted_image(deliveries.c.revision_id), note.reason)
     reason = note.reason.name.lower()
     audit(connection, "PACS", "reject_images", {"reason": reason, "images": sorted(image_ids)}, study["id"])
     log.warning("images_rejected", study=study["id"], images=len(image_ids), reason=reason)

@@ -16,7 +16,7 @@ from worker.intake.copies import swap_files
 from worker.store import patients
 from worker.store.audit import audit
 from worker.store.columns import Now
-from worker.store.conditions import discredited
+from worker.store.conditions import uses_unaccepted_image
 from worker.store.patients import DETAILS, Record
 from worker.store.recalls import recall_reports
 from worker.store.search import make_searchable
@@ -45,7 +45,7 @@ class Resolution(NamedTuple):
 
     kept: int
     discarded: int
-    discredited: int
+    uses_unaccepted_image: int
     """Reports that had reached the PACS, and for which a rejection note is queued."""
     message: str
 
@@ -78,7 +78,7 @@ class _Plan:
         return f"With all its images, its review and its pathology, {study} becomes that of {last}.{again}"
 
 
-def preview(connection: Connection, study_uid: str, keep: Keep) -> str:
+def preview_resolution(connection: Connection, study_uid: str, keep: Keep) -> str:
     """Say what `resolve_study` would do, naming the patients."""
     found = connection.execute(select(studies).where(studies.c.study_uid == study_uid)).mappings().all()
     return _plan(connection, found, keep).describe()
@@ -114,7 +114,7 @@ def resolve_study(connection: Connection, study_uid: str, keep: Keep, actor: str
         recalled = _correct(connection, plan, actor)
     elif plan.effect is Effect.REPLACE:
         _set_details(connection, study, reduce(patients.filled_in, plan.chosen_images, dict(study)))
-        outdated = discredited(deliveries.c.revision_id)
+        outdated = uses_unaccepted_image(deliveries.c.revision_id)
         recalled = recall_reports(connection, study, outdated, RejectionReason.PATIENT_SAFETY)
     settled = {"held": False, "due_at": func.coalesce(studies.c.due_at, Now())}
     connection.execute(update(studies).where(studies.c.id.in_(study_ids)).values(settled))

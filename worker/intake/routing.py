@@ -21,7 +21,7 @@ from pydicom.valuerep import STR_VR
 
 from pipeline.dicom import dataset
 from pipeline.dicom.attributes import Attributes
-from pipeline.dicom.boundary import refusing
+from pipeline.dicom.refusals import refusing
 from worker.common.errors import SettingsError
 from worker.store.states import Priority
 

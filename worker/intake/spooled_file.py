@@ -8,10 +8,10 @@ from typing import Any
 
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Outcome, Reason
-from pipeline.dicom.boundary import refusing
 from pipeline.dicom.discover import InputFile
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import read_header
+from pipeline.dicom.refusals import refusing
 from pipeline.dicom.rejection import RejectionNote, read_rejection_note
 from pipeline.dicom.stub import make_stub
 from worker.store.spool import Spool

@@ -13,7 +13,7 @@ from pipeline.core.outcomes import Outcome, Reason
 from pipeline.study.result import Nodule
 from worker.jobs.revisions import Revision
 from worker.results.numbering import number_nodules
-from worker.review.carry_forward import reviewed_places
+from worker.review.carry_forward import load_reviewed_nodules
 from worker.store.states import ImageState
 from worker.store.tables import (
     bundles,
@@ -126,7 +126,7 @@ def _load_history(connection: Connection, study_ids: Sequence[int], inputs: dict
         inputs[study_id].last_fingerprint = fingerprint
         if nodule:
             inputs[study_id].earlier[number] = nodule
-    for study_id, number, nodule in reviewed_places(connection, study_ids):
+    for study_id, number, nodule in load_reviewed_nodules(connection, study_ids):
         inputs[study_id].earlier.setdefault(number, nodule)
     listed = select(revisions.c.study_id, revision_images.c.image_id).join_from(revisions, revision_images)
     for study_id, image_id in connection.execute(listed.where(revisions.c.study_id.in_(study_ids))):

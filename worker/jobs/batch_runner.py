@@ -25,7 +25,7 @@ from worker.jobs import leases, retries
 from worker.jobs.batch_log import batch_facts
 from worker.jobs.closing import finalise_due_studies
 from worker.jobs.leases import Lease, RetryAfter
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.site_spool import open_site_spool
 from worker.store.spool import Spool

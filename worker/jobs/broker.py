@@ -11,7 +11,7 @@ from kombu.exceptions import KombuError
 from redis.exceptions import ClusterCrossSlotError, ClusterDownError, MovedError, RedisError
 
 from worker.common.errors import BrokerError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 DRAIN_TASK = "thyrad.drain"
 SHARED_QUEUE = "thyrad"

@@ -27,7 +27,7 @@ from worker.jobs.batch_runner import BatchRunner
 from worker.jobs.broker import DRAIN_TASK, SHARED_QUEUE, Broker, queue_of
 from worker.jobs.sweep import SWEEP_SECONDS, Sweep
 from worker.jobs.worker_setup import model_of, start_chain
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import SCHEMA
 

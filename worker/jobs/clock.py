@@ -5,7 +5,7 @@ from datetime import datetime
 import structlog
 from sqlalchemy import Column, ColumnElement, Connection, func, select, text, true, update
 
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.columns import Now
 from worker.store.database import Database
 from worker.store.studies import lock_studies

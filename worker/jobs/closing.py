@@ -16,7 +16,7 @@ from pipeline.study.result import LYMPH_NODES_NOTE, Status, StudyResult
 from pipeline.study.risk import DEFAULT_PREVALENCE
 from worker.jobs.aggregation import DueStudy, next_revisions
 from worker.jobs.revisions import Revision, mark_current, write_revisions
-from worker.review.carry_forward import carry_reviews, note_not_carried
+from worker.review.carry_forward import carry_reviews, mark_not_carried
 from worker.store.columns import Now
 from worker.store.conditions import in_transfer
 from worker.store.database import prefer_indexes
@@ -98,7 +98,7 @@ def _aggregate_or_fail(connection: Connection, due: Sequence[DueStudy]) -> None:
     write_revisions(connection, [Revision(study.id, study.revision + 1, study.bundle_id, AGGREGATION_FAILED)])
     if error := _try_in_savepoint(connection, carry):
         log.error("carry_failed", study=study.id, exc_info=error)
-        note_not_carried(connection, study.id, AGGREGATION_FAILED)
+        mark_not_carried(connection, study.id, AGGREGATION_FAILED)
 
 
 def _try_in_savepoint(connection: Connection, work: Callable[[], None]) -> Exception | None:

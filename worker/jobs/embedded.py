@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from worker.jobs.local_pool import LocalPool
 from worker.jobs.sweep import Sweep
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 
 POLL_SECONDS = 0.1

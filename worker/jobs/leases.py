@@ -23,11 +23,11 @@ from sqlalchemy import (
 from pipeline.core.findings import ImageFindings
 from worker.common.worker_info import Worker
 from worker.jobs.batching import frames_per_batch, select_batch
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.columns import Now
 from worker.store.database import prefer_indexes
 from worker.store.scope import Scope, within
-from worker.store.studies import locking, note_progress
+from worker.store.studies import select_for_update, update_analysing
 from worker.store.tables import findings, images, jobs, studies
 
 LOCKED_RETRY_SECONDS = 0.01
@@ -36,7 +36,7 @@ UNLEASED = {"lease_token": None, "lease_expires_at": None, "worker_id": None, "p
 
 _IDS: BindParameter[int] = bindparam("ids", expanding=True)
 _LEASE = update(jobs).where(jobs.c.image_id.in_(_IDS)).values(lease_expires_at=Now(bindparam("seconds")))
-_LOCK_STUDIES = locking(studies.c.id.in_(_IDS))
+_LOCK_STUDIES = select_for_update(studies.c.id.in_(_IDS))
 _FENCE = delete(jobs).where(jobs.c.lease_token == bindparam("token")).returning(jobs.c.image_id)
 _ADD_FINDINGS = insert(findings)
 _PIN = update(studies).where(studies.c.id.in_(_IDS))
@@ -172,5 +172,5 @@ def finish(connection: Connection, lease: Lease, worker: Worker, results: Sequen
     advanced = {job.study_id for job, _ in done}
     if unpinned := advanced & {study["id"] for study in locked if study["bundle_id"] is None}:
         connection.execute(_PIN, {"ids": list(unpinned), "bundle_id": worker.model.bundle_id})
-    note_progress(connection, advanced)
+    update_analysing(connection, advanced)
     return len(done)

@@ -20,7 +20,7 @@ from worker.common.errors import ProcessDiedError
 from worker.common.logs import configure_logging
 from worker.common.worker_info import Model, Worker
 from worker.jobs.worker_setup import gpu_servers_for, model_of, process_count, start_chain, start_failure
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 if TYPE_CHECKING:
     from pipeline.inference.chain import Chain

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, in
 
 from pipeline.core.errors import ThyradError
 from worker.store.audit import audit_each
-from worker.store.conditions import removed
+from worker.store.conditions import file_removed
 from worker.store.database import Database
 from worker.store.states import ImageState, Priority, ReviewStage
 from worker.store.studies import lock_studies, move_to_bundle
@@ -57,7 +57,10 @@ class ReprocessRequest:
     def eligibility(self) -> ColumnElement[str]:
         analysed = exists().where(findings.c.image_id == images.c.id, findings.c.bundle_id == self.bundle_id)
         lacks_pixels = exists().where(
-            images.c.study_id == studies.c.id, images.c.state == ImageState.ACCEPTED, removed(), ~analysed
+            images.c.study_id == studies.c.id,
+            images.c.state == ImageState.ACCEPTED,
+            file_removed(),
+            ~analysed,
         )
         rules = [
             (studies.c.bundle_id == self.bundle_id, Eligibility.CURRENT),

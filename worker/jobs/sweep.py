@@ -15,7 +15,7 @@ from worker.jobs import leases, retries
 from worker.jobs.batching import batch_lengths, frames_per_batch
 from worker.jobs.clock import Clock
 from worker.jobs.closing import STUDIES_PER_AGGREGATION, due_studies
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store import worker_registry
 from worker.store.database import Database, prefer_indexes
 from worker.store.scope import Scope, within
@@ -92,7 +92,7 @@ class Sweep:
 
     def _adopt_orphans(self, connection: Connection) -> None:
         """Take over the unfinished studies of bundles that no worker serves any longer."""
-        if not (gone := worker_registry.bundles_gone(connection, self._settings.lease_seconds)):
+        if not (gone := worker_registry.unserved_bundles(connection, self._settings.lease_seconds)):
             return
         orphaned = studies.c.bundle_id.in_(gone) & studies.c.due_at.is_not(None) & studies.c.analysing
         orphaned &= within(self._worker.scope, studies.c.id)

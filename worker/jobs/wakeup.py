@@ -4,7 +4,7 @@ from sqlalchemy import func, select
 
 from worker.jobs.broker import Broker, queue_of
 from worker.jobs.sweep import processes_needed
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database, prefer_indexes
 from worker.store.tables import workers
 from worker.store.worker_registry import alive

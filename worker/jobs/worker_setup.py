@@ -11,7 +11,7 @@ from pipeline.inference.gpu_server.supervisor import GpuServers, start_gpu_serve
 from worker.common.errors import ProcessDiedError
 from worker.common.processes import die_after
 from worker.common.worker_info import Model
-from worker.settings.settings import Settings, usable_cores
+from worker.settings import Settings, usable_cores
 
 if TYPE_CHECKING:
     from pipeline.inference.chain import Chain

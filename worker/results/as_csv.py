@@ -69,7 +69,7 @@ def _rows(report: Report) -> Iterator[dict[str, Any]]:
     if not report.nodules and not report.model_nodules:
         yield study
     for number in (*report.nodules, *report.dismissed):
-        row = study | {"nodule": number, **report.verdict_on(number)._asdict()}
+        row = study | {"nodule": number, **report.decision_on(number)._asdict()}
         if seen := report.model_nodules.get(number):
             columns = _nodule(seen)
             row |= {"system": seen.grade.system} | {

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from pipeline.study.result import Nodule, NoduleView
-from worker.results.reports import Report, Verdict
+from worker.results.reports import ReaderDecision, Report
 from worker.results.rows import nodule_row
 
 
@@ -49,8 +49,8 @@ def json_line(report: Report) -> str:
 
 def _review(report: Report, number: int) -> dict[str, Any]:
     """Return a nodule's review. The model's nodule is included only once a reader has acted on it."""
-    verdict, seen = report.verdict_on(number), report.model_nodules.get(number)
-    changed = verdict.decision != Verdict().decision or seen != report.nodules.get(number)
+    verdict, seen = report.decision_on(number), report.model_nodules.get(number)
+    changed = verdict.decision != ReaderDecision().decision or seen != report.nodules.get(number)
     return verdict._asdict() | {"model": _nodule(seen) if seen and changed else None}
 
 

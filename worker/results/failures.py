@@ -29,7 +29,7 @@ from worker.results.file_names import FILE_NAME
 from worker.store.conditions import newest_revision
 from worker.store.states import DeliveryState, ImageState
 from worker.store.tables import audit_events, deliveries, findings, images, jobs, revisions, studies
-from worker.store.tables.dismissals import dismissals
+from worker.store.tables.upkeep import dismissals
 
 STUDIES_LISTED = 25
 NOT_COMBINED = "not_combined"

@@ -49,7 +49,7 @@ class ImageReport:
     detail: str | None
 
 
-class Verdict(NamedTuple):
+class ReaderDecision(NamedTuple):
     """What a reader decided about a nodule."""
 
     decision: str = "undecided"
@@ -88,7 +88,7 @@ class Report:
     nodules: dict[int, Nodule] = field(default_factory=dict)
     """The nodules that remain after review: by id, most suspicious first."""
     model_nodules: dict[int, Nodule] = field(default_factory=dict)
-    verdicts: dict[int, Verdict] = field(default_factory=dict)
+    verdicts: dict[int, ReaderDecision] = field(default_factory=dict)
     overlays: dict[int, Path] = field(default_factory=dict)
 
     @property
@@ -102,9 +102,9 @@ class Report:
         """The model's nodules that a reader rejected, or merged into another."""
         return {number: nodule for number, nodule in self.model_nodules.items() if number not in self.nodules}
 
-    def verdict_on(self, number: int) -> Verdict:
+    def decision_on(self, number: int) -> ReaderDecision:
         """Return the reader's decision about a nodule, which is `undecided` until there is one."""
-        return self.verdicts.get(number, Verdict())
+        return self.verdicts.get(number, ReaderDecision())
 
 
 _STUDY_COLUMNS = [
@@ -175,10 +175,10 @@ def _add_nodules(connection: Connection, by_revision: dict[int, Report]) -> None
     )
     for revision_id, number, nodule in connection.execute(found.order_by(nodules.c.rank)):
         by_revision[revision_id].model_nodules[number] = nodule
-    read = select(*readings.c["revision_id", "number", "rank", "document", *Verdict._fields])
+    read = select(*readings.c["revision_id", "number", "rank", "document", *ReaderDecision._fields])
     read = read.where(readings.c.revision_id.in_(by_revision)).order_by(readings.c.rank)
     for revision_id, number, rank, nodule, *verdict in connection.execute(read):
-        by_revision[revision_id].verdicts[number] = Verdict(*verdict)
+        by_revision[revision_id].verdicts[number] = ReaderDecision(*verdict)
         if rank is not None:
             by_revision[revision_id].nodules[number] = nodule
     for report in by_revision.values():

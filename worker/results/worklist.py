@@ -26,7 +26,7 @@ _OF_A_GRADE = "system", "source", "category", "range_low", "range_high", "advice
 _GRADES = table("grade_results", *map(column, ("study_id", "nodule", *_OF_A_GRADE)))
 
 
-class Order(StrEnum):
+class WorklistOrder(StrEnum):
     """The sort order of the worklist."""
 
     SUSPICION = "suspicion"
@@ -106,7 +106,7 @@ def read_worklist(
     connection: Connection,
     wanted: Filter,
     *,
-    order: Order = Order.SUSPICION,
+    order: WorklistOrder = WorklistOrder.SUSPICION,
     after: str | None = None,
     size: int = STUDIES_PER_PAGE,
     without: ColumnElement[bool] | None = None,
@@ -115,7 +115,7 @@ def read_worklist(
 
     A page starts from the last key of the one before, so the last page costs what the first does.
     """
-    key = [studies.c.suspicion, studies.c.id] if order == Order.SUSPICION else [studies.c.id]
+    key = [studies.c.suspicion, studies.c.id] if order == WorklistOrder.SUSPICION else [studies.c.id]
     query = select(*key).where(*wanted.conditions()).order_by(*(part.desc() for part in key))
     if after:
         query = query.where(_beyond(key, after))

@@ -19,11 +19,11 @@ from sqlalchemy import (
 )
 
 from pipeline.core.errors import ThyradError
-from worker.retention.removals import Cause, order_removal
+from worker.retention.removals import RemovalCause, order_removal
 from worker.store.audit import PATIENT_COLUMNS, audit
 from worker.store.columns import Now
 from worker.store.states import ConflictReason, ImageState, ReviewStage
-from worker.store.studies import lock_studies, note_held
+from worker.store.studies import lock_studies, update_held
 from worker.store.summaries import NO_RESULT, summarise
 from worker.store.tables import (
     audit_events,
@@ -65,7 +65,7 @@ class Person:
         return and_(self.of(images), *apart)
 
 
-class Holdings(NamedTuple):
+class PatientData(NamedTuple):
     """What the database has on a patient."""
 
     names: list[str]
@@ -81,7 +81,9 @@ class Holdings(NamedTuple):
         return [*self.own_studies, *self.other_studies]
 
 
-def find_holdings(connection: Connection, person: Person, among: Collection[int] | None = None) -> Holdings:
+def find_patient_data(
+    connection: Connection, person: Person, among: Collection[int] | None = None
+) -> PatientData:
     """Find the patient's studies, images and sent objects. Without `among`, it scans all of `images`."""
     own = connection.scalars(select(studies.c.id).where(person.of(studies))).all()
     theirs = images.c.study_id.in_(own) & person.of(images) | person.of_unused_images()
@@ -95,7 +97,7 @@ def find_holdings(connection: Connection, person: Person, among: Collection[int]
         .group_by(delivery_objects.c.delivered_to)
     )
     names = sorted({row.patient_name for row in found})
-    return Holdings(names, list(own), others, len(found), dict(connection.execute(sent).all()))
+    return PatientData(names, list(own), others, len(found), dict(connection.execute(sent).all()))
 
 
 def other_issuers(connection: Connection, person: Person) -> list[str]:
@@ -110,7 +112,7 @@ def erase(connection: Connection, person: Person, study_ids: Collection[int], ac
     A worker that is analysing one of the images then finds its job gone, and stores nothing.
     """
     lock_studies(connection, studies.c.id.in_(study_ids))
-    holdings = find_holdings(connection, person, study_ids)
+    holdings = find_patient_data(connection, person, study_ids)
     own = [study_id for study_id in holdings.own_studies if study_id in study_ids]
     others = holdings.other_studies
     _require_no_other_patient(connection, person, own)
@@ -120,7 +122,7 @@ def erase(connection: Connection, person: Person, study_ids: Collection[int], ac
     files = union(
         select(images.c.digest).where(their_images), objects.where(_their_deliveries(person, own, others))
     )
-    order_removal(connection, connection.scalars(files).all(), Cause.PURGE)
+    order_removal(connection, connection.scalars(files).all(), RemovalCause.PURGE)
     _leave_studies(connection, person, others)
     about_them = audit_events.c.study_id.in_(own) | person.of(audit_events)
     connection.execute(
@@ -178,7 +180,7 @@ def _leave_studies(connection: Connection, person: Person, study_ids: Collection
     newest = select(func.max(revisions.c.number)).where(revisions.c.study_id == studies.c.id)
     revision = func.coalesce(newest.scalar_subquery(), 0)
     connection.execute(update(studies).where(studies.c.id.in_(study_ids)).values(revision=revision))
-    note_held(connection, study_ids)
+    update_held(connection, study_ids)
     # A study whose newest revision was deleted shows no result until it is aggregated again.
     unread = {
         "settled_status": None,

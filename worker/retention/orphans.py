@@ -10,7 +10,7 @@ import structlog
 from sqlalchemy import delete
 
 from worker.common.chunks import chunks
-from worker.retention.removals import DAY_SECONDS, Cause, order_removal, referenced_digests
+from worker.retention.removals import DAY_SECONDS, RemovalCause, order_removal, referenced_digests
 from worker.store.columns import Now
 from worker.store.database import Database
 from worker.store.spool import Spool
@@ -51,7 +51,11 @@ def order_orphan_removals(
         log.warning("unknown_files_kept", unknown=len(orphans), known=known)
         return 0
     with database.writing() as connection:
-        expired = removals.c.cause == Cause.ORPHAN, removals.c.done, removals.c.ordered_at < Now(-DAY_SECONDS)
+        expired = (
+            removals.c.cause == RemovalCause.ORPHAN,
+            removals.c.done,
+            removals.c.ordered_at < Now(-DAY_SECONDS),
+        )
         connection.execute(delete(removals).where(*expired))
-        order_removal(connection, orphans, Cause.ORPHAN)
+        order_removal(connection, orphans, RemovalCause.ORPHAN)
     return len(orphans)

@@ -7,9 +7,15 @@ from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, 
 
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.study.result import Status
-from worker.retention.removals import DAY_SECONDS, Cause, execute_removals, order_removal, require_site_spool
+from worker.retention.removals import (
+    DAY_SECONDS,
+    RemovalCause,
+    execute_removals,
+    order_removal,
+    require_site_spool,
+)
 from worker.review.retained_images import reviewed_sop_uids
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.columns import Now
 from worker.store.conditions import in_transfer
 from worker.store.database import Database
@@ -102,7 +108,7 @@ def _ids(which: ColumnElement[bool]) -> Select[int]:
 
 
 def _order_pruning(connection: Connection, study_ids: Collection[int]) -> None:
-    order_removal(connection, set(_removable_files(connection, study_ids)), Cause.RETENTION)
+    order_removal(connection, set(_removable_files(connection, study_ids)), RemovalCause.RETENTION)
     connection.execute(delete(thinnings).where(thinnings.c.study_id.in_(study_ids)))
     reached = select(studies.c.id, studies.c.revision).where(studies.c.id.in_(study_ids))
     connection.execute(insert(thinnings).from_select(["study_id", "revision"], reached))

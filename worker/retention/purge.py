@@ -8,9 +8,9 @@ from sqlalchemy import exists, select
 
 from pipeline.core.errors import RefusalError
 from pipeline.dicom.image import read_header
-from worker.retention.erasure import BusyError, Person, erase, find_holdings
+from worker.retention.erasure import BusyError, Person, erase, find_patient_data
 from worker.retention.orphans import list_files
-from worker.retention.removals import Cause, execute_removals, order_removal, require_site_spool
+from worker.retention.removals import RemovalCause, execute_removals, order_removal, require_site_spool
 from worker.store.database import Database
 from worker.store.spool import Spool
 from worker.store.tables import metadata
@@ -52,7 +52,7 @@ def _retry_while_busy(step: Callable[[], None]) -> None:
 
 def _studies_of(database: Database, person: Person) -> list[int]:
     with database.reading() as connection:
-        return find_holdings(connection, person).study_ids
+        return find_patient_data(connection, person).study_ids
 
 
 def _erase(database: Database, person: Person, study_ids: list[int], actor: str) -> None:
@@ -63,7 +63,7 @@ def _erase(database: Database, person: Person, study_ids: list[int], actor: str)
 def _remove_files(database: Database, spool: Spool) -> None:
     execute_removals(database, spool)
     with database.reading() as connection:
-        if connection.scalar(select(exists().where(removals.c.cause == Cause.PURGE))):
+        if connection.scalar(select(exists().where(removals.c.cause == RemovalCause.PURGE))):
             raise BusyError("Another process is still removing the files. Run the command again to finish.")
 
 
@@ -72,7 +72,7 @@ def _order_orphans(database: Database, spool: Spool, person: Person) -> None:
         with spool.file(digest) as path:
             if _belongs_to(person, path):
                 with database.writing() as connection:
-                    order_removal(connection, [digest], Cause.PURGE)
+                    order_removal(connection, [digest], RemovalCause.PURGE)
 
 
 def _belongs_to(person: Person, path: Path) -> bool:

@@ -24,7 +24,7 @@ _DIGESTS: BindParameter[str] = bindparam("digests", expanding=True)
 _REVOKE = delete(removals).where(removals.c.digest.in_(_DIGESTS)).returning(removals.c.digest)
 
 
-class Cause(StrEnum):
+class RemovalCause(StrEnum):
     """Why a file is removed."""
 
     RETENTION = "retention"
@@ -33,16 +33,16 @@ class Cause(StrEnum):
     PURGE = "purge"
 
 
-def order_removal(connection: Connection, digests: Collection[str], cause: Cause) -> None:
+def order_removal(connection: Connection, digests: Collection[str], cause: RemovalCause) -> None:
     """Record that these files are to be removed. The spool is not touched yet."""
-    if cause is Cause.PURGE:  # It overrules an order that would wait, or stay.
+    if cause is RemovalCause.PURGE:  # It overrules an order that would wait, or stay.
         connection.execute(delete(removals).where(removals.c.digest.in_(digests)))
     if digests:
         rows = [{"digest": digest, "cause": cause} for digest in sorted(set(digests))]
         connection.execute(insert_if_absent(connection, removals), rows)
 
 
-def reprieve(connection: Connection, spool: Spool, digests: Iterable[str]) -> None:
+def cancel_removal(connection: Connection, spool: Spool, digests: Iterable[str]) -> None:
     """Cancel the removal of files that were received again.
 
     Call it in the transaction that records them, with their studies locked.
@@ -51,10 +51,12 @@ def reprieve(connection: Connection, spool: Spool, digests: Iterable[str]) -> No
         return
     if not all(map(spool.has, revoked)):
         raise SpoolError("A file was removed from the spool just as it came again. Send it once more.")
-    thin_again(connection, connection.scalars(select(images.c.study_id).where(images.c.digest.in_(revoked))))
+    restart_retention_period(
+        connection, connection.scalars(select(images.c.study_id).where(images.c.digest.in_(revoked)))
+    )
 
 
-def thin_again(connection: Connection, study_ids: Iterable[int]) -> None:
+def restart_retention_period(connection: Connection, study_ids: Iterable[int]) -> None:
     """Restart the retention period of studies that were received again."""
     theirs = thinnings.c.study_id.in_(set(study_ids))
     connection.execute(update(thinnings).where(theirs).values(revision=None, changed_at=Now()))
@@ -95,11 +97,11 @@ def execute_removals(database: Database, spool: Spool) -> int:
             if not (due := _lock_due(connection)):
                 return removed
             spared = referenced_digests(
-                connection, [digest for digest in due if due[digest] != Cause.RETENTION]
+                connection, [digest for digest in due if due[digest] != RemovalCause.RETENTION]
             )
             spool.remove(due.keys() - spared)
             # Even the hash of a purged file would tell that the patient had been here.
-            forgotten = spared | {digest for digest in due if due[digest] == Cause.PURGE}
+            forgotten = spared | {digest for digest in due if due[digest] == RemovalCause.PURGE}
             connection.execute(delete(removals).where(removals.c.digest.in_(forgotten)))
             connection.execute(update(removals).where(removals.c.digest.in_(due)).values(done=True))
         removed += len(due) - len(spared)
@@ -107,7 +109,7 @@ def execute_removals(database: Database, spool: Spool) -> int:
 
 def _lock_due(connection: Connection) -> dict[str, str]:
     """Lock a batch of orders. An orphan's order waits an hour, in case its row was about to commit."""
-    ready = (removals.c.cause != Cause.ORPHAN) | (removals.c.ordered_at < Now(-ABANDONED_SECONDS))
+    ready = (removals.c.cause != RemovalCause.ORPHAN) | (removals.c.ordered_at < Now(-ABANDONED_SECONDS))
     # Spelled as in the index, or SQLite would not use it.
     query = select(removals.c.digest, removals.c.cause).where(text("NOT done"), ready).limit(FILES_PER_COMMIT)
     return {row.digest: row.cause for row in connection.execute(query.with_for_update(skip_locked=True))}

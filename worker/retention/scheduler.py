@@ -11,7 +11,7 @@ from worker.common.periodic import repeating
 from worker.retention.orphans import order_orphan_removals
 from worker.retention.pruning import prune_by_age, prune_for_space
 from worker.retention.removals import execute_removals
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.site_spool import open_site_spool
 
@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 
 @contextmanager
-def retaining(settings: Settings, database: Database) -> Iterator[None]:
+def retention_scheduler(settings: Settings, database: Database) -> Iterator[None]:
     """Apply retention once a minute, in a background thread, until the block ends."""
     stopping, rounds = threading.Event(), itertools.count()
 

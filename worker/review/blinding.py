@@ -13,12 +13,11 @@ from pipeline.core.outcomes import Outcome, Reason
 from worker.common.errors import UnknownStudyError
 from worker.review.loading import has_study_uid
 from worker.store.columns import Now
-from worker.store.conditions import removed
+from worker.store.conditions import file_removed
 from worker.store.database import insert_if_absent
 from worker.store.states import ImageState
 from worker.store.tables import deliveries, delivery_objects, findings, images, studies
-from worker.store.tables.blinding import blinded_sample
-from worker.store.tables.review import showings
+from worker.store.tables.review import blinded_sample, showings
 
 ALREADY_SHOWN = "You have been shown this study's result, so your read of it cannot be blinded."
 SENT_TO_PACS = "A report of this study has gone to the PACS, so no read of it can be shown to be blinded."
@@ -27,7 +26,7 @@ NOT_READY = "The study is held, or its images are still arriving or being analys
 NO_IMAGE = "The study has no ultrasound image that can be shown, so there is nothing to read."
 
 
-def draw_sample(connection: Connection, study_ids: Iterable[int], share: float) -> None:
+def draw_blinded_sample(connection: Connection, study_ids: Iterable[int], share: float) -> None:
     """Draw each new study for blinded reads with the probability `share`."""
     if drawn := [{"study_id": study_id} for study_id in study_ids if SystemRandom().random() < share]:
         connection.execute(insert(blinded_sample), drawn)
@@ -103,7 +102,7 @@ def _viewable() -> ColumnElement[bool]:
 
 
 def _pruned() -> ColumnElement[bool]:
-    return exists().where(images.c.study_id == studies.c.id, removed()).correlate(studies)
+    return exists().where(images.c.study_id == studies.c.id, file_removed()).correlate(studies)
 
 
 def _sent_to_pacs() -> ColumnElement[bool]:

@@ -28,7 +28,7 @@ def carry_reviews(connection: Connection, systems: Mapping[int, System | None]) 
         _carry(connection, row, systems[row.study_id])
 
 
-def note_not_carried(connection: Connection, study_id: int, result: StudyResult) -> None:
+def mark_not_carried(connection: Connection, study_id: int, result: StudyResult) -> None:
     """Mark a revision that the review could not be carried to.
 
     The last signature stays visible. The review stays on its old revision, for a later one to take.
@@ -63,7 +63,9 @@ def _transitions(connection: Connection, study_ids: Collection[int]) -> Sequence
     ).all()
 
 
-def reviewed_places(connection: Connection, study_ids: Collection[int]) -> Iterator[tuple[int, int, Nodule]]:
+def load_reviewed_nodules(
+    connection: Connection, study_ids: Collection[int]
+) -> Iterator[tuple[int, int, Nodule]]:
     """Yield the study id, number and nodule of each reviewed nodule, newest revision first.
 
     The numbering of the model's nodules needs them, so that it never reuses a reader's number.

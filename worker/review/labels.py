@@ -11,7 +11,7 @@ from pipeline.study.result import Nodule, NoduleView
 from pipeline.tirads.description import GROUPS
 from worker.review.loading import load_nodules, load_studies
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
-from worker.store.conditions import discredited
+from worker.store.conditions import uses_unaccepted_image
 from worker.store.edits import BlindedNodule, Decision, Pathology, Side
 from worker.store.states import ReviewStage
 from worker.store.tables.review import blinded_reads
@@ -58,7 +58,7 @@ def load_labels(connection: Connection, study_ids: Collection[int]) -> dict[int,
     reviewed = load_studies(connection, study_ids)
     found = {study_id: list(_signed(study)) for study_id, study in reviewed.items()}
     query = select(blinded_reads).where(
-        blinded_reads.c.study_id.in_(reviewed), ~discredited(blinded_reads.c.revision_id)
+        blinded_reads.c.study_id.in_(reviewed), ~uses_unaccepted_image(blinded_reads.c.revision_id)
     )
     reads = connection.execute(query.order_by(blinded_reads.c.id)).all()
     as_read = load_nodules(connection, {read.revision_id: read.study_id for read in reads})

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.study.result import LYMPH_NODES_NOTE, Status, StudyResult
 from worker.common.errors import UnknownStudyError
-from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, ReviewSignature, Shown
+from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, ReviewSignature, ShownVersion
 from worker.store.conditions import newest_revision
 from worker.store.edits import Decision, Pathology, PathologyKind, PathologyResult
 from worker.store.states import Alert, ReviewStage
@@ -164,7 +164,7 @@ def _study(row: Row[*tuple[Any, ...]], by_model: Nodules, reviewed: Nodules) -> 
         synthetic=row.synthetic,
         held=row.held,
         pending=row.due_at is not None,
-        shown=Shown(row.revision, row.version or 0),
+        shown=ShownVersion(row.revision, row.version or 0),
         revision_id=row.revision_id,
         bundle_id=row.bundle_id,
         bundle_status=BundleStatus(row.bundle_status) if row.bundle_status else None,

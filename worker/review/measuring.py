@@ -18,7 +18,7 @@ from pipeline.nodules.geometry import Geometry
 from pipeline.views.box import Box
 from pipeline.views.extract import views_of
 from pipeline.views.panes import find_panes
-from pipeline.views.scale import HELD, region_scale, regions_fit
+from pipeline.views.scale import MIN_REGION_COVERAGE, region_scale, regions_fit
 from pipeline.views.screen import Screen
 from pipeline.views.view import View
 from worker.common.errors import ReviewError
@@ -53,7 +53,7 @@ def measure(drawn: DrawnOutline) -> Detection:
         views = views_of(frame, header)
     except RefusalError:
         views = []
-    holding = [view for view in views if mask[view.box.slices].sum() >= HELD * mask.sum()]
+    holding = [view for view in views if mask[view.box.slices].sum() >= MIN_REGION_COVERAGE * mask.sum()]
     view = holding[0] if holding else _whole_frame(frame, header, mask, views)
     box = view.box
     geometry = Geometry.of(Candidate(view, mask[box.slices].copy(), pixel_aspect(view, header.pixel_aspect)))

@@ -11,9 +11,9 @@ from pipeline.tirads.uncertainty import in_words, shown_values
 from worker.common.errors import ReviewError
 from worker.review.regrading import check_possible, with_descriptors
 from worker.review.state import ReviewedNodule
-from worker.store.edits import Descriptors, Edits, Entries
+from worker.store.edits import Descriptors, Edits, ReaderEntries
 
-AnyEntries = TypeVar("AnyEntries", bound=Entries)
+AnyEntries = TypeVar("AnyEntries", bound=ReaderEntries)
 
 
 class MergeConflictError(ReviewError):
@@ -65,7 +65,7 @@ def unmerge_edits(
     """
     own = _own_entries(edits)
     lent = (name for name in leaving.lent if getattr(own, name) == getattr(leaving, name))
-    own = replace(own, **{name: getattr(Entries(), name) for name in lent})
+    own = replace(own, **{name: getattr(ReaderEntries(), name) for name in lent})
     remaining = [_values(entry) for entry in (own, *staying)]
     values = _values(edits)
     for name, theirs in _values(leaving).items():
@@ -79,11 +79,13 @@ def unmerge_edits(
     return replace(edits, settled=None)
 
 
-def _own_entries(edits: Edits) -> Entries:
-    return edits.unmerged or Entries(**{field.name: getattr(edits, field.name) for field in fields(Entries)})
+def _own_entries(edits: Edits) -> ReaderEntries:
+    return edits.unmerged or ReaderEntries(
+        **{field.name: getattr(edits, field.name) for field in fields(ReaderEntries)}
+    )
 
 
-def _values(entries: Entries) -> dict[str, Any]:
+def _values(entries: ReaderEntries) -> dict[str, Any]:
     """Return the value of each entry that a reader sets as a unit, or None where it is not set."""
     size = (entries.dimensions_mm, entries.axes_mm, entries.at_least) if entries.dimensions_mm else None
     return {**vars(entries.descriptors), "size": size, "side": entries.side, "prior": entries.prior}

@@ -20,7 +20,7 @@ from worker.review.revision_context import RevisionContext, revision_has_image
 from worker.review.selection import remove_biopsy_limit
 from worker.review.signing import sign
 from worker.review.staleness import check_version, shown_revision
-from worker.review.state import ReviewedStudy, Shown
+from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import push_step
 from worker.review.undoing import undo_or_redo
 from worker.review.writing import log_action, rank_nodules, result_of, write_state
@@ -39,7 +39,7 @@ def record(
     action: actions.Action,
     *,
     reader: str,
-    shown: Shown,
+    shown: ShownVersion,
     process: IsolatedProcess | None = None,
     system: System | None = None,
     request_id: str | None = None,
@@ -79,7 +79,7 @@ def _record(
     action: actions.Action,
     views: Sequence[NoduleView],
     reader: str,
-    shown: Shown,
+    shown: ShownVersion,
     system: System | None,
 ) -> None:
     if isinstance(action, actions.RecordPathology | actions.RetractPathology):
@@ -141,7 +141,7 @@ def _measure_outlines(
     database: Database,
     spool: Spool,
     study_uid: str,
-    shown: Shown,
+    shown: ShownVersion,
     outlines: Sequence[actions.Outline],
     process: IsolatedProcess | None,
 ) -> list[NoduleView]:

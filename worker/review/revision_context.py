@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from pipeline.core.descriptors import System
 from pipeline.core.outcomes import Outcome
-from pipeline.study.aggregate import conclude
+from pipeline.study.aggregate import summarise_study
 from pipeline.study.nodule import GradingContext
 from pipeline.study.result import Nodule, Status, StudyResult
 from pipeline.study.risk import DEFAULT_PREVALENCE
@@ -76,7 +76,7 @@ class RevisionContext:
         """
         if not active and self.model_result.status is not Status.GRADED:
             return self.model_result
-        result = conclude(self.outcomes, active, self.grading.age_years)
+        result = summarise_study(self.outcomes, active, self.grading.age_years)
         if result.complete and not self.model_result.complete:
             note = "Incomplete: the model's findings could not be combined."
             return replace(result, complete=False, notes=(*result.notes, note))

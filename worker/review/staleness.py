@@ -4,7 +4,7 @@ from sqlalchemy import Connection, select
 
 from worker.common.errors import StaleReviewError
 from worker.review.loading import SIGN
-from worker.review.state import ReviewedStudy, Shown
+from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import PATHOLOGY_ACTIONS
 from worker.store.states import ReviewStage
 from worker.store.tables import reviews
@@ -30,7 +30,7 @@ _ACTION_PHRASES = {
 }
 
 
-def shown_revision(study: ReviewedStudy, shown: Shown) -> int:
+def shown_revision(study: ReviewedStudy, shown: ShownVersion) -> int:
     """Return the id of the revision that was shown, if it is the one that can be reviewed now."""
     if study.blocked_reason or study.revision_id is None:
         raise StaleReviewError(study.blocked_reason)
@@ -41,7 +41,9 @@ def shown_revision(study: ReviewedStudy, shown: Shown) -> int:
     return study.revision_id
 
 
-def check_version(connection: Connection, study: ReviewedStudy, shown: Shown, *, own: str | None) -> None:
+def check_version(
+    connection: Connection, study: ReviewedStudy, shown: ShownVersion, *, own: str | None
+) -> None:
     """Raise `StaleReviewError` if the review has changed since it was shown.
 
     Edits by the reader `own` are allowed, because that reader may type faster than the page refreshes.

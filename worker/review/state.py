@@ -13,7 +13,7 @@ from worker.store.edits import Decision, Edits, Pathology, Side
 from worker.store.states import Alert, ReviewStage
 
 
-class Shown(NamedTuple):
+class ShownVersion(NamedTuple):
     """The revision and review version that a reader was looking at."""
 
     revision: int
@@ -95,7 +95,7 @@ class ReviewedStudy:
     synthetic: bool
     held: bool
     pending: bool
-    shown: Shown
+    shown: ShownVersion
     revision_id: int | None
     bundle_id: str | None
     bundle_status: BundleStatus | None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, insert, update
 
 from pipeline.core.descriptors import System
-from pipeline.study.nodule import suspicion
+from pipeline.study.nodule import suspicion_key
 from pipeline.study.result import Nodule, StudyResult
 from worker.common.errors import ReviewError
 from worker.results.rows import grade_row, nodule_row
@@ -53,7 +53,9 @@ def rank_nodules(nodules: Iterable[ReviewedNodule]) -> Nodules:
     """Sort the nodules, active and most suspicious first, and apply ACR's limit on biopsies."""
     by_number = sorted(nodules, key=lambda reviewed: reviewed.number)
     ordered = sorted(
-        by_number, key=lambda reviewed: suspicion(reviewed.nodule) if reviewed.is_active else (), reverse=True
+        by_number,
+        key=lambda reviewed: suspicion_key(reviewed.nodule) if reviewed.is_active else (),
+        reverse=True,
     )
     return apply_biopsy_limit({reviewed.number: reviewed for reviewed in ordered})
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from worker.common.errors import SettingsError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.settings.web import is_loopback
 
 

@@ -14,7 +14,7 @@ from worker.server.access import tls_context
 from worker.server.dicom.listener import DicomListener
 from worker.server.http.application import build_application
 from worker.server.http.listener import HttpListener
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.web.site import Site
 

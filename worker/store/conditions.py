@@ -21,7 +21,7 @@ def in_transfer() -> ColumnElement[bool]:
     return exists().where(transfers.c.study_uid == DICOM_UID, transfers.c.expires_at > Now())
 
 
-def discredited(revision_id: ColumnElement[int]) -> ColumnElement[bool]:
+def uses_unaccepted_image(revision_id: ColumnElement[int]) -> ColumnElement[bool]:
     """Match a revision that uses an image which is no longer accepted."""
     return exists().where(
         revision_images.c.revision_id == revision_id,
@@ -30,7 +30,7 @@ def discredited(revision_id: ColumnElement[int]) -> ColumnElement[bool]:
     )
 
 
-def removed() -> ColumnElement[bool]:
+def file_removed() -> ColumnElement[bool]:
     """Match the rows of `images` whose file retention has removed."""
     return exists().where(removals.c.digest == images.c.digest, removals.c.cause == "retention")
 

@@ -25,7 +25,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError, ProgrammingError
 
 from worker.common.errors import DatabaseError, SettingsError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 SQLITE_BUSY_SECONDS = 60
 MIN_IDLE_SECONDS = 10

@@ -112,7 +112,7 @@ class Prior:
 
 
 @dataclass(frozen=True)
-class Entries:
+class ReaderEntries:
     """What a reader can enter for a nodule, apart from outlines."""
 
     descriptors: Descriptors = Descriptors()
@@ -129,7 +129,7 @@ class Entries:
 
 
 @dataclass(frozen=True)
-class Edits(Entries):
+class Edits(ReaderEntries):
     """A reader's entries for a nodule, with its outlines and the record of its merges."""
 
     drawn: tuple[NoduleView, ...] = ()
@@ -138,7 +138,7 @@ class Edits(Entries):
     """The model's outlines that the reader drew over."""
     inherited: tuple[int, ...] = ()
     """The tracks in `drawn` that no reader drew: an earlier model's outlines, which the review kept."""
-    unmerged: Entries | None = None
+    unmerged: ReaderEntries | None = None
     """This nodule's own entries from before others were merged into it."""
     first_merged_into: int | None = None
     """The nodule that a reader merged this one into. That one may since have been merged too."""

@@ -32,7 +32,7 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", 
 
 
 @dataclass(frozen=True)
-class Filing:
+class ReportIdentity:
     """The study and the patient that an outgoing object is filed under."""
 
     study_uid: str

@@ -4,7 +4,7 @@ from pydicom.uid import generate_uid
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
 
 from pipeline.dicom.rejection import RejectionReason
-from worker.store.patients import Filing, Record
+from worker.store.patients import Record, ReportIdentity
 from worker.store.states import DeliveryState, Priority
 from worker.store.tables import deliveries, delivery_objects
 
@@ -20,7 +20,7 @@ def recall_reports(
     rows = connection.execute(select(deliveries).where(*not_recalled).with_for_update()).all()
     if not rows:
         return 0
-    recalled, filing = deliveries.c.id.in_([row.id for row in rows]), Filing.of(study)
+    recalled, filing = deliveries.c.id.in_([row.id for row in rows]), ReportIdentity.of(study)
     connection.execute(update(deliveries).where(recalled).values(filed_as=filing, resumable=False))
     unsent = update(deliveries).where(recalled, deliveries.c.state != DeliveryState.DELIVERED)
     connection.execute(unsent.values(state=DeliveryState.WITHDRAWN, lease_token=None))

@@ -22,7 +22,7 @@ _PLACE = text("SELECT system_identifier || ' ' || 'restore_marks'::regclass::oid
 log = structlog.get_logger()
 
 
-def notice_restore(database: Database, *, certain: bool = False) -> None:
+def detect_restore(database: Database, *, certain: bool = False) -> None:
     """Record a restore, if there has been one since the last call. Call it before any report is sent.
 
     An operator sets `certain` for a restore that leaves no trace, such as that of a whole disk.

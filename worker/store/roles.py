@@ -7,7 +7,7 @@ from psycopg import errors, sql
 from sqlalchemy import Connection, text
 
 from worker.common.errors import RoleError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import database_url
 from worker.store.tables import metadata
 from worker.store.views.definitions import VIEWS

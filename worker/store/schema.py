@@ -8,9 +8,9 @@ from filelock import FileLock
 from sqlalchemy import Connection, inspect, text
 
 from worker.common.errors import DatabaseError, SchemaError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
-from worker.store.restores import notice_restore
+from worker.store.restores import detect_restore
 from worker.store.views.definitions import create_views, drop_sqlite_views
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _migrate(database: Database) -> str | None:
         drop_sqlite_views(connection)
         command.upgrade(alembic_config(connection), "head")
         create_views(connection)
-    notice_restore(database)  # So that every backup from now on has a mark.
+    detect_restore(database)  # So that every backup from now on has a mark.
     return found
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, delet
 
 from worker.common.errors import FilterError
 from worker.store.tables import studies
-from worker.store.tables.worklist import search_terms
+from worker.store.tables.intake import search_terms
 
 SEARCHED = ("patient_name", "patient_id", "accession")
 MAX_WORDS = 8

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from sqlalchemy import delete, exists, select
 
 from worker.common.periodic import repeating
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database, insert_if_absent
 from worker.store.spool import MissingSpoolError, Spool, open_spool
 from worker.store.tables import images
-from worker.store.tables.spool import site_spool
-from worker.store.tables.upkeep import removals
+from worker.store.tables.upkeep import removals, site_spool
 
 NEWEST_FILES = 32
 PREPARE_SECONDS = 1

@@ -23,14 +23,14 @@ from worker.store.states import ImageState, Priority
 from worker.store.tables import findings, images, jobs, studies
 
 
-def locking(which: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+def select_for_update(which: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     """Select and lock studies, in id order. Lock them before any job, so that nothing deadlocks."""
     return select(studies).where(which).order_by(studies.c.id).with_for_update(key_share=True)
 
 
 def lock_studies(connection: Connection, which: ColumnElement[Any]) -> Sequence[RowMapping]:
     """Lock the matching studies until the transaction ends, and return their rows."""
-    return connection.execute(locking(which)).mappings().all()
+    return connection.execute(select_for_update(which)).mappings().all()
 
 
 def other_studies_of_patient(connection: Connection, study_id: int) -> Select[int]:
@@ -57,7 +57,7 @@ def close_studies(connection: Connection, which: ColumnElement[bool]) -> None:
     connection.execute(update(studies).where(still_open).values(due_at=Now()))
 
 
-def hurry_studies(connection: Connection, locked: Iterable[Mapping[Any, Any]], priority: Priority) -> None:
+def raise_priority(connection: Connection, locked: Iterable[Mapping[Any, Any]], priority: Priority) -> None:
     """Raise the priority of locked studies and their jobs. It is never lowered."""
     if raised := [study["id"] for study in locked if study["priority"] > priority.rank]:
         connection.execute(update(studies).where(studies.c.id.in_(raised)).values(priority=priority.rank))
@@ -79,16 +79,16 @@ def queue_images(connection: Connection, study_ids: Collection[int]) -> None:
         .where(images.c.study_id.in_(study_ids), studies.c.id.in_(study_ids), accepted, ~analysed, ~queued)
     )
     connection.execute(insert(jobs).from_select(["image_id", "study_id", "priority"], unanalysed))
-    note_progress(connection, study_ids)
+    update_analysing(connection, study_ids)
 
 
-def note_held(connection: Connection, study_ids: Collection[int]) -> None:
+def update_held(connection: Connection, study_ids: Collection[int]) -> None:
     """Set each study's `held` flag: true if any of its images is held."""
     held = exists().where(images.c.study_id == studies.c.id, images.c.state == ImageState.HELD)
     connection.execute(update(studies).where(studies.c.id.in_(study_ids)).values(held=held))
 
 
-def note_progress(connection: Connection, study_ids: Collection[int]) -> None:
+def update_analysing(connection: Connection, study_ids: Collection[int]) -> None:
     """Set each study's `analysing` flag: true while it has a job."""
     a_job = select(jobs.c.image_id).where(jobs.c.study_id == studies.c.id).limit(1).scalar_subquery()
     connection.execute(

@@ -41,7 +41,7 @@ def alive(lease_seconds: float) -> ColumnElement[bool]:
     return workers.c.seen_at > Now(-2 * lease_seconds)
 
 
-def bundles_gone(connection: Connection, lease_seconds: float) -> list[str]:
+def unserved_bundles(connection: Connection, lease_seconds: float) -> list[str]:
     """Return the ids of the bundles that no live worker serves."""
     served = select(workers.c.bundle_id).where(alive(lease_seconds))
     return list(connection.scalars(select(bundles.c.id).where(bundles.c.id.not_in(served))))

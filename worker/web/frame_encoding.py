@@ -10,7 +10,7 @@ from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.image import Image, open_image
 from worker.common.processes import die_after
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.spool import open_spool
 
 DECODING_SECONDS = 120

@@ -6,7 +6,7 @@ import sys
 from sqlalchemy import ColumnElement, delete, exists, insert, select
 
 from worker.common.errors import LoginError, SettingsError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.columns import Now
 from worker.store.database import Database
 from worker.store.tables.logins import login_links

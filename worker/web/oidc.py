@@ -15,7 +15,7 @@ from authlib.oauth2.claims import ClaimsOption
 from joserfc.errors import JoseError
 
 from worker.common.errors import LoginError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.web.users import Role, User, checked_name
 
 CALLBACK_PATH = "/login/callback"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fastapi import Request
 from sqlalchemy import Connection, delete, insert, select, update
 
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.audit import audit
 from worker.store.columns import Now
 from worker.store.database import Database

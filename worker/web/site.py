@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Request, Response
 from pydantic import AfterValidator, AwareDatetime, Field, StringConstraints
 
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.spool import Spool
 from worker.web.decoders import Decoder, Decoders

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, select
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.archive import files_in_zip
-from pipeline.dicom.inputs import InputFile, is_clutter, is_dicomdir
+from pipeline.dicom.inputs import InputFile, is_dicomdir, is_system_file
 from worker.common.chunks import chunks
 from worker.intake.context import Transfer
-from worker.intake.from_network import Answer, Status, Upload
+from worker.intake.from_network import StoreResult, StoreStatus, Upload
 from worker.intake.spooled_file import BLOCK_BYTES
 from worker.store.spool import MEGABYTE
 from worker.store.states import ConflictReason, ImageState
@@ -21,7 +21,7 @@ from worker.store.tables import images
 
 FILES_PER_COMMIT = 32
 
-Answers = list[tuple[str, Answer]]
+Answers = list[tuple[str, StoreResult]]
 """Each file's name, and intake's answer to it."""
 
 
@@ -51,7 +51,7 @@ class FileOutcome(NamedTuple):
 def receiver_for(transfer: Transfer, name: str) -> Receiver:
     """Choose by the file's name, as the command line does, or refuse a file that is never an image."""
     path = PurePosixPath(name)
-    if is_dicomdir(path.name) or any(map(is_clutter, path.parts)):
+    if is_dicomdir(path.name) or any(map(is_system_file, path.parts)):
         raise RefusalError(Reason.NOT_DICOM, "it is an index or a system file")
     return _Zip(transfer, name) if path.suffix.lower() == ".zip" else _File(transfer, name)
 
@@ -122,13 +122,13 @@ class _Zip:
         return upload
 
 
-def answer_to(refusal: RefusalError) -> Answer:
-    return Answer(Status.CANNOT_UNDERSTAND, refusal.detail)
+def answer_to(refusal: RefusalError) -> StoreResult:
+    return StoreResult(StoreStatus.CANNOT_UNDERSTAND, refusal.detail)
 
 
-def outcome_of(connection: Connection, name: str, answer: Answer) -> FileOutcome:
+def outcome_of(connection: Connection, name: str, answer: StoreResult) -> FileOutcome:
     """Translate intake's answer into the outcome that the page shows."""
-    if answer.status in {Status.OUT_OF_RESOURCES, Status.PROCESSING_FAILURE}:
+    if answer.status in {StoreStatus.OUT_OF_RESOURCES, StoreStatus.PROCESSING_FAILURE}:
         return FileOutcome(name, "failed", answer.comment)
     row = answer.stored and connection.execute(select(images).where(images.c.digest == answer.digest)).first()
     if not row:

@@ -13,7 +13,7 @@ from tests.support.settings_page import SECRETS, variable
 from worker.common.timeouts import DRAIN_SECONDS
 from worker.intake.routing import load_routes
 from worker.server.access import check_access
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 CUSTOM_KINDS = {"ScaledObject", "TriggerAuthentication", "PodMonitor", "PrometheusRule"}
 DESCRIPTION = yaml.safe_load((CHART / "Chart.yaml").read_text())

@@ -9,7 +9,7 @@ from pipeline.core.outcomes import Outcome, Reason
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck
 from pipeline.phantoms.probe import over_nodule
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.study.result import Status
 from tests.support.encodings import save_encapsulated
 from tests.support.scans import scan, speckle
@@ -18,7 +18,7 @@ from tests.support.scans import scan, speckle
 @pytest.fixture(scope="module")
 def pixels():
     neck = random_neck(1, 1)
-    return capture(neck, over_nodule(neck, 0, Plane.TRANSVERSE), Screen()).pixels
+    return capture(neck, over_nodule(neck, 0, Plane.TRANSVERSE), ScreenStyle()).pixels
 
 
 def loop(pixels, path, held, declared, blank=()):

@@ -14,7 +14,7 @@ from pipeline.backends.backend import BackendChoice
 from pipeline.core.errors import BackendError, BundleError
 from pipeline.inference.gpu_server.remote_chain import open_remote_chain
 from pipeline.inference.gpu_server.supervisor import start_gpu_servers, start_gpu_servers_on
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 
 CALLER_THAT_DIES = """
@@ -41,7 +41,7 @@ def is_server(process):
 
 
 def test_a_gpu_server_outlives_its_callers_and_they_outlive_it(chain, tmp_path):
-    files = random_study(1, healthy=1, screen=Screen(rows=360, columns=480)).write(tmp_path)
+    files = random_study(1, healthy=1, screen=ScreenStyle(rows=360, columns=480)).write(tmp_path)
     expected = chain.analyse(files)
     assert any(findings.detections for findings in expected)
     with start_gpu_servers_on(["0"], None, BackendChoice.CPU, cache=tmp_path) as servers:

@@ -7,26 +7,26 @@ from hypothesis import strategies as st
 
 from pipeline.core.findings import Plane
 from pipeline.core.outcomes import Outcome, Reason
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import Neck
-from pipeline.phantoms.nodule import Nodule
+from pipeline.phantoms.nodule import PhantomNodule
 from pipeline.phantoms.probe import over_lobe, over_nodule
-from pipeline.phantoms.screen import SEPIA, YELLOW, Screen
-from pipeline.phantoms.study import Study, cine, random_study
+from pipeline.phantoms.screen import SEPIA, YELLOW, ScreenStyle
+from pipeline.phantoms.study import PhantomStudy, cine, random_study
 from tests.support.encodings import LOSSLESS, transcode
 
-NECK = Neck(7, (Nodule(),))
+NECK = Neck(7, (PhantomNodule(),))
 EXTENTS = (7, 6, 8), (14, 10, 16), (10, 14, 13), (22, 16, 30)
 PLANES = Plane.TRANSVERSE, Plane.LONGITUDINAL
 
 
 def write(folder, *images, neck=NECK, calibrated=True):
-    return Study(Exam(), neck, images, calibrated).write(folder)
+    return PhantomStudy(Exam(), neck, images, calibrated).write(folder)
 
 
 def still(neck=NECK, plane=Plane.TRANSVERSE, **screen):
-    return [capture(neck, over_nodule(neck, 0, plane), Screen(**screen))]
+    return [capture(neck, over_nodule(neck, 0, plane), ScreenStyle(**screen))]
 
 
 def test_a_result_does_not_depend_on_what_else_is_in_its_batch(chain, tmp_path):
@@ -64,7 +64,7 @@ def test_a_banner_and_a_printed_grade_change_nothing(chain, tmp_path, calibrated
 )
 def test_size_is_within_a_millimetre_or_a_tenth(chain, tmp_path, screen):
     """Of nine views in ten, at least: a faint 7 mm nodule is sometimes drawn too large."""
-    necks = [Neck(seed, (Nodule(*extents),)) for seed in range(10, 16) for extents in EXTENTS]
+    necks = [Neck(seed, (PhantomNodule(*extents),)) for seed in range(10, 16) for extents in EXTENTS]
     stills = [still(neck, plane, calipers=YELLOW, **screen) for neck in necks for plane in PLANES]
     sizes = [
         max((detection.size.largest_mm for detection in findings.detections), default=0)
@@ -77,13 +77,13 @@ def test_size_is_within_a_millimetre_or_a_tenth(chain, tmp_path, screen):
 @pytest.mark.parametrize("pixel_aspect", [0.75, 1, 1.33])
 @pytest.mark.parametrize("extents", [(14, 11.5, 16), (11.5, 14, 16)])
 def test_shape_is_judged_in_tissue_and_not_in_pixels(study_of, tmp_path, extents, pixel_aspect):
-    neck = Neck(7, (nodule := Nodule(*extents),))
+    neck = Neck(7, (nodule := PhantomNodule(*extents),))
     (found,) = study_of(write(tmp_path, still(neck, pixel_aspect=pixel_aspect))).nodules
     assert found.descriptors.shape[nodule.shape] > 0.5
 
 
 def test_a_sweep_through_a_nodule_is_one_nodule_measured_at_its_widest(study_of, tmp_path):
-    sweep = cine(NECK, over_nodule(NECK), Screen(), 48)
+    sweep = cine(NECK, over_nodule(NECK), ScreenStyle(), 48)
     (nodule,) = study_of(write(tmp_path, sweep)).nodules
     (widest,) = sweep[nodule.key_view.detection.frame - 1].nodules
     assert widest.largest_mm > 0.9 * NECK.nodules[0].width_mm
@@ -91,7 +91,7 @@ def test_a_sweep_through_a_nodule_is_one_nodule_measured_at_its_widest(study_of,
 
 def test_rule_3_one_still_is_found_among_healthy_images_and_a_healthy_sweep(study_of, tmp_path):
     healthy = Neck(7, ())
-    sweep = cine(healthy, over_lobe(healthy), Screen(), 30)
+    sweep = cine(healthy, over_lobe(healthy), ScreenStyle(), 30)
     *clear, marked = write(tmp_path, *([frame] for frame in sweep), sweep, still())
     assert study_of(clear).status == "no_nodule"
     assert study_of([*clear, marked]).nodules == study_of([marked]).nodules != ()
@@ -100,7 +100,9 @@ def test_rule_3_one_still_is_found_among_healthy_images_and_a_healthy_sweep(stud
 def test_a_loop_is_graded_on_the_frames_that_have_no_doppler(chain, tmp_path):
     (flow,), (plain,) = still(doppler=True), still(calipers=YELLOW)
     loops = [flow.pixels] * 4, [flow.pixels] * 4 + [plain.pixels] * 2
-    doppler, mixed = chain.analyse([save(wrap(loop, Exam()), tmp_path / str(len(loop))) for loop in loops])
+    doppler, mixed = chain.analyse(
+        [save(to_dicom(loop, Exam()), tmp_path / str(len(loop))) for loop in loops]
+    )
     assert doppler.reason is Reason.COLOUR_FLOW
     assert (mixed.frames_analysed, {detection.frame for detection in mixed.detections}) == (2, {5, 6})
 
@@ -109,7 +111,7 @@ def test_memory_stays_flat_as_a_loop_grows(chain, tmp_path):
     (frame,) = still(rows=240, columns=320)
 
     def peak(frames):
-        loop = save(wrap([frame.pixels] * frames, Exam()), tmp_path / "loop")
+        loop = save(to_dicom([frame.pixels] * frames, Exam()), tmp_path / "loop")
         tracemalloc.start()
         try:
             assert chain.analyse([loop])[0].frames_analysed == frames // 4
@@ -154,6 +156,6 @@ def test_rule_1_a_mutated_file_always_gets_an_outcome_with_its_reason(chain, enc
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(1, 256), st.integers(0, 9))
 def test_rule_1_any_pixels_get_an_outcome(chain, encoded, rows, columns, levels, seed):
     pixels = np.random.default_rng(seed).integers(0, levels, (rows, columns), np.uint8)
-    (findings,) = chain.analyse([save(wrap(pixels, Exam()), encoded[0].with_name("noise"))])
+    (findings,) = chain.analyse([save(to_dicom(pixels, Exam()), encoded[0].with_name("noise"))])
     assert findings.reason is not Reason.CRASHED
     assert not findings.detections

@@ -13,7 +13,7 @@ from pipeline.core.graphs import Graph
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.inference.parity import check_parity, compare
 from pipeline.inference.prefilter import gpu_prefilter, screened_out
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 from pipeline.phantoms.tissue import random_scan
 from pipeline.views.enhance import enhance
@@ -22,7 +22,7 @@ from tests.support.graphs import tensors
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    study = random_study(5, healthy=3, cine_frames=6, screen=Screen(rows=360, columns=480))
+    study = random_study(5, healthy=3, cine_frames=6, screen=ScreenStyle(rows=360, columns=480))
     return study.write(tmp_path_factory.mktemp("study"))
 
 

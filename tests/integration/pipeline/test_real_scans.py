@@ -2,7 +2,7 @@ import cv2
 import pydicom
 
 from pipeline.core.outcomes import Outcome, Reason
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from tests.support.encodings import LOSSLESS, dcmtk, transcode
 
 PRINTED_GRADE = slice(314, None)
@@ -39,7 +39,9 @@ def test_the_grade_printed_under_a_scan_changes_nothing(chain, shared_data, tmp_
         erased[PRINTED_GRADE] = 0
         forged = cv2.putText(erased.copy(), "TIRADS 5", (200, 340), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255,) * 3)
         screens = enumerate([printed, erased, forged])
-        first, *others = chain.analyse([save(wrap(each, Exam()), tmp_path / str(n)) for n, each in screens])
+        first, *others = chain.analyse(
+            [save(to_dicom(each, Exam()), tmp_path / str(n)) for n, each in screens]
+        )
         assert others == [first, first], path.name
         graded += bool(first.detections)
     assert graded >= 8

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pipeline.core.outcomes import Outcome
-from pipeline.nodules.overlap import LOCATED_IOU, box_iou, filled
+from pipeline.nodules.overlap import LOCATED_IOU, box_iou, fill_outlines
 from training.data.tn5000 import read_tn5000
 from training.data.views import labelled_views
 
@@ -49,7 +49,7 @@ def located(chain, folder, pairs, *, photo=False):
     answers = []
     for findings, (_, box) in zip(chain.analyse(paths), pairs, strict=True):
         box = np.pad(box, 40) > 0
-        overlaps = [box_iou(filled([each.outline], *box.shape), box) for each in findings.detections]
+        overlaps = [box_iou(fill_outlines([each.outline], *box.shape), box) for each in findings.detections]
         answers.append(
             max(overlaps, default=0) >= LOCATED_IOU if findings.outcome is Outcome.ANALYSED else None
         )

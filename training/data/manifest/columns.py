@@ -3,8 +3,8 @@
 import re
 from enum import StrEnum
 
-from pipeline.sheets.cells import letters, named_by
-from pipeline.sheets.sheet import Layout
+from pipeline.sheets.cells import letters, match_heading
+from pipeline.sheets.sheet import SheetLayout
 
 
 class Column(StrEnum):
@@ -76,11 +76,11 @@ def column_of(heading: str) -> Column | None:
     """
     if re.search(r"\b[cm]m\b", heading, re.IGNORECASE):
         return None
-    column = named_by(heading, _HEADINGS)
+    column = match_heading(heading, _HEADINGS)
     return Column.ACR if column is Column.GRADE and "acr" in heading.casefold() else column
 
 
-MANIFEST = Layout(
+MANIFEST = SheetLayout(
     lambda headings: {Column.IMAGE, Column.PATIENT} <= set(map(column_of, headings)),
     "both 'image' and 'patient'. Add them. "
     "If each image is of a different patient, copy the image column as the patient.",

@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import TypeAlias, TypeVar
 
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, System
-from pipeline.sheets.cells import has_lost_digits, identifier, letters, says_nothing, word
+from pipeline.sheets.cells import has_lost_digits, identifier, is_missing_value, letters, word
 from pipeline.tirads.table import load_table
 from training.data import ddti
 from training.data.drawings import DataError
@@ -63,7 +63,7 @@ _FOCI: dict[str, frozenset[Focus]] = {
 
 def is_blank(column: Column, text: str) -> bool:
     """Return whether a cell has no value. "None" is a real value in the foci and nodule columns."""
-    return says_nothing(text) or (letters(text) == "none" and column not in (Column.FOCI, Column.NODULE))
+    return is_missing_value(text) or (letters(text) == "none" and column not in (Column.FOCI, Column.NODULE))
 
 
 def group_of(cells: Cells) -> str:

@@ -20,7 +20,7 @@ from worker.common.chunks import chunks
 from worker.common.processes import IsolatedProcess
 from worker.common.worker_info import Model
 from worker.jobs.worker_setup import gpu_servers_for, load_chain, model_of
-from worker.settings.settings import Settings, usable_cores
+from worker.settings import Settings, usable_cores
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from pipeline.core.errors import RefusalError
 from pipeline.dicom.discover import InputFile, discover
 from pipeline.dicom.image import open_image
 from pipeline.nodules.cine import sampled_frames
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 
 PHANTOM_STUDIES = 3
@@ -20,7 +20,7 @@ MAX_FRAMES = 500
 
 def write_phantoms(folder: Path) -> list[Path]:
     """Write uncompressed stills of a usual size, a third of them with a nodule."""
-    screen = Screen(rows=768, columns=1024)
+    screen = ScreenStyle(rows=768, columns=1024)
     studies = (random_study(seed, nodules=1, healthy=4, screen=screen) for seed in range(PHANTOM_STUDIES))
     return [
         path for number, study in enumerate(studies) for path in study.write(folder / f"phantom-{number}")

@@ -18,7 +18,7 @@ from worker.common.listener import GREETING_SECONDS, Listener, hang_up
 from worker.common.sockets import listen_on
 from worker.common.timeouts import DRAIN_SECONDS, IDLE_SECONDS, SILENCE_SECONDS
 from worker.intake.context import IntakeContext, Transfer
-from worker.intake.from_network import Answer, Status, Upload
+from worker.intake.from_network import StoreResult, StoreStatus, Upload
 from worker.intake.routing import Sender
 from worker.server.dicom.messages import C_ECHO, C_STORE, Command
 from worker.server.dicom.negotiation import AssociationRejection, Negotiation
@@ -189,7 +189,7 @@ class _ConnectionHandler(socketserver.BaseRequestHandler):
         if context_id not in syntaxes:
             raise ProtocolError("it used a presentation context that was not accepted")
         if command.field == C_ECHO:
-            stream.send_command(context_id, command.response(Status.SUCCESS))
+            stream.send_command(context_id, command.response(StoreStatus.SUCCESS))
         elif command.field == C_STORE and command.has_data_set:
             self._idle_since = None
             result = _store(
@@ -211,7 +211,7 @@ def _keep_alive(connection: socket.socket) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, math.ceil(SILENCE_SECONDS))
 
 
-def _store(transfer: Transfer, file_header: bytes, blocks: Iterator[bytes]) -> Answer:
+def _store(transfer: Transfer, file_header: bytes, blocks: Iterator[bytes]) -> StoreResult:
     upload = Upload(transfer)
     try:
         upload.write(file_header)

@@ -18,7 +18,7 @@ from worker.server.dicom.association import (
     ContextResult,
     PresentationContext,
 )
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 VERIFICATION = "1.2.840.10008.1.1"
 STORAGE_ROOT = "1.2.840.10008.5.1.4.1.1."

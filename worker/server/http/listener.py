@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from worker.common.listener import Listener
 from worker.common.sockets import listen_on
 from worker.common.timeouts import DRAIN_SECONDS, SILENCE_SECONDS
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 MAX_CONNECTIONS = 512
 READ_TIMEOUT_SECONDS = SILENCE_SECONDS + 5

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from pipeline.study.result import Status as StudyStatus
 from worker.common.timeouts import SILENCE_SECONDS
 from worker.intake.context import IntakeContext, Transfer
-from worker.intake.from_network import Status
+from worker.intake.from_network import StoreStatus
 from worker.intake.open_transfers import complete_studies
 from worker.intake.routing import Sender
 from worker.results.as_json import json_line
@@ -21,7 +21,7 @@ from worker.server.http.stow import MultipartBody, build_response
 from worker.store.audit import audit
 from worker.store.database import Database
 from worker.store.states import Priority
-from worker.store.studies import hurry_studies, lock_studies
+from worker.store.studies import lock_studies, raise_priority
 from worker.store.tables import studies
 
 MAX_WAIT_SECONDS = 15
@@ -52,7 +52,7 @@ def router_api(intake: IntakeContext) -> APIRouter:
         with database.writing() as connection:
             if not (locked := lock_studies(connection, studies.c.study_uid == study_uid)):
                 raise HTTPException(404, NO_SUCH_STUDY)
-            hurry_studies(connection, locked, Priority.URGENT)
+            raise_priority(connection, locked, Priority.URGENT)
 
     @api.post("/api/studies/{study_uid}/complete", status_code=204)
     def complete(study_uid: StudyUid) -> None:
@@ -89,7 +89,7 @@ async def _store(request: Request, transfer: Transfer, complete: bool) -> Respon
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(body.close)
     # A study is not complete without a file that was refused, and an unreadable one may be of any study.
-    if complete and all(part.status is Status.SUCCESS for part in body.results):
+    if complete and all(part.status is StoreStatus.SUCCESS for part in body.results):
         study_uids = {part.header.study_uid for part in body.results if part.header and part.stored}
         await to_thread.run_sync(complete_studies, transfer.context.database, study_uids)
     return build_response(body.results, request.headers.get("accept", ""))

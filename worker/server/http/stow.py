@@ -15,7 +15,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from worker.common.timeouts import RETRY_AFTER
 from worker.intake.context import Transfer
-from worker.intake.from_network import Answer, Status, Upload
+from worker.intake.from_network import StoreResult, StoreStatus, Upload
 
 MAX_PARTS = 20_000
 PARTS_PER_COMMIT = 32
@@ -46,7 +46,7 @@ class MultipartBody:
         self._uncommitted: list[Upload] = []
         self._store_by = math.inf
         self._ended = False
-        self.results: list[Answer] = []
+        self.results: list[StoreResult] = []
         callbacks: Any = {
             "on_part_data": self._on_part_data,
             "on_part_end": self._on_part_end,
@@ -76,7 +76,7 @@ class MultipartBody:
     def _on_part_data(self, block: bytes, start: int, end: int) -> None:
         self._upload = self._upload or Upload(self._transfer)
         self._upload.write(memoryview(block)[start:end])
-        if self._upload.result and self._upload.result.status is Status.TOO_LARGE:
+        if self._upload.result and self._upload.result.status is StoreStatus.TOO_LARGE:
             self._store()  # The request will not be sent again, so the parts that came before must count.
         _raise_if_request_fails(self._upload.result)
 
@@ -100,14 +100,14 @@ class MultipartBody:
         self._ended = True
 
 
-def _raise_if_request_fails(result: Answer | None) -> None:
+def _raise_if_request_fails(result: StoreResult | None) -> None:
     """Fail the whole request for a part that is too large, or that is worth sending again.
 
     Most routers treat 202 as done, and would not send the part again.
     """
-    if result and result.status is Status.OUT_OF_RESOURCES:
+    if result and result.status is StoreStatus.OUT_OF_RESOURCES:
         raise HTTPException(503, f"A part was not stored: {result.comment}.", RETRY_AFTER)
-    if result and result.status is Status.TOO_LARGE:
+    if result and result.status is StoreStatus.TOO_LARGE:
         raise HTTPException(413, f"A part was not stored: {result.comment}.")
 
 
@@ -121,10 +121,10 @@ def _refusing_bad_multipart() -> Iterator[None]:
         ) from None
 
 
-def build_response(results: list[Answer], accept: str) -> Response:
+def build_response(results: list[StoreResult], accept: str) -> Response:
     """Build the Store Instances Response, in JSON unless the client accepts only XML."""
-    succeeded = [_item(result) for result in results if result.status is Status.SUCCESS]
-    failed = [_item(result) for result in results if result.status is not Status.SUCCESS]
+    succeeded = [_item(result) for result in results if result.status is StoreStatus.SUCCESS]
+    failed = [_item(result) for result in results if result.status is not StoreStatus.SUCCESS]
     content: dict[str, Any] = {RETRIEVE_URL: {"vr": "UR"}}  # Nothing can be retrieved from here.
     sequences = {
         FAILED_SOP_SEQUENCE: [item for item in failed if REFERENCED_SOP_INSTANCE_UID in item],
@@ -146,12 +146,12 @@ def build_response(results: list[Answer], accept: str) -> Response:
     return Response(json.dumps(content), status, media_type=JSON_TYPE)
 
 
-def _item(result: Answer) -> dict[str, Any]:
+def _item(result: StoreResult) -> dict[str, Any]:
     item: dict[str, Any] = {}
     if result.header:
         item[REFERENCED_SOP_CLASS_UID] = {"vr": "UI", "Value": [result.header.sop_class_uid]}
         item[REFERENCED_SOP_INSTANCE_UID] = {"vr": "UI", "Value": [result.header.sop_uid]}
-    if result.status is Status.SUCCESS:
+    if result.status is StoreStatus.SUCCESS:
         return item | {RETRIEVE_URL: {"vr": "UR"}}
     return item | {FAILURE_REASON: {"vr": "US", "Value": [int(result.status)]}}
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import structlog
 from fastapi import HTTPException, Request
 
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.settings.web import is_loopback
 
 log = structlog.get_logger()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from worker.common.errors import OutageError
 from worker.jobs.broker import Broker
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.site_spool import open_site_spool
 from worker.store.spool import MEGABYTE

@@ -26,7 +26,7 @@ from worker.common.logs import configure_logging
 from worker.server.monitoring.dependencies import Dependencies
 from worker.server.monitoring.health import Health, Role
 from worker.server.monitoring.site_metrics import site_metrics
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import SCHEMA
 from worker.store.spool import MEGABYTE

@@ -14,7 +14,7 @@ from worker.common.counters import FOLDER_VARIABLE
 from worker.common.errors import SettingsError
 from worker.common.sockets import listen_on
 from worker.server.monitoring.health import Role
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 
 @contextmanager

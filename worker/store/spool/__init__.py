@@ -7,7 +7,7 @@ from worker.store.spool.incoming import Incoming
 from worker.store.spool.spool import ABANDONED_SECONDS, MEGABYTE, MissingSpoolError, Registry, Spool
 
 if TYPE_CHECKING:
-    from worker.settings.settings import Settings
+    from worker.settings import Settings
 
 __all__ = ["ABANDONED_SECONDS", "MEGABYTE", "Incoming", "MissingSpoolError", "Spool", "open_spool"]
 

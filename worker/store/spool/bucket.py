@@ -79,7 +79,7 @@ class BucketSpool(Spool):
                 # As bytes, which go out in one piece, with no wait for a `100 Continue`.
                 server.put_object(Bucket=self._name, Key=key, Body=file.read(), ChecksumSHA256=checksum)
 
-    def settle(self, digests: Iterable[str]) -> None:
+    def sync(self, digests: Iterable[str]) -> None:
         """Do nothing: S3 answers a PUT only once the object is durable."""
 
     @contextmanager

@@ -31,7 +31,7 @@ class FolderSpool(Spool):
                 target.parent.mkdir(mode=0o700, exist_ok=True)
             incoming.move_to(target)
 
-    def settle(self, digests: Iterable[str]) -> None:
+    def sync(self, digests: Iterable[str]) -> None:
         """Make the files' names durable, with one fsync for each folder that they are in."""
         self.require()
         shards = {self.path(digest).parent for digest in digests}

@@ -78,10 +78,10 @@ class Spool(ABC):
 
     @abstractmethod
     def keep(self, incoming: Incoming) -> None:
-        """Store a received file under its digest. It is durable only once `settle` has returned too."""
+        """Store a received file under its digest. It is durable only once `sync` has returned too."""
 
     @abstractmethod
-    def settle(self, digests: Iterable[str]) -> None:
+    def sync(self, digests: Iterable[str]) -> None:
         """Make the names of kept files durable."""
 
     @abstractmethod

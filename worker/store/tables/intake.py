@@ -170,3 +170,12 @@ transfers = Table(
     Column("receiving", Boolean, nullable=False),
     Column("expires_at", Instant, nullable=False),
 )
+
+search_terms = Table(
+    "search_terms",
+    metadata,
+    part_of("study_id", "studies", primary_key=True),
+    # In the order of their bytes, so that all terms with one start lie together.
+    Column("term", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Index(None, "term", "study_id"),
+)

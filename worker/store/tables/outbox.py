@@ -13,7 +13,7 @@ from sqlalchemy import (
 )
 
 from worker.store.columns import Document, Id, Instant
-from worker.store.patients import Filing
+from worker.store.patients import ReportIdentity
 from worker.store.tables.parts import key, metadata, part_of, partial_index, stamp, texts
 
 # At most one row, written by `thyrad serve`, so that a worker needs no setting to know what to release.
@@ -60,7 +60,7 @@ deliveries = Table(
     # The reason's code, if it is a rejection note and no report.
     Column("rejection", Text),
     # Set on a recalled report and on its rejection note: the patient that the report went under.
-    Column("filed_as", Document(Filing)),
+    Column("filed_as", Document(ReportIdentity)),
     # Withdrawn only because the destination was unset, and due again once there is one.
     Column("resumable", Boolean, nullable=False, server_default=false()),
     Index(None, "study_id"),

@@ -154,3 +154,6 @@ blinded_grades = Table(
     *texts("category"),
     Column("size_mm", Double),
 )
+
+# The studies that were drawn at random as they arrived.
+blinded_sample = Table("blinded_sample", metadata, part_of("study_id", "studies", primary_key=True))

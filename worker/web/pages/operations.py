@@ -12,8 +12,8 @@ from pipeline.core.outcomes import Reason
 from worker.common.chunks import chunks
 from worker.common.errors import ResolveError
 from worker.common.plurals import counted
-from worker.intake.resolution import preview, resolve_study
-from worker.jobs.retry import retry_failures
+from worker.intake.resolution import preview_resolution, resolve_study
+from worker.jobs.manual_retry import retry_failures
 from worker.results.failures import (
     NOT_COMBINED,
     STUDIES_LISTED,
@@ -27,8 +27,8 @@ from worker.store.audit import audit
 from worker.store.states import ConflictReason, ImageState, Keep
 from worker.store.studies import lock_studies
 from worker.store.tables import images, studies
-from worker.store.tables.blinding import blinded_sample
-from worker.store.tables.dismissals import dismissals
+from worker.store.tables.review import blinded_sample
+from worker.store.tables.upkeep import dismissals
 from worker.web.audit_details import RULINGS
 from worker.web.rendering import render
 from worker.web.site import CurrentSite, CurrentUser, RowId, TextInput, Timestamp
@@ -145,7 +145,7 @@ def resolve(site: CurrentSite, user: CurrentUser, study_id: RowId, body: Resolve
         ):
             raise ResolveError("This study has changed since it was shown. Look at it again.")
         if body.preview:
-            return {"message": preview(connection, body.study_uid, body.keep)}
+            return {"message": preview_resolution(connection, body.study_uid, body.keep)}
         return {"message": resolve_study(connection, body.study_uid, body.keep, user.name).message}
 
 

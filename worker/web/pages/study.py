@@ -26,7 +26,7 @@ from worker.review.recording import record
 from worker.review.report_text import report_text
 from worker.review.revision_context import RevisionContext
 from worker.review.signing import as_signed
-from worker.review.state import ReviewedStudy, Shown
+from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import load_steps, next_step
 from worker.store.edits import tracks_among
 from worker.web.descriptors import groups_of
@@ -50,7 +50,7 @@ router = APIRouter()
 
 class ActionSubmission(BaseModel):
     study_uid: TextInput
-    shown: Shown
+    shown: ShownVersion
     action: dict[str, Any]
     id: TextInput | None = None
     """An action that is sent again with the same id is recorded only once."""

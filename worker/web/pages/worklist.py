@@ -13,7 +13,7 @@ from sqlalchemy import select
 from pipeline.core.descriptors import System
 from pipeline.study.result import Status
 from worker.results.filters import UNSIGNED, Filter
-from worker.results.worklist import Order, count_studies, read_worklist
+from worker.results.worklist import WorklistOrder, count_studies, read_worklist
 from worker.review.blinding import record_shown
 from worker.store.grade_bits import SCALES
 from worker.store.states import ReviewStage
@@ -34,7 +34,7 @@ class WorklistSearch(BaseModel):
     status: Status | None = None
     since: date | None = None
     until: date | None = None
-    order: Order = Order.SUSPICION
+    order: WorklistOrder = WorklistOrder.SUSPICION
     after: TextInput = ""
 
     def filter(self) -> Filter:

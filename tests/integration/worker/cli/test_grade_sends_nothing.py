@@ -10,7 +10,7 @@ from pipeline.dicom.discover import discover
 from tests.support.commands import json_lines
 from tests.support.site import MILD, SUSPICIOUS, scan
 from worker.cli.app import app
-from worker.intake.from_files import Intake
+from worker.intake.from_files import FileIntake
 from worker.intake.recorder import IntakeOptions
 from worker.settings.delivery import DeliveryMode
 from worker.store.destination import record_destination
@@ -20,7 +20,7 @@ from worker.store.tables import deliveries, revisions
 
 def grade(site, path):
     terms = IntakeOptions(Priority.LOW, deliverable=False)
-    receipt = Intake(site.settings, site.database, terms).ingest(discover([path]))
+    receipt = FileIntake(site.settings, site.database, terms).ingest(discover([path]))
     site.drain()
     return [(stray.outcome, stray.reason) for stray in receipt.rejected]
 

@@ -14,16 +14,16 @@ from tests.support.reviewing import Reader
 from tests.support.site import MILD, SUSPICIOUS, analyse_by_first_pixel, outcomes, scan
 from worker.common.errors import ProcessDiedError, ReviewError, SpoolError
 from worker.delivery import leases
-from worker.delivery.render_process import make_and_spool
+from worker.delivery.render_process import render_and_spool
 from worker.delivery.sender import OutboxSender
-from worker.intake.from_files import Intake
+from worker.intake.from_files import FileIntake
 from worker.intake.recorder import IntakeOptions
 from worker.intake.resolution import resolve_study
 from worker.jobs import closing
 from worker.jobs.grade_request import GradeRequest
-from worker.jobs.retry import retry_failures
+from worker.jobs.manual_retry import retry_failures
 from worker.review.actions import Sign
-from worker.review.state import Shown
+from worker.review.state import ShownVersion
 from worker.settings.delivery import Address, DeliveryMode
 from worker.store import outbox as release
 from worker.store.columns import Now
@@ -36,8 +36,8 @@ on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
-def courier(site, pacs):
-    def start(mode=DeliveryMode.ALL, make=make_and_spool, **settings):
+def outbox_sender(site, pacs):
+    def start(mode=DeliveryMode.ALL, make=render_and_spool, **settings):
         site.configure(**{"delivery_mode": mode, "delivery_retry_seconds": 0, **settings})
         return OutboxSender(site.settings, site.database, Address.parse(pacs.url), make)
 
@@ -56,14 +56,14 @@ def tomogram(exam, number):
     return dataset
 
 
-def deliver(courier):
-    while courier.run_once():
+def deliver(outbox_sender):
+    while outbox_sender.run_once():
         pass
 
 
 def sign(site, number, key="a"):
     reader = Reader(site, "Roe^Ann", key)
-    reader.do(Sign(accept_remaining=True), Shown(number, reader.study.shown.version))
+    reader.do(Sign(accept_remaining=True), ShownVersion(number, reader.study.shown.version))
 
 
 def states(site):
@@ -74,19 +74,19 @@ def retry(site, *study_uids):
     return retry_failures(site.database, study_uids, "operator", analyses=True, reports=True)
 
 
-def test_nothing_is_released_until_there_is_a_destination(site, courier):
+def test_nothing_is_released_until_there_is_a_destination(site, outbox_sender):
     grade(site, scan("a"))
-    courier()
+    outbox_sender()
     grade(site, scan("b"))
     assert site.count(deliveries) == 1
 
 
-def test_a_delivery_commits_with_its_revision_or_not_at_all(site, courier, monkeypatch):
+def test_a_delivery_commits_with_its_revision_or_not_at_all(site, outbox_sender, monkeypatch):
     def die(connection, study_ids):
         release.release(connection, study_ids)
         raise KeyboardInterrupt
 
-    courier()
+    outbox_sender()
     monkeypatch.setattr(closing, "release", die)
     with pytest.raises(KeyboardInterrupt):
         grade(site, scan())
@@ -96,8 +96,8 @@ def test_a_delivery_commits_with_its_revision_or_not_at_all(site, courier, monke
     assert site.count(revisions) == site.count(deliveries) == 1
 
 
-def test_rule_8_by_default_a_research_result_goes_only_once_signed(site, courier, pacs):
-    running = courier(mode=None)
+def test_rule_8_by_default_a_research_result_goes_only_once_signed(site, outbox_sender, pacs):
+    running = outbox_sender(mode=None)
     grade(site, scan(shade=SUSPICIOUS))
     deliver(running)
     assert pacs.offers == []
@@ -110,19 +110,19 @@ def test_rule_8_by_default_a_research_result_goes_only_once_signed(site, courier
 
 
 @pytest.mark.parametrize(("mode", "sent"), [(None, 1), (DeliveryMode.SIGNED_ONLY, 0)])
-def test_a_validated_result_goes_unsigned_unless_the_site_says_not(site, courier, pacs, mode, sent):
+def test_a_validated_result_goes_unsigned_unless_the_site_says_not(site, outbox_sender, pacs, mode, sent):
     site.execute(update(bundles).values(status=BundleStatus.VALIDATED))
-    running = courier(mode)
+    running = outbox_sender(mode)
     grade(site, scan())
     deliver(running)
     assert len(pacs.stored()) == sent
 
 
 @pytest.mark.parametrize("mode", [None, DeliveryMode.SIGNED_ONLY])
-def test_rule_8_going_back_to_signed_only_stops_what_still_waits(site, courier, pacs, mode):
-    courier()
+def test_rule_8_going_back_to_signed_only_stops_what_still_waits(site, outbox_sender, pacs, mode):
+    outbox_sender()
     grade(site, scan())
-    deliver(courier(mode))
+    deliver(outbox_sender(mode))
     assert (pacs.offers, states(site)) == ([], ["withdrawn"])
 
 
@@ -143,8 +143,10 @@ def test_rule_8_only_the_result_that_the_reader_saw_can_be_signed(site):
         sign(site, 2)
 
 
-def test_a_late_object_that_is_not_ultrasound_neither_undoes_a_signature_nor_repeats_a_report(site, courier):
-    courier()
+def test_a_late_object_that_is_not_ultrasound_neither_undoes_a_signature_nor_repeats_a_report(
+    site, outbox_sender
+):
+    outbox_sender()
     grade(site, scan(), tomogram("a", 2))
     sign(site, 1)
     grade(site, tomogram("a", 3))
@@ -155,8 +157,10 @@ def test_a_late_object_that_is_not_ultrasound_neither_undoes_a_signature_nor_rep
     assert (site.result()["revision"], site.result()["review"]) == (2, "preliminary")
 
 
-def test_a_report_still_goes_when_a_resolution_replaces_an_object_that_is_not_ultrasound(site, courier, pacs):
-    running = courier()
+def test_a_report_still_goes_when_a_resolution_replaces_an_object_that_is_not_ultrasound(
+    site, outbox_sender, pacs
+):
+    running = outbox_sender()
     wrong = Exam("a", accession="wrong")
     grade(site, scan(wrong), tomogram(wrong, 2))
     grade(site, tomogram(Exam("a", accession="right"), 2))
@@ -167,8 +171,8 @@ def test_a_report_still_goes_when_a_resolution_replaces_an_object_that_is_not_ul
     assert states(site) == ["withdrawn", "delivered"]
 
 
-def test_a_study_that_its_headers_show_to_be_no_thyroid_ultrasound_gets_no_report(site, courier, pacs):
-    running, obstetric, emptied = courier(), scan("b"), scan("c")
+def test_a_study_that_its_headers_show_to_be_no_thyroid_ultrasound_gets_no_report(site, outbox_sender, pacs):
+    running, obstetric, emptied = outbox_sender(), scan("b"), scan("c")
     obstetric.StudyDescription = "US OBSTETRIC"
     del emptied.PixelData
     grade(site, tomogram("a", 1), obstetric, emptied)
@@ -177,8 +181,8 @@ def test_a_study_that_its_headers_show_to_be_no_thyroid_ultrasound_gets_no_repor
     assert [report.StudyInstanceUID for report in pacs.stored()] == [Exam("c").study_uid]
 
 
-def test_a_report_is_rejected_if_its_study_turns_out_to_be_no_ultrasound(site, courier, pacs):
-    running = courier()
+def test_a_report_is_rejected_if_its_study_turns_out_to_be_no_ultrasound(site, outbox_sender, pacs):
+    running = outbox_sender()
     grade(site, scan(shade=SUSPICIOUS))
     deliver(running)
     grade(site, tomogram("a", 1))
@@ -190,8 +194,10 @@ def test_a_report_is_rejected_if_its_study_turns_out_to_be_no_ultrasound(site, c
     assert (len(sent), rejected_by(note)) == (2, ("113037", {each.SOPInstanceUID for each in sent}))
 
 
-def test_a_superseded_report_is_withdrawn_and_the_next_names_any_that_may_have_arrived(site, courier, pacs):
-    running = courier(delivery_retry_seconds=3600)
+def test_a_superseded_report_is_withdrawn_and_the_next_names_any_that_may_have_arrived(
+    site, outbox_sender, pacs
+):
+    running = outbox_sender(delivery_retry_seconds=3600)
     grade(site, scan())
     pacs.answer = lambda event: 0xA700
     running.run_once()
@@ -208,8 +214,8 @@ def test_a_superseded_report_is_withdrawn_and_the_next_names_any_that_may_have_a
 
 
 @on_sqlite
-def test_a_retry_sends_only_what_is_missing_with_the_same_uid_and_content(site, courier, pacs):
-    running = courier()
+def test_a_retry_sends_only_what_is_missing_with_the_same_uid_and_content(site, outbox_sender, pacs):
+    running = outbox_sender()
     grade(site, scan(shade=SUSPICIOUS))
     pacs.answer = lambda event: 0xA700 if event.request.AffectedSOPClassUID == KEY_IMAGE else 0xB000
     running.run_once()
@@ -224,9 +230,9 @@ def test_a_retry_sends_only_what_is_missing_with_the_same_uid_and_content(site, 
 
 
 def test_retries_back_off_then_fail_in_plain_sight_until_an_operator_retries(
-    site, courier, pacs, thyrad, database_url
+    site, outbox_sender, pacs, thyrad, database_url
 ):
-    running = courier(delivery_attempts=3, delivery_retry_seconds=1000)
+    running = outbox_sender(delivery_attempts=3, delivery_retry_seconds=1000)
     grade(site, scan())
     pacs.stop()
     for wait in (1000, 2000):
@@ -244,8 +250,8 @@ def test_retries_back_off_then_fail_in_plain_sight_until_an_operator_retries(
     assert (states(site), len(pacs.stored()), site.count(audit_events)) == (["delivered"], 1, 1)
 
 
-def test_a_failed_report_neither_blocks_its_successor_nor_follows_it(site, courier, pacs):
-    running = courier()
+def test_a_failed_report_neither_blocks_its_successor_nor_follows_it(site, outbox_sender, pacs):
+    running = outbox_sender()
     grade(site, scan())
     pacs.answer = lambda event: 0xA900
     deliver(running)
@@ -259,8 +265,10 @@ def test_a_failed_report_neither_blocks_its_successor_nor_follows_it(site, couri
 @pytest.mark.parametrize(
     ("keep", "patients"), [(Keep.FIRST, ["SYNTHETIC"]), (Keep.LAST, ["SYNTHETIC", "other"])]
 )
-def test_a_held_study_sends_nothing_and_then_only_what_the_operator_kept(site, courier, pacs, keep, patients):
-    running = courier()
+def test_a_held_study_sends_nothing_and_then_only_what_the_operator_kept(
+    site, outbox_sender, pacs, keep, patients
+):
+    running = outbox_sender()
     grade(site, scan())
     grade(site, scan(Exam("a", Patient("other")), 2))
     deliver(running)
@@ -276,9 +284,9 @@ def test_a_held_study_sends_nothing_and_then_only_what_the_operator_kept(site, c
 
 @pytest.mark.parametrize(("keep", "expected"), [(Keep.FIRST, "wrong"), (Keep.LAST, "right")])
 def test_a_report_is_filed_as_the_operator_ruled_though_only_one_image_was_corrected(
-    site, courier, pacs, keep, expected
+    site, outbox_sender, pacs, keep, expected
 ):
-    running = courier()
+    running = outbox_sender()
     wrong, right = (Exam("a", Patient("1", name=word), accession=word) for word in ("wrong", "right"))
     grade(site, scan(wrong, 1, SUSPICIOUS), scan(wrong, 2), scan(right, 2))
     with site.database.writing() as connection:
@@ -291,9 +299,9 @@ def test_a_report_is_filed_as_the_operator_ruled_though_only_one_image_was_corre
 
 @pytest.mark.parametrize(("keep", "warned"), [("first", False), ("last", True)])
 def test_resolve_warns_of_a_report_that_the_pacs_has_for_the_wrong_patient(
-    site, courier, thyrad, database_url, keep, warned
+    site, outbox_sender, thyrad, database_url, keep, warned
 ):
-    running = courier()
+    running = outbox_sender()
     grade(site, scan(shade=SUSPICIOUS))
     deliver(running)
     grade(site, scan(Exam("a", Patient("other")), shade=SUSPICIOUS))
@@ -303,20 +311,20 @@ def test_resolve_warns_of_a_report_that_the_pacs_has_for_the_wrong_patient(
 
 
 @on_sqlite
-def test_a_hold_stops_a_delivery_that_is_under_way(site, courier, pacs):
+def test_a_hold_stops_a_delivery_that_is_under_way(site, outbox_sender, pacs):
     def hold_then_make(order):
         site.send(scan(Exam("a", Patient("other")), 2))
-        return make_and_spool(order)
+        return render_and_spool(order)
 
-    running = courier(make=hold_then_make)
+    running = outbox_sender(make=hold_then_make)
     grade(site, scan())
     deliver(running)
     assert (pacs.offers, states(site)) == ([], ["waiting"])
 
 
-def test_a_study_that_only_grade_saw_is_sent_once_a_router_sends_it_too(site, courier, pacs):
-    running, path = courier(), site.save(scan())
-    Intake(site.settings, site.database, IntakeOptions(deliverable=False)).ingest(discover([path]))
+def test_a_study_that_only_grade_saw_is_sent_once_a_router_sends_it_too(site, outbox_sender, pacs):
+    running, path = outbox_sender(), site.save(scan())
+    FileIntake(site.settings, site.database, IntakeOptions(deliverable=False)).ingest(discover([path]))
     site.drain()
     sign(site, 1)
     assert site.count(deliveries) == 0
@@ -325,8 +333,8 @@ def test_a_study_that_only_grade_saw_is_sent_once_a_router_sends_it_too(site, co
     assert (len(pacs.stored()), site.count(revisions)) == (1, 1)
 
 
-def test_grade_with_another_bundle_or_system_leaves_a_routed_study_alone(site, courier):
-    courier()
+def test_grade_with_another_bundle_or_system_leaves_a_routed_study_alone(site, outbox_sender):
+    outbox_sender()
     receipt = site.send(scan(shade=SUSPICIOUS))
     site.drain()
     other = site.new_worker("second")
@@ -336,20 +344,20 @@ def test_grade_with_another_bundle_or_system_leaves_a_routed_study_alone(site, c
     assert (site.count(revisions), site.count(deliveries)) == (1, 1)
 
 
-def test_a_sender_that_wakes_after_its_lease_sends_and_changes_nothing(site, courier, pacs):
+def test_a_sender_that_wakes_after_its_lease_sends_and_changes_nothing(site, outbox_sender, pacs):
     def stall(order):
         site.execute(update(deliveries).values(next_attempt_at=Now(-1)))
         deliver(other)
-        return make_and_spool(order)
+        return render_and_spool(order)
 
-    other, stalled = courier(), courier(make=stall)
+    other, stalled = outbox_sender(), outbox_sender(make=stall)
     grade(site, scan(shade=SUSPICIOUS))
     stalled.run_once()
     assert (len(pacs.offers), states(site)) == (2, ["delivered"])
 
 
-def test_urgent_reports_go_first(site, courier):
-    courier()
+def test_urgent_reports_go_first(site, outbox_sender):
+    outbox_sender()
     grade(site, scan("a"))
     site.send(scan("b"), priority=Priority.URGENT)
     site.drain()
@@ -358,26 +366,28 @@ def test_urgent_reports_go_first(site, courier):
 
 
 @on_sqlite
-def test_a_key_image_that_kills_its_process_costs_neither_the_report_nor_another_study(site, courier, pacs):
+def test_a_key_image_that_kills_its_process_costs_neither_the_report_nor_another_study(
+    site, outbox_sender, pacs
+):
     def crash_on_key_images(order):
         if order.number:
             raise ProcessDiedError
-        return make_and_spool(order)
+        return render_and_spool(order)
 
-    running = courier(make=crash_on_key_images)
+    running = outbox_sender(make=crash_on_key_images)
     grade(site, scan("a", shade=SUSPICIOUS), scan("b"))
     deliver(running)
     assert (len(pacs.stored()), sorted(states(site))) == (2, ["delivered", "failed"])
 
 
 @on_sqlite
-def test_a_report_that_makes_the_pacs_hang_up_holds_back_no_other(site, courier, pacs):
+def test_a_report_that_makes_the_pacs_hang_up_holds_back_no_other(site, outbox_sender, pacs):
     def hang_up_on_the_first(event):
         if event.dataset.StudyInstanceUID == Exam("a").study_uid:
             event.assoc.abort()
         return 0x0000
 
-    running = courier(delivery_attempts=1, delivery_timeout_seconds=5)
+    running = outbox_sender(delivery_attempts=1, delivery_timeout_seconds=5)
     grade(site, scan("a"))
     grade(site, scan("b"))
     pacs.answer = hang_up_on_the_first
@@ -386,8 +396,8 @@ def test_a_report_that_makes_the_pacs_hang_up_holds_back_no_other(site, courier,
 
 
 @on_sqlite
-def test_a_full_spool_costs_no_attempt(site, courier, pacs):
-    running = courier(delivery_attempts=1)
+def test_a_full_spool_costs_no_attempt(site, outbox_sender, pacs):
+    running = outbox_sender(delivery_attempts=1)
     grade(site, scan())
     incoming = site.settings.spool / "incoming"
     incoming.rmdir()
@@ -415,9 +425,9 @@ def test_retry_analyses_failed_images_again_and_revises_only_on_a_change(site):
 
 
 def test_a_study_whose_aggregation_failed_is_reported_as_such_and_can_be_retried(
-    site, courier, pacs, monkeypatch
+    site, outbox_sender, pacs, monkeypatch
 ):
-    running = courier()
+    running = outbox_sender()
     monkeypatch.setattr("pipeline.study.aggregate.aggregate_study", None)
     grade(site, scan())
     monkeypatch.undo()

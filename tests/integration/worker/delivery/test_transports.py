@@ -17,11 +17,11 @@ from tests.support.peers import orthanc  # noqa: F401
 from tests.support.servers import free_port
 from tests.support.site import SUSPICIOUS, Site, scan
 from worker.common.errors import DeliveryError, SettingsError, UndeliverableError, UnreachableError
-from worker.delivery.render_process import make_and_spool
+from worker.delivery.render_process import render_and_spool
 from worker.delivery.sender import OutboxSender
 from worker.delivery.transport import connector_for
+from worker.settings import Settings, load_settings
 from worker.settings.delivery import DeliveryMode
-from worker.settings.settings import Settings, load_settings
 
 # ruff: noqa: F811
 
@@ -36,10 +36,10 @@ def objects(tmp_path_factory):
     site.configure(delivery_mode=DeliveryMode.ALL)
     nowhere = Settings(destination=f"dicom://PACS@127.0.0.1:{free_port()}").destination_address
     with site.database:
-        courier = OutboxSender(site.settings, site.database, nowhere, make_and_spool)
+        outbox_sender = OutboxSender(site.settings, site.database, nowhere, render_and_spool)
         site.send(scan(Exam("a", Patient("1", name=NAME)), shade=SUSPICIOUS))
         site.drain()
-        courier.run_once()
+        outbox_sender.run_once()
         rows = site.rows("SELECT digest, sop_uid FROM delivery_objects ORDER BY number")
     return [(site.spool.path(row["digest"]), row["sop_uid"]) for row in rows]
 

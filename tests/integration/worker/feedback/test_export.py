@@ -12,7 +12,7 @@ from sqlalchemy import delete
 from pipeline.core.descriptors import System
 from pipeline.dicom.header import Patient
 from pipeline.dicom.image import read_header
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 from pipeline.phantoms.truth import truth_of
 from tests.support.detections import HEALTHY, box, detection, image, kwak_scores
@@ -29,7 +29,7 @@ from worker.store.tables import studies
 # ruff: noqa: F811
 
 PATIENT = Patient("ID-73519", "ST-ELSEWHERE", "Zyxwood^Quillon", 50)
-SCREEN = Screen(rows=360, columns=480, banner="ZYXWOOD QUILLON ID-73519")
+SCREEN = ScreenStyle(rows=360, columns=480, banner="ZYXWOOD QUILLON ID-73519")
 FALSE_ALARM = box(150, 60, 40, 25)
 DESCRIBED = {
     **{"composition": "solid", "echogenicity": "hypoechoic", "shape": "taller"},
@@ -127,7 +127,7 @@ def test_rule_9_nothing_in_an_export_names_the_patient(clinic):
 
 
 def test_rule_9_a_name_printed_over_the_tissue_is_painted_out(clinic):
-    named = Screen(rows=768, columns=1024, annotation="DOE JANE 1970-02-03")
+    named = ScreenStyle(rows=768, columns=1024, annotation="DOE JANE 1970-02-03")
     receive(clinic, screen=named)[0].sign()
     _, (row,) = export(clinic)
     (frame,) = phantom(named).images[1]

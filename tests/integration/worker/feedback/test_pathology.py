@@ -5,7 +5,7 @@ import pytest
 
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam
-from pipeline.sheets.dates import DateOrder, date_in, order_of
+from pipeline.sheets.dates import DateOrder, infer_date_order, parse_cell_date
 from pipeline.sheets.sheet import SheetError
 from tests.support.detections import detection, image
 from tests.support.reviewing import Reader
@@ -220,10 +220,10 @@ def test_a_workbook_is_read_with_its_title_numbers_and_dates(tmp_path):
     "text", ["2024-04-05", "20240405", "5.4.2024", "05/04/24 10:30", "5 Apr 2024", "April 5th, 2024", "45387"]
 )
 def test_dates_as_people_write_them(text):
-    assert date_in(text, DateOrder.DAY_FIRST) == date(2024, 4, 5)
+    assert parse_cell_date(text, DateOrder.DAY_FIRST) == date(2024, 4, 5)
 
 
 def test_a_tables_other_dates_settle_the_order_unless_they_disagree():
-    assert date_in("04/05/2024", order_of(["04/05/2024", "04/25/2024"])) == date(2024, 4, 5)
+    assert parse_cell_date("04/05/2024", infer_date_order(["04/05/2024", "04/25/2024"])) == date(2024, 4, 5)
     with pytest.raises(SheetError):
-        date_in("04/05/2024", order_of(["25/04/2024", "04/25/2024"]))
+        parse_cell_date("04/05/2024", infer_date_order(["25/04/2024", "04/25/2024"]))

@@ -5,14 +5,14 @@ import pytest
 from pipeline.dicom.discover import discover
 from pipeline.phantoms.dicom import Exam
 from tests.support.notes import QUALITY, rejection_note
-from tests.support.outbox import courier_of, deliver
+from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.pacs import NOTE, errors_in, rejected_by, replaced
 from tests.support.reviewing import Reader
 from tests.support.site import CLEAR, MILD, SUSPICIOUS, outcomes, scan
 from worker.common.errors import ReviewError
-from worker.intake.from_files import Intake
+from worker.intake.from_files import FileIntake
 from worker.intake.recorder import IntakeOptions
-from worker.intake.resolution import preview, resolve_study
+from worker.intake.resolution import preview_resolution, resolve_study
 from worker.results.worklist import patient_history
 from worker.review.actions import RecordPathology, Redo, RetractPathology, Undo
 from worker.store.states import Keep
@@ -69,7 +69,7 @@ def test_a_first_image_that_names_nobody_does_not_join_two_people(site):
 def test_a_resend_that_fills_in_values_is_the_same_patient_with_the_newer_ones(
     site, pacs, database_url, together
 ):
-    courier = courier_of(site, pacs, None)
+    outbox_sender = outbox_sender_of(site, pacs, None)
     sparse = site.save(image(ANN, AccessionNumber="", PatientName="DOE^A", StudyDescription="US ABDOMEN"))
     full = image(ANN, IssuerOfPatientID="ARCHIVE")
     if not together:
@@ -84,18 +84,18 @@ def test_a_resend_that_fills_in_values_is_the_same_patient_with_the_newer_ones(
         "A1",
     )
     Reader(site).sign()
-    deliver(courier)
+    deliver(outbox_sender)
     (report,) = pacs.stored()
     assert (report.IssuerOfPatientID, report.AccessionNumber) == ("ARCHIVE", "A1")
 
 
 def test_tidying_leaves_a_signature_and_a_nodule_standing_and_is_used_in_the_report(site, pacs):
-    courier = courier_of(site, pacs, None)
+    outbox_sender = outbox_sender_of(site, pacs, None)
     grade(site, image(ANN, PatientBirthDate=""), image(ANN, 2, CLEAR, PatientBirthDate=""))
     Reader(site).sign()
     grade(site, image(ANN, 2, CLEAR, IssuerOfPatientID="ARCHIVÉ"), image(ANN, StudyDescription="US ABDOMEN"))
     assert studies(site, "status", "review", "revision") == [("graded", "signed", 1)]
-    deliver(courier)
+    deliver(outbox_sender)
     (report,) = pacs.stored()
     assert (report.IssuerOfPatientID, report.PatientBirthDate) == ("ARCHIVÉ", "19500304")
 
@@ -108,26 +108,26 @@ def test_a_birth_date_that_shows_a_child_takes_the_advice_away(site):
 
 
 def test_rule_10_the_same_pixels_under_a_corrected_id_keep_their_review(site, pacs, database_url):
-    courier, reader = courier_of(site, pacs, None), Reader(site)
+    outbox_sender, reader = outbox_sender_of(site, pacs, None), Reader(site)
     grade(site, image(ANN), image(ANN, 2, CLEAR))
     reader.sign()
     reader.do(RecordPathology(nodule=1, kind="cytology", bethesda=6))
-    deliver(courier)
+    deliver(outbox_sender)
     misfiled = {offer.dataset.SOPInstanceUID for offer in pacs.offers}
     grade(site, image(ANN, PatientID="7"), image(ANN, 2, CLEAR, PatientID="7"))
     with site.database.reading() as connection:
-        assert "the signed study of Doe, Ann (id 1," in preview(connection, UID, Keep.LAST)
+        assert "the signed study of Doe, Ann (id 1," in preview_resolution(connection, UID, Keep.LAST)
     assert resolve(site).discredited == 1
 
     assert studies(site, "patient_id", "review_stage", "alert") == [("7", "reopened", "patient_corrected")]
     nodule = reader.study.nodules[1]
     assert (nodule.decision, nodule.recheck_reason, nodule.pathology[0].bethesda) == ("accepted", None, 6)
-    deliver(courier)
+    deliver(outbox_sender)
     (note,) = pacs.stored(NOTE)
     assert (note.PatientID, rejected_by(note), len(pacs.stored())) == ("1", ("113038", misfiled), 1)
 
     reader.sign()
-    deliver(courier)
+    deliver(outbox_sender)
     report, key_image = (offer.dataset for offer in pacs.offers[3:])
     assert (report.PatientID, key_image.PatientID, report.PreliminaryFlag) == ("7", "7", "FINAL")
     assert (replaced(report), audited(site, "sign")) == ([], ["1", "7"])
@@ -170,17 +170,17 @@ def test_rule_10_no_undo_or_redo_gives_pathology_to_a_nodule_in_other_pixels(sit
 
 
 def test_a_report_that_still_waits_never_goes_under_either_patient(site, pacs):
-    courier = courier_of(site, pacs, None)
+    outbox_sender = outbox_sender_of(site, pacs, None)
     grade(site, image(ANN))
     Reader(site).sign()
     grade(site, image(BOB))
     assert resolve(site).discredited == 0
-    deliver(courier)
+    deliver(outbox_sender)
     assert pacs.offers == []
 
 
 def test_rule_10_two_people_become_two_studies_and_history_stays_with_each(site, pacs, database_url):
-    courier = courier_of(site, pacs, None)
+    outbox_sender = outbox_sender_of(site, pacs, None)
     grade(site, image(ANN))
     Reader(site).sign()
     Reader(site).do(RecordPathology(nodule=1, kind="cytology", bethesda=6))
@@ -190,7 +190,7 @@ def test_rule_10_two_people_become_two_studies_and_history_stays_with_each(site,
     assert site.rows("SELECT patient_id FROM pathology_results") == [{"patient_id": "1"}]
     assert (site.result()["patient"]["id"], audited(site, "sign")) == ("2", ["1"])
     assert site.rows("SELECT dicom_study_uid FROM study_results") == [{"dicom_study_uid": UID}] * 2
-    deliver(courier)
+    deliver(outbox_sender)
     assert {(offer.dataset.PatientID, offer.dataset.StudyInstanceUID) for offer in pacs.offers} == {
         ("1", UID)
     }
@@ -268,7 +268,7 @@ def test_a_reused_or_blank_accession_number_is_no_conflict_and_grade_only_flags_
     grade(site, image(ANN, key="d", AccessionNumber="0"), image(BOB, key="e", AccessionNumber="0"))
     assert set(studies(site, "status", "alert")) == {("graded", None)}
     files = discover([site.save(image(BOB, key="f", AccessionNumber="A1"))])
-    Intake(site.settings, site.database, IntakeOptions(deliverable=False)).ingest(files)
+    FileIntake(site.settings, site.database, IntakeOptions(deliverable=False)).ingest(files)
     site.drain()
     assert studies(site, "status", "alert")[-1] == ("graded", "accession_conflict")
 
@@ -276,12 +276,12 @@ def test_a_reused_or_blank_accession_number_is_no_conflict_and_grade_only_flags_
 @pytest.mark.parametrize("protocol", ["dicom_url", "dicomweb_url"])
 def test_orthanc_files_the_rejection_note_beside_the_report_that_it_rejects(site, orthanc, protocol):
     orthanc.start()
-    courier = courier_of(site, type("Destination", (), {"url": getattr(orthanc, protocol)}))
+    outbox_sender = outbox_sender_of(site, type("Destination", (), {"url": getattr(orthanc, protocol)}))
     grade(site, image(ANN))
-    deliver(courier)
+    deliver(outbox_sender)
     grade(site, image(BOB))
     resolve(site)
-    deliver(courier)
+    deliver(outbox_sender)
     filed = {
         study["PatientMainDicomTags"]["PatientID"]: len(study["Series"])
         for study in orthanc.request("GET", "/studies?expand").json()

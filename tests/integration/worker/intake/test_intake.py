@@ -164,7 +164,9 @@ def test_rule_2_a_study_is_not_folded_while_it_is_still_arriving(site, monkeypat
         site.drain()
         statuses.append((site.result()["status"], site.count(jobs)))
 
-    from_files.Intake(site.settings, site.database, IntakeOptions()).ingest(discover(paths), work_meanwhile)
+    from_files.FileIntake(site.settings, site.database, IntakeOptions()).ingest(
+        discover(paths), work_meanwhile
+    )
     site.drain()
     assert statuses == [("pending", 0), ("pending", 0)]
     assert (site.result()["status"], site.result()["revision"]) == ("graded", 1)

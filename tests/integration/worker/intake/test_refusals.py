@@ -8,7 +8,7 @@ from pydicom.fileset import FileSet
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from pipeline.dicom import limits
-from pipeline.phantoms.dicom import Exam, wrap
+from pipeline.phantoms.dicom import Exam, to_dicom
 from tests.support.peers import storescu
 from tests.support.servers import wait_until
 from tests.support.serving import Caller, data_set, listening
@@ -19,7 +19,7 @@ from worker.store.tables import images
 def loop():
     frames = np.random.default_rng(0).integers(0, 256, (6, 512, 512), np.uint8)
     frames[0, 0, 0] = SUSPICIOUS
-    return wrap(list(frames), Exam("a"), 2)
+    return to_dicom(list(frames), Exam("a"), 2)
 
 
 def assert_failed_until_resent(site, reason):

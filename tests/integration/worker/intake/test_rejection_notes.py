@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.notes import EXPIRED, QUALITY, SAFETY, WRONG_PATIENT, rejection_note
-from tests.support.outbox import courier_of, deliver
+from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.pacs import NOTE, rejected_by
 from tests.support.peers import storescu
 from tests.support.reviewing import Reader
@@ -18,12 +18,12 @@ def state(site):
 
 @pytest.mark.parametrize("order", ["together", "note_first", "note_last"])
 def test_a_rejected_image_is_set_aside_whenever_it_comes_and_no_report_goes(site, pacs, database_url, order):
-    courier, note = courier_of(site, pacs), rejection_note(SCAN)
+    outbox_sender, note = outbox_sender_of(site, pacs), rejection_note(SCAN)
     sendings = {"together": [[SCAN, note]], "note_first": [[note], [SCAN]], "note_last": [[SCAN], [note]]}
     for datasets in sendings[order]:
         site.send(*datasets)
         site.drain()
-    deliver(courier)
+    deliver(outbox_sender)
     assert (state(site), pacs.offers) == (("not_gradable", "unread", "images_rejected"), [])
     assert outcomes(site.result()) == [("skipped", "rejected")]
     assert site.rows("SELECT outcome, reason FROM skipped_images") == [
@@ -33,15 +33,15 @@ def test_a_rejected_image_is_set_aside_whenever_it_comes_and_no_report_goes(site
 
 @pytest.mark.parametrize(("title", "recalled"), [(WRONG_PATIENT, True), (SAFETY, True), (QUALITY, False)])
 def test_a_signed_study_is_flagged_and_a_report_on_the_wrong_images_is_recalled(site, pacs, title, recalled):
-    courier = courier_of(site, pacs, None)
+    outbox_sender = outbox_sender_of(site, pacs, None)
     site.send(SCAN, other := scan(number=2, shade=CLEAR))
     site.drain()
     Reader(site).sign()
-    deliver(courier)
+    deliver(outbox_sender)
     sent = {offer.dataset.SOPInstanceUID for offer in pacs.offers}
     site.send(rejection_note(other, title=title))
     site.drain()
-    deliver(courier)
+    deliver(outbox_sender)
     assert state(site) == ("graded", "reopened", "images_rejected")
     assert list(map(rejected_by, pacs.stored(NOTE))) == [(title, sent)] * recalled
     assert len(pacs.stored()) == 1
@@ -52,14 +52,14 @@ def test_a_signed_study_is_flagged_and_a_report_on_the_wrong_images_is_recalled(
 
 def test_a_recall_that_the_pacs_refuses_fails_in_plain_sight_and_holds_back_no_report(site, pacs, thyrad):
     site.configure(delivery_retry_seconds=0)
-    courier = courier_of(site, pacs)
+    outbox_sender = outbox_sender_of(site, pacs)
     site.send(SCAN, scan(number=2, shade=CLEAR))
     site.drain()
-    deliver(courier)
+    deliver(outbox_sender)
     pacs.answer = lambda event: 0x0122 if event.request.AffectedSOPClassUID == NOTE else 0
     site.send(rejection_note(SCAN))
     site.drain()
-    deliver(courier)
+    deliver(outbox_sender)
     query = "SELECT state FROM deliveries ORDER BY id"
     assert [row["state"] for row in site.rows(query)] == ["delivered", "failed", "delivered"]
     thyrad.run("withdraw", SCAN.StudyInstanceUID)

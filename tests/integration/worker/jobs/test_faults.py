@@ -13,7 +13,7 @@ from tests.support.servers import outage, wait_until
 from tests.support.site import SUSPICIOUS, outcomes, scan
 from worker.jobs.broker import SHARED_QUEUE, Broker
 from worker.jobs.retries import MAX_CRASHES
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.tables import findings, jobs, revisions, studies
 
 on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)

@@ -24,7 +24,7 @@ from worker.store.columns import Instant, Now
 from worker.store.schema import open_database
 from worker.store.spool import MissingSpoolError
 from worker.store.tables import findings, images, jobs, metadata, studies, transfers
-from worker.store.tables.spool import site_spool
+from worker.store.tables.upkeep import site_spool
 
 on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from pipeline.phantoms.dicom import Exam, wrap
+from pipeline.phantoms.dicom import Exam, to_dicom
 from tests.support.site import analyse_by_first_pixel, scan
 from worker.common.errors import DatabaseError, SpoolError
 from worker.jobs import batch_runner, leases
@@ -15,7 +15,7 @@ from worker.store.tables import findings, jobs, revisions
 
 
 def loop(key, frames):
-    return wrap([np.zeros((64, 64), np.uint8)] * frames, Exam(key))
+    return to_dicom([np.zeros((64, 64), np.uint8)] * frames, Exam(key))
 
 
 def test_batches_are_cut_by_frames_so_that_loops_spread_over_the_processes(site):

@@ -31,7 +31,7 @@ from worker.common.errors import FilterError
 from worker.intake.resolution import resolve_study
 from worker.results import reports
 from worker.results.filters import Filter
-from worker.results.worklist import Order, patient_history, read_worklist
+from worker.results.worklist import WorklistOrder, patient_history, read_worklist
 from worker.review.actions import Merge, RecordPathology, Reject, SetSide
 from worker.store.states import Keep
 from worker.store.views.definitions import VIEWS
@@ -183,7 +183,7 @@ def test_every_column_of_a_view_is_documented(clinic):
             assert connection.scalar(text("SELECT obj_description('grade_results'::regclass)"))
 
 
-def listed(clinic, order=Order.SUSPICION, size=50, **wanted):
+def listed(clinic, order=WorklistOrder.SUSPICION, size=50, **wanted):
     accessions, after = [], None
     with clinic.site.database.reading() as connection:
         while True:
@@ -200,7 +200,7 @@ def test_the_worklist_has_each_study_once_and_the_most_suspicious_first(clinic, 
         assert len(read_worklist(connection, Filter(), after=f"{10**17}-1", size=size).entries) == min(
             size, 12
         )
-    assert listed(clinic, Order.ARRIVAL, size)[:3] == ["held", "odd", "failed"]
+    assert listed(clinic, WorklistOrder.ARRIVAL, size)[:3] == ["held", "odd", "failed"]
 
 
 def test_an_entry_shows_the_readers_grade_and_links_only_its_own_patient(clinic):

@@ -9,11 +9,11 @@ from sqlalchemy import insert, inspect
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam
 from tests.support.clinic import add_nodule, regrade
-from tests.support.outbox import courier_of, deliver
+from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.reviewing import Reader
 from tests.support.site import MILD, SUSPICIOUS, scan
 from worker.common.errors import SpoolError
-from worker.delivery.render_process import make_and_spool
+from worker.delivery.render_process import render_and_spool
 from worker.intake.resolution import resolve_study
 from worker.retention.erasure import BusyError, Person, PurgeError
 from worker.retention.purge import purge
@@ -94,10 +94,10 @@ def test_every_table_goes_with_its_study_or_is_known_not_to(site):
 def test_rule_9_a_purge_leaves_the_site_as_if_the_patient_had_never_come(site, pacs, command, s3):
     if not site.database.file:
         site.use_bucket(s3.new_spool())
-    courier = courier_of(site, pacs)
+    outbox_sender = outbox_sender_of(site, pacs)
     site.send(scan(exam("namesake", NAMESAKE), shade=SUSPICIOUS), scan(exam("other", STRANGER)))
     site.drain()
-    deliver(courier)
+    deliver(outbox_sender)
     before = contents(site)
 
     site.send(*(scan(exam("a"), number, shade) for number, shade in enumerate((MILD, SUSPICIOUS, 10, 10), 1)))
@@ -107,7 +107,7 @@ def test_rule_9_a_purge_leaves_the_site_as_if_the_patient_had_never_come(site, p
     for action in (regrade(1, "4C"), add_nodule("a"), regrade(3, "3"), pathology):
         Reader(site).do(action)
     Reader(site).sign()
-    deliver(courier)
+    deliver(outbox_sender)
     assert apply_retention(site.settings.model_copy(update={"retention_days": 1e-9}), site.database)
     site.send(scan(exam("b")), scan(exam("b"), shade=MILD), scan(exam("other"), 2))  # Queued, and two held.
     site.execute(insert(audit_events).values(study_id=3, actor="a", action="note", content={"note": NOTE}))
@@ -129,12 +129,12 @@ def test_rule_9_a_purge_leaves_the_site_as_if_the_patient_had_never_come(site, p
 
 
 def test_a_study_that_shared_its_uid_with_another_patients_goes_alone(site, pacs):
-    courier = courier_of(site, pacs)
+    outbox_sender = outbox_sender_of(site, pacs)
     site.send(scan(exam("a"), shade=SUSPICIOUS))
     site.drain()
     Reader(site).do(Reject(nodule=1, reason=NOTE))
     Reader(site).sign()
-    deliver(courier)
+    deliver(outbox_sender)
     site.send(scan(exam("a", STRANGER), 2, MILD))
     with site.database.writing() as connection:
         resolve_study(connection, Exam("a").study_uid, Keep.LAST, "operator")
@@ -145,16 +145,16 @@ def test_a_study_that_shared_its_uid_with_another_patients_goes_alone(site, pacs
 
 
 def test_a_corrected_study_loses_the_wrong_patient_and_keeps_its_review(site, pacs):
-    courier = courier_of(site, pacs)
+    outbox_sender = outbox_sender_of(site, pacs)
     site.send(scan(exam("a"), shade=SUSPICIOUS))
     site.drain()
     Reader(site).sign()
-    deliver(courier)
+    deliver(outbox_sender)
     site.send(scan(exam("a", STRANGER), shade=SUSPICIOUS))
     with site.database.writing() as connection:
         resolve_study(connection, Exam("a").study_uid, Keep.LAST, "operator")
     site.drain()
-    deliver(courier)
+    deliver(outbox_sender)
     erase(site)
     assert traces(site, ["Zyxwood", "ID73519"]) == []
     assert Reader(site).study.nodules[1].decision == "accepted"
@@ -205,12 +205,12 @@ def test_a_purge_waits_for_a_report_that_is_being_made(site, pacs, monkeypatch):
             erase(site)
         except BusyError as error:
             refusals.append(error)
-        return make_and_spool(order)
+        return render_and_spool(order)
 
-    courier = courier_of(site, pacs, make=make)
+    outbox_sender = outbox_sender_of(site, pacs, make=make)
     site.send(scan(exam("a")))
     site.drain()
-    deliver(courier)
+    deliver(outbox_sender)
     assert (len(refusals), site.count(studies)) == (1, 1)
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from pipeline.phantoms.dicom import Exam
-from tests.support.outbox import courier_of
+from tests.support.outbox import outbox_sender_of
 from tests.support.reviewing import Reader
 from tests.support.site import SUSPICIOUS, scan
 from worker.jobs.reprocessing import ReprocessError
@@ -102,7 +102,7 @@ def test_rule_8_a_signed_study_is_left_alone_unless_asked_for_and_then_reopens(s
 def test_the_pacs_gets_a_reprocessed_result_only_when_signed_asked_for_or_a_new_image_comes(
     site, command, pacs
 ):
-    courier_of(site, pacs)
+    outbox_sender_of(site, pacs)
     examine(site, "a", "b", "quiet")
     roll_to(site, "second")
     command(*ALL)

@@ -8,11 +8,11 @@ from sqlalchemy import insert, text, update
 from pipeline.phantoms.dicom import Exam
 from tests.support.clinic import SKIPPED, Clinic, regrade, showing
 from tests.support.detections import HEALTHY, box
-from tests.support.outbox import courier_of, deliver
+from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.reviewing import Reader
 from tests.support.site import MILD, SUSPICIOUS, cut_short, outcomes, scan
 from worker.common.errors import SpoolError
-from worker.retention.removals import DAY_SECONDS, Cause, execute_removals, order_removal
+from worker.retention.removals import DAY_SECONDS, RemovalCause, execute_removals, order_removal
 from worker.retention.scheduler import apply_retention
 from worker.review.actions import Accept, Draw, SetSide
 from worker.settings.delivery import DeliveryMode
@@ -77,7 +77,7 @@ def test_unfinished_work_keeps_every_image(site, pacs):
         examine(site, exam)
     for exam in ("unread", "begun"):
         examine(site, exam, sign=False)
-    courier_of(site, pacs, DeliveryMode.SIGNED_ONLY)
+    outbox_sender_of(site, pacs, DeliveryMode.SIGNED_ONLY)
     examine(site, "refused")
     site.execute(update(deliveries).values(state="failed"))
     examine(site, "undelivered")
@@ -117,11 +117,11 @@ def test_a_study_with_no_ultrasound_needs_no_signature(site):
 @on_sqlite
 @pytest.mark.parametrize("findings", [HEALTHY, showing(("5", 14))], ids=["no nodule", "nodule"])
 def test_a_thinned_study_can_still_be_signed_and_delivered(site, pacs, findings):
-    courier = courier_of(site, pacs, DeliveryMode.SIGNED_ONLY)
+    outbox_sender = outbox_sender_of(site, pacs, DeliveryMode.SIGNED_ONLY)
     Clinic(site).examine("a", HEALTHY, findings, HEALTHY)
     assert tidy(site, retention_days=AT_ONCE, retention_unsigned=True) == 2
     Reader(site).sign()
-    deliver(courier)
+    deliver(outbox_sender)
     assert [row["state"] for row in site.rows("SELECT state FROM deliveries")] == ["delivered"]
 
 
@@ -142,7 +142,7 @@ def test_rule_2_a_thinned_study_that_a_new_bundle_takes_over_is_incomplete_until
     examine(site)
     tidy(site)
     site.send(scan(number=4))
-    monkeypatch.setattr("worker.store.worker_registry.bundles_gone", lambda *_: ["first"])
+    monkeypatch.setattr("worker.store.worker_registry.unserved_bundles", lambda *_: ["first"])
     site.sweep(second := site.new_worker("second"))
     site.drain(worker=second)
     result = site.result()
@@ -188,7 +188,7 @@ def test_a_report_that_joins_a_signed_study_after_a_roll_out_changes_nothing(sit
     report = scan(number=4)
     report.SOPClassUID, report.Modality = "1.2.840.10008.5.1.4.1.1.88.33", "SR"
     site.send(report)
-    monkeypatch.setattr("worker.store.worker_registry.bundles_gone", lambda *_: ["first"])
+    monkeypatch.setattr("worker.store.worker_registry.unserved_bundles", lambda *_: ["first"])
     site.sweep(second := site.new_worker("second"))
     site.drain(worker=second)
     result = site.result()
@@ -221,14 +221,14 @@ def test_a_file_that_comes_again_is_spared_or_asked_for_again(site, monkeypatch)
 
     def order():
         with site.database.writing() as connection:
-            order_removal(connection, digests, Cause.RETENTION)
+            order_removal(connection, digests, RemovalCause.RETENTION)
 
     order()
     site.send(scan())
     assert (execute_removals(site.database, site.spool), kept(site)) == (0, {1})
     order()
     with monkeypatch.context() as patch:  # Removed after the file was written, and before its commit.
-        patch.setattr(FolderSpool, "settle", lambda spool, _: execute_removals(site.database, spool))
+        patch.setattr(FolderSpool, "sync", lambda spool, _: execute_removals(site.database, spool))
         with pytest.raises(SpoolError, match="once more"):
             site.send(scan())
     site.send(scan())

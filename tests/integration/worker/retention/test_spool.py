@@ -13,7 +13,7 @@ from tests.support.serving import listening
 from tests.support.site import SUSPICIOUS, outcomes, scan
 from worker.common.errors import SettingsError, SpoolError
 from worker.results.overlays import write_overlays
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.spool import MEGABYTE, open_spool
 from worker.store.spool.client import client_for
 from worker.store.tables import findings, images, jobs
@@ -30,7 +30,7 @@ def no_pauses(monkeypatch):
 def put(spool, content):
     with spool.receive([content]) as incoming:
         pass
-    spool.settle([incoming.digest])
+    spool.sync([incoming.digest])
     return incoming.digest
 
 
@@ -207,8 +207,8 @@ def test_a_role_takes_the_sdks_own_credentials(tmp_path, s3, relay, monkeypatch)
 
 def test_a_folder_imports_nothing_of_s3():
     program = (
-        "import sys, worker.settings.settings, worker.store.spool;"
-        "worker.store.spool.open_spool(worker.settings.settings.Settings());"
+        "import sys, worker.settings, worker.store.spool;"
+        "worker.store.spool.open_spool(worker.settings.Settings());"
         "sys.exit('botocore' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

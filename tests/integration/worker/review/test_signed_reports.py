@@ -10,7 +10,7 @@ from tests.support.detections import HEALTHY
 from tests.support.pacs import KEY_IMAGE, dsrdump, errors_in, items, replaced, values
 from tests.support.reviewing import ALL_FIVE, LOW, Reader, side_by_side, sop
 from worker.common.errors import ReviewError
-from worker.delivery.render_process import make_and_spool
+from worker.delivery.render_process import render_and_spool
 from worker.delivery.sender import OutboxSender
 from worker.review.actions import BlindRead, Correct, Draw, Reject, SetSide, SetSize, Sign
 from worker.settings.delivery import Address, DeliveryMode
@@ -19,7 +19,7 @@ from worker.settings.delivery import Address, DeliveryMode
 @pytest.fixture
 def deliver(site, pacs):
     site.configure(delivery_mode=DeliveryMode.ALL)
-    sender = OutboxSender(site.settings, site.database, Address.parse(pacs.url), make_and_spool)
+    sender = OutboxSender(site.settings, site.database, Address.parse(pacs.url), render_and_spool)
 
     def run():
         while sender.run_once():

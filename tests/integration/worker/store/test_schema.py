@@ -9,7 +9,7 @@ from sqlalchemy import create_engine, delete, func, inspect, select, text
 
 from tests.support.site import SUSPICIOUS, scan
 from worker.common.errors import SchemaError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import SCHEMA, alembic_config, open_database, upgrade
 from worker.store.tables import metadata, studies

@@ -11,7 +11,7 @@ from tests.support.servers import PgBouncer, PostgreSQL, Redis, free_port, runni
 from tests.support.site import SUSPICIOUS, Site, scan
 from worker.common.errors import BrokerError, DatabaseError
 from worker.jobs.broker import SHARED_QUEUE, Broker
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import Database, database_url
 from worker.store.schema import open_database
 from worker.store.tables import revisions

@@ -11,7 +11,7 @@ from tests.support.web import Visitor, attribute
 from worker.common.errors import SettingsError
 from worker.server import server
 from worker.server.access import check_access
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.tables import reviews
 from worker.web.users import Role
 

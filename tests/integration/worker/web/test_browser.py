@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from sqlalchemy import update
 
 from pipeline.dicom.header import Patient
-from pipeline.phantoms.dicom import wrap
+from pipeline.phantoms.dicom import to_dicom
 from tests.support.detections import HEALTHY, detection, image, kwak_scores
 from tests.support.reviewing import Reader, exam_of, side_by_side, sop
 from tests.support.servers import free_port
@@ -109,7 +109,7 @@ def test_a_blinded_read_by_keys_alone_and_then_every_other_action(site, clinic, 
     site.configure(blinded_share=1)
     clinic.findings[sop(3)] = HEALTHY
     clinic.send({1: image(detection()), 2: side_by_side()})
-    site.send(wrap([np.full((300, 400), shade, np.uint8) for shade in (10, 20, 30)], exam_of(), 3))
+    site.send(to_dicom([np.full((300, 400), shade, np.uint8) for shade in (10, 20, 30)], exam_of(), 3))
     clinic.drain()
     log_in(page, private_link(site, ports))
     open_by(page, "B", "**/blinded")

@@ -14,7 +14,7 @@ from tests.support.web import Visitor, private_link
 from worker.cli import link as link_command
 from worker.cli.app import app
 from worker.common.errors import SettingsError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.columns import Now
 from worker.store.tables.logins import login_links, sessions
 from worker.web.links import may_print_link

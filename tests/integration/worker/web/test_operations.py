@@ -9,7 +9,7 @@ from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.dicom.header import Patient
 from tests.support.detections import HEALTHY, detection, image
-from tests.support.outbox import courier_of, deliver
+from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.pacs import pacs  # noqa: F401
 from tests.support.reviewing import exam_of, sop
 from tests.support.web import attribute, log_in, private_link
@@ -78,17 +78,17 @@ def test_a_failed_delivery_names_its_patient_and_can_be_retried_or_dismissed(
     site, clinic, pacs, page, operate
 ):
     site.configure(delivery_attempts=1)
-    courier = courier_of(site, pacs)
+    outbox_sender = outbox_sender_of(site, pacs)
     pacs.answer = lambda _: CANNOT_UNDERSTAND
     clinic.grade({1: image(detection())})
-    deliver(courier)
+    deliver(outbox_sender)
     refresh = operate()
     section = page.locator("#failed-deliveries")
     row = section.get_by_role("row", name="Doe, Jane")
     expect(row).to_contain_text(re.compile("1 preliminary report not delivered.*C000.*then retry", re.S))
     row.get_by_role("button", name="Retry").click()
     expect(row).to_contain_text("waiting to be sent again")
-    deliver(courier)
+    deliver(outbox_sender)
     refresh()
     expect(row).to_contain_text("failed again")
 
@@ -97,7 +97,7 @@ def test_a_failed_delivery_names_its_patient_and_can_be_retried_or_dismissed(
     pacs.answer = lambda _: 0
     row.get_by_role("button", name="Retry").click()
     expect(row).to_contain_text("waiting to be sent again")
-    deliver(courier)
+    deliver(outbox_sender)
     refresh()
     expect(row).to_have_count(0)
     assert len(pacs.stored()) == 1

@@ -12,7 +12,7 @@ from pipeline.core.descriptors import DescriptorProbabilities, Focus
 from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.dicom.header import Patient
-from pipeline.phantoms.dicom import wrap
+from pipeline.phantoms.dicom import to_dicom
 from tests.support.detections import HEALTHY, detection, image, kwak_scores
 from tests.support.reviewing import ALL_FIVE, LOW, exam_of, side_by_side, sop
 from tests.support.site import cut_short, scan
@@ -166,7 +166,7 @@ def test_a_late_image_refuses_a_stale_signature_and_reopens_a_signed_study(site,
 def test_frames_are_lossless_and_a_lost_file_or_a_crash_is_explained(site, visit, monkeypatch):
     frames = list(np.random.default_rng(0).integers(0, 256, (3, 48, 64, 3), np.uint8))
     other_patients = scan(exam_of(patient=ROE), 4)
-    site.send(wrap(frames, exam_of(), 1), cut_short(site.save(scan(exam_of(), 2))), scan(exam_of(), 3))
+    site.send(to_dicom(frames, exam_of(), 1), cut_short(site.save(scan(exam_of(), 2))), scan(exam_of(), 3))
     site.send(other_patients)
     digests = {row["sop_uid"]: row["digest"] for row in site.rows("SELECT * FROM images")}
     loop, cut, lost, held = (f"/studies/1/images/{digests[sop(number)]}" for number in range(1, 5))

@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 from sqlalchemy import delete, update
 
 from pipeline.core.findings import Plane
-from pipeline.phantoms.dicom import wrap
+from pipeline.phantoms.dicom import to_dicom
 from tests.support.detections import HEALTHY, box, certain, detection, image, size_of
-from tests.support.outbox import courier_of, deliver
+from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.pacs import REPORT, replaced, values
 from tests.support.peers import orthanc  # noqa: F401
 from tests.support.reviewing import LOW, REGION, Reader, exam_of, side_by_side, sop
@@ -122,7 +122,9 @@ def test_a_redrawn_outline_is_undone_and_so_is_rejecting_all(clinic, page, read)
 def test_after_a_descriptor_space_and_the_arrows_are_the_loops_again(site, clinic, page, read):
     clinic.findings[sop(1)] = ONE
     site.send(
-        wrap([np.full((300, 400), shade, np.uint8) for shade in (10, 20, 30)], exam_of(), 1, regions=[REGION])
+        to_dicom(
+            [np.full((300, 400), shade, np.uint8) for shade in (10, 20, 30)], exam_of(), 1, regions=[REGION]
+        )
     )
     clinic.drain()
     read()
@@ -337,7 +339,7 @@ def test_on_a_portrait_monitor_the_scan_fills_its_area(clinic, page, read):
 
 def test_a_signed_and_then_amended_report_arrives_in_orthanc(site, clinic, page, read, orthanc):  # noqa: F811
     orthanc.start()
-    courier = courier_of(site, SimpleNamespace(url=orthanc.dicom_url), DeliveryMode.SIGNED_ONLY)
+    outbox_sender = outbox_sender_of(site, SimpleNamespace(url=orthanc.dicom_url), DeliveryMode.SIGNED_ONLY)
     clinic.grade({1: ONE})
     read()
     for keys in ("w1", "s2"):
@@ -345,7 +347,7 @@ def test_a_signed_and_then_amended_report_arrives_in_orthanc(site, clinic, page,
         press(page, "S")
         press(page, "Enter")
         expect(page.locator("#signature")).to_be_visible()
-        deliver(courier)
+        deliver(outbox_sender)
     stored = (pydicom.dcmread(orthanc.download(sop_uid)) for sop_uid in orthanc.instances())
     first, amended = sorted((dataset for dataset in stored if dataset.SOPClassUID == REPORT), key=replaced)
     assert [values(dataset, "Assessment Category") for dataset in (first, amended)] == [

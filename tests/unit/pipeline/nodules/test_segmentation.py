@@ -7,7 +7,7 @@ from pipeline.core.findings import ScaleSource
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.crop import crop_nodule
 from pipeline.nodules.geometry import Geometry
-from pipeline.nodules.overlap import dice, filled
+from pipeline.nodules.overlap import dice, fill_outlines
 from pipeline.nodules.segmentation import ViewMaps, find_candidates
 from pipeline.views.view import Scale, View
 
@@ -53,7 +53,7 @@ def test_a_cystic_centre_is_inside_the_outline():
 
 def test_the_outline_is_in_the_pixels_of_the_source_image():
     outline = Geometry.of(Candidate(view(left=100, top=50), oval(120, 100, 80, 50))).outline()
-    assert dice(filled([outline], 300, 400), oval(220, 150, 80, 50, (300, 400))) > 0.98
+    assert dice(fill_outlines([outline], 300, 400), oval(220, 150, 80, 50, (300, 400))) > 0.98
 
 
 def test_size_and_shape_follow_the_tissue_where_pixels_are_not_square():

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 from pipeline.core.findings import Plane
 from pipeline.dicom.header import Patient, Region, RegionKind
 from pipeline.dicom.image import read_header
-from pipeline.phantoms.dicom import Exam, save, wrap
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.dicom import Exam, save, to_dicom
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 from worker.cli.phantoms import phantoms
 
@@ -31,7 +31,7 @@ def run(*arguments):
 def test_any_pixels_become_valid_dicom_and_come_back_unchanged(tmp_path, shape, frames):
     pixels = np.random.default_rng(0).integers(256, size=(frames, *shape), dtype=np.uint8)
     path = save(
-        wrap(list(pixels), Exam(), regions=[REGION], pixel_aspect=1.25, plane=Plane.TRANSVERSE),
+        to_dicom(list(pixels), Exam(), regions=[REGION], pixel_aspect=1.25, plane=Plane.TRANSVERSE),
         tmp_path / "image.dcm",
     )
     assert np.array_equal(pydicom.dcmread(path).pixel_array, pixels.squeeze())
@@ -42,7 +42,7 @@ def test_any_pixels_become_valid_dicom_and_come_back_unchanged(tmp_path, shape, 
 
 def test_the_header_reads_back(tmp_path):
     exam = Exam("a", Patient("ID-1", "SITE", "SYNTHETIC^ONE", 17), description="US NECK")
-    dataset = wrap(np.zeros((121, 131), np.uint8), exam, 2, regions=[REGION], pixel_aspect=1.25)
+    dataset = to_dicom(np.zeros((121, 131), np.uint8), exam, 2, regions=[REGION], pixel_aspect=1.25)
     header = read_header(save(dataset, tmp_path / "image.dcm"))
     assert (header.study_uid, header.sop_uid) == (exam.study_uid, exam.sop_uid(2))
     assert (header.patient, header.study_description) == (exam.patient, "US NECK")
@@ -61,23 +61,23 @@ def test_headers_give_scale_and_plane_unless_told_not_to(tmp_path, told):
 
 
 def test_real_pixels_are_not_called_synthetic(tmp_path):
-    dataset = wrap(np.zeros((121, 131), np.uint8), Exam(synthetic=False))
+    dataset = to_dicom(np.zeros((121, 131), np.uint8), Exam(synthetic=False))
     assert not read_header(save(dataset, tmp_path / "image.dcm")).synthetic
 
 
 @pytest.mark.parametrize("pixels", [np.zeros((8, 8), np.float32), np.zeros((5, 8, 8), np.uint8)])
 def test_what_is_not_a_frame_is_refused(pixels):
     with pytest.raises(ValueError, match="a frame is uint8"):
-        wrap(pixels, Exam())
+        to_dicom(pixels, Exam())
 
 
 def test_different_studies_share_no_uid():
-    small = Screen(150, 200)
+    small = ScreenStyle(150, 200)
     studies = [
         random_study(1, screen=small),
         random_study(2, screen=small),
         random_study(1, nodules=2, screen=small),
-        random_study(1, screen=Screen(150, 201)),
+        random_study(1, screen=ScreenStyle(150, 201)),
     ]
     uids = [dataset.SOPInstanceUID for study in studies for dataset in study.datasets()]
     assert len(set(uids)) == len(uids)

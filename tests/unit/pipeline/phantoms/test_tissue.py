@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
 from pipeline.core.findings import Plane
 from pipeline.phantoms.neck import MAX_NODULES, Neck, random_neck
-from pipeline.phantoms.nodule import Nodule
+from pipeline.phantoms.nodule import PhantomNodule
 from pipeline.phantoms.probe import over_lobe, over_nodule
 from pipeline.phantoms.scanner import FOCUS_MM, Scanner
 from pipeline.phantoms.tissue import random_scan, scan
@@ -73,7 +73,7 @@ def test_a_central_view_shows_the_stated_size(seed, plane):
 def test_echogenicities_are_ordered_about_the_gland(seed):
     levels = {}
     for echogenicity in Echogenicity:
-        view = central_scan(Nodule(echogenicity=echogenicity, seed=seed), seed=seed)
+        view = central_scan(PhantomNodule(echogenicity=echogenicity, seed=seed), seed=seed)
         levels[echogenicity.value] = np.median(view.pixels[core(view.nodules[0])])
     order = ["anechoic", "very_hypoechoic", "hypoechoic", "isoechoic", "hyperechoic"]
     assert sorted(levels, key=levels.get) == order
@@ -82,7 +82,7 @@ def test_echogenicities_are_ordered_about_the_gland(seed):
 
 def test_fluid_grows_from_solid_to_cystic():
     def fluid(composition):
-        view = central_scan(Nodule(composition=composition, echogenicity=Echogenicity.ISOECHOIC))
+        view = central_scan(PhantomNodule(composition=composition, echogenicity=Echogenicity.ISOECHOIC))
         return (view.pixels[core(view.nodules[0])] < 40).mean()
 
     assert fluid(Composition.SOLID) < 0.05
@@ -92,7 +92,7 @@ def test_fluid_grows_from_solid_to_cystic():
 
 def test_a_cyst_brightens_and_a_coarse_calcification_shades_what_lies_behind():
     def behind(**descriptors):
-        view = central_scan(Nodule(**descriptors))
+        view = central_scan(PhantomNodule(**descriptors))
         bottom = np.nonzero(view.nodules[0])[0].max()
         return view.pixels[bottom + 5 : bottom + 45, 195:205].mean()
 
@@ -102,7 +102,7 @@ def test_a_cyst_brightens_and_a_coarse_calcification_shades_what_lies_behind():
 
 def test_rough_margins_are_longer_than_smooth_ones():
     def perimeter(margin):
-        mask = central_scan(Nodule(margin=margin)).nodules[0].view(np.uint8)
+        mask = central_scan(PhantomNodule(margin=margin)).nodules[0].view(np.uint8)
         (contour, *_), _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
         return cv2.arcLength(contour, True) / cv2.arcLength(cv2.convexHull(contour), True)
 
@@ -111,7 +111,7 @@ def test_rough_margins_are_longer_than_smooth_ones():
 
 @pytest.mark.parametrize("plane", [Plane.TRANSVERSE, Plane.LONGITUDINAL])
 def test_punctate_foci_are_bright_and_a_millimetre_wide(plane):
-    plain = Nodule(18, 14, 20)
+    plain = PhantomNodule(18, 14, 20)
     dotted = central_scan(replace(plain, foci=frozenset({Focus.PUNCTATE})), plane)
     added = dotted.pixels.astype(int) - central_scan(plain, plane).pixels
     _, labels, stats, _ = cv2.connectedComponentsWithStats((added > added.max() / 2).view(np.uint8))
@@ -123,7 +123,7 @@ def test_punctate_foci_are_bright_and_a_millimetre_wide(plane):
 
 def test_impossible_requests_are_refused():
     with pytest.raises(ValueError, match="2 to 80 mm"):
-        Nodule(width_mm=0)
+        PhantomNodule(width_mm=0)
     with pytest.raises(ValueError, match="0 to 6 nodules"):
         random_neck(0, 7)
 

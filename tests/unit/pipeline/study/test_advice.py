@@ -17,10 +17,10 @@ from pipeline.tirads.table import load_table
 from tests.support.detections import (
     BIOPSIED,
     KWAK,
+    aggregated,
     biopsy_scores,
     certain,
     detection,
-    fold,
     image,
     nodule_of,
     size_of,
@@ -142,5 +142,5 @@ def test_the_risk_orders_the_nodules_of_one_level():
         image(detection(scores=biopsy_scores(score), size=size_of(size_mm), descriptors=certain(shape=shape)))
         for score, size_mm, shape in [(0.2, 30, "wider"), (0.9, 8, "wider"), (0.1, 8, "taller")]
     ]
-    nodules = fold(*images, labels=BIOPSIED).nodules
+    nodules = aggregated(*images, labels=BIOPSIED).nodules
     assert [nodule.key_view.sop_uid for nodule in nodules] == ["1.2.2", "1.2.1", "1.2.0"]

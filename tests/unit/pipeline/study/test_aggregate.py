@@ -6,7 +6,16 @@ from pipeline.core.descriptors import Shape, System
 from pipeline.core.errors import BundleError
 from pipeline.core.findings import ImageFindings, Plane
 from pipeline.core.outcomes import Outcome, Reason
-from tests.support.detections import HEALTHY, certain, detection, fold, image, kwak_scores, nodule_of, size_of
+from tests.support.detections import (
+    HEALTHY,
+    aggregated,
+    certain,
+    detection,
+    image,
+    kwak_scores,
+    nodule_of,
+    size_of,
+)
 
 SKIPPED = ImageFindings(Outcome.SKIPPED, Reason.COLOUR_FLOW)
 FAILED = ImageFindings(Outcome.FAILED, Reason.TRUNCATED)
@@ -33,21 +42,21 @@ def in_both_planes(**changes):
     ],
 )
 def test_rule_2_no_nodule_needs_every_eligible_image_analysed(images, status, complete):
-    result = fold(*images)
+    result = aggregated(*images)
     assert (result.status, result.complete) == (status, complete)
     assert ("none detected" in result.summary) == (status == "no_nodule")
     assert "normal" not in " ".join([result.summary, *result.notes]).lower()
 
 
 def test_rule_2_the_summary_counts_the_images():
-    assert "none detected in 2 of 3 images" in fold(HEALTHY, SKIPPED, HEALTHY).summary
-    assert "Incomplete: 1 of 2 images failed." in fold(NODULE, FAILED).notes
+    assert "none detected in 2 of 3 images" in aggregated(HEALTHY, SKIPPED, HEALTHY).summary
+    assert "Incomplete: 1 of 2 images failed." in aggregated(NODULE, FAILED).notes
 
 
 def test_rule_3_healthy_images_change_no_nodule():
-    alone = fold(NODULE).nodules
+    alone = aggregated(NODULE).nodules
     assert len(alone) == 1
-    padded = fold(NODULE, *[HEALTHY] * 200)
+    padded = aggregated(NODULE, *[HEALTHY] * 200)
     assert (padded.status, padded.nodules) == ("graded", alone)
 
 
@@ -149,18 +158,18 @@ def test_rule_6_any_view_that_has_a_shape_gives_it(plane, taller):
 
 @pytest.mark.parametrize(("age_years", "advised"), [(0, False), (17, False), (18, True), (None, True)])
 def test_rule_7_no_advice_under_18(age_years, advised):
-    result = fold(NODULE, age_years=age_years)
+    result = aggregated(NODULE, age_years=age_years)
     assert {grade.advice is not None for grade in result.nodules[0].grades} == {advised}
     assert any("age is not known" in note for note in result.notes) == (age_years is None)
 
 
 @pytest.mark.parametrize("findings", [NODULE, HEALTHY, SKIPPED, FAILED])
 def test_rule_7_every_report_says_that_lymph_nodes_were_not_assessed(findings):
-    assert "Lymph nodes were not assessed." in fold(findings).notes
+    assert "Lymph nodes were not assessed." in aggregated(findings).notes
 
 
 def test_nodules_come_most_suspicious_first_and_size_breaks_ties():
-    result = fold(image(detection(**BENIGN)), NODULE, image(detection(size=size_of(20))))
+    result = aggregated(image(detection(**BENIGN)), NODULE, image(detection(size=size_of(20))))
     assert [nodule.key_view.sop_uid for nodule in result.nodules] == ["1.2.2", "1.2.1", "1.2.0"]
 
 

@@ -11,12 +11,21 @@ from pipeline.features.appearance import ECHOES, LENGTH, appearance_of
 from pipeline.nodules.candidate import Candidate
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import Neck
-from pipeline.phantoms.nodule import LobeSide, Nodule
+from pipeline.phantoms.nodule import LobeSide, PhantomNodule
 from pipeline.phantoms.probe import over_nodule
 from pipeline.study.aggregate import aggregate_study
 from pipeline.views.view import View
 from tests.benchmarks.grouping import KnownOutlines, Tally, measure_ddti
-from tests.support.detections import HEALTHY, KWAK, certain, detection, fold, image, kwak_scores, size_of
+from tests.support.detections import (
+    HEALTHY,
+    KWAK,
+    aggregated,
+    certain,
+    detection,
+    image,
+    kwak_scores,
+    size_of,
+)
 from tests.support.outlined import outlined_phantom
 
 UNLIKE = {"size": size_of(30, height_mm=20)}
@@ -31,7 +40,7 @@ def seen(scene=0, **changes):
 
 
 def view_counts(*images):
-    return sorted(len(nodule.views) for nodule in fold(*images).nodules)
+    return sorted(len(nodule.views) for nodule in aggregated(*images).nodules)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +80,7 @@ def test_twins_in_one_view_stay_two_even_through_a_third_image():
 def test_a_cine_loop_has_one_vote_and_a_focus_in_one_image_counts():
     loop = image(*(seen(frame=frame) for frame in range(1, 10)))
     still = image(seen(scores=kwak_scores({"4B": 0.6, "4C": 0.4}), descriptors=certain(foci=["punctate"])))
-    (nodule,) = fold(loop, still).nodules
+    (nodule,) = aggregated(loop, still).nodules
     assert nodule.grade.probabilities["4C"] == pytest.approx(0.2)
     assert nodule.descriptors.foci[Focus.PUNCTATE] == 1
 
@@ -111,14 +120,14 @@ def test_a_mask_at_the_edge_of_a_black_view_has_an_appearance(box):
 
 
 def test_a_phantom_with_two_nodules_in_six_stills_has_two():
-    neck = Neck(3, (Nodule(), Nodule(9, 7, 11, side=LobeSide.LEFT, seed=1)))
+    neck = Neck(3, (PhantomNodule(), PhantomNodule(9, 7, 11, side=LobeSide.LEFT, seed=1)))
     shots = [(Plane.TRANSVERSE, 0), (Plane.TRANSVERSE, 2), (Plane.LONGITUDINAL, 0)]
     stills = [
         outlined_phantom(capture(neck, over_nodule(neck, index, plane).slid(mm), seed=mm), plane=plane)
         for index in range(2)
         for plane, mm in shots
     ]
-    nodules = fold(*stills).nodules
+    nodules = aggregated(*stills).nodules
     assert [[view.sop_uid[-1] for view in nodule.views] for nodule in nodules] == [[*"012"], [*"345"]]
     assert [nodule.size.largest_mm for nodule in nodules] == pytest.approx([16, 11], abs=1)
     assert not any(nodule.size.lower_bound for nodule in nodules)

@@ -3,7 +3,7 @@ import pytest
 
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.study.key_image import draw_key_image
-from tests.support.detections import box, detection, fold, image, kwak_scores, nodule_of, size_of
+from tests.support.detections import aggregated, box, detection, image, kwak_scores, nodule_of, size_of
 
 FRAME = np.full((480, 720), 90, np.uint8)
 USUAL = {"number": 1, "review": "preliminary", "bundle_status": BundleStatus.RESEARCH}
@@ -32,7 +32,7 @@ def test_size_and_range_are_in_the_panel(change):
 
 def test_only_the_key_frames_outline_is_drawn_and_the_nodule_stays_clear():
     other_frame = detection(frame=2, outline=box(400, 300, 50, 50), size=size_of(5))
-    (nodule,) = fold(image(detection(), other_frame)).nodules
+    (nodule,) = aggregated(image(detection(), other_frame)).nodules
     scan = draw(nodule=nodule)[:480]
     assert (scan[80, 100:240] != 90).any(axis=1).all()
     assert (scan[85:155, 105:235] == 90).all()

@@ -9,16 +9,16 @@ from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck
 from pipeline.phantoms.nodule import Focus
 from pipeline.phantoms.probe import over_nodule
-from pipeline.phantoms.screen import CYAN, SEPIA, WHITE, YELLOW, Screen
+from pipeline.phantoms.screen import CYAN, SEPIA, WHITE, YELLOW, ScreenStyle
 from pipeline.views.extract import views_of
 from tests.support.screens import HEADER, box_of, jpeg, tissue
 
 SCREENS = {
-    "white": Screen(calipers=WHITE, annotation="RT TRANS"),
-    "yellow": Screen(calipers=YELLOW),
-    "tinted": Screen(calipers=CYAN, tint=SEPIA),
-    "small": Screen(rows=240, columns=320, calipers=WHITE),
-    "large": Screen(rows=1080, columns=1920, calipers=WHITE, annotation="RT TRANS"),
+    "white": ScreenStyle(calipers=WHITE, annotation="RT TRANS"),
+    "yellow": ScreenStyle(calipers=YELLOW),
+    "tinted": ScreenStyle(calipers=CYAN, tint=SEPIA),
+    "small": ScreenStyle(rows=240, columns=320, calipers=WHITE),
+    "large": ScreenStyle(rows=1080, columns=1920, calipers=WHITE, annotation="RT TRANS"),
 }
 
 

@@ -11,7 +11,7 @@ from pipeline.dicom.header import Region, RegionKind
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck
 from pipeline.phantoms.probe import over_nodule
-from pipeline.phantoms.screen import Screen
+from pipeline.phantoms.screen import ScreenStyle
 from pipeline.views.extract import views_of
 from pipeline.views.view import Scale
 from tests.support.screens import HEADER, on_screen, tissue, write
@@ -130,7 +130,9 @@ def test_rule_4_lines_of_text_are_not_a_ruler():
     assert scales(frame) == [None]
 
 
-@pytest.mark.parametrize("screen", [Screen(), Screen(pixel_aspect=1.25), Screen(rows=1080, columns=1920)])
+@pytest.mark.parametrize(
+    "screen", [ScreenStyle(), ScreenStyle(pixel_aspect=1.25), ScreenStyle(rows=1080, columns=1920)]
+)
 def test_a_phantoms_ruler_agrees_with_its_truth(screen):
     neck = random_neck(1, 1)
     frame = capture(neck, over_nodule(neck, 0, Plane.TRANSVERSE), screen)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from tests.support.manifests import COLUMNS, ROWS, write_pictures
 from training.data.drawings import BoxDrawing, DataError
 from training.data.manifest.rows import read_manifest
@@ -233,8 +233,8 @@ def test_rows_of_one_image_are_one_sample_unless_they_disagree(folder):
 
 def test_a_dicom_still_may_be_outlined_and_a_cine_may_not(folder):
     pixels = cv2.imread(folder / "images/0.png", 0)
-    save(wrap(pixels, Exam("a")), folder / "IM0001")
-    save(wrap([pixels, pixels], Exam("a")), folder / "IM0002")
+    save(to_dicom(pixels, Exam("a")), folder / "IM0001")
+    save(to_dicom([pixels, pixels], Exam("a")), folder / "IM0002")
     assert len(sample_of(folder, image="IM0001", mask="masks/0.png").nodules) == 1
     assert "has 2 frames" in read_row(folder, image="IM0002", mask="masks/0.png").problems[0]
 

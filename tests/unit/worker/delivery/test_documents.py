@@ -18,7 +18,7 @@ from pipeline.core.findings import ImageFindings, Plane
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.header import Patient
 from pipeline.dicom.image import open_image, read_header
-from pipeline.phantoms.dicom import Exam, save, wrap
+from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.study.aggregate import aggregate_study
 from pipeline.study.key_image import draw_key_image
 from tests.support.detections import (
@@ -72,7 +72,7 @@ def report_data_of(findings_by_path, *, labels=KWAK, age_years=50, **changes):
 
 @pytest.fixture
 def scan(tmp_path):
-    return save(wrap(FRAME, EXAM), tmp_path / "scan.dcm")
+    return save(to_dicom(FRAME, EXAM), tmp_path / "scan.dcm")
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_rule_4_a_lower_bound_is_never_given_as_the_size(scan, made, tmp_path):
         report = made(report_data_of({loop: image(*detections)}))
         return values(report, "Largest diameter, at least"), values(report, "Long axis")
 
-    loop = save(wrap([FRAME, FRAME], EXAM), tmp_path / "loop.dcm")
+    loop = save(to_dicom([FRAME, FRAME], EXAM), tmp_path / "loop.dcm")
     assert sizes(detection()) == ([14], [])
     assert sizes(detection(), detection(frame=2, plane=Plane.LONGITUDINAL)) == ([], [14])
     assert sizes(detection(size=None)) == ([], [])
@@ -201,7 +201,7 @@ def test_rule_8_each_object_is_marked_preliminary_and_research_until_signed(scan
 
 def test_the_key_image_of_a_large_frame_is_small(tmp_path, made):
     speckled = np.random.default_rng(0).integers(0, 256, (1200, 1920), np.uint8)
-    capture = made(report_data_of({save(wrap(speckled, EXAM), tmp_path / "large.dcm"): NODULE}), 1)
+    capture = made(report_data_of({save(to_dicom(speckled, EXAM), tmp_path / "large.dcm"): NODULE}), 1)
     assert capture.Columns == 800 and Path(capture.filename).stat().st_size < 300_000
 
 
@@ -213,7 +213,7 @@ def test_our_objects_are_known_as_ours_and_come_out_the_same_again(scan, made):
 
 
 def test_a_cine_loop_gives_one_outline_a_track_with_its_frame(tmp_path, made):
-    loop = save(wrap([FRAME] * 3, EXAM), tmp_path / "loop.dcm")
+    loop = save(to_dicom([FRAME] * 3, EXAM), tmp_path / "loop.dcm")
     growing = [detection(frame=n, outline=box(100, 80, 40 * n, 30), size=None) for n in (1, 3, 2)]
     data = report_data_of({loop: image(*growing, detection(track=1, outline=box(5, 5, 20, 20)))})
     regions = items(made(data), "Image Region")
@@ -258,7 +258,7 @@ def test_real_scanners_faults_do_not_reach_what_we_send(shared_data, made):
 
 
 def test_an_image_with_no_study_uid_gets_no_invented_study(tmp_path):
-    orphan = wrap(FRAME, EXAM)
+    orphan = to_dicom(FRAME, EXAM)
     del orphan.StudyInstanceUID
     with pytest.raises(UndeliverableError, match="Study Instance UID"):
         render_object(report_data_of({save(orphan, tmp_path / "orphan.dcm"): HEALTHY}), REPORT, IN_PLACE)

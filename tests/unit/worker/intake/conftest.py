@@ -3,8 +3,8 @@ import shutil
 import numpy as np
 import pytest
 
-from pipeline.phantoms.dicom import Exam, save, wrap
-from worker.settings.settings import Settings
+from pipeline.phantoms.dicom import Exam, save, to_dicom
+from worker.settings import Settings
 from worker.store.database import Database
 from worker.store.schema import upgrade
 
@@ -33,7 +33,7 @@ def image_file(tmp_path):
     """Writes a small ultrasound image of the study with this key, with any attributes changed."""
 
     def write(study="a", number=1, **attributes):
-        dataset = wrap(np.zeros((64, 64), np.uint8), Exam(study), number)
+        dataset = to_dicom(np.zeros((64, 64), np.uint8), Exam(study), number)
         dataset.update(attributes)
         return save(dataset, tmp_path / f"{study}{number}.dcm")
 

@@ -11,7 +11,7 @@ from worker.intake.group_commit import CommitRequest, GroupCommitter
 from worker.intake.receipt import Receipt
 from worker.intake.recorder import IntakeOptions
 from worker.intake.spooled_file import SpooledFile
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.states import Priority
 
 

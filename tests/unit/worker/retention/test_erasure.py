@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import insert, update
 
 from tests.support.sqlite_site import grade_study, write
-from worker.retention.erasure import BusyError, Person, PurgeError, erase, find_holdings, other_issuers
+from worker.retention.erasure import BusyError, Person, PurgeError, erase, find_patient_data, other_issuers
 from worker.store.audit import audit
 from worker.store.columns import Now
 from worker.store.tables import deliveries, images, studies
@@ -24,7 +24,7 @@ def two_patients(site):
 
 
 def purge_rows(site):
-    write(site, erase, PATIENT, write(site, find_holdings, PATIENT).study_ids, "operator")
+    write(site, erase, PATIENT, write(site, find_patient_data, PATIENT).study_ids, "operator")
     return [row["id"] for row in site.rows("SELECT id FROM images ORDER BY id")]
 
 

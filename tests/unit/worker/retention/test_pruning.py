@@ -8,7 +8,7 @@ from tests.support.reviewing import Reader
 from tests.support.site import scan
 from tests.support.sqlite_site import grade_study, write
 from worker.retention.pruning import idle_for, prunable, prune_for_space
-from worker.retention.removals import DAY_SECONDS, thin_again
+from worker.retention.removals import DAY_SECONDS, restart_retention_period
 from worker.store.columns import Now
 from worker.store.spool.folder import FolderSpool
 from worker.store.tables import deliveries, findings, images, revisions, studies, transfers
@@ -118,7 +118,7 @@ def test_a_study_is_pruned_again_only_after_it_is_received_again(site):
     grade_study(site)
     prune(site)
     assert not is_prunable(site, retention_unsigned=True)
-    write(site, thin_again, [1])
+    write(site, restart_retention_period, [1])
     assert is_prunable(site, retention_unsigned=True)
 
 

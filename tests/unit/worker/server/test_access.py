@@ -7,7 +7,7 @@ from fastapi import HTTPException, Request
 from worker.common.errors import SettingsError
 from worker.server.access import check_access
 from worker.server.http.token_auth import TokenAuth
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 TOKEN = "a-long-enough-token"
 

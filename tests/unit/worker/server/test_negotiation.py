@@ -11,7 +11,7 @@ from worker.intake.routing import Routes
 from worker.server.dicom.association import APPLICATION_CONTEXT, MAX_PDU_BYTES, AssociationRequest
 from worker.server.dicom.negotiation import VERIFICATION, AssociationRejection, Negotiation
 from worker.server.dicom.pdu import ProtocolError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 
 PLAIN = (UltrasoundImageStorage, [ExplicitVRLittleEndian])
 PRIVATE = "1.2.3.4"

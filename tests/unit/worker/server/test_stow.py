@@ -6,14 +6,17 @@ import pytest
 from fastapi import HTTPException
 from pydicom import Dataset
 
-from worker.intake.from_network import Answer, Status
+from worker.intake.from_network import StoreResult, StoreStatus
 from worker.server.http import stow
 from worker.server.http.stow import MultipartBody, build_response
 
 CONTENT_TYPE = 'multipart/related; type="application/dicom"; boundary=edge'
 HEADER = SimpleNamespace(sop_class_uid="1.2", sop_uid="1.2.3")
-STORED, REFUSED = Answer(Status.SUCCESS, header=HEADER), Answer(Status.OTHER_STUDY, header=HEADER)
-UNREADABLE = Answer(Status.CANNOT_UNDERSTAND)
+STORED, REFUSED = (
+    StoreResult(StoreStatus.SUCCESS, header=HEADER),
+    StoreResult(StoreStatus.OTHER_STUDY, header=HEADER),
+)
+UNREADABLE = StoreResult(StoreStatus.CANNOT_UNDERSTAND)
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +37,10 @@ def intake(monkeypatch):
         @staticmethod
         def finish_together(uploads):
             seen.commits.append(contents := [upload.content for upload in uploads])
-            return [Answer(Status.__members__.get(content.decode(), Status.SUCCESS)) for content in contents]
+            return [
+                StoreResult(StoreStatus.__members__.get(content.decode(), StoreStatus.SUCCESS))
+                for content in contents
+            ]
 
     monkeypatch.setattr(stow, "Upload", FakeUpload)
     monkeypatch.setattr(stow, "GATHERING_SECONDS", 600)

@@ -1,7 +1,7 @@
 import pytest
 
 from worker.common.errors import SettingsError
-from worker.settings.settings import Settings, load_settings
+from worker.settings import Settings, load_settings
 from worker.store.database import database_url
 
 

@@ -17,7 +17,7 @@ from worker.store.destination import (
 )
 from worker.store.outbox import release
 from worker.store.recalls import recall_reports
-from worker.store.restores import notice_restore
+from worker.store.restores import detect_restore
 from worker.store.tables import bundles, deliveries, delivery_objects, destination, findings, images, studies
 from worker.store.tables.upkeep import reprocessings
 
@@ -101,7 +101,7 @@ def test_a_reprocessed_study_is_sent_unsigned_only_with_a_new_image(site, last_i
 
 
 def test_after_a_restore_an_older_study_is_sent_only_once_signed(site):
-    notice_restore(site.database, certain=True)
+    detect_restore(site.database, certain=True)
     assert released(site) == []
     Reader(site).sign()
     assert queued(site) == ["signed"]

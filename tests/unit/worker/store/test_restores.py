@@ -8,13 +8,13 @@ from sqlalchemy import update
 
 from tests.support.sqlite_site import grade_study
 from worker.store.columns import Now
-from worker.store.restores import count_signed_report, notice_restore, predates_restore
+from worker.store.restores import count_signed_report, detect_restore, predates_restore
 from worker.store.tables import revisions, studies
 from worker.store.tables.outbox import restore_marks
 
 
 def is_restored(site):
-    notice_restore(site.database)
+    detect_restore(site.database)
     return site.count(restore_marks, restore_marks.c.restored_at.is_not(None)) == 1
 
 
@@ -53,5 +53,5 @@ def test_a_study_is_new_only_if_received_and_dated_after_the_restore(
         update(studies).values(study_date=study_date, received_at=Now(60 if received_later else -60))
     )
     assert site.count(revisions, predates_restore()) == 0
-    notice_restore(site.database, certain=True)
+    detect_restore(site.database, certain=True)
     assert site.count(revisions, predates_restore()) == predates

@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import text
 
 from worker.common.errors import DatabaseError, SchemaError, SettingsError
-from worker.settings.settings import Settings
+from worker.settings import Settings
 from worker.store.database import database_url
 from worker.store.schema import open_database
 

@@ -12,7 +12,7 @@ from worker.common.errors import FilterError
 from worker.store.scope import MAX_RANGES, within
 from worker.store.search import make_searchable, matching
 from worker.store.states import Priority
-from worker.store.studies import hurry_studies, move_to_bundle, other_studies_of_patient, queue_images
+from worker.store.studies import move_to_bundle, other_studies_of_patient, queue_images, raise_priority
 from worker.store.tables import images, jobs, studies
 
 
@@ -58,7 +58,7 @@ def test_a_scope_matches_exactly_its_ids(site):
 def test_a_priority_is_raised_with_its_jobs_and_never_lowered(site):
     site.send(scan())
     for priority in (Priority.URGENT, Priority.LOW):
-        write(site, hurry_studies, site.rows("SELECT * FROM studies"), priority)
+        write(site, raise_priority, site.rows("SELECT * FROM studies"), priority)
     rows = site.rows("SELECT priority FROM studies UNION ALL SELECT priority FROM jobs")
     assert rows == [{"priority": Priority.URGENT.rank}] * 2
 
