@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from pipeline.bundle.manifest import Manifest
 from pipeline.core.errors import BundleError
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS, Graph
 
 STARTER = Path(__file__).parent.parent / "starter"
 MANIFEST = "manifest.json"
@@ -35,7 +35,7 @@ class Bundle:
         """An id that changes with anything that can change a finding, but not with the validation figures."""
         manifest = self.manifest
         behaviour = manifest.model_dump_json(include={"status", "labels", "find", "grade"})
-        graphs = "".join(manifest.files[graph_file(graph)] for graph in Graph)
+        graphs = "".join(manifest.files[graph_file(graph)] for graph in BUNDLE_GRAPHS)
         return f"{manifest.name}-{sha256((behaviour + graphs).encode())[:12]}"
 
     def graph(self, graph: Graph) -> bytes:
@@ -43,7 +43,7 @@ class Bundle:
 
     @property
     def graphs(self) -> dict[Graph, bytes]:
-        return {graph: self.graph(graph) for graph in Graph}
+        return {graph: self.graph(graph) for graph in BUNDLE_GRAPHS}
 
 
 def sha256(content: bytes) -> str:
@@ -65,7 +65,7 @@ def load_bundle(path: Path | None = None) -> Bundle:
         raise BundleError(
             f"This release cannot read the manifest of {path}. {where}: {problem['msg']}"
         ) from error
-    for name in [*map(graph_file, Graph), *files]:
+    for name in [*map(graph_file, BUNDLE_GRAPHS), *files]:
         if name not in files or sha256(files[name]) != manifest.files[name]:
             raise BundleError(f"{name} in {path} does not match the manifest. Copy the bundle again.")
     return Bundle(manifest, files)

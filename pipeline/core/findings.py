@@ -6,20 +6,21 @@ from typing import Annotated, Self
 
 from pydantic import AliasChoices, Field
 
+from pipeline.core.anatomy import Plane
+from pipeline.core.annotations import CaliperEnds, Distance, Label, Measurement
 from pipeline.core.descriptors import DescriptorProbabilities
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Outcome, Reason
 
-
-class Plane(StrEnum):
-    TRANSVERSE = "transverse"
-    LONGITUDINAL = "longitudinal"
-    UNKNOWN = "unknown"
+MIN_CONFIDENT = 0.8
+"""The confidence from which a detection is a nodule, whatever the sonographer made of it."""
 
 
 class ScaleSource(StrEnum):
     REGION = "region"
     RULER = "ruler"
+    CALIPERS = "calipers"
+    """Calipers and their printed values."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,20 @@ class Detection:
     descriptors: DescriptorProbabilities
     appearance: tuple[float, ...]
     """From `pipeline.features.appearance`: what tells views of one nodule from views of two."""
+    label: Label = Label()
+    """What the pane's caption, or the measurement's name, says of it."""
+    calipers: tuple[CaliperEnds, ...] = ()
+    """The pairs that measure it, in the source image's pixels."""
+    distances: tuple[Distance, ...] = ()
+    from_calipers: bool = False
+    """The network missed it, so the outline was drawn through the calipers."""
+    order: tuple[int, ...] = ()
+    """Of its image in the study."""
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether the sonographer measured it."""
+        return bool(self.calipers or self.distances)
 
 
 @dataclass(frozen=True)
@@ -68,6 +83,8 @@ class ImageFindings:
         tuple[Detection, ...], Field(validation_alias=AliasChoices("detections", "sightings"))
     ] = ()
     """A failed cine loop keeps those of its undamaged frames. Release 0.1.0 stored these as `sightings`."""
+    measurements: tuple[Measurement, ...] = ()
+    """What the sonographer recorded that is not among the detections. A skipped image may have some."""
 
     @classmethod
     def refused(cls, refusal: RefusalError) -> Self:

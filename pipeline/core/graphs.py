@@ -1,4 +1,4 @@
-"""The names of a bundle's graphs."""
+"""The names of the graphs that backends run."""
 
 from enum import StrEnum
 
@@ -8,3 +8,12 @@ class Graph(StrEnum):
     """Segments views, and says whether each shows a neck."""
     GRADE = "grade"
     """Classifies nodules from their crops and features."""
+    TEXT_XS = "text-xs"
+    """The text recogniser, for the shortest lines. It belongs to thyrad, and not to a bundle."""
+    TEXT_S = "text-s"
+    TEXT_M = "text-m"
+    TEXT_L = "text-l"
+    TEXT_XL = "text-xl"
+
+
+BUNDLE_GRAPHS = (Graph.FIND, Graph.GRADE)

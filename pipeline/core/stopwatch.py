@@ -14,6 +14,8 @@ class Stage(StrEnum):
     DECODE = "decode"
     VIEWS = "views"
     """The scan area, marks and scale; resizing and enhancing."""
+    ANNOTATIONS = "annotations"
+    """Captions, calipers and result boxes."""
     FIND = "find"
     OUTLINE = "outline"
     MEASURE = "measure"

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from pydicom import uid
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.errors import RefusalError
-from pipeline.core.findings import Plane
 from pipeline.core.outcomes import Reason
 from pipeline.dicom import identity, limits
 from pipeline.dicom.attributes import Attributes
@@ -52,6 +52,7 @@ def describe(dicom: DicomFile, content_hash: Callable[[], bytes]) -> Header:
         own_result=manufacturer == RESULT_MANUFACTURER,
         not_ultrasound=why_not_ultrasound(dicom, has_regions=bool(regions)),
         has_modality=names_modality(dicom, has_regions=bool(regions)),
+        order=(attributes.integer("SeriesNumber"), attributes.integer("InstanceNumber")),
         scanner=" ".join(filter(None, (identity.text_of(attributes, name) for name in _SCANNER))),
     )
 

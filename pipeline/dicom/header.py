@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 
 RESULT_MANUFACTURER = "thyrad"
 """The Manufacturer of every object that thyrad sends out. One that comes back is never analysed."""
@@ -73,5 +73,7 @@ class Header:
     """False for a screenshot, whose pixels alone must show that it is ultrasound."""
     frame_ms: float = 0.0
     """From one frame of a loop to the next; 0 if the header does not say."""
+    order: tuple[int, ...] = ()
+    """A sort key for a study's images: the series number, then the instance number."""
     scanner: str = ""
     """The maker and the model."""

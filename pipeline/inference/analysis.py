@@ -6,18 +6,28 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from pipeline.annotations.labels import combined
+from pipeline.annotations.reader import PaneAnnotations, ScreenReader
 from pipeline.bundle.manifest import Manifest
+from pipeline.core.anatomy import Plane
+from pipeline.core.annotations import Label, Measurement
 from pipeline.core.arrays import Pixels
-from pipeline.core.errors import RefusalError
-from pipeline.core.findings import Detection, ImageFindings, Plane
+from pipeline.core.errors import BackendError, RefusalError
+from pipeline.core.findings import Detection, ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.core.stopwatch import Stage, timed
 from pipeline.dicom.image import Image, open_image
+from pipeline.inference.annotated import (
+    AnnotatedCandidate,
+    annotate_view,
+    is_outside_gland,
+    unoutlined_measurements,
+)
 from pipeline.inference.detections import MeasuredNodule
 from pipeline.nodules.cine import Tracker, sampled_frames
 from pipeline.nodules.segmentation import ViewMaps, find_candidates
 from pipeline.views.extract import views_of
-from pipeline.views.view import View
+from pipeline.views.view import View, pixel_aspect
 
 NOT_A_NECK = "the tissue does not look like a neck"
 
@@ -25,7 +35,7 @@ NOT_A_NECK = "the tissue does not look like a neck"
 class ImageAnalysis:
     """Collects the results of one image. An error in any stage fails this image only, with a reason."""
 
-    def __init__(self, path: Path, manifest: Manifest) -> None:
+    def __init__(self, path: Path, manifest: Manifest, reader: ScreenReader | None) -> None:
         self.nodules: list[MeasuredNodule] = []
         self._path = path
         self._manifest = manifest
@@ -34,6 +44,11 @@ class ImageAnalysis:
         self._skipped: dict[int, RefusalError] = {}
         self._analysed: set[int] = set()
         self._several_panes = False
+        self._reader = reader
+        self._annotations: dict[tuple[int, int], PaneAnnotations] = {}
+        """By frame and pane."""
+        self._annotated: list[AnnotatedCandidate] = []
+        self._measurements: list[Measurement] = []
 
     def frames(self) -> Iterator[tuple[int, list[View]]]:
         """Decode the sampled frames one at a time, and yield each one's number and views."""
@@ -48,19 +63,35 @@ class ImageAnalysis:
                 except RefusalError as refusal:
                     self._skipped[number], views = _without_traceback(refusal), []
                 self._several_panes |= len(views) > 1
+                if views and number in (numbers[0], numbers[-1]):
+                    self._read_annotations(number, frame, views)
                 yield number, views
+
+    @timed(Stage.ANNOTATIONS)
+    def _read_annotations(self, number: int, frame: Pixels, views: list[View]) -> None:
+        if self._reader:
+            for view, annotations in zip(views, self._reader.read(frame, views, self._header), strict=True):
+                self._annotations[number, view.pane] = annotations
 
     @timed(Stage.OUTLINE)
     def add_outlines(self, frame: int, view: View, maps: ViewMaps | None) -> None:
         """Trace the nodules in a view's maps. A view that the pre-filter screened out has no maps."""
         settings = self._manifest.find
+        annotations = self._annotations.get((frame, view.pane)) if self._header.frames == 1 else None
         if maps and maps.neck < settings.neck_threshold:
+            self._measurements += unoutlined_measurements(annotations) if annotations else []
             self._skipped[frame] = RefusalError(Reason.NOT_A_NECK, NOT_A_NECK)
             return
         with self._isolated():
             self._analysed.add(frame)
             aspect = pixel_aspect(view, self._header.pixel_aspect)
-            self._tracker.add(frame, find_candidates(view, maps, settings, aspect) if maps else [])
+            candidates = find_candidates(view, maps, settings, aspect) if maps else []
+            if annotations:
+                nodules, measurements = annotate_view(view, annotations, candidates, maps, aspect)
+                self._annotated += nodules
+                self._measurements += measurements
+            else:
+                self._tracker.add(frame, candidates)
 
     @timed(Stage.MEASURE)
     def measure_nodules(self) -> None:
@@ -70,12 +101,32 @@ class ImageAnalysis:
         with self._isolated():
             # The header names one plane, and two panes usually show two.
             plane = Plane.UNKNOWN if self._several_panes else self._header.plane
+            tracks = [[(0, nodule)] for nodule in self._annotated] + self._labelled_tracks()
             self.nodules = [
-                MeasuredNodule.of(best, number, plane, self._manifest)
-                for number, track in enumerate(self._tracker.finish())
-                for best in track.best
+                MeasuredNodule.of(nodule, frame, number, plane, self._header.order, self._manifest)
+                for number, track in enumerate(tracks)
+                for frame, nodule in track
             ]
+        self._annotated.clear()
         del self._tracker
+
+    def _labelled_tracks(self) -> list[list[tuple[int, AnnotatedCandidate]]]:
+        """Return each track's best frames. A loop's caption is what its first and last frames agree on."""
+        tracks = self._tracker.finish()
+        labelled = []
+        for track in tracks:
+            caption = combined(
+                found.caption for (_, pane), found in self._annotations.items() if pane == track.pane
+            )
+            if is_outside_gland(caption):
+                self._measurements.append(Measurement(caption))
+                continue
+            if sum(other.pane == track.pane for other in tracks) > 1:
+                caption = Label(side=caption.side, plane=caption.plane)
+            labelled.append(
+                [(best.frame, AnnotatedCandidate(best.candidate, caption)) for best in track.best]
+            )
+        return labelled
 
     def findings(self, detections: tuple[Detection, ...]) -> ImageFindings:
         """Return the image's findings. A loop with a damaged frame has failed, but keeps its nodules."""
@@ -83,6 +134,9 @@ class ImageAnalysis:
             found = ImageFindings.refused(refusal)
         else:
             found = ImageFindings(Outcome.ANALYSED)
+        order = self._header.order if self._measurements else ()
+        measurements = (replace(measurement, frame=1, order=order) for measurement in self._measurements)
+        found = replace(found, measurements=tuple(measurements))
         if self._refusal():
             return found
         return replace(found, frames_analysed=len(self._analysed), detections=detections)
@@ -125,6 +179,8 @@ class ImageAnalysis:
     def _isolated(self) -> Iterator[None]:
         try:
             yield
+        except BackendError:
+            raise
         except RefusalError as refusal:
             self._failure = self._failure or _without_traceback(refusal)
         except Exception as error:  # noqa: BLE001 - the message may quote the file, so only the type is kept
@@ -134,8 +190,3 @@ class ImageAnalysis:
 def _without_traceback(refusal: RefusalError) -> RefusalError:
     """Copy the error, because its traceback would keep the image's frames alive."""
     return RefusalError(refusal.reason, refusal.detail)
-
-
-def pixel_aspect(view: View, from_header: float) -> float:
-    """Return a pixel's height over its width."""
-    return view.scale.mm_down / view.scale.mm_across if view.scale else from_header

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pipeline.annotations.reader import ScreenReader
 from pipeline.backends.backend import Backend, run_finite
 from pipeline.bundle.bundle import Bundle
 from pipeline.core.findings import Detection, ImageFindings
@@ -34,6 +35,8 @@ class Chain:
     backend: Backend
     prefilter: Backend | None = None
     """Without one, every view goes through the find graph."""
+    reader: ScreenReader | None = None
+    """Without one, captions and calipers are not read."""
 
     def analyse(
         self, files: Sequence[Path], on_progress: Callable[[], None] = lambda: None, *, overlap: bool = False
@@ -42,16 +45,17 @@ class Chain:
 
         With `overlap`, a second thread segments one batch of views while this thread decodes the next.
         """
-        images = [ImageAnalysis(path, self.bundle.manifest) for path in files]
+        images = [ImageAnalysis(path, self.bundle.manifest, self.reader) for path in files]
 
-        # 1. Decode each frame and cut it into views. This is lazy, so few frames are in memory at once.
+        # 1. Decode each frame, cut it into views, and read the sonographer's captions and calipers.
+        # This is lazy, so few frames are in memory at once.
         size = VIEWS_PER_OVERLAPPED_BATCH if overlap else VIEWS_PER_BATCH
         batches = ViewBatcher(size, self.bundle.manifest.find.view).batches(images, on_progress)
 
         # 2. Segment the views with the find graph.
         segmented = map_in_thread(self._segment, batches) if overlap else map(self._segment, batches)
         for batch, maps in segmented:
-            # 3. Trace outlines in the maps, and track them through cine loops.
+            # 3. Trace outlines in the maps, match them with the calipers, and track them through cine loops.
             for (image, frame, view), view_maps in zip(batch.views, maps, strict=True):
                 image.add_outlines(frame, view, view_maps)
             # 4. Measure the features of each nodule.

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pipeline.bundle.manifest import Manifest
+from pipeline.core.anatomy import Plane
 from pipeline.core.arrays import Floats, Pixels
 from pipeline.core.descriptors import LEARNED_DESCRIPTORS, DescriptorProbabilities
-from pipeline.core.findings import Detection, Plane
+from pipeline.core.findings import Detection
 from pipeline.features.appearance import appearance_of
 from pipeline.features.measure import measure
-from pipeline.nodules.cine import FrameDetection
+from pipeline.inference.annotated import AnnotatedCandidate
 from pipeline.nodules.crop import crop_nodule
-from pipeline.nodules.geometry import Geometry
 
 
 @dataclass(frozen=True)
@@ -23,24 +23,37 @@ class MeasuredNodule:
     features: Floats
 
     @classmethod
-    def of(cls, found: FrameDetection, track: int, plane: Plane, manifest: Manifest) -> Self:
+    def of(
+        cls,
+        found: AnnotatedCandidate,
+        frame: int,
+        track: int,
+        plane: Plane,
+        order: tuple[int, ...],
+        manifest: Manifest,
+    ) -> Self:
         """Measure a candidate's geometry and features, and cut its crop."""
         candidate, view = found.candidate, found.candidate.view
-        geometry, upright = Geometry.of(candidate), candidate.upright()
+        geometry, upright = found.geometry(), candidate.upright()
         rows, columns = view.pixels.shape
         detection = Detection(
-            frame=found.frame + 1,
+            frame=frame + 1,
             pane=view.pane,
             track=track,
             outline=geometry.outline(),
             view_box=(view.left, view.top, view.left + columns, view.top + rows),
             confidence=round(candidate.confidence, 4),
             clipped=geometry.clipped,
-            plane=plane,
+            plane=found.label.plane or plane,
             size=geometry.size(),
             scores={},
             descriptors=DescriptorProbabilities(shape=geometry.shape(manifest.find.shape_spread)),
             appearance=appearance_of(upright),
+            label=found.label,
+            calipers=found.calipers,
+            distances=found.distances,
+            from_calipers=candidate.from_calipers,
+            order=order,
         )
         features = measure(upright, manifest.grade.features)
         return cls(detection, crop_nodule(upright, manifest.grade), features)

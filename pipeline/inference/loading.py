@@ -1,22 +1,50 @@
 """Opens a chain, and checks it against its bundle's golden findings."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 
-from pipeline.backends.backend import BackendChoice
+from pipeline.annotations.reader import ScreenReader
+from pipeline.annotations.recogniser import Recogniser
+from pipeline.annotations.text_graph import text_graph
+from pipeline.annotations.vocabulary import Vocabulary
+from pipeline.backends.backend import Backend, BackendChoice
 from pipeline.backends.select import open_backend
 from pipeline.bundle.bundle import load_bundle
+from pipeline.core.graphs import Graph
 from pipeline.inference.chain import Chain
 from pipeline.inference.golden import check_golden
 from pipeline.inference.prefilter import open_prefilter
 
 
-def open_local_chain(bundle: Path | None, choice: BackendChoice, *, cache: Path, threads: int) -> Chain:
-    """Load a bundle (the starter by default) onto a backend in this process."""
+def open_local_chain(
+    bundle: Path | None,
+    choice: BackendChoice,
+    *,
+    cache: Path,
+    threads: int,
+    vocabulary: Vocabulary | None = None,
+) -> Chain:
+    """Load a bundle (the starter by default) onto a backend. With a vocabulary, the chain reads screens."""
     loaded = load_bundle(bundle)
     backend = open_backend(choice, loaded.graphs, cache=cache, threads=threads)
-    return checked(Chain(loaded, backend, open_prefilter(loaded, backend.name, cache=cache, threads=threads)))
+    chain = checked(
+        Chain(loaded, backend, open_prefilter(loaded, backend.name, cache=cache, threads=threads))
+    )
+
+    def text_backend(graph: Graph) -> Backend:
+        return open_backend(backend.name, {graph: text_graph(graph)}, cache=cache, threads=1)
+
+    return with_reader(chain, text_backend, vocabulary)
+
+
+def with_reader(
+    chain: Chain, text_backend: Callable[[Graph], Backend], vocabulary: Vocabulary | None
+) -> Chain:
+    """Add screen reading to a chain. Each text graph is opened when a line first needs it."""
+    return replace(chain, reader=ScreenReader(Recogniser(text_backend), vocabulary)) if vocabulary else chain
 
 
 def checked(chain: Chain) -> Chain:

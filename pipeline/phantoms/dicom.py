@@ -16,8 +16,8 @@ from pydicom.uid import (
     generate_uid,
 )
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.arrays import Pixels
-from pipeline.core.findings import Plane
 from pipeline.dicom.header import PHANTOM_MANUFACTURER, Patient, Region, RegionKind
 
 _DEFAULT_PATIENT = Patient(id="SYNTHETIC", name="SYNTHETIC^PHANTOM")

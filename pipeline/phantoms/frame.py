@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.arrays import Mask, Pixels
-from pipeline.core.findings import Plane
 from pipeline.dicom.header import Region, RegionKind
 from pipeline.phantoms.graphics import ScreenGraphics
 from pipeline.phantoms.neck import Neck

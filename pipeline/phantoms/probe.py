@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.phantoms.neck import Neck
 from pipeline.phantoms.nodule import LobeSide
 

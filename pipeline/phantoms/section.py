@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.phantoms.neck import Ellipsoid, Vector
 from pipeline.phantoms.probe import Probe
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydicom import Dataset
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.frame import PhantomFrame, capture

@@ -6,12 +6,22 @@ from collections.abc import Mapping, Sequence
 from pipeline.bundle.manifest import LabelScale
 from pipeline.core.descriptors import System
 from pipeline.core.findings import ImageFindings
-from pipeline.core.outcomes import Outcome
+from pipeline.core.outcomes import Outcome, Reason
 from pipeline.study.grouping import group_tracks
+from pipeline.study.lobes import separate_lobes
 from pipeline.study.nodule import ADULT_YEARS, GradingContext, build_nodule, suspicion_key, views_of_tracks
 from pipeline.study.pooling import pool_descriptors, pool_scores, pool_size
-from pipeline.study.result import LYMPH_NODES_NOTE, Nodule, Status, StudyResult
+from pipeline.study.possible import is_possible_finding
+from pipeline.study.result import (
+    LYMPH_NODES_NOTE,
+    Nodule,
+    RecordedMeasurement,
+    RecordedStructure,
+    Status,
+    StudyResult,
+)
 from pipeline.study.risk import DEFAULT_PREVALENCE
+from pipeline.study.structures import assign_measurements, structures_of
 from pipeline.study.tracks import Track, tracks_of
 
 
@@ -31,13 +41,37 @@ def aggregate_study(
     `prevalence` is the share of cancers among the site's nodules.
     """
     context = GradingContext.of(labels, system, age_years, prevalence)
-    nodules = [_nodule(tracks, context) for tracks in group_tracks(tracks_of(images))]
+    counts = Counter(findings.outcome for findings in images.values())
+    tracks, measurements = separate_lobes(tracks_of(images), _measurements(images))
+    nodules, possible = [], []
+    for own_tracks, own_measurements in assign_measurements(group_tracks(tracks), measurements):
+        nodule = _nodule(own_tracks, own_measurements, context)
+        if own_measurements or not is_possible_finding(own_tracks):
+            nodules.append(nodule)
+        else:
+            possible.append(nodule)
     nodules.sort(key=suspicion_key, reverse=True)
-    return summarise_study(Counter(findings.outcome for findings in images.values()), nodules, age_years)
+    possible.sort(key=suspicion_key, reverse=True)
+    return summarise_study(counts, nodules, age_years, possible, structures_of(measurements))
+
+
+def _measurements(images: Mapping[str, ImageFindings]) -> list[RecordedMeasurement]:
+    """Those of an image that does not look like a neck count only if another image does."""
+    is_neck = any(findings.outcome is Outcome.ANALYSED for findings in images.values())
+    return [
+        RecordedMeasurement(sop_uid, measurement)
+        for sop_uid, findings in sorted(images.items())
+        if is_neck or findings.reason is not Reason.NOT_A_NECK
+        for measurement in findings.measurements
+    ]
 
 
 def summarise_study(
-    counts: Counter[Outcome], nodules: Sequence[Nodule], age_years: int | None
+    counts: Counter[Outcome],
+    nodules: Sequence[Nodule],
+    age_years: int | None,
+    possible_findings: Sequence[Nodule] = (),
+    structures: Sequence[RecordedStructure] = (),
 ) -> StudyResult:
     """Build a study's result from its nodules and the count of its images by outcome."""
     status = _status(counts, bool(nodules))
@@ -47,6 +81,8 @@ def summarise_study(
         summary=_summary(status, counts, len(nodules)),
         notes=_study_notes(counts, bool(nodules), age_years),
         nodules=tuple(nodules),
+        possible_findings=tuple(possible_findings),
+        structures=tuple(structures),
     )
 
 
@@ -88,7 +124,12 @@ def _study_notes(counts: Counter[Outcome], any_nodule: bool, age_years: int | No
     return tuple(notes)
 
 
-def _nodule(tracks: Sequence[Track], context: GradingContext) -> Nodule:
-    detections = [track.detections for track in tracks]
-    size = pool_size([view.detection for view in views_of_tracks(tracks)])
-    return build_nodule(tracks, pool_scores(detections), pool_descriptors(detections), size, context)
+def _nodule(
+    tracks: Sequence[Track], measurements: Sequence[RecordedMeasurement], context: GradingContext
+) -> Nodule:
+    # An outline through calipers is rough, so it is graded only where the network drew none.
+    outlined = [track for track in tracks if not track.key.from_calipers] or tracks
+    detections = [track.detections for track in outlined]
+    size = pool_size(views_of_tracks(tracks), measurements)
+    scores, descriptors = pool_scores(detections), pool_descriptors(detections)
+    return build_nodule(tracks, scores, descriptors, size, context, measurements=measurements)

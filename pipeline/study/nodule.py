@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from typing import Self
 
 from pipeline.bundle.manifest import LabelScale
+from pipeline.core.annotations import Origin
 from pipeline.core.descriptors import DescriptorProbabilities, System
+from pipeline.study.dimensions import dimensions_of
 from pipeline.study.grades import NoduleGrades, grade_nodule, learned_estimate
-from pipeline.study.result import Nodule, NoduleSize, NoduleView, Source
+from pipeline.study.location import location_of
+from pipeline.study.result import Nodule, NoduleSize, NoduleView, RecordedMeasurement, Source
 from pipeline.study.risk import DEFAULT_PREVALENCE, risk_of
 from pipeline.study.tracks import Track
+from pipeline.study.wording import doubts_about
 from pipeline.tirads.advice import EXTENSION_NOTE
 
 ADULT_YEARS = 18
@@ -47,6 +51,7 @@ def build_nodule(
     size: NoduleSize | None,
     context: GradingContext,
     described_by: Source = Source.RULES,
+    measurements: Sequence[RecordedMeasurement] = (),
 ) -> Nodule:
     """Grade a nodule. A reader's descriptors replace a learned grade, but the learned risk is kept."""
     labels, views = context.labels, views_of_tracks(tracks)
@@ -55,10 +60,11 @@ def build_nodule(
         learned = learned_estimate(labels.system, scores)
     risk = risk_of(scores, labels, context.prevalence)
     grading = grade_nodule(learned, risk, descriptors, size, minor=context.minor, described_by=described_by)
-    key_track = max(tracks, key=lambda track: track.prominence)
+    key_track = max(tracks, key=lambda track: (track.key.is_measured, track.prominence), default=None)
+    dimensions = dimensions_of(views, measurements)
     return Nodule(
         views=views,
-        key_view=NoduleView(key_track.sop_uid, key_track.key),
+        key_view=NoduleView(key_track.sop_uid, key_track.key) if key_track else None,
         size=size,
         descriptors=descriptors,
         not_assessed=grading.not_assessed,
@@ -66,7 +72,10 @@ def build_nodule(
         grades=grading.grades,
         disagreement=grading.disagreement,
         risk=risk,
-        notes=_notes(views, size, grading),
+        notes=(*_notes(views, size, grading), *doubts_about(dimensions)),
+        location=location_of(views, measurements),
+        dimensions=dimensions,
+        measurements=tuple(measurements),
     )
 
 
@@ -89,9 +98,13 @@ def suspicion_key(nodule: Nodule) -> tuple[float, ...]:
 
 def _notes(views: Sequence[NoduleView], size: NoduleSize | None, grading: NoduleGrades) -> tuple[str, ...]:
     notes = []
+    if not views:
+        notes.append("The sonographer measured it, but it was not found in the images. Give its descriptors.")
+    elif all(view.detection.from_calipers for view in views):
+        notes.append("The network missed it, so it was outlined from the sonographer's calipers.")
     if size is None:
         notes.append("No size: no view has a trustworthy scale.")
-    elif size.lower_bound and size.source == "reader":
+    elif size.lower_bound and size.source is Origin.READER:
         notes.append("The size is a lower bound.")
     elif size.lower_bound:
         clipped = any(view.detection.clipped for view in views)

@@ -5,9 +5,12 @@ from dataclasses import replace
 from statistics import fmean
 from typing import TypeVar
 
+from pipeline.core.anatomy import Axis, Plane
+from pipeline.core.annotations import Origin
 from pipeline.core.descriptors import DescriptorProbabilities, Focus, Shape
-from pipeline.core.findings import Detection, Plane
-from pipeline.study.result import NoduleSize
+from pipeline.core.findings import Detection
+from pipeline.study.dimensions import dimensions_of
+from pipeline.study.result import NoduleSize, NoduleView, RecordedMeasurement
 
 Key = TypeVar("Key", bound=str)
 Tracks = Sequence[Sequence[Detection]]
@@ -60,8 +63,21 @@ def _mean(distributions: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
     return {key: fmean([distribution.get(key, 0.0) for distribution in assessed]) for key in keys}
 
 
-def pool_size(detections: Sequence[Detection]) -> NoduleSize | None:
-    """Return the largest diameter. It is a lower bound until the nodule is measured whole in both planes."""
+def pool_size(
+    views: Sequence[NoduleView], measurements: Sequence[RecordedMeasurement] = ()
+) -> NoduleSize | None:
+    """Return the largest diameter, from what the sonographer measured, or else from the outlines."""
+    dimensions = dimensions_of(views, measurements)
+    if all(dimension.source.origin is Origin.OUTLINE for dimension in dimensions):
+        return _outlined_size([view.detection for view in views])
+    largest = max(dimensions, key=lambda dimension: dimension.mm)
+    axes = {dimension.axis for dimension in dimensions}
+    whole = len(dimensions) == len(Axis) or axes >= {Axis.LENGTH, Axis.WIDTH}
+    return NoduleSize(round(largest.mm, 1), not whole, largest.source.origin)
+
+
+def _outlined_size(detections: Sequence[Detection]) -> NoduleSize | None:
+    """It is a lower bound until the nodule is outlined whole in both planes."""
     measured = [(detection, detection.size) for detection in detections if detection.size]
     if not measured:
         return None

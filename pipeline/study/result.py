@@ -1,14 +1,19 @@
 """A study's result. The store adds the review state and the bundle's status."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from pipeline.core.anatomy import Axis, Level, Side, Structure
+from pipeline.core.annotations import Measurement, Origin
 from pipeline.core.descriptors import DescriptorProbabilities, System
 from pipeline.core.findings import Detection, ScaleSource
 from pipeline.tirads.advice import Advice
 
 LYMPH_NODES_NOTE = "Lymph nodes were not assessed."
+ELLIPSOID_FACTOR = 0.524
 
 
 class Status(StrEnum):
@@ -77,12 +82,70 @@ class NoduleView(NamedTuple):
     detection: Detection
 
 
+class RecordedMeasurement(NamedTuple):
+    sop_uid: str
+    measurement: Measurement
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a value was read."""
+
+    origin: Origin
+    sop_uid: str | None = None
+    frame: int | None = None
+    """From 1. None for a measurement report, and for what a reader typed."""
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where the sonographer placed a structure. None for what was not stated."""
+
+    side: Side | None = None
+    level: Level | None = None
+    number: int | None = None
+    """The sonographer's own. Each side may count from 1."""
+    neck_level: str | None = None
+    sources: dict[str, Provenance] = field(default_factory=dict)
+    """By the name of each field above that has a value."""
+
+
+@dataclass(frozen=True)
+class Dimension:
+    mm: float
+    axis: Axis | None
+    """None where the plane of the image is not known."""
+    source: Provenance
+    unchecked: bool = False
+    """It was read from the screen, and no caliper distance confirms it."""
+    disagrees_with: "Dimension | None" = None
+    """A less trusted record of it that has another value."""
+
+
+def volume_ml(dimensions: Sequence[Dimension]) -> float | None:
+    """Return the volume of an ellipsoid, if all three dimensions are known."""
+    if len(dimensions) < len(Axis):
+        return None
+    return round(ELLIPSOID_FACTOR * math.prod(dimension.mm for dimension in dimensions) / 1000, 3)
+
+
+@dataclass(frozen=True)
+class RecordedStructure:
+    """A lobe, the isthmus, a lymph node or a thyroid bed. None of them has a TI-RADS grade."""
+
+    kind: Structure
+    location: Location
+    dimensions: tuple[Dimension, ...]
+    images: tuple[tuple[str, int], ...] = ()
+    """The SOP UID and frame of each image that shows it."""
+
+
 @dataclass(frozen=True)
 class NoduleSize:
     largest_mm: float
     lower_bound: bool
     """The nodule is clipped, or its third dimension was not seen."""
-    source: ScaleSource | Literal["reader"]
+    source: ScaleSource | Origin
 
 
 @dataclass(frozen=True)
@@ -106,7 +169,8 @@ class Nodule:
 
     views: tuple[NoduleView, ...]
     """By SOP UID, frame and pane. A pair of SOP UID and track belongs to one nodule only."""
-    key_view: NoduleView
+    key_view: NoduleView | None
+    """None, with no views, for a nodule that the sonographer measured and that no image shows clearly."""
     size: NoduleSize | None
     descriptors: DescriptorProbabilities
     """Pooled over the views."""
@@ -120,6 +184,11 @@ class Nodule:
     """The learned grade and the rule grade of the same system are far apart."""
     risk: Risk | None
     notes: tuple[str, ...]
+    location: Location = field(default_factory=Location)
+    dimensions: tuple[Dimension, ...] = ()
+    """Up to three, as length, width and depth."""
+    measurements: tuple[RecordedMeasurement, ...] = ()
+    """Those that are in none of its views, such as a measurement report's."""
 
     def grade_in(self, system: System) -> Grade:
         """Return the grade in a system. The learned grade is preferred to the rule-based one."""
@@ -139,3 +208,6 @@ class StudyResult:
     """Sentences that every report of this study must show."""
     nodules: tuple[Nodule, ...]
     """Most suspicious first."""
+    possible_findings: tuple[Nodule, ...] = ()
+    """Weak detections that nothing supports. They count as nodules only if a reader accepts them."""
+    structures: tuple[RecordedStructure, ...] = ()

@@ -2,10 +2,18 @@
 
 from collections.abc import Sequence
 
-from pipeline.study.result import Alternative, Grade, Risk, Source
+from pipeline.core.annotations import Origin
+from pipeline.study.result import Alternative, Dimension, Grade, Risk, Source
 from pipeline.tirads.uncertainty import in_words
 
 MAX_ALTERNATIVES = 2
+ORIGINS = {
+    Origin.READER: "the reader",
+    Origin.SR: "the scanner's report",
+    Origin.SCREEN: "the screen",
+    Origin.CALIPERS: "the calipers",
+    Origin.OUTLINE: "the outline",
+}
 
 
 def percent(share: float) -> str:
@@ -21,6 +29,20 @@ def size_in_words(dimensions_mm: Sequence[float], *, at_least: bool) -> str:
     if not dimensions_mm:
         return "size not known"
     return f"{'at least ' if at_least else ''}{' x '.join(f'{mm:g}' for mm in dimensions_mm)} mm"
+
+
+def doubts_about(dimensions: Sequence[Dimension]) -> list[str]:
+    """Return a sentence for each dimension whose records disagree, and one for those that are unchecked."""
+    sentences = []
+    for dimension in dimensions:
+        if other := dimension.disagrees_with:
+            sentences.append(
+                f"Check the {dimension.axis or 'size'}: {dimension.mm:g} mm by "
+                f"{ORIGINS[dimension.source.origin]}, but {other.mm:g} mm by {ORIGINS[other.source.origin]}."
+            )
+    if unchecked := [f"{dimension.mm:g} mm" for dimension in dimensions if dimension.unchecked]:
+        sentences.append(f"Read from the screen, and not confirmed by calipers: {', '.join(unchecked)}.")
+    return sentences
 
 
 def risk_in_words(risk: Risk) -> str:

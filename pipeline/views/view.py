@@ -34,3 +34,8 @@ class View:
         """The view's position in its frame."""
         rows, columns = self.pixels.shape
         return Box(self.left, self.top, self.left + columns, self.top + rows)
+
+
+def pixel_aspect(view: View, from_header: float) -> float:
+    """Return a pixel's height over its width."""
+    return view.scale.mm_down / view.scale.mm_across if view.scale else from_header

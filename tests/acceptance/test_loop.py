@@ -11,7 +11,7 @@ import pytest
 from onnx.numpy_helper import to_array
 
 from pipeline.bundle.bundle import load_bundle
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS
 from pipeline.nodules.overlap import dice, fill_outlines
 from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
@@ -132,7 +132,7 @@ def test_reviews_become_a_bundle_that_is_compared_and_served(thyrad, tmp_path):
     lineage = json.loads(candidate.files["lineage.json"])
     (learned,) = lineage["learned"].values()
     assert len(learned) + comparison["patients"] == len({*learned, *lineage["judged"]}) == len(studies)
-    for graph in Graph:
+    for graph in BUNDLE_GRAPHS:
         assert 0.9 < kept_share(starter.graph(graph), candidate.graph(graph)) < 1
     assert f"from the weights of {starter.id}" in (tmp_path / "tuned/bundle/MODEL_CARD.md").read_text()
 

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.dicom.header import Region, RegionKind
 from pipeline.nodules.overlap import dice, fill_outlines
 from pipeline.phantoms.dicom import Exam, save, to_dicom

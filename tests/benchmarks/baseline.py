@@ -18,12 +18,12 @@ from pipeline.core.graphs import Graph
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import read_header
-from pipeline.inference.analysis import pixel_aspect
 from pipeline.inference.detections import MeasuredNodule
 from pipeline.nodules.cine import Tracker, sampled_frames
 from pipeline.nodules.maps import map_views
 from pipeline.nodules.segmentation import find_candidates
 from pipeline.views.extract import views_of
+from pipeline.views.view import pixel_aspect
 from worker.common.chunks import chunks
 
 RADIOMICS = "radiomics."

@@ -3,7 +3,7 @@
 import importlib
 import os
 
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS
 from pipeline.features.radiomics.region import cut_region
 from tests.benchmarks.baseline import Baseline
 from tests.benchmarks.sides import CAREFUL
@@ -20,7 +20,7 @@ class Careful(Baseline):
         options.intra_op_num_threads = 1
         self._sessions = {
             graph: runtime.InferenceSession(bundle.graph(graph), options, ["CPUExecutionProvider"])
-            for graph in Graph
+            for graph in BUNDLE_GRAPHS
         }
 
     def run(self, graph, inputs):

@@ -18,7 +18,8 @@ import numpy as np
 import typer
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.core.findings import ImageFindings, Plane
+from pipeline.core.anatomy import Plane
+from pipeline.core.findings import ImageFindings
 from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck

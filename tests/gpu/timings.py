@@ -19,7 +19,7 @@ from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import open_backend, require, why_unavailable
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS
 from tests.benchmarks.workload import NODULE_EVERY
 from tests.gpu.bundle import graphs_under_test
 from tests.support.graphs import batch_for, rows_of, tensors
@@ -72,7 +72,7 @@ def main():
     require(BackendChoice.CUDA)
     console, graphs = Console(width=110), graphs_under_test()
     batches = {name: batch_for(*graph, max(LOADS)[0]) for name, graph in graphs.items()}
-    baseline = rates({graph: eager(*graphs[graph]) for graph in Graph}, batches, 1, 1)
+    baseline = rates({graph: eager(*graphs[graph]) for graph in BUNDLE_GRAPHS}, batches, 1, 1)
     for choice in (BackendChoice.CUDA, BackendChoice.TENSORRT):
         if reason := why_unavailable(choice):
             console.print(f"{choice} not measured: {reason}", markup=False)

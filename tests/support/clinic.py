@@ -4,7 +4,8 @@ import re
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from pipeline.core.findings import ImageFindings, Plane
+from pipeline.core.anatomy import Plane
+from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam

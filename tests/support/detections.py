@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pipeline.bundle.manifest import LabelScale
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import (
     Composition,
     DescriptorProbabilities,
@@ -12,7 +13,7 @@ from pipeline.core.descriptors import (
     Shape,
     System,
 )
-from pipeline.core.findings import Detection, ImageFindings, Plane, ScaleSource, Size
+from pipeline.core.findings import Detection, ImageFindings, ScaleSource, Size
 from pipeline.core.outcomes import Outcome
 from pipeline.study.aggregate import aggregate_study
 

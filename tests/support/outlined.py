@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.dicom.header import Header
 from pipeline.features.appearance import appearance_of
 from pipeline.nodules.candidate import Candidate

@@ -1,7 +1,7 @@
 """Random actions of a reader's, and what rule 10 demands of each."""
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape
-from pipeline.core.findings import Plane
 from tests.support.reviewing import LOW
 from worker.review import actions
 from worker.review.actions import Correct, Draw, RecordPathology, Reject, SetSide

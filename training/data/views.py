@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pipeline.core.arrays import Mask
 from pipeline.core.errors import RefusalError
 from pipeline.dicom.image import open_image
-from pipeline.inference.analysis import pixel_aspect
 from pipeline.views.extract import views_of
-from pipeline.views.view import View
+from pipeline.views.view import View, pixel_aspect
 from training.data.sample import Sample
 
 

@@ -8,11 +8,11 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, exists, select
 
 from pipeline.bundle.manifest import BundleStatus
+from pipeline.core.anatomy import Side
 from pipeline.dicom.identity import derived_uid
 from pipeline.study.result import Nodule, Status, StudyResult
 from worker.delivery.leases import REPORT
 from worker.review.state import SignedReport
-from worker.store.edits import Side
 from worker.store.states import DeliveryState, ImageState
 from worker.store.tables import (
     bundles,

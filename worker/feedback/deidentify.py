@@ -10,14 +10,13 @@ import cv2
 import numpy as np
 from pydicom.uid import DeflatedExplicitVRLittleEndian, generate_uid
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.dicom.header import Header, Patient, Region, RegionKind
 from pipeline.dicom.image import open_image
-from pipeline.inference.analysis import pixel_aspect
 from pipeline.phantoms.dicom import Exam, to_dicom
 from pipeline.views.box import Box
 from pipeline.views.extract import views_of
-from pipeline.views.view import View
+from pipeline.views.view import View, pixel_aspect
 from worker.feedback.redact_text import redact_text
 from worker.feedback.training_examples import MIDDLE_FRAME, Outline
 

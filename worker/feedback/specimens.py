@@ -9,13 +9,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
+from pipeline.core.anatomy import Side
 from pipeline.core.errors import ThyradError
 from pipeline.sheets.cells import has_lost_digits, is_missing_value, match_heading, word
 from pipeline.sheets.dates import DateOrder, infer_date_order, parse_cell_date
 from pipeline.sheets.sheet import SheetError, SheetLayout, is_remark, read_sheet
 from worker.feedback.bethesda import bethesda_category
 from worker.review.actions import BETHESDA_RESULTS
-from worker.store.edits import Pathology, PathologyKind, PathologyResult, Side
+from worker.store.edits import Pathology, PathologyKind, PathologyResult
 
 Meaning = TypeVar("Meaning")
 

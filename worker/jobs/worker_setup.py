@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
+from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import has_driver
 from pipeline.inference.gpu_server.supervisor import GpuServers, start_gpu_servers
@@ -66,9 +67,12 @@ def load_chain(settings: Settings, gpu_servers: GpuServers | None = None) -> "Ch
         from pipeline.inference.gpu_server.remote_chain import open_remote_chain  # noqa: PLC0415
         from pipeline.inference.loading import open_local_chain  # noqa: PLC0415
 
+        vocabulary = load_vocabulary(settings.vocabulary) if settings.read_screen else None
         if gpu_servers:
-            return open_remote_chain(settings.bundle, gpu_servers)
-        return open_local_chain(settings.bundle, settings.backend, cache=settings.cache, threads=threads)
+            return open_remote_chain(settings.bundle, gpu_servers, vocabulary)
+        return open_local_chain(
+            settings.bundle, settings.backend, cache=settings.cache, threads=threads, vocabulary=vocabulary
+        )
 
 
 @contextmanager

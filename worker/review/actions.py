@@ -15,11 +15,11 @@ from pydantic import (
     model_validator,
 )
 
+from pipeline.core.anatomy import Plane, Side
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape
-from pipeline.core.findings import Plane
 from pipeline.tirads.description import GROUPS
 from worker.common.errors import ReviewError
-from worker.store.edits import PathologyKind, PathologyResult, Side
+from worker.store.edits import PathologyKind, PathologyResult
 from worker.store.states import Alert
 
 MAX_SIZE_MM = 200

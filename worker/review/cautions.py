@@ -64,7 +64,7 @@ def size_doubt(reviewed: ReviewedNodule) -> str | None:
     if not reviewed.edits.dimensions_mm:
         return None
     typed = reviewed.edits.dimensions_mm[0]
-    outlined = pool_size([view.detection for view in reviewed.nodule.views])
+    outlined = pool_size(reviewed.nodule.views, reviewed.nodule.measurements)
     if outlined is None:
         return (
             f"Check that the typed size, {typed:g}, is in millimetres." if typed < MIN_PLAUSIBLE_MM else None

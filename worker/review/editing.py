@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import Focus
-from pipeline.core.findings import Plane
 from pipeline.study.nodule import GradingContext
 from pipeline.study.result import NoduleView
 from pipeline.tirads.uncertainty import shown_values

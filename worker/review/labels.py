@@ -7,12 +7,13 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, select
 
+from pipeline.core.anatomy import Side
 from pipeline.study.result import Nodule, NoduleView
 from pipeline.tirads.description import GROUPS
 from worker.review.loading import load_nodules, load_studies
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
 from worker.store.conditions import uses_unaccepted_image
-from worker.store.edits import BlindedNodule, Decision, Pathology, Side
+from worker.store.edits import BlindedNodule, Decision, Pathology
 from worker.store.states import ReviewStage
 from worker.store.tables.review import blinded_reads
 

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import DescriptorProbabilities
-from pipeline.core.findings import Plane
 from pipeline.study.nodule import GradingContext, views_of_tracks
 from pipeline.study.result import Nodule, NoduleView
 from pipeline.study.tracks import Track, tracks_in

@@ -6,13 +6,13 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.arrays import Mask, Pixels
 from pipeline.core.descriptors import DescriptorProbabilities, Shape
 from pipeline.core.errors import RefusalError
-from pipeline.core.findings import Detection, Plane
+from pipeline.core.findings import Detection
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import open_image
-from pipeline.inference.analysis import pixel_aspect
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.geometry import Geometry
 from pipeline.views.box import Box
@@ -20,7 +20,7 @@ from pipeline.views.extract import views_of
 from pipeline.views.panes import find_panes
 from pipeline.views.scale import MIN_REGION_COVERAGE, region_scale, regions_fit
 from pipeline.views.screen import Screen
-from pipeline.views.view import View
+from pipeline.views.view import View, pixel_aspect
 from worker.common.errors import ReviewError
 from worker.common.processes import die_after
 

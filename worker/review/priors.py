@@ -5,8 +5,8 @@ from datetime import date
 
 from sqlalchemy import Connection, Select
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import System
-from pipeline.core.findings import Plane
 from pipeline.tirads.growth import Growth, growth_of
 from worker.common.errors import ReviewError
 from worker.review.editing import get_active_nodule

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from pipeline.core.anatomy import Plane
+from pipeline.core.annotations import Origin
 from pipeline.core.descriptors import DescriptorProbabilities, Focus
-from pipeline.core.findings import Plane
 from pipeline.study.nodule import GradingContext, build_nodule, views_of_tracks
 from pipeline.study.pooling import pool_descriptors, pool_scores, pool_size
 from pipeline.study.result import Nodule, NoduleSize, NoduleView, Source
@@ -34,9 +35,9 @@ def regraded(
 def grade_nodule(model_views: Sequence[NoduleView], edits: Edits, grading: GradingContext) -> Nodule:
     """Build and grade a nodule from the model's views and a reader's edits."""
     tracks = tracks_in([*(view for view in model_views if view not in edits.replaced), *edits.drawn])
-    size = pool_size([view.detection for view in views_of_tracks(tracks)])
+    size = pool_size(views_of_tracks(tracks))
     if edits.dimensions_mm:
-        size = NoduleSize(edits.dimensions_mm[0], edits.at_least, "reader")
+        size = NoduleSize(edits.dimensions_mm[0], edits.at_least, Origin.READER)
     # Until the reader gives it, the shape follows the outlines, so that a taller one always counts.
     shape = pool_descriptors([track.detections for track in tracks]).shape
     seen = [track.detections for track in tracks_in(model_views)]

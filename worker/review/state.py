@@ -8,8 +8,9 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from pipeline.bundle.manifest import BundleStatus
+from pipeline.core.anatomy import Side
 from pipeline.study.result import Nodule, NoduleView, StudyResult
-from worker.store.edits import Decision, Edits, Pathology, Side
+from worker.store.edits import Decision, Edits, Pathology
 from worker.store.states import Alert, ReviewStage
 
 

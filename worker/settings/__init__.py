@@ -72,6 +72,16 @@ class Settings(
         description="The site's primary grading system; the others are stored too. Give every worker the "
         "same. A change applies to revisions made from then on. Unset, `acr`",
     )
+    read_screen: bool = Field(
+        default=True,
+        description="Read captions, calipers and result boxes from the images. Give every worker the same. A "
+        "change applies to images that are analysed from then on",
+    )
+    vocabulary: Place | None = Field(
+        default=None,
+        description="A TOML file with the site's own words for captions and measurements. Give every worker "
+        "the same. Unset, only the built-in words are known",
+    )
     prevalence: float = Field(
         default=DEFAULT_PREVALENCE,
         gt=0,

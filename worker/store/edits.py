@@ -6,6 +6,7 @@ from datetime import date
 from enum import StrEnum
 from typing import Any
 
+from pipeline.core.anatomy import Side
 from pipeline.core.descriptors import Composition, DescriptorProbabilities, Echogenicity, Focus, Margin, Shape
 from pipeline.study.result import Nodule, NoduleView
 
@@ -21,18 +22,6 @@ def track_of(view: NoduleView) -> TrackKey:
 def tracks_among(views: Iterable[NoduleView]) -> set[TrackKey]:
     """Return the keys of these views."""
     return set(map(track_of, views))
-
-
-class Side(StrEnum):
-    """The part of the thyroid that a nodule is in."""
-
-    RIGHT = "right"
-    LEFT = "left"
-    ISTHMUS = "isthmus"
-
-    @property
-    def label(self) -> str:
-        return "isthmus" if self is Side.ISTHMUS else f"{self} lobe"
 
 
 class Decision(StrEnum):

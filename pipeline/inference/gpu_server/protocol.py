@@ -26,10 +26,11 @@ ALIGNMENT = 64
 
 
 class GraphRole(StrEnum):
-    """Which of a chain's two backends a call is for."""
+    """Which of a chain's backends a call is for."""
 
     EXACT = "exact"
     PREFILTER = "prefilter"
+    TEXT = "text"
 
 
 @dataclass(frozen=True)

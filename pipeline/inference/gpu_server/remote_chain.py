@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
+from pipeline.annotations.vocabulary import Vocabulary
 from pipeline.bundle.bundle import load_bundle
 from pipeline.inference.chain import Chain
 from pipeline.inference.gpu_server.client import RemoteBackend
 from pipeline.inference.gpu_server.protocol import GraphRole
 from pipeline.inference.gpu_server.supervisor import GpuServers
-from pipeline.inference.loading import checked
+from pipeline.inference.loading import checked, with_reader
 
 
-def open_remote_chain(bundle: Path | None, servers: GpuServers) -> Chain:
+def open_remote_chain(
+    bundle: Path | None, servers: GpuServers, vocabulary: Vocabulary | None = None
+) -> Chain:
     """Load a bundle (the starter by default). The servers must hold the same one."""
     loaded = load_bundle(bundle)
     backend = RemoteBackend(servers, loaded.id, GraphRole.EXACT)
-    return checked(Chain(loaded, backend, RemoteBackend(servers, loaded.id, GraphRole.PREFILTER)))
+    chain = checked(Chain(loaded, backend, RemoteBackend(servers, loaded.id, GraphRole.PREFILTER)))
+    return with_reader(chain, lambda _: RemoteBackend(servers, loaded.id, GraphRole.TEXT), vocabulary)

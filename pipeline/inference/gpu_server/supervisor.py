@@ -18,7 +18,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.backends.select import gpus_for, has_driver
+from pipeline.backends.select import gpus_for, has_driver, open_backend
 from pipeline.core.errors import BackendError, ThyradError
 from pipeline.core.processes import SPAWN, exit_with_parent, ignore_stop_signals
 
@@ -133,6 +133,7 @@ def _run_server(config: _Config, started: ctypes.c_bool) -> None:
 
 def _serve(config: _Config, started: ctypes.c_bool) -> None:
     # These load NumPy and OpenCV, which the process that starts the supervisor does not need.
+    from pipeline.annotations.text_graph import WIDTHS, text_graph  # noqa: PLC0415
     from pipeline.inference.gpu_server.protocol import GraphRole  # noqa: PLC0415
     from pipeline.inference.gpu_server.server import GpuServer, refuse_callers  # noqa: PLC0415
     from pipeline.inference.loading import open_local_chain  # noqa: PLC0415
@@ -140,9 +141,15 @@ def _serve(config: _Config, started: ctypes.c_bool) -> None:
     try:
         # With its golden check, so that every GPU and every replacement is checked before it serves.
         chain = open_local_chain(config.bundle, config.backend, cache=config.cache, threads=1)
+        text_graphs = {graph: text_graph(graph) for graph in WIDTHS}
+        text = open_backend(chain.backend.name, text_graphs, cache=config.cache, threads=1)
     except ThyradError as error:
         refuse_callers(config.listener, error)
         return
     started.value = True
-    backends = {GraphRole.EXACT: chain.backend, GraphRole.PREFILTER: chain.prefilter or chain.backend}
+    backends = {
+        GraphRole.EXACT: chain.backend,
+        GraphRole.PREFILTER: chain.prefilter or chain.backend,
+        GraphRole.TEXT: text,
+    }
     GpuServer(chain.bundle.id, backends).serve(config.listener)

@@ -4,7 +4,7 @@ import imagecodecs
 import pytest
 from pydicom import uid
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck

@@ -7,7 +7,7 @@ from pipeline.backends.backend import BackendChoice
 from pipeline.backends.cpu import CpuBackend
 from pipeline.bundle.bundle import assemble_bundle, save_bundle
 from pipeline.core.errors import BundleError
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS
 from pipeline.inference.chain import Chain
 from pipeline.inference.golden import check_golden
 from pipeline.inference.loading import open_local_chain
@@ -52,7 +52,7 @@ def test_a_fault_in_the_host_code_is_refused(chain, monkeypatch, tmp_path):
 
 
 def test_a_bundle_without_goldens_is_refused(chain, tmp_path):
-    graphs = {f"{graph}.onnx": chain.bundle.graph(graph) for graph in Graph}
+    graphs = {f"{graph}.onnx": chain.bundle.graph(graph) for graph in BUNDLE_GRAPHS}
     save_bundle(assemble_bundle(chain.bundle.manifest, graphs), tmp_path)
     with pytest.raises(BundleError, match="no golden nodule"):
         open_local_chain(tmp_path, BackendChoice.CPU, cache=tmp_path, threads=1)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.frame import capture

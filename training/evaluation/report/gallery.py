@@ -70,7 +70,9 @@ def attention_maps(paths: Sequence[Path]) -> Iterator[ReportImage]:
 def _key_image(case: Case, answers: Predictions) -> EvaluatedImage:
     answer = answers.question.answer
     nodule = next(nodule for nodule in case.nodules if answer([nodule]) == answer(case.nodules))
-    return next(image for image in case.images if image.sample.id == nodule.key_view.sop_uid)
+    return next(
+        image for image in case.images if nodule.key_view and image.sample.id == nodule.key_view.sop_uid
+    )
 
 
 def _confidence(image: EvaluatedImage) -> float:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import Composition, Focus
-from pipeline.core.findings import Plane
 from tests.support.detections import BIOPSIED, biopsy_scores, certain, detection, image, size_of
 from tests.support.reviewing import exam_of
 from worker.cli.listing import print_listing

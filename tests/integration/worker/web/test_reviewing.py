@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import delete, update
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.phantoms.dicom import to_dicom
 from tests.support.detections import HEALTHY, box, certain, detection, image, size_of
 from tests.support.outbox import deliver, outbox_sender_of

@@ -13,7 +13,7 @@ from pipeline.backends.cpu import CpuBackend
 from pipeline.backends.select import open_backend
 from pipeline.bundle.bundle import load_bundle
 from pipeline.core.errors import BackendError
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS, Graph
 from tests.support.graphs import assert_close, batch_for, near_the_thresholds, rows_of, small_graphs
 
 
@@ -32,7 +32,7 @@ def small():
     return CpuBackend(small_graphs(), threads=2)
 
 
-@pytest.mark.parametrize("graph", Graph)
+@pytest.mark.parametrize("graph", BUNDLE_GRAPHS)
 def test_a_row_is_bit_identical_whatever_its_batch_and_the_threads(starter, backend, graph):
     batch = batch_for(graph, starter.graph(graph), 7)
     whole = backend.run(graph, batch)
@@ -103,7 +103,7 @@ def test_an_unusable_graph_is_refused(spoil, complaint):
 FIRST_BATCH = """
 import builtins, sys, time
 import numpy as np
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS, Graph
 from pipeline.backends.cpu import CpuBackend
 
 backend = CpuBackend({Graph.FIND: sys.stdin.buffer.read()}, threads=4)

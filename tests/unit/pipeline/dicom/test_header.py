@@ -4,8 +4,8 @@ from datetime import UTC, date, datetime
 import pytest
 from pydicom import Dataset, uid
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.errors import RefusalError
-from pipeline.core.findings import Plane
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.header import Region, RegionKind
 from pipeline.dicom.image import read_header

@@ -9,7 +9,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.dicom.header import Patient, Region, RegionKind
 from pipeline.dicom.image import read_header
 from pipeline.phantoms.dicom import Exam, save, to_dicom

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import Neck
 from pipeline.phantoms.nodule import PhantomNodule

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin
-from pipeline.core.findings import Plane
 from pipeline.phantoms.neck import MAX_NODULES, Neck, random_neck
 from pipeline.phantoms.nodule import PhantomNodule
 from pipeline.phantoms.probe import over_lobe, over_nodule

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import Composition, DescriptorProbabilities, Echogenicity, Focus, Margin, Shape
-from pipeline.core.findings import Plane
 from pipeline.study.aggregate import aggregate_study
 from pipeline.study.result import Alternative, Risk
 from pipeline.study.wording import doubt_in_words, risk_in_words

@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import Shape, System
 from pipeline.core.errors import BundleError
-from pipeline.core.findings import ImageFindings, Plane
+from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from tests.support.detections import (
     HEALTHY,

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import Focus
-from pipeline.core.findings import Plane
 from pipeline.features.appearance import ECHOES, LENGTH, appearance_of
 from pipeline.nodules.candidate import Candidate
 from pipeline.phantoms.frame import capture

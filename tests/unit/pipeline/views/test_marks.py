@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pipeline.core.findings import Plane
+from pipeline.core.anatomy import Plane
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck
 from pipeline.phantoms.nodule import Focus

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.core.findings import Plane, ScaleSource
+from pipeline.core.anatomy import Plane
+from pipeline.core.findings import ScaleSource
 from pipeline.dicom.header import Region, RegionKind
 from pipeline.phantoms.frame import capture
 from pipeline.phantoms.neck import random_neck

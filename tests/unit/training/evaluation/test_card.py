@@ -2,7 +2,7 @@ import pytest
 
 from pipeline.bundle.bundle import assemble_bundle, graph_file, save_bundle
 from pipeline.core.descriptors import System
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS
 from tests.support.evaluations import Row, evaluation_of, risky
 from training.data.sample import Labels, Organ
 from training.evaluation.card import write_card
@@ -17,7 +17,9 @@ TRAINING = {"data": {"busi": SET, "a|<b>": SET}, "recipe": {"suspicious_from": N
 def card_of(folder, classes, organ):
     rows = [Row(risky(classes, 0.8), Labels("5", True)), Row(risky(classes, 0.1), Labels("2", False))]
     evaluation = evaluation_of(rows, folder, classes, organ, training=TRAINING)
-    save_bundle(assemble_bundle(evaluation.manifest, {graph_file(graph): b"" for graph in Graph}), folder)
+    save_bundle(
+        assemble_bundle(evaluation.manifest, {graph_file(graph): b"" for graph in BUNDLE_GRAPHS}), folder
+    )
     write_card(folder, Figures.of(evaluation))
     return (folder / "MODEL_CARD.md").read_text()
 

@@ -5,7 +5,7 @@ import pytest
 
 from pipeline.bundle.bundle import assemble_bundle, graph_file, load_bundle, save_bundle
 from pipeline.core.errors import BundleError
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS
 from tests.support.evaluations import Row, evaluation_of, graded
 from training.data.sample import Labels, LabelSource, PatientKey, Sources
 from training.evaluation.lineage import Lineage
@@ -27,7 +27,7 @@ class Hospital:
         ]
         made = evaluation_of(rows, folder)
         self.samples = [replace(each, patient=PatientKey(each.group, "export-1")) for each in made.samples]
-        files = {graph_file(graph): b"" for graph in Graph} | Lineage().after_learning(
+        files = {graph_file(graph): b"" for graph in BUNDLE_GRAPHS} | Lineage().after_learning(
             self.samples[:20]
         ).files
         save_bundle(assemble_bundle(made.manifest, files), self.bundle)

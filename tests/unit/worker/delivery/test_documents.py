@@ -12,9 +12,10 @@ import pydicom
 import pytest
 
 from pipeline.bundle.manifest import BundleStatus, LabelScale
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import DescriptorProbabilities
 from pipeline.core.errors import RefusalError
-from pipeline.core.findings import ImageFindings, Plane
+from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.header import Patient
 from pipeline.dicom.image import open_image, read_header

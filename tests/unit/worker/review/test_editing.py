@@ -5,8 +5,8 @@ from unittest.mock import patch
 
 import pytest
 
+from pipeline.core.anatomy import Plane
 from pipeline.core.descriptors import DescriptorProbabilities, Focus, Margin, Shape, System
-from pipeline.core.findings import Plane
 from tests.support.desk import Desk
 from tests.support.detections import (
     BIOPSIED,

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
+from pipeline.core.anatomy import Plane, Side
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape, System
-from pipeline.core.findings import Plane
 from pipeline.tirads.description import Description
 from pipeline.tirads.table import load_table
 from tests.support.desk import Desk
@@ -20,7 +20,7 @@ from tests.support.reviewing import LEFT, LOW, RIGHT, side_by_side
 from worker.common.errors import ReviewError
 from worker.review.actions import Accept, Correct, Draw, Edit, Merge, Reject, SetSide, SetSize, Split
 from worker.review.selection import advice_before_biopsy_limit
-from worker.store.edits import Edits, Side, tracks_among
+from worker.store.edits import Edits, tracks_among
 
 STORED = TypeAdapter(Edits)
 PLACES = [LEFT, RIGHT, LOW]

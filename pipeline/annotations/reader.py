@@ -1,0 +1,73 @@
+"""Reads a frame's annotations: each pane's caption, and what its calipers measure. The entry point."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+
+from pipeline.annotations.calipers import find_calipers, group_calipers
+from pipeline.annotations.captions import nearest_pane, pane_captions
+from pipeline.annotations.measured import MeasuredStructure, add_distances, add_spare_values
+from pipeline.annotations.recogniser import Recogniser
+from pipeline.annotations.result_box import printed_values, split_result_lines
+from pipeline.annotations.text_lines import TextLine, find_text_lines
+from pipeline.annotations.vocabulary import Vocabulary, tokens_of
+from pipeline.core.annotations import Label
+from pipeline.core.arrays import Pixels
+from pipeline.core.findings import ScaleSource
+from pipeline.dicom.header import Header
+from pipeline.views.view import Scale, View, pixel_aspect
+
+BANNER_SHARE = 0.09
+"""Of the frame's height. The banner holds names and a clock, and is not read."""
+MAX_LINES = 120
+
+
+@dataclass(frozen=True)
+class PaneAnnotations:
+    caption: Label
+    measured: Sequence[MeasuredStructure] = ()
+    scale: Scale | None = None
+    """From calipers and their printed values. It gives sizes, and never reaches a grade."""
+
+
+@dataclass(frozen=True)
+class ScreenReader:
+    recogniser: Recogniser
+    vocabulary: Vocabulary
+
+    def read(self, frame: Pixels, views: Sequence[View], header: Header) -> list[PaneAnnotations]:
+        """Return the annotations of each of a frame's views."""
+        grey = frame if frame.ndim == 2 else cast(Pixels, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))
+        panes = [view.box for view in views]
+        found = find_text_lines(grey, views)
+        lines = [self.recogniser.read(line) for line in _worth_reading(found, views, len(grey))]
+        rows, others = split_result_lines([line for line in lines if line.text.strip()])
+        captions = pane_captions(others, panes, self.vocabulary, tokens_of(header.patient.name))
+        values = printed_values(rows, self.vocabulary)
+
+        words = [line.box for line in lines if sum(map(str.isalnum, line.text)) >= 3]
+        structures = []
+        for index, view in enumerate(views):
+            ignored = [box.shifted(-view.left, -view.top) for box in words]
+            pairs = find_calipers(grey[view.box.slices], view.marks, ignored)
+            structures += [MeasuredStructure(index, group) for group in group_calipers(pairs)]
+
+        aspects = [pixel_aspect(view, header.pixel_aspect) for view in views]
+        matching, spare = add_distances(structures, values, views, aspects)
+        add_spare_values(structures, [(nearest_pane(value.box, panes), value) for value in spare], captions)
+
+        annotations = []
+        for index, (caption, aspect) in enumerate(zip(captions, aspects, strict=True)):
+            own = [structure for structure in structures if structure.pane == index]
+            across = matching.mm_per_pixel if any(structure.calipers for structure in own) else None
+            scale = Scale(across, across * aspect, ScaleSource.CALIPERS) if across else None
+            annotations.append(PaneAnnotations(caption, own, scale))
+        return annotations
+
+
+def _worth_reading(lines: Sequence[TextLine], views: Sequence[View], rows: int) -> list[TextLine]:
+    banner_end = min(BANNER_SHARE * rows, *(view.top for view in views))
+    below = [line for line in lines if (line.box.top + line.box.bottom) / 2 > banner_end]
+    return below if len(below) <= MAX_LINES else []

@@ -1,0 +1,76 @@
+"""Reads lines of text. Most lines of a study repeat pixel for pixel, and each is read only once."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pipeline.annotations.text_graph import ROWS, WIDTHS, alphabet
+from pipeline.annotations.text_lines import TextLine
+from pipeline.backends.backend import Backend, run_finite
+from pipeline.core.arrays import Pixels
+from pipeline.core.errors import BackendError
+from pipeline.core.graphs import Graph
+from pipeline.views.box import Box
+
+MAX_CACHED_LINES = 2_048
+TEST_LINE = "RT 5"
+MIN_SQUEEZE = 0.8
+"""A line may be narrowed this much to fit a cheaper graph."""
+
+
+class ReadLine(NamedTuple):
+    """A line as it was read. It may be a name, so it is never stored or logged."""
+
+    box: Box
+    text: str
+    confidences: tuple[float, ...]
+    """One for each character."""
+
+
+class Recogniser:
+    def __init__(self, backend_for: Callable[[Graph], Backend]) -> None:
+        self._backend_for = cache(lambda graph: _checked(backend_for(graph), graph))
+        self._read_once = lru_cache(MAX_CACHED_LINES)(self._read)
+
+    def read(self, line: TextLine) -> ReadLine:
+        return ReadLine(line.box, *self._read_once(line.pixels.tobytes(), len(line.pixels)))
+
+    def _read(self, content: bytes, rows: int) -> tuple[str, tuple[float, ...]]:
+        line = np.frombuffer(content, np.uint8).reshape(rows, -1)
+        natural = round(line.shape[1] * ROWS / rows)
+        graph = next((graph for graph in WIDTHS if WIDTHS[graph] >= MIN_SQUEEZE * natural), Graph.TEXT_XL)
+        return _recognise(line, self._backend_for(graph), graph)
+
+
+def _checked(backend: Backend, graph: Graph) -> Backend:
+    """Return the backend if it reads a known line correctly."""
+    line = np.zeros((ROWS, min(WIDTHS.values())), np.uint8)
+    cv2.putText(line, TEST_LINE, (4, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,), 1, cv2.LINE_AA)
+    if _recognise(line, backend, graph)[0].replace(" ", "") != TEST_LINE.replace(" ", ""):
+        raise BackendError(f"The text recogniser misreads its test line on {backend.description}.")
+    return backend
+
+
+def _recognise(line: Pixels, backend: Backend, graph: Graph) -> tuple[str, tuple[float, ...]]:
+    columns = min(round(line.shape[1] * ROWS / len(line)), WIDTHS[graph])
+    padded = np.zeros((1, 1, ROWS, WIDTHS[graph]), np.uint8)
+    method = cv2.INTER_AREA if len(line) > ROWS else cv2.INTER_CUBIC
+    padded[0, 0, :, :columns] = cv2.resize(line, (columns, ROWS), interpolation=method)
+    outputs = run_finite(backend, graph, {"lines": padded})
+    return _decode(outputs["classes"][0].astype(int).tolist(), outputs["confidence"][0].tolist())
+
+
+def _decode(classes: list[int], confidences: list[float]) -> tuple[str, tuple[float, ...]]:
+    """Greedy CTC decoding: drop the blanks, and join the steps that repeat a class."""
+    characters: list[str] = []
+    best: list[float] = []
+    for previous, current, confidence in zip([0, *classes], classes, confidences, strict=False):
+        if current and current == previous:
+            best[-1] = max(best[-1], confidence)
+        elif current:
+            characters.append(alphabet()[current])
+            best.append(confidence)
+    return "".join(characters), tuple(best)

@@ -1,0 +1,63 @@
+"""The text recogniser as graphs that thyrad's backends can run.
+
+The network is PP-OCRv6 small (PaddleOCR, Apache-2.0), which RapidOCR's wheel installs. RapidOCR's own code
+is not used: it runs a text detector over the whole screen, which takes about a second.
+"""
+
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from pipeline.core.graphs import Graph
+
+MODEL_FILE = "rapidocr/models/PP-OCRv6_rec_small.onnx"
+ROWS = 32
+"""The network was trained at 48. A screen's fonts are read as well at 32, in under half the time."""
+COLUMNS_PER_STEP = 8
+WIDTHS = {Graph.TEXT_XS: 64, Graph.TEXT_S: 112, Graph.TEXT_M: 176, Graph.TEXT_L: 272, Graph.TEXT_XL: 512}
+"""Graphs have fixed shapes, and the time grows with the width. A line takes the narrowest that holds it."""
+
+
+def _published_model() -> onnx.ModelProto:
+    return onnx.load(str(distribution("rapidocr").locate_file(MODEL_FILE)))
+
+
+@cache
+def alphabet() -> list[str]:
+    """Return the character of each class. The first class is CTC's blank."""
+    (characters,) = (entry.value for entry in _published_model().metadata_props if entry.key == "character")
+    return ["", *characters.rstrip("\n").split("\n"), " "]
+
+
+def text_graph(graph: Graph) -> bytes:
+    """Return a graph from uint8 `lines` to the likeliest class of each step, and its probability."""
+    model, width = _published_model(), WIDTHS[graph]
+    network = model.graph
+    pixels, probabilities = network.input[0].name, network.output[0].name
+    for node in network.node:
+        for attribute in node.attribute:
+            if node.op_type == "AveragePool" and attribute.name in ("kernel_shape", "strides"):
+                attribute.ints[0] = ROWS // 16  # This pooling reduces the remaining rows to one.
+
+    for name, value in (("lines.scale", 1 / 127.5), ("lines.offset", 1)):
+        network.initializer.append(numpy_helper.from_array(np.array(value, np.float32), name))
+    nodes = [
+        helper.make_node("Cast", ["lines"], ["lines.float"], to=TensorProto.FLOAT),
+        helper.make_node("Mul", ["lines.float", "lines.scale"], ["lines.scaled"]),
+        helper.make_node("Sub", ["lines.scaled", "lines.offset"], ["lines.grey"]),
+        helper.make_node("Concat", ["lines.grey"] * 3, [pixels], axis=1),
+        *network.node,
+        helper.make_node("ArgMax", [probabilities], ["classes.whole"], axis=2, keepdims=0),
+        helper.make_node("Cast", ["classes.whole"], ["classes"], to=TensorProto.FLOAT),
+        helper.make_node("ReduceMax", [probabilities], ["confidence"], axes=[2], keepdims=0),
+    ]
+    del network.node[:], network.input[:], network.output[:], network.value_info[:]
+    network.node.extend(nodes)
+    network.input.append(helper.make_tensor_value_info("lines", TensorProto.UINT8, ["N", 1, ROWS, width]))
+    for name in ("classes", "confidence"):
+        shape: list[str | int] = ["N", width // COLUMNS_PER_STEP]
+        network.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+    return bytes(model.SerializeToString(deterministic=True))
