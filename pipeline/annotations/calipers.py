@@ -15,15 +15,21 @@ from pipeline.views.box import Box
 
 Point: TypeAlias = tuple[float, float]
 Ends: TypeAlias = tuple[Cross, Cross]
+Choice: TypeAlias = tuple[Ends, ...]
+"""Pairs that are taken together or not at all."""
 
-MAX_CROSSES = 12
+MAX_CROSSES = 14
 MIN_DOT_CONTRAST = 12
 MIN_SINE = 0.6
 """Two diameters of one structure meet at 37 degrees or more."""
 MAX_OVERSHOOT = 0.15
 """How far beyond its end, as a share of its length, one diameter may meet another."""
+MAX_FAINT_COST = 1.3
+"""Diameters with a faint end must cross more squarely, and nearer their middles."""
 MIN_SEPARATION = 1.5
 """With no other evidence, a pair's ends are this many times closer to each other than to any other cross."""
+MIN_CERTAIN_FIT, MIN_PARTNER_FIT = 0.85, 0.68
+"""With no other evidence, only a certain cross may have a faint partner."""
 
 
 @dataclass(frozen=True)
@@ -44,15 +50,15 @@ def find_calipers(grey: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list
 
     `grey` is the pane before its `marks` were painted over. `ignore` holds the boxes of lines of text.
     """
-    free = find_crosses(grey, marks, ignore)[:MAX_CROSSES]
-    pairs = []
-    for rule in (lambda options: _dotted(options, grey), _crossing, _isolated):
-        options = [(one, other) for one, other in combinations(free, 2) if one.resembles(other)]
+    crosses = find_crosses(grey, marks, ignore)[:MAX_CROSSES]
+    options = [(one, other) for one, other in combinations(crosses, 2) if one.diagonal == other.diagonal]
+    pairs: list[CaliperPair] = []
+    for rule in (lambda options: _dotted(grey, options), _crossing, _isolated, _isolated):
         for choice in rule(options):
-            crosses = {cross for ends in choice for cross in ends}
-            if crosses.issubset(free):
+            if all(ends in options for ends in choice):
                 pairs += map(_pair, choice)
-                free = [cross for cross in free if cross not in crosses]
+                taken = _crosses(choice)
+                options = [ends for ends in options if taken.isdisjoint(ends)]
     return sorted(pairs, key=lambda pair: pair.start)
 
 
@@ -72,12 +78,14 @@ def _pair(ends: Ends) -> CaliperPair:
     return CaliperPair(*sorted((cross.x, cross.y) for cross in ends))
 
 
-def _dotted(options: list[Ends], grey: Pixels) -> list[tuple[Ends, ...]]:
-    """The pairs that a dotted line joins, the clearest first."""
-    scores = {(a, b): _dot_contrast(grey, a.x, a.y, b.x, b.y, a.arm + 2) for a, b in options}
-    return [
-        (ends,) for ends in sorted(scores, key=lambda ends: -scores[ends]) if scores[ends] >= MIN_DOT_CONTRAST
-    ]
+def _crosses(choice: Choice) -> set[Cross]:
+    return {cross for ends in choice for cross in ends}
+
+
+def _dotted(grey: Pixels, options: list[Ends]) -> list[Choice]:
+    """The pairs that a dotted line joins. The longest are first, as two lines that meet look like a cross."""
+    joined = [(a, b) for a, b in options if _dot_contrast(grey, a.x, a.y, b.x, b.y, a.arm + 2) >= MIN_DOT_CONTRAST]
+    return [(ends,) for ends in sorted(joined, key=lambda ends: (not ends[1].clear, -_pair(ends).length))]
 
 
 @compiled
@@ -105,16 +113,22 @@ def _dot_contrast(grey: Pixels, x: float, y: float, to_x: float, to_y: float, ma
     return float(flicker.min() * 3 / (steps - 2))
 
 
-def _crossing(options: list[Ends]) -> list[tuple[Ends, ...]]:
-    """The twos of pairs that cross as a structure's diameters do, the likeliest first."""
-    pairs = {ends: _pair(ends) for ends in options}
-    costs: dict[tuple[Ends, ...], float] = {}
-    for (one, first), (other, second) in combinations(pairs.items(), 2):
-        if len({first.start, first.end, second.start, second.end}) == 4:
-            cost = _crossing_cost(first, second)
-            if cost < math.inf:
-                costs[one, other] = cost + math.log(first.length + second.length)
-    return sorted(costs, key=costs.__getitem__)
+def _crossing(options: list[Ends]) -> list[Choice]:
+    """Pairs that cross as the diameters of one or two structures do, the likeliest first."""
+    costs: dict[Choice, float] = {}
+    pairs = [(ends, _pair(ends)) for ends in options if ends[0].clear or ends[1].fit >= MIN_PARTNER_FIT]
+    for (one, first), (other, second) in combinations(pairs, 2):
+        cost = _crossing_cost(first, second)
+        if cost < math.inf and len(crosses := {*one, *other}) == 4:
+            doubts = [2 * (1 - cross.fit) for cross in crosses if not cross.clear]
+            if not doubts or (len(doubts) <= 2 and cost + sum(doubts) <= MAX_FAINT_COST):
+                costs[one, other] = cost + sum(doubts) + math.log(first.length + second.length)
+    # Two structures side by side also form one large cross, which leaves their other calipers unexplained.
+    for left, right in combinations(sorted(costs, key=costs.__getitem__)[:MAX_CROSSES], 2):
+        crosses = _crosses(left + right)
+        if len(crosses) == 8 and sum(cross.clear for cross in crosses) >= 7:
+            costs[left + right] = costs[left] + costs[right]
+    return sorted(costs, key=lambda choice: (-len(choice), costs[choice]))
 
 
 def _crossing_cost(first: CaliperPair, second: CaliperPair) -> float:
@@ -131,15 +145,18 @@ def _crossing_cost(first: CaliperPair, second: CaliperPair) -> float:
     return 3 * (1 - abs(area / (line * other_line))) + sum(off_centre)
 
 
-def _isolated(options: list[Ends]) -> list[tuple[Ends, ...]]:
+def _isolated(options: list[Ends]) -> list[Choice]:
     """The pairs whose ends have no other partner nearly as close."""
-    lengths = {ends: _pair(ends).length for ends in options}
-    return [
-        (ends,)
-        for ends, length in lengths.items()
-        if all(
-            other_length >= MIN_SEPARATION * length
-            for other, other_length in lengths.items()
-            if other != ends and set(other) & set(ends)
-        )
-    ]
+    lengths = {ends: _pair(ends).length for ends in options if _may_stand_alone(*ends)}
+    choices: list[Choice] = []
+    for ends in sorted(lengths, key=lambda ends: not ends[1].clear):
+        rivals = [other for other in lengths if len({*ends, *other}) == 3 and other[1].clear >= ends[1].clear]
+        if all(lengths[rival] >= MIN_SEPARATION * lengths[ends] for rival in rivals):
+            choices.append((ends,))
+    return choices
+
+
+def _may_stand_alone(clearer: Cross, other: Cross) -> bool:
+    if not clearer.same_size(other):  # GE shrinks the fixed end of a short measurement.
+        return other.fit >= MIN_CERTAIN_FIT
+    return other.clear or (clearer.clear and clearer.fit >= MIN_CERTAIN_FIT and other.fit >= MIN_PARTNER_FIT)

@@ -10,7 +10,7 @@ from pipeline.core.arrays import Mask, Pixels
 from pipeline.core.compiled import compiled
 from pipeline.views.box import Box
 from pipeline.views.shapes import points
-from pipeline.views.strokes import ridges
+from pipeline.views.strokes import grown, ridges
 
 ARMS = np.array(
     [
@@ -22,12 +22,15 @@ ARMS = np.array(
 SCALES = np.array([(2, 3), (3, 5), (4, 8), (6, 11)])
 """The first and last step at which an arm is sampled. Its background is sampled `first` pixels aside."""
 MAX_ARM = 18
-MAX_PEAKS = 48
-MIN_CONTRAST, MIN_FAINT_CONTRAST = 25, 6
+MAX_PEAKS = 100
+MIN_LEVEL = 100
+MIN_CONTRAST = 10
 """Grey levels by which a cross's faintest arm exceeds its background."""
-MIN_FIT, MIN_FAINT_FIT = 0.78, 0.62
-"""The correlation with an ideal cross. A faint one counts only if it resembles a clear one."""
-LEVEL_TOLERANCE = 25
+LEVEL_ARM_ALLOWANCE = 25
+"""Interfaces run from side to side, so the level arms of a + may be this much fainter."""
+MIN_CLEAR_FIT, MIN_FIT = 0.78, 0.5
+MIN_CUT_FIT = 0.82
+MIN_CLEAR_CONTRAST = 18
 
 
 @dataclass(frozen=True)
@@ -39,72 +42,68 @@ class Cross:
     diagonal: bool
     arm: float
     """The length of an arm, in steps."""
-    level: float
-    """The grey level of its ink."""
     fit: float
+    """The correlation with an ideal cross."""
+    clear: bool
+    """Otherwise it may be tissue or a letter, and needs other evidence."""
 
-    def resembles(self, other: "Cross") -> bool:
-        """Check that both are the same symbol, at the same size."""
-        return self.diagonal == other.diagonal and abs(self.arm - other.arm) <= max(1.5, 0.3 * self.arm)
+    def same_size(self, other: "Cross") -> bool:
+        return abs(self.arm - other.arm) <= max(1.5, 0.3 * self.arm)
 
 
 def find_crosses(grey: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list[Cross]:
     """Return the crosses in a pane, the clearest first, apart from those centred in an `ignore` box."""
     if not marks.any():
         return []
-    found = _crosses_in(grey, marks, ignore, MIN_CONTRAST)
-    clear = sorted((cross for cross in found if cross.fit >= MIN_FIT), key=lambda cross: -cross.fit)
-    if not clear:
-        return []
-    # On bright tissue a caliper may be missing from the marks, but it has the same ink as the others.
-    ink = cv2.inRange(grey, clear[0].level - LEVEL_TOLERANCE, clear[0].level + LEVEL_TOLERANCE) > 0
-    taken = [
-        Box(round(c.x), round(c.y), round(c.x) + 1, round(c.y) + 1).grown(int(c.arm) // 2 + 1) for c in clear
-    ]
-    faint = _crosses_in(grey, ink | marks, [*ignore, *taken], MIN_FAINT_CONTRAST)
-    return clear + [
-        cross
-        for cross in faint
-        if cross.fit >= MIN_FAINT_FIT
-        and any(
-            cross.resembles(other) and abs(cross.level - other.level) <= LEVEL_TOLERANCE for other in clear
-        )
-    ]
-
-
-def _crosses_in(grey: Pixels, where: Mask, ignore: Sequence[Box], min_contrast: int) -> list[Cross]:
+    # The marks lack the middle of a hollow cross, and whole crosses on bright tissue.
+    where = grown(marks, 5, 5) | _near_upright_strokes(grey)
+    for box in ignore:
+        where[(box & _bounds(grey)).slices] = False
     rows, columns = points(where)
-    fits = _fit_arms(grey, rows, columns, ARMS, SCALES, min_contrast)
+    fits = _fit_arms(grey, rows, columns, ARMS, SCALES)
     found = np.flatnonzero(fits[:, 0])
-    peaks = np.column_stack([fits[found], columns[found], rows[found]]).tolist()
+    peaks = np.column_stack([columns[found], rows[found], fits[found]])
+    peaks = peaks[np.argsort(-peaks[:, 2], kind="stable")]
+    traced = _trace_arms(grey, peaks, ARMS, SCALES)
+    kept = np.flatnonzero(traced[:, 0])[:MAX_PEAKS]
+    measured = [_measure(grey, peaks[index].tolist(), traced[index].tolist()) for index in kept]
     crosses: list[Cross] = []
-    tried: list[tuple[int, int, float]] = []
-    for _, shape, scale, x, y in sorted(peaks, reverse=True):
-        if any(abs(x - at_x) <= reach and abs(y - at_y) <= reach for at_x, at_y, reach in tried):
-            continue
-        if any(box.left <= x < box.right and box.top <= y < box.bottom for box in ignore):
-            continue
-        cross = _measure(grey, x, y, shape, scale)
-        if cross and cross.fit >= MIN_FAINT_FIT:
+    for cross in sorted(filter(None, measured), key=lambda cross: (not cross.clear, -cross.fit)):
+        if not any(_overlap(cross, other) for other in crosses):
             crosses.append(cross)
-            tried.append((x, y, cross.arm / 2 + 1))
-        else:
-            tried.append((x, y, 1))
-        if len(tried) == MAX_PEAKS:
-            break
-    return crosses
+    clear = [cross for cross in crosses if cross.clear]
+    return [cross for cross in crosses if any(one.same_size(cross) for one in clear) or (clear and cross.fit >= MIN_CLEAR_FIT)]
+
+
+def _bounds(grey: Pixels) -> Box:
+    return Box(0, 0, grey.shape[1], grey.shape[0])
+
+
+def _overlap(cross: Cross, better: Cross) -> bool:
+    """Check whether a cross is part of a better one, or of the digit beside it."""
+    reach = 0.6 * better.arm if cross.clear and cross.arm > 0.7 * better.arm else 2.2 * better.arm
+    return max(abs(cross.x - better.x), abs(cross.y - better.y)) <= reach
+
+
+def _near_upright_strokes(grey: Pixels) -> Mask:
+    sides = cv2.dilate(grey, np.array([[1, 0, 0, 0, 0, 0, 1]], np.uint8))
+    ridge = cv2.erode(cv2.subtract(grey, sides), np.ones((3, 1), np.uint8))
+    return grown((ridge >= MIN_CONTRAST) & (grey >= MIN_LEVEL), 13, 1)
 
 
 @compiled
 def _fit_arms(
-    grey: Pixels, rows: np.ndarray, columns: np.ndarray, arms: np.ndarray, scales: np.ndarray, least: int
+    grey: Pixels, rows: np.ndarray, columns: np.ndarray, arms: np.ndarray, scales: np.ndarray
 ) -> np.ndarray:
     """For each point: the contrast of the faintest arm of the best cross there, its shape and its scale."""
     height, width = grey.shape
     fits = np.zeros((len(rows), 3), np.int32)
 
+    def mirrored(index: int, size: int) -> int:
+        return abs(size - 1 - abs(size - 1 - index)) % size if index < 0 or index >= size else index
+
     def level(x: int, y: int) -> int:
-        return int(grey[min(max(y, 0), height - 1), min(max(x, 0), width - 1)])
+        return np.int64(grey[mirrored(y, height), mirrored(x, width)])
 
     for point in range(len(rows)):
         for shape in range(len(arms)):
@@ -117,74 +116,94 @@ def _fit_arms(
                     x, y = columns[point], rows[point]
                     if not (0 <= x + last * dx < width and 0 <= y + last * dy < height):
                         continue  # The pane's edge cuts this arm off.
-                    total, dimmest = 0, 255
+                    if level(x + first * dx, y + first * dy) < MIN_LEVEL:
+                        faintest = 0
+                        break
+                    one_side, other_side, dimmest = 0, 0, 255
                     for step in range(first, last + 1):
                         x, y = columns[point] + step * dx, rows[point] + step * dy
                         dimmest = min(dimmest, level(x, y))
-                        total += level(x - across, y - down) + level(x + across, y + down)
-                    faintest, seen = min(faintest, dimmest - total // (2 * (last - first + 1))), seen + 1
-                    if faintest < least:
+                        one_side += level(x - across, y - down)
+                        other_side += level(x + across, y + down)
+                    contrast = dimmest - (one_side + other_side) // (2 * (last - first + 1))
+                    faintest = min(faintest, contrast if dy else contrast + LEVEL_ARM_ALLOWANCE)
+                    seen += 1
+                    if faintest < MIN_CONTRAST:
                         break
-                if seen >= 3 - shape and faintest >= least and faintest > fits[point, 0]:
+                if seen >= 3 - shape and faintest >= MIN_CONTRAST and faintest > fits[point, 0]:
                     fits[point, 0], fits[point, 1], fits[point, 2] = faintest, shape, scale
     return fits
 
 
-def _measure(grey: Pixels, x: int, y: int, shape: int, scale: int) -> Cross | None:
-    """Return the cross at its exact centre, or None if its arms are not those of a caliper."""
-    first, last = SCALES[scale].tolist()
-    arm, level, one, other = _trace_arms(grey, x, y, ARMS[shape], first, last)
-    if not arm:
-        return None
-    right, down = ((one + other) / 2, (other - one) / 2) if shape else (one, other)
-    window = Box(x, y, x + 1, y + 1).grown(int(arm) + 2) & Box(0, 0, *grey.shape[::-1])
-    relief = ridges(grey[window.slices], 2 * first + 3, 2 * first + 3)
-    fit = _correlation(relief, x + right - window.left, y + down - window.top, bool(shape), arm)
-    return Cross(x + right, y + down, bool(shape), arm, level, fit)
-
-
 @compiled
-def _trace_arms(
-    grey: Pixels, x: int, y: int, arms: np.ndarray, first: int, last: int
-) -> tuple[float, float, float, float]:
-    """The arms' length (0 if they differ), their grey level, and how far aside each stroke's middle is."""
+def _trace_arms(grey: Pixels, peaks: np.ndarray, shapes: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """For each peak: the arms' length, their least contrast with either side, and how far aside each stroke's middle is.
+
+    The length is 0 where the arms differ, and next to a better peak.
+    """
     height, width = grey.shape
-    lengths, levels = np.full(4, np.inf), np.full(4, np.nan)
-    weights, moments = np.full(2, 1e-9), np.zeros(2)
-    for arm in range(4):
-        dx, dy, across, down = arms[arm]
-        if not (0 <= x + last * dx < width and 0 <= y + last * dy < height):
+    traced = np.zeros((len(peaks), 4))
+    taken = np.zeros(grey.shape, np.bool_)
+    for peak in range(len(peaks)):
+        x, y, _, shape, scale = peaks[peak]
+        if taken[y, x]:
             continue
-        profile = np.zeros(2 * first + 1)
-        for offset in range(-first, first + 1):
-            for step in range(first, last + 1):
-                row = min(max(y + step * dy + offset * down, 0), height - 1)
-                column = min(max(x + step * dx + offset * across, 0), width - 1)
-                profile[offset + first] += grey[row, column] / (last - first + 1)
-        for offset in range(-first, first + 1):
-            ink = max(profile[offset + first] - max(profile[0], profile[-1]), 0)
-            weights[arm // 2] += ink
-            moments[arm // 2] += ink * offset
-        levels[arm] = profile[first]
-        half = (profile[first] + min(profile[0], profile[-1])) / 2
-        for step in range(last + 1, MAX_ARM + 2):
-            if not (0 <= x + step * dx < width and 0 <= y + step * dy < height):
-                lengths[arm] = MAX_ARM + 1
-                break
-            if grey[y + step * dy, x + step * dx] < half:
-                lengths[arm] = step - 1
-                break
-    # A digit, a dotted line or bright tissue may lengthen an arm.
-    shortest, second = np.sort(lengths)[:2]
-    # A ruler that crosses a bright interface is long both upwards and downwards.
-    even = second <= MAX_ARM and max(second, lengths[2:].min()) - shortest <= 1 + 0.35 * shortest
-    one_ink = np.nanmin(levels) >= 0.65 * np.nanmax(levels)
-    length = (shortest + second) / 2 if even and one_ink else 0.0
-    return length, float(np.nanmean(levels)), moments[0] / weights[0], moments[1] / weights[1]
+        first, last = scales[scale]
+        lengths, levels, faintest = np.full(4, np.inf), np.full(4, np.nan), 255.0
+        weights, moments = np.full(2, 1e-9), np.zeros(2)
+        for arm in range(4):
+            dx, dy, across, down = shapes[shape, arm]
+            if not (0 <= x + last * dx < width and 0 <= y + last * dy < height):
+                continue
+            profile = np.zeros(2 * first + 1)
+            for offset in range(-first, first + 1):
+                for step in range(first, last + 1):
+                    row, column = y + step * dy + offset * down, x + step * dx + offset * across
+                    if not (0 <= row < height and 0 <= column < width):
+                        row, column = y + step * dy - offset * down, x + step * dx - offset * across
+                    profile[offset + first] += grey[row % height, column % width] / (last - first + 1)
+            dark, bright = min(profile[0], profile[-1]), max(profile[0], profile[-1])
+            levels[arm], faintest = profile[first], min(faintest, profile[first] - bright)
+            for offset in range(-first, first + 1):
+                ink = max(profile[offset + first] - bright, 0)
+                weights[arm // 2] += ink
+                moments[arm // 2] += ink * offset
+            for step in range(last + 1, MAX_ARM + 2 if levels[arm] - dark >= MIN_CONTRAST else 0):
+                if not (0 <= x + step * dx < width and 0 <= y + step * dy < height):
+                    break
+                if grey[y + step * dy, x + step * dx] < (levels[arm] + (dark + bright) / 2) / 2:
+                    lengths[arm] = step - 1
+                    break
+        # A digit, a dotted line or bright tissue may lengthen an arm. A ruler is long upwards and downwards.
+        shortest, second = np.sort(lengths)[:2]
+        even = second <= MAX_ARM and max(second, lengths[:2].min()) - shortest <= 1 + 0.35 * shortest
+        # A small 4 is long upwards and to the left.
+        letter = shortest < 5 and min(lengths[1], lengths[3]) >= shortest + 2 and lengths[1] < np.inf and not shape
+        if even and not letter and np.nanmin(levels) >= 0.65 * np.nanmax(levels):
+            traced[peak] = (shortest + second) / 2, faintest, moments[0] / weights[0], moments[1] / weights[1]
+            taken[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3] = True
+    return traced
+
+
+def _measure(grey: Pixels, peak: list[int], traced: list[float]) -> Cross | None:
+    (x, y, _, shape, scale), (arm, faintest, one, other) = peak, traced
+    right, down = ((one + other) / 2, (other - one) / 2) if shape else (one, other)
+    window = Box(x, y, x + 1, y + 1).grown(int(arm) + 2) & _bounds(grey)
+    side = 2 * SCALES[scale, 0] + 3
+    relief = ridges(grey[window.slices], side, side)
+    middle = x + right - window.left, y + down - window.top
+    fit = _correlation(relief, *middle, arm, not shape, bool(shape))
+    if MIN_FIT <= fit < MIN_CUT_FIT and (asterisk := _correlation(relief, *middle, arm, True, True)) >= MIN_CUT_FIT + 0.05:
+        fit, shape = asterisk, 0
+    clear = fit >= MIN_CLEAR_FIT and faintest >= MIN_CLEAR_CONTRAST
+    cut_off = min(window.width, window.height) < 2 * int(arm) + 1
+    if cut_off and not (fit >= MIN_CUT_FIT and faintest >= 2 * MIN_CLEAR_CONTRAST):
+        return None
+    return Cross(x + right, y + down, bool(shape), arm, fit, clear) if fit >= MIN_FIT else None
 
 
 @compiled
-def _correlation(relief: Pixels, x: float, y: float, diagonal: bool, arm: float) -> float:
+def _correlation(relief: Pixels, x: float, y: float, arm: float, upright: bool, diagonal: bool) -> float:
     """The best correlation with a cross of any stroke width, leaving out one corner for a digit."""
     best = 0.0
     for half_width in (0.6, 1.1, 1.8, 2.6):
@@ -194,7 +213,9 @@ def _correlation(relief: Pixels, x: float, y: float, diagonal: bool, arm: float)
         for row in range(relief.shape[0]):
             for column in range(relief.shape[1]):
                 right, down = abs(column - x), abs(row - y)
-                aside = abs(right - down) / 1.414 if diagonal else min(right, down)
+                if max(right, down) < 0.3 * arm + 0.3:
+                    continue  # The middle may be hollow, or hold a dot.
+                aside = min(min(right, down) if upright else arm, abs(right - down) / 1.414 if diagonal else arm)
                 ideal = min(max(half_width + 0.5 - aside, 0), 1) * min(max(arm + 1 - max(right, down), 0), 1)
                 part, seen = 4 if ideal else 2 * (row > y) + (column > x), float(relief[row, column])
                 for index, term in enumerate((1.0, ideal, seen, ideal * ideal, seen * seen, ideal * seen)):
