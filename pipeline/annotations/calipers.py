@@ -84,7 +84,9 @@ def _crosses(choice: Choice) -> set[Cross]:
 
 def _dotted(grey: Pixels, options: list[Ends]) -> list[Choice]:
     """The pairs that a dotted line joins. The longest are first, as two lines that meet look like a cross."""
-    joined = [(a, b) for a, b in options if _dot_contrast(grey, a.x, a.y, b.x, b.y, a.arm + 2) >= MIN_DOT_CONTRAST]
+    joined = [
+        (a, b) for a, b in options if _dot_contrast(grey, a.x, a.y, b.x, b.y, a.arm + 2) >= MIN_DOT_CONTRAST
+    ]
     return [(ends,) for ends in sorted(joined, key=lambda ends: (not ends[1].clear, -_pair(ends).length))]
 
 

@@ -72,7 +72,11 @@ def find_crosses(grey: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list[
         if not any(_overlap(cross, other) for other in crosses):
             crosses.append(cross)
     clear = [cross for cross in crosses if cross.clear]
-    return [cross for cross in crosses if any(one.same_size(cross) for one in clear) or (clear and cross.fit >= MIN_CLEAR_FIT)]
+    return [
+        cross
+        for cross in crosses
+        if any(one.same_size(cross) for one in clear) or (clear and cross.fit >= MIN_CLEAR_FIT)
+    ]
 
 
 def _bounds(grey: Pixels) -> Box:
@@ -178,7 +182,9 @@ def _trace_arms(grey: Pixels, peaks: np.ndarray, shapes: np.ndarray, scales: np.
         shortest, second = np.sort(lengths)[:2]
         even = second <= MAX_ARM and max(second, lengths[:2].min()) - shortest <= 1 + 0.35 * shortest
         # A small 4 is long upwards and to the left.
-        letter = shortest < 5 and min(lengths[1], lengths[3]) >= shortest + 2 and lengths[1] < np.inf and not shape
+        letter = (
+            shortest < 5 and min(lengths[1], lengths[3]) >= shortest + 2 and lengths[1] < np.inf and not shape
+        )
         if even and not letter and np.nanmin(levels) >= 0.65 * np.nanmax(levels):
             traced[peak] = (shortest + second) / 2, faintest, moments[0] / weights[0], moments[1] / weights[1]
             taken[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3] = True
@@ -193,7 +199,10 @@ def _measure(grey: Pixels, peak: list[int], traced: list[float]) -> Cross | None
     relief = ridges(grey[window.slices], side, side)
     middle = x + right - window.left, y + down - window.top
     fit = _correlation(relief, *middle, arm, not shape, bool(shape))
-    if MIN_FIT <= fit < MIN_CUT_FIT and (asterisk := _correlation(relief, *middle, arm, True, True)) >= MIN_CUT_FIT + 0.05:
+    if (
+        MIN_FIT <= fit < MIN_CUT_FIT
+        and (asterisk := _correlation(relief, *middle, arm, True, True)) >= MIN_CUT_FIT + 0.05
+    ):
         fit, shape = asterisk, 0
     clear = fit >= MIN_CLEAR_FIT and faintest >= MIN_CLEAR_CONTRAST
     cut_off = min(window.width, window.height) < 2 * int(arm) + 1
@@ -215,7 +224,9 @@ def _correlation(relief: Pixels, x: float, y: float, arm: float, upright: bool, 
                 right, down = abs(column - x), abs(row - y)
                 if max(right, down) < 0.3 * arm + 0.3:
                     continue  # The middle may be hollow, or hold a dot.
-                aside = min(min(right, down) if upright else arm, abs(right - down) / 1.414 if diagonal else arm)
+                aside = min(
+                    min(right, down) if upright else arm, abs(right - down) / 1.414 if diagonal else arm
+                )
                 ideal = min(max(half_width + 0.5 - aside, 0), 1) * min(max(arm + 1 - max(right, down), 0), 1)
                 part, seen = 4 if ideal else 2 * (row > y) + (column > x), float(relief[row, column])
                 for index, term in enumerate((1.0, ideal, seen, ideal * ideal, seen * seen, ideal * seen)):

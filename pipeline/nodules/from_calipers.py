@@ -1,6 +1,8 @@
 """Matches calipers to the network's outlines, and outlines what they measure where it has none."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import cv2
@@ -10,15 +12,25 @@ from pipeline.annotations.calipers import CaliperPair
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.overlap import fill_outlines
 from pipeline.nodules.segmentation import ViewMaps, at_view_size, boundary
+from pipeline.views.box import Box
 from pipeline.views.view import View
 
 Group: TypeAlias = Sequence[CaliperPair]
 
-MAX_GAP = 0.25
-"""The mean distance from the calipers to an outline that they measure, as a share of their length."""
-MIN_GAP_PIXELS = 3
+MAX_GAP = 0.12
+"""The mean distance from the calipers to an outline that they measure, as a share of their length.
+
+On TN5000, an outline through the calipers fits the reader's box better than one that is further away.
+"""
+SLACK_PIXELS = 3
+MIN_EXTENT, MAX_EXTENT = 0.65, 1.6
+"""An outline's extent along the calipers that measure it, as a share of their length."""
 BREADTH = 0.75
 """A nodule's usual extent across a lone pair of calipers, as a share of the pair's length."""
+MIN_LOBE_MM = 12
+"""Shorter calipers round one of the network's outlines measure that nodule, and not its lobe."""
+USUAL_VIEW_WIDTH_MM = 40
+MIN_SHARE_INSIDE = 0.5
 POINTS_PER_ARC = 16
 
 
@@ -32,16 +44,27 @@ def apply_calipers(
     """Return a view's candidates from left to right, each with the index of the group that measures it.
 
     Every group gets one candidate, so the caller leaves out those that measure a lobe or the isthmus.
+    Where the network outlined only the core of a small nodule, the calipers' outline replaces it and
+    takes its confidence. Any other outline of another size is kept as well, so that no nodule is lost.
     """
     free = list(candidates)
-    measured: dict[int, Candidate] = {}
+    results: list[tuple[Candidate, int | None]] = []
+    unmatched = []
     for index, group in enumerate(groups):
-        match = measured_candidate(group, free)
-        measured[index] = match or outline_from_calipers(view, group, maps, pixel_aspect)
-        free = [candidate for candidate in free if candidate is not match]
-    results: list[tuple[Candidate, int | None]] = [(found, index) for index, found in measured.items()]
+        if match := measured_candidate(group, free):
+            results.append((match, index))
+            free = [candidate for candidate in free if candidate is not match]
+        else:
+            unmatched.append(index)
+    for index in unmatched:
+        drawn = outline_from_calipers(view, groups[index], _without(candidates, maps), pixel_aspect)
+        if _is_smaller_than_a_lobe(groups[index], view):
+            cores = [candidate for candidate in free if _lies_inside(candidate, drawn)]
+            drawn = replace(drawn, confidence=max(one.confidence for one in (drawn, *cores)))
+            free = [candidate for candidate in free if not _lies_inside(candidate, drawn)]
+        results.append((drawn, index))
     results += [(candidate, None) for candidate in free]
-    return sorted(results, key=lambda result: int(boundary(result[0])[:, 0].min()))
+    return sorted(results, key=lambda result: Box.of_mask(result[0].mask).left)
 
 
 def measured_candidate(group: Group, candidates: Sequence[Candidate]) -> Candidate | None:
@@ -51,7 +74,10 @@ def measured_candidate(group: Group, candidates: Sequence[Candidate]) -> Candida
 
 
 def outline_from_calipers(view: View, group: Group, maps: ViewMaps | None, pixel_aspect: float) -> Candidate:
-    """Draw a smooth outline through the calipers. Its confidence is the network's support for it."""
+    """Draw a smooth outline through the calipers.
+
+    Its confidence is the view's `presence` times the mean probability inside it.
+    """
     mask = fill_outlines([np.rint(_curve(group, pixel_aspect)).tolist()], *view.pixels.shape)
     if maps is None:
         return Candidate(view, mask, pixel_aspect, 0.0, from_calipers=True)
@@ -61,9 +87,31 @@ def outline_from_calipers(view: View, group: Group, maps: ViewMaps | None, pixel
 
 
 def _gap(group: Group, candidate: Candidate) -> float:
-    outline = boundary(candidate)
+    """The calipers' mean distance from the boundary over their length. Infinite if it has another size."""
+    outline, longest = boundary(candidate), max(group, key=lambda pair: pair.length)
+    extent = np.ptp(outline @ np.subtract(longest.end, longest.start)) / longest.length
+    if not MIN_EXTENT * longest.length - SLACK_PIXELS <= extent <= MAX_EXTENT * longest.length + SLACK_PIXELS:
+        return math.inf
     gaps = [abs(cv2.pointPolygonTest(outline, end, True)) for pair in group for end in (pair.start, pair.end)]
-    return (float(np.mean(gaps)) - MIN_GAP_PIXELS) / max(pair.length for pair in group)
+    return (float(np.mean(gaps)) - SLACK_PIXELS) / longest.length
+
+
+def _without(candidates: Sequence[Candidate], maps: ViewMaps | None) -> ViewMaps | None:
+    """Erase the network's own outlines from its map, or a nodule would lend support to its lobe."""
+    if maps is None or not candidates:
+        return maps
+    outlined = np.logical_or.reduce([candidate.mask for candidate in candidates]).astype(np.float32)
+    coarse = cv2.resize(outlined, maps.nodule.shape[::-1], interpolation=cv2.INTER_AREA)
+    return replace(maps, nodule=maps.nodule * (coarse == 0))
+
+
+def _is_smaller_than_a_lobe(group: Group, view: View) -> bool:
+    mm_per_pixel = view.scale.mm_across if view.scale else USUAL_VIEW_WIDTH_MM / view.pixels.shape[1]
+    return max(pair.length for pair in group) * mm_per_pixel < MIN_LOBE_MM
+
+
+def _lies_inside(candidate: Candidate, drawn: Candidate) -> bool:
+    return bool(drawn.mask[candidate.mask].mean() >= MIN_SHARE_INSIDE)
 
 
 def _curve(group: Group, pixel_aspect: float) -> np.ndarray:

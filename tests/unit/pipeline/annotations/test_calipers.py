@@ -64,7 +64,10 @@ class Pane:
         found = [(pair.start, pair.end) for pair in self.found(**options)]
         assert len(found) == len(self.drawn)
         for ends in self.drawn:
-            assert min(abs(np.array(pair) - order).max() for pair in found for order in (ends, ends[::-1])) <= within
+            assert (
+                min(abs(np.array(pair) - order).max() for pair in found for order in (ends, ends[::-1]))
+                <= within
+            )
 
 
 @pytest.mark.parametrize("dotted", [False, True])
@@ -92,7 +95,9 @@ def test_hollow_crosses_and_asterisks_are_calipers(symbol, gap):
 @pytest.mark.parametrize("symbol", [PLUS, X], ids=["plus", "x"])
 @pytest.mark.parametrize("margin", [0, 0.004, 0.01])
 def test_calipers_that_the_edge_cuts_off_are_found(symbol, margin):
-    Pane().measure(((margin, 0.4), (1 - margin, 0.45)), symbol=symbol).check(within=1)
+    pane = Pane().measure(((margin, 0.4), (1 - margin, 0.45)), symbol=symbol)
+    pane.write("RT SAG", 20, 400)
+    pane.check(within=1)
 
 
 def test_two_nodules_side_by_side_are_two_groups():
