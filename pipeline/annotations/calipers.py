@@ -50,9 +50,13 @@ def find_calipers(grey: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list
 
     `grey` is the pane before its `marks` were painted over. `ignore` holds the boxes of lines of text.
     """
+    if not marks.any():
+        return []
+    grey = np.ascontiguousarray(grey)
     crosses = find_crosses(grey, marks, ignore)[:MAX_CROSSES]
     options = [(one, other) for one, other in combinations(crosses, 2) if one.diagonal == other.diagonal]
     pairs: list[CaliperPair] = []
+    # Taking one isolated pair may isolate another, so that rule runs twice.
     for rule in (lambda options: _dotted(grey, options), _crossing, _isolated, _isolated):
         for choice in rule(options):
             if all(ends in options for ends in choice):

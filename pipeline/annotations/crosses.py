@@ -6,31 +6,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from pipeline.annotations.arms import ARMS, MIN_CONTRAST, MIN_LEVEL, SCALES, correlation, fit_arms, trace_arms
 from pipeline.core.arrays import Mask, Pixels
-from pipeline.core.compiled import compiled
 from pipeline.views.box import Box
 from pipeline.views.shapes import points
-from pipeline.views.strokes import grown, ridges
+from pipeline.views.strokes import dilated, ridges
 
-ARMS = np.array(
-    [
-        [(0, 1, 1, 0), (0, -1, 1, 0), (1, 0, 0, 1), (-1, 0, 0, 1)],
-        [(1, 1, 1, 0), (-1, -1, 1, 0), (1, -1, 1, 0), (-1, 1, 1, 0)],
-    ]
-)
-"""For a + and an x, and for each arm: a step along it and a step across it, as x and y."""
-SCALES = np.array([(2, 3), (3, 5), (4, 8), (6, 11)])
-"""The first and last step at which an arm is sampled. Its background is sampled `first` pixels aside."""
-MAX_ARM = 18
 MAX_PEAKS = 100
-MIN_LEVEL = 100
-MIN_CONTRAST = 10
-"""Grey levels by which a cross's faintest arm exceeds its background."""
-LEVEL_ARM_ALLOWANCE = 25
-"""Interfaces run from side to side, so the level arms of a + may be this much fainter."""
-MIN_CLEAR_FIT, MIN_FIT = 0.78, 0.5
-MIN_CUT_FIT = 0.82
+MIN_FIT, MIN_CLEAR_FIT = 0.5, 0.78
 MIN_CLEAR_CONTRAST = 18
+MIN_CUT_FIT, MIN_CUT_CONTRAST = 0.82, 36
+"""A cross that the pane's edge cuts off has fewer arms, so those must be clearer."""
+MIN_ASTERISK_FIT = 0.87
 
 
 @dataclass(frozen=True)
@@ -53,24 +40,23 @@ class Cross:
 
 def find_crosses(grey: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list[Cross]:
     """Return the crosses in a pane, the clearest first, apart from those centred in an `ignore` box."""
-    if not marks.any():
-        return []
     # The marks lack the middle of a hollow cross, and whole crosses on bright tissue.
-    where = grown(marks, 5, 5) | _near_upright_strokes(grey)
+    where = dilated(marks, 5, 5) | _near_upright_strokes(grey)
     for box in ignore:
         where[(box & _bounds(grey)).slices] = False
     rows, columns = points(where)
-    fits = _fit_arms(grey, rows, columns, ARMS, SCALES)
+    fits = fit_arms(grey, rows, columns, ARMS, SCALES)
     found = np.flatnonzero(fits[:, 0])
     peaks = np.column_stack([columns[found], rows[found], fits[found]])
     peaks = peaks[np.argsort(-peaks[:, 2], kind="stable")]
-    traced = _trace_arms(grey, peaks, ARMS, SCALES)
+    traced = trace_arms(grey, peaks, ARMS, SCALES)
     kept = np.flatnonzero(traced[:, 0])[:MAX_PEAKS]
     measured = [_measure(grey, peaks[index].tolist(), traced[index].tolist()) for index in kept]
     crosses: list[Cross] = []
     for cross in sorted(filter(None, measured), key=lambda cross: (not cross.clear, -cross.fit)):
         if not any(_overlap(cross, other) for other in crosses):
             crosses.append(cross)
+    # A faint cross counts only beside a clear one.
     clear = [cross for cross in crosses if cross.clear]
     return [
         cross
@@ -90,148 +76,26 @@ def _overlap(cross: Cross, better: Cross) -> bool:
 
 
 def _near_upright_strokes(grey: Pixels) -> Mask:
+    """The pixels that a narrow, upright stroke points at. Echoes are smeared sideways, so there are few."""
     sides = cv2.dilate(grey, np.array([[1, 0, 0, 0, 0, 0, 1]], np.uint8))
     ridge = cv2.erode(cv2.subtract(grey, sides), np.ones((3, 1), np.uint8))
-    return grown((ridge >= MIN_CONTRAST) & (grey >= MIN_LEVEL), 13, 1)
-
-
-@compiled
-def _fit_arms(
-    grey: Pixels, rows: np.ndarray, columns: np.ndarray, arms: np.ndarray, scales: np.ndarray
-) -> np.ndarray:
-    """For each point: the contrast of the faintest arm of the best cross there, its shape and its scale."""
-    height, width = grey.shape
-    fits = np.zeros((len(rows), 3), np.int32)
-
-    def mirrored(index: int, size: int) -> int:
-        return abs(size - 1 - abs(size - 1 - index)) % size if index < 0 or index >= size else index
-
-    def level(x: int, y: int) -> int:
-        return np.int64(grey[mirrored(y, height), mirrored(x, width)])
-
-    for point in range(len(rows)):
-        for shape in range(len(arms)):
-            for scale in range(len(scales)):
-                first, last = scales[scale, 0], scales[scale, 1]
-                faintest, seen = 255, 0
-                for arm in range(4):
-                    dx, dy = arms[shape, arm, 0], arms[shape, arm, 1]
-                    across, down = first * arms[shape, arm, 2], first * arms[shape, arm, 3]
-                    x, y = columns[point], rows[point]
-                    if not (0 <= x + last * dx < width and 0 <= y + last * dy < height):
-                        continue  # The pane's edge cuts this arm off.
-                    if level(x + first * dx, y + first * dy) < MIN_LEVEL:
-                        faintest = 0
-                        break
-                    one_side, other_side, dimmest = 0, 0, 255
-                    for step in range(first, last + 1):
-                        x, y = columns[point] + step * dx, rows[point] + step * dy
-                        dimmest = min(dimmest, level(x, y))
-                        one_side += level(x - across, y - down)
-                        other_side += level(x + across, y + down)
-                    contrast = dimmest - (one_side + other_side) // (2 * (last - first + 1))
-                    faintest = min(faintest, contrast if dy else contrast + LEVEL_ARM_ALLOWANCE)
-                    seen += 1
-                    if faintest < MIN_CONTRAST:
-                        break
-                if seen >= 3 - shape and faintest >= MIN_CONTRAST and faintest > fits[point, 0]:
-                    fits[point, 0], fits[point, 1], fits[point, 2] = faintest, shape, scale
-    return fits
-
-
-@compiled
-def _trace_arms(grey: Pixels, peaks: np.ndarray, shapes: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """For each peak: the arms' length, their least contrast with either side, and how far aside each stroke's middle is.
-
-    The length is 0 where the arms differ, and next to a better peak.
-    """
-    height, width = grey.shape
-    traced = np.zeros((len(peaks), 4))
-    taken = np.zeros(grey.shape, np.bool_)
-    for peak in range(len(peaks)):
-        x, y, _, shape, scale = peaks[peak]
-        if taken[y, x]:
-            continue
-        first, last = scales[scale]
-        lengths, levels, faintest = np.full(4, np.inf), np.full(4, np.nan), 255.0
-        weights, moments = np.full(2, 1e-9), np.zeros(2)
-        for arm in range(4):
-            dx, dy, across, down = shapes[shape, arm]
-            if not (0 <= x + last * dx < width and 0 <= y + last * dy < height):
-                continue
-            profile = np.zeros(2 * first + 1)
-            for offset in range(-first, first + 1):
-                for step in range(first, last + 1):
-                    row, column = y + step * dy + offset * down, x + step * dx + offset * across
-                    if not (0 <= row < height and 0 <= column < width):
-                        row, column = y + step * dy - offset * down, x + step * dx - offset * across
-                    profile[offset + first] += grey[row % height, column % width] / (last - first + 1)
-            dark, bright = min(profile[0], profile[-1]), max(profile[0], profile[-1])
-            levels[arm], faintest = profile[first], min(faintest, profile[first] - bright)
-            for offset in range(-first, first + 1):
-                ink = max(profile[offset + first] - bright, 0)
-                weights[arm // 2] += ink
-                moments[arm // 2] += ink * offset
-            for step in range(last + 1, MAX_ARM + 2 if levels[arm] - dark >= MIN_CONTRAST else 0):
-                if not (0 <= x + step * dx < width and 0 <= y + step * dy < height):
-                    break
-                if grey[y + step * dy, x + step * dx] < (levels[arm] + (dark + bright) / 2) / 2:
-                    lengths[arm] = step - 1
-                    break
-        # A digit, a dotted line or bright tissue may lengthen an arm. A ruler is long upwards and downwards.
-        shortest, second = np.sort(lengths)[:2]
-        even = second <= MAX_ARM and max(second, lengths[:2].min()) - shortest <= 1 + 0.35 * shortest
-        # A small 4 is long upwards and to the left.
-        letter = (
-            shortest < 5 and min(lengths[1], lengths[3]) >= shortest + 2 and lengths[1] < np.inf and not shape
-        )
-        if even and not letter and np.nanmin(levels) >= 0.65 * np.nanmax(levels):
-            traced[peak] = (shortest + second) / 2, faintest, moments[0] / weights[0], moments[1] / weights[1]
-            taken[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3] = True
-    return traced
+    return dilated((ridge >= MIN_CONTRAST) & (grey >= MIN_LEVEL), 13, 1)
 
 
 def _measure(grey: Pixels, peak: list[int], traced: list[float]) -> Cross | None:
-    (x, y, _, shape, scale), (arm, faintest, one, other) = peak, traced
-    right, down = ((one + other) / 2, (other - one) / 2) if shape else (one, other)
+    """Return the cross at its exact centre, or None if it looks too little like one."""
+    (x, y, _, shape, scale), (arm, contrast, one, other) = peak, traced
+    diagonal = bool(shape)
+    right, down = ((one + other) / 2, (other - one) / 2) if diagonal else (one, other)
     window = Box(x, y, x + 1, y + 1).grown(int(arm) + 2) & _bounds(grey)
     side = 2 * SCALES[scale, 0] + 3
     relief = ridges(grey[window.slices], side, side)
     middle = x + right - window.left, y + down - window.top
-    fit = _correlation(relief, *middle, arm, not shape, bool(shape))
-    if (
-        MIN_FIT <= fit < MIN_CUT_FIT
-        and (asterisk := _correlation(relief, *middle, arm, True, True)) >= MIN_CUT_FIT + 0.05
-    ):
-        fit, shape = asterisk, 0
-    clear = fit >= MIN_CLEAR_FIT and faintest >= MIN_CLEAR_CONTRAST
+    fit = correlation(relief, *middle, arm, not diagonal, diagonal)
+    if MIN_FIT <= fit < MIN_ASTERISK_FIT <= (asterisk := correlation(relief, *middle, arm, True, True)):
+        fit, diagonal = asterisk, False
     cut_off = min(window.width, window.height) < 2 * int(arm) + 1
-    if cut_off and not (fit >= MIN_CUT_FIT and faintest >= 2 * MIN_CLEAR_CONTRAST):
+    if fit < MIN_FIT or (cut_off and (fit < MIN_CUT_FIT or contrast < MIN_CUT_CONTRAST)):
         return None
-    return Cross(x + right, y + down, bool(shape), arm, fit, clear) if fit >= MIN_FIT else None
-
-
-@compiled
-def _correlation(relief: Pixels, x: float, y: float, arm: float, upright: bool, diagonal: bool) -> float:
-    """The best correlation with a cross of any stroke width, leaving out one corner for a digit."""
-    best = 0.0
-    for half_width in (0.6, 1.1, 1.8, 2.6):
-        if half_width > 0.4 * arm:
-            break
-        sums = np.zeros((5, 6))
-        for row in range(relief.shape[0]):
-            for column in range(relief.shape[1]):
-                right, down = abs(column - x), abs(row - y)
-                if max(right, down) < 0.3 * arm + 0.3:
-                    continue  # The middle may be hollow, or hold a dot.
-                aside = min(
-                    min(right, down) if upright else arm, abs(right - down) / 1.414 if diagonal else arm
-                )
-                ideal = min(max(half_width + 0.5 - aside, 0), 1) * min(max(arm + 1 - max(right, down), 0), 1)
-                part, seen = 4 if ideal else 2 * (row > y) + (column > x), float(relief[row, column])
-                for index, term in enumerate((1.0, ideal, seen, ideal * ideal, seen * seen, ideal * seen)):
-                    sums[part, index] += term
-        for corner in range(4):
-            count, a, b, aa, bb, ab = sums.sum(axis=0) - sums[corner]
-            best = max(best, (count * ab - a * b) / np.sqrt((count * aa - a * a) * (count * bb - b * b) + 1))
-    return best
+    clear = fit >= MIN_CLEAR_FIT and contrast >= MIN_CLEAR_CONTRAST
+    return Cross(x + right, y + down, diagonal, arm, fit, clear)
