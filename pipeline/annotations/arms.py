@@ -67,12 +67,12 @@ def fit_arms(
 
 @compiled
 def trace_arms(grey: Pixels, peaks: np.ndarray, shapes: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """For each peak: arm length, least contrast with either side, and how far aside each stroke's middle is.
+    """For each peak: arm length, grey level, least contrast, and how far aside each stroke's middle is.
 
     A peak is x, y and a row of `fit_arms`. The length is 0 where the arms differ, or beside an earlier peak.
     """
     height, width = grey.shape
-    traced = np.zeros((len(peaks), 4))
+    traced = np.zeros((len(peaks), 5))
     taken = np.zeros(grey.shape, np.bool_)
     for peak in range(len(peaks)):
         x, y, _, shape, scale = peaks[peak]
@@ -112,7 +112,8 @@ def trace_arms(grey: Pixels, peaks: np.ndarray, shapes: np.ndarray, scales: np.n
             shortest < 5 and min(lengths[1], lengths[3]) >= shortest + 2 and lengths[1] < np.inf and not shape
         )
         if even and not letter and np.nanmin(levels) >= 0.65 * np.nanmax(levels):
-            traced[peak] = (shortest + second) / 2, faintest, moments[0] / weights[0], moments[1] / weights[1]
+            one, other = moments / weights
+            traced[peak] = (shortest + second) / 2, np.nanmedian(levels), faintest, one, other
             taken[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3] = True
     return traced
 
@@ -121,7 +122,7 @@ def trace_arms(grey: Pixels, peaks: np.ndarray, shapes: np.ndarray, scales: np.n
 def correlation(relief: Pixels, x: float, y: float, arm: float, upright: bool, diagonal: bool) -> float:
     """The best correlation with a cross of any stroke width, leaving out one corner for a digit."""
     best = 0.0
-    for half_width in (0.6, 1.1, 1.8, 2.6):
+    for half_width in (0.25, 0.7, 1.2, 1.8, 2.6):
         if half_width > 0.4 * arm:
             break
         sums = np.zeros((5, 6))

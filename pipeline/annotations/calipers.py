@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import TypeAlias
 
+import cv2
 import numpy as np
 
-from pipeline.annotations.crosses import Cross, find_crosses
+from pipeline.annotations.crosses import MIN_CLEAR_FIT, Cross, find_crosses
 from pipeline.core.arrays import Mask, Pixels
 from pipeline.core.compiled import compiled
 from pipeline.views.box import Box
@@ -19,6 +20,7 @@ Choice: TypeAlias = tuple[Ends, ...]
 """Pairs that are taken together or not at all."""
 
 MAX_CROSSES = 14
+MAX_SHRUNK_ARMS = 6
 MIN_DOT_CONTRAST = 12
 MIN_SINE = 0.6
 """Two diameters of one structure meet at 37 degrees or more."""
@@ -45,14 +47,16 @@ class CaliperPair:
         return math.dist(self.start, self.end)
 
 
-def find_calipers(grey: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list[CaliperPair]:
+def find_calipers(pixels: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list[CaliperPair]:
     """Return the pairs of calipers in a pane, from left to right. A doubtful pair is left out.
 
-    `grey` is the pane before its `marks` were painted over. `ignore` holds the boxes of lines of text.
+    `pixels` is the pane, grey or RGB, before its `marks` were painted over. `ignore` holds the boxes of
+    lines of text.
     """
     if not marks.any():
         return []
-    grey = np.ascontiguousarray(grey)
+    # In luma, a green or cyan caliper is no brighter than tissue.
+    grey = np.ascontiguousarray(pixels) if pixels.ndim == 2 else np.maximum.reduce(cv2.split(pixels))
     crosses = find_crosses(grey, marks, ignore)[:MAX_CROSSES]
     options = [(one, other) for one, other in combinations(crosses, 2) if one.diagonal == other.diagonal]
     pairs: list[CaliperPair] = []
@@ -164,5 +168,6 @@ def _isolated(options: list[Ends]) -> list[Choice]:
 
 def _may_stand_alone(clearer: Cross, other: Cross) -> bool:
     if not clearer.same_size(other):  # GE shrinks the fixed end of a short measurement.
-        return other.fit >= MIN_CERTAIN_FIT
+        short = _pair((clearer, other)).length <= MAX_SHRUNK_ARMS * clearer.arm
+        return clearer.clear and other.fit >= (MIN_CLEAR_FIT if short else MIN_CERTAIN_FIT)
     return other.clear or (clearer.clear and clearer.fit >= MIN_CERTAIN_FIT and other.fit >= MIN_PARTNER_FIT)

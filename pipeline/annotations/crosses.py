@@ -13,6 +13,7 @@ from pipeline.views.shapes import points
 from pipeline.views.strokes import dilated, ridges
 
 MAX_PEAKS = 100
+LEVEL_TOLERANCE = 30
 MIN_FIT, MIN_CLEAR_FIT = 0.5, 0.78
 MIN_CLEAR_CONTRAST = 18
 MIN_CUT_FIT, MIN_CUT_CONTRAST = 0.82, 36
@@ -84,18 +85,22 @@ def _near_upright_strokes(grey: Pixels) -> Mask:
 
 def _measure(grey: Pixels, peak: list[int], traced: list[float]) -> Cross | None:
     """Return the cross at its exact centre, or None if it looks too little like one."""
-    (x, y, _, shape, scale), (arm, contrast, one, other) = peak, traced
+    (x, y, _, shape, scale), (arm, level, contrast, one, other) = peak, traced
     diagonal = bool(shape)
     right, down = ((one + other) / 2, (other - one) / 2) if diagonal else (one, other)
-    window = Box(x, y, x + 1, y + 1).grown(int(arm) + 2) & _bounds(grey)
+    whole = Box(x, y, x + 1, y + 1).grown(int(arm) + 2)
+    window = whole & _bounds(grey)
     side = 2 * SCALES[scale, 0] + 3
     relief = ridges(grey[window.slices], side, side)
     middle = x + right - window.left, y + down - window.top
     fit = correlation(relief, *middle, arm, not diagonal, diagonal)
     if MIN_FIT <= fit < MIN_ASTERISK_FIT <= (asterisk := correlation(relief, *middle, arm, True, True)):
         fit, diagonal = asterisk, False
-    cut_off = min(window.width, window.height) < 2 * int(arm) + 1
-    if fit < MIN_FIT or (cut_off and (fit < MIN_CUT_FIT or contrast < MIN_CUT_CONTRAST)):
+    if fit < MIN_ASTERISK_FIT and contrast >= MIN_CONTRAST:
+        # Speckle can be as sharp as ink, but little of it has the ink's own grey level.
+        likeness = (LEVEL_TOLERANCE - abs(grey[window.slices] - level)).clip(0).astype(np.uint8)
+        fit = max(fit, correlation(likeness, *middle, arm, not diagonal, diagonal))
+    if fit < MIN_FIT or (window != whole and (fit < MIN_CUT_FIT or contrast < MIN_CUT_CONTRAST)):
         return None
     clear = fit >= MIN_CLEAR_FIT and contrast >= MIN_CLEAR_CONTRAST
     return Cross(x + right, y + down, diagonal, arm, fit, clear)

@@ -58,7 +58,7 @@ class Pane:
     def found(self, quality=None, ignore=()):
         pixels = jpeg(self.pixels, quality) if quality else self.pixels
         luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        return find_calipers(luma, find_marks(luma, Colours.of(pixels, luma).coloured), ignore)
+        return find_calipers(pixels, find_marks(luma, Colours.of(pixels, luma).coloured), ignore)
 
     def check(self, within=0.6, **options):
         found = [(pair.start, pair.end) for pair in self.found(**options)]
@@ -146,3 +146,15 @@ def test_pairs_are_grouped_if_they_cross_or_meet():
     touching, apart = CaliperPair((70, 52), (70, 90)), CaliperPair((200, 20), (200, 80))
     assert group_calipers([apart, touching, depth, length]) == [(length, depth, touching), (apart,)]
     assert group_calipers([]) == []
+
+
+def test_green_calipers_are_found_on_tissue_of_their_own_luma():
+    pane = Pane(colour=GREEN)
+    pane.pixels = cv2.convertScaleAbs(pane.pixels, alpha=0.4, beta=115)
+    pane.measure(*NODULE).check()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 40), (40, 3), (30, 30)])
+def test_noise_in_a_tiny_pane_gives_no_pair(shape):
+    grey = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    assert find_calipers(grey, np.ones(shape, bool)) == []
