@@ -1,0 +1,142 @@
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from pipeline.annotations.reader import ScreenReader
+from pipeline.annotations.recogniser import Recogniser
+from pipeline.annotations.result_box import printed_values, split_result_lines
+from pipeline.annotations.text_graph import text_graph
+from pipeline.annotations.text_lines import find_text_lines
+from pipeline.annotations.vocabulary import load_vocabulary
+from pipeline.backends.cpu import CpuBackend
+from pipeline.core.annotations import Label
+from pipeline.core.errors import BackendError
+from pipeline.core.findings import ScaleSource
+from pipeline.dicom.header import Header
+from pipeline.dicom.image import open_image
+from pipeline.phantoms.tissue import random_scan
+from pipeline.views.extract import views_of
+from pipeline.views.view import Scale
+
+HEADER = Header("1", "2")
+ACROSS, DOWN = ((300, 250), (450, 250)), ((375, 205), (375, 295))
+"""15 mm and 9 mm."""
+
+
+@cache
+def backend_for(graph):
+    return CpuBackend({graph: text_graph(graph)}, threads=1)
+
+
+@cache
+def tissue():
+    return random_scan(3, 400, 500, nodules=0).pixels
+
+
+def screen(*lines, calipers=(ACROSS, DOWN), caption="LT MID SAG #3"):
+    frame = np.zeros((600, 800), np.uint8)
+    frame[100:500, 150:650] = tissue()
+    rows = [("WRIGHT, LEE", (20, 25)), (caption, (200, 470))]
+    rows += [(text, (20, 530 + 22 * row)) for row, text in enumerate(lines)]
+    for text, corner in rows:
+        cv2.putText(frame, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,), 1, cv2.LINE_AA)
+    for end in (end for pair in calipers for end in pair):
+        cv2.drawMarker(frame, end, (255,), cv2.MARKER_CROSS, 12)
+    return frame
+
+
+def read(frame, mm_per_pixel=0.1, reader=None):
+    (view,) = views_of(frame, HEADER)
+    view = replace(view, scale=mm_per_pixel and Scale(mm_per_pixel, mm_per_pixel, ScaleSource.REGION))
+    (annotations,) = (reader or ScreenReader(Recogniser(backend_for), load_vocabulary())).read(
+        frame, [view], HEADER
+    )
+    return annotations
+
+
+def distances(annotations):
+    (structure,) = annotations.measured
+    return [(d.mm, d.origin, d.axis, d.unchecked, d.printed_mm) for d in structure.distances]
+
+
+CHECKED = [(15.1, "screen", None, False, None), (8.9, "screen", "depth", False, None)]
+
+
+def test_a_caption_on_tissue_and_values_that_the_calipers_confirm():
+    found = read(screen("+ Dist 0.89 cm", "+ Dist 1.51 cm", "4.0 cm"))
+    assert found.caption == Label("left", "mid", "longitudinal", "nodule", 3)
+    assert distances(found) == CHECKED
+    assert found.scale is None
+
+
+def test_a_value_that_the_calipers_contradict_is_not_taken():
+    assert distances(read(screen("D1=19.1 mm", "D2=8.9 mm")))[0] == (15.0, "calipers", None, False, 19.1)
+
+
+@pytest.mark.parametrize("mm_per_pixel", [None, 0.14])
+def test_two_values_give_the_scale_where_it_is_missing_or_stale(mm_per_pixel):
+    found = read(screen("D1=15.1 mm", "D2=8.9 mm"), mm_per_pixel)
+    assert distances(found) == CHECKED
+    assert found.scale.mm_across == pytest.approx(0.1, rel=0.01)
+
+
+def test_rule_4_values_that_fit_no_common_scale_give_none_and_are_marked():
+    found = read(screen("D1=19.1 mm", "D2=6.9 mm"), None)
+    assert found.scale is None
+    assert [unchecked for *_, unchecked, _ in distances(found)] == [True, True]
+
+
+def test_rule_4_a_value_that_lost_its_decimal_point_gives_no_scale():
+    assert read(screen("Dist 151.0 mm", calipers=[ACROSS]), None).scale is None
+
+
+def test_rule_4_calipers_with_neither_scale_nor_value_give_no_millimetres():
+    assert distances(read(screen(), None)) == []
+
+
+def test_a_line_that_repeats_is_read_once():
+    runs = []
+
+    class Counting:
+        def run(self, graph, inputs):
+            runs.append(graph)
+            return backend_for(graph).run(graph, inputs)
+
+    reader = ScreenReader(Recogniser(lambda _: Counting()), load_vocabulary())
+    read(screen("D1=15.1 mm"), reader=reader)
+    first = len(runs)
+    read(screen("D1=15.1 mm"), reader=reader)
+    assert len(runs) == first > 0
+
+
+def test_a_backend_that_misreads_is_refused():
+    class Blind:
+        description = "a broken backend"
+
+        def run(self, graph, inputs):
+            return backend_for(graph).run(graph, {"lines": inputs["lines"][..., ::-1].copy()})
+
+    with pytest.raises(BackendError, match="misreads"):
+        read(screen(), reader=ScreenReader(Recogniser(lambda _: Blind()), load_vocabulary()))
+
+
+@pytest.mark.parametrize(
+    ("name", "mm"),
+    [
+        ("mindray_dc30_ybrfull_rle_planar1", [7.6, 9.0, 13.3]),
+        ("philips_cx50_palette", [10.6]),
+        ("philips_iu22_mono2_jpegls_badtag", [14.3]),
+        ("acuson_THYROID_ybrfull_rle", []),
+    ],
+)
+def test_real_scanners_result_boxes(shared_data, name, mm):
+    with open_image(shared_data / "dicom" / "us" / f"{name}.dcm", eligible_only=False) as image:
+        (frame,) = image.frames([0])
+    grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    recogniser = Recogniser(backend_for)
+    lines = [recogniser.read(line) for line in find_text_lines(grey, [])]
+    values = printed_values(split_result_lines(lines)[0], load_vocabulary())
+    assert [value.mm for value in values if value.is_measurement] == mm
