@@ -14,7 +14,7 @@ Part = TypeVar("Part")
 
 MAX_NUMBER = 20
 _ROMAN = {"I": "1", "II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6", "VII": "7"}
-_NECK_LEVEL = re.compile(r"(VII|VI|IV|V|III|II|I|[1-7]) ?([AB])?\b(?: (VII|VI|IV|V|III|II|[2-7])\b)?")
+_NECK_LEVEL = re.compile(r"(VII|VI|IV|V|III|II|I|[1-7])(?: ?([AB]))?\b(?: (VII|VI|IV|V|III|II|[2-7])\b)?")
 _STRUCTURES_BY_PRECEDENCE = (
     (Meaning.LYMPH_NODE, Structure.LYMPH_NODE),
     (Meaning.THYROID_BED, Structure.THYROID_BED),

@@ -1,71 +1,92 @@
-"""Tells calipers on a lobe or the isthmus from calipers on a nodule, where no name says which they are."""
+"""Tells calipers on a lobe or the isthmus from calipers on a nodule, where no name says which they are.
+
+Other measurements can show that one is too small for its lobe, and so is a nodule. They never turn a nodule
+into a lobe, because adding healthy images must not remove a nodule.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pipeline.core.anatomy import Axis, Plane, Side, Structure
-from pipeline.core.annotations import Distance, Label, Measurement
-from pipeline.core.findings import MIN_CONFIDENT
+from pipeline.core.anatomy import HORIZONTAL_AXIS, Axis, Plane, Side, Structure
+from pipeline.core.annotations import Label, Measurement
+from pipeline.core.findings import MIN_CONFIDENT, Detection
 from pipeline.study.result import RecordedMeasurement
-from pipeline.study.tracks import Track, tracks_in
+from pipeline.study.tracks import Track
 
-MIN_LOBE_LENGTH_MM = 28.0
-MIN_LOBE_WIDTH_MM = 7.0
+MIN_LOBE_MM = {Axis.LENGTH: 28.0, Axis.WIDTH: 7.0, Axis.DEPTH: 6.0}
 MAX_ISTHMUS_MM = 20.0
-MIN_SHARE_OF_LARGEST = 0.75
-"""What is clearly smaller than another measurement of the same side and plane is not the lobe."""
-MIN_MEASURED_CONFIDENCE = 0.5
-"""A detection whose outline the calipers lie on is a nodule from this confidence on."""
+MIN_SHARE_OF_LARGEST = 0.7
+"""What is clearly smaller than another measurement of the same side and axis is not the lobe."""
+MIN_SUPPORT = 0.1
+"""The network's confidence in what calipers measure, from which that is a nodule."""
+MAX_SMALL_SHARE = 0.25
+"""Of the view's width. Two crossed diameters that are shorter than this are too short for a lobe."""
 
 
 def separate_lobes(
     tracks: Sequence[Track], measurements: Sequence[RecordedMeasurement]
 ) -> tuple[list[Track], list[RecordedMeasurement]]:
-    """Return the tracks that may be nodules, and all measurements, each now named as a structure.
+    """Return the tracks that may be nodules, and the measurements, now with their structures named.
 
-    Unnamed calipers that are neither clearly a nodule's nor a lobe's stay tracks, and unnamed.
+    A measured track that is neither clearly a nodule nor clearly a lobe is left unnamed.
     """
-    unnamed = {id(track): _as_measurement(track) for track in tracks if _is_unnamed(track)}
-    printed = [record for record in measurements if _is_unnamed_value(record.measurement)]
-    named = [record for record in measurements if not _is_unnamed_value(record.measurement)]
+    tracks = [_named_track(track) if _is_clearly_nodule(track.key) else track for track in tracks]
+    unclear = {at: _as_measurement(track) for at, track in enumerate(tracks) if is_unnamed(track.key)}
+    printed = [record for record in measurements if _is_unnamed_value(record.measurement.label)]
+    named = [record for record in measurements if not _is_unnamed_value(record.measurement.label)]
     lobes = [record for record in named if record.measurement.label.structure is Structure.LOBE]
-    rivals = [record.measurement for record in (*unnamed.values(), *printed, *lobes)]
+    rivals = [record.measurement for record in (*unclear.values(), *printed, *lobes)]
 
-    kept: list[Track] = []
-    for track in tracks:
-        record = unnamed.get(id(track))
-        structure = record and _structure_of(record.measurement, rivals)
-        if record and structure is Structure.LOBE:
-            named.append(_named(record, structure))
-        elif structure:
-            label = replace(track.key.label, structure=structure)
-            kept += tracks_in([(track.sop_uid, replace(track.key, label=label))])
+    kept = []
+    for at, track in enumerate(tracks):
+        structure = _structure_of(unclear[at].measurement, rivals) if at in unclear else None
+        if structure is Structure.LOBE:
+            named.append(_named(unclear[at], structure))
         else:
-            kept.append(track)
+            kept.append(_named_track(track) if structure else track)
     for record in printed:
         if structure := _structure_of(record.measurement, rivals):
             named.append(_named(record, structure))
     return kept, named
 
 
-def _is_unnamed(track: Track) -> bool:
-    key = track.key
-    if not key.is_measured or key.label.structure is Structure.NODULE:
+def is_unnamed(detection: Detection) -> bool:
+    """Return whether it is measured, but not known to be a nodule."""
+    return detection.is_measured and detection.label.structure is not Structure.NODULE
+
+
+def _is_clearly_nodule(detection: Detection) -> bool:
+    if not is_unnamed(detection):
         return False
     # Calipers across a whole lobe can lie on a weak detection of that lobe.
-    is_long = any(distance.mm >= MIN_LOBE_LENGTH_MM for distance in key.distances)
-    needed = MIN_CONFIDENT if is_long or key.label.structure else MIN_MEASURED_CONFIDENCE
-    return key.confidence < needed
+    is_long = any(distance.mm >= MIN_LOBE_MM[Axis.LENGTH] for distance in detection.distances)
+    if is_long or detection.label.structure is Structure.LOBE:
+        return detection.confidence >= MIN_CONFIDENT
+    has_no_side_or_size = not (detection.label.side and detection.distances)
+    return detection.confidence >= MIN_SUPPORT or (has_no_side_or_size and _is_small(detection))
 
 
-def _is_unnamed_value(measurement: Measurement) -> bool:
-    return not measurement.label.structure and not measurement.label.neck_level
+def _is_small(detection: Detection) -> bool:
+    left, _, right, _ = detection.view_box
+    across, down = zip(*detection.outline, strict=True)
+    extent = max(max(across) - min(across), max(down) - min(down))
+    return len(detection.calipers) > 1 and extent < MAX_SMALL_SHARE * (right - left)
+
+
+def _is_unnamed_value(label: Label) -> bool:
+    return not label.structure and not label.neck_level
 
 
 def _as_measurement(track: Track) -> RecordedMeasurement:
     key = track.key
     label = key.label.over(Label(plane=None if key.plane is Plane.UNKNOWN else key.plane))
     return RecordedMeasurement(track.sop_uid, Measurement(label, key.distances, key.frame, key.order))
+
+
+def _named_track(track: Track) -> Track:
+    """A measured track is in a still, and so has one detection."""
+    label = replace(track.key.label, structure=Structure.NODULE)
+    return Track(track.sop_uid, (replace(track.key, label=label),))
 
 
 def _named(record: RecordedMeasurement, structure: Structure) -> RecordedMeasurement:
@@ -75,43 +96,34 @@ def _named(record: RecordedMeasurement, structure: Structure) -> RecordedMeasure
 
 def _structure_of(measurement: Measurement, rivals: Sequence[Measurement]) -> Structure | None:
     """Return LOBE or NODULE, or None where the study does not show which."""
-    label, distances = measurement.label, measurement.distances
-    largest = _largest(measurement)
+    label, extents = measurement.label, _extents(measurement)
     if label.side is Side.ISTHMUS:
-        is_thickness = len(distances) <= 1 and not any(distance.across for distance in distances)
-        return Structure.LOBE if is_thickness and largest <= MAX_ISTHMUS_MM else Structure.NODULE
-    if not distances:
-        return label.structure
-    if not label.side:
-        return Structure.LOBE if label.structure or largest >= MIN_LOBE_LENGTH_MM else None
+        is_thickness = extents.keys() <= {Axis.DEPTH} and extents.get(Axis.DEPTH, 0) <= MAX_ISTHMUS_MM
+        is_one_value = len(measurement.distances) == 1 and not measurement.distances[0].across
+        return Structure.LOBE if is_thickness or is_one_value else Structure.NODULE
+    if not label.side or not extents:
+        return Structure.LOBE if label.structure or _has_lobe_length(measurement) else None
 
-    if _is_length(measurement):
-        too_small = largest < MIN_LOBE_LENGTH_MM and not label.structure
-    else:
-        too_small = largest < MIN_LOBE_WIDTH_MM and len(distances) > 1
-    same_view = [rival for rival in rivals if rival.label.side is label.side and _is_like(rival, measurement)]
-    if too_small or largest < MIN_SHARE_OF_LARGEST * max(map(_largest, same_view)):
-        return Structure.NODULE
-    measures_lobes = any(_largest(rival) >= MIN_LOBE_LENGTH_MM for rival in rivals)
-    return Structure.LOBE if label.structure or measures_lobes else None
-
-
-def _largest(measurement: Measurement) -> float:
-    return max((distance.mm for distance in measurement.distances), default=0.0)
+    same_side = [_extents(rival) for rival in rivals if rival.label.side is label.side]
+    # A lobe's depth is measured at various places, so it decides only where there is nothing else.
+    deciding = extents.keys() - {Axis.DEPTH} or extents.keys()
+    for axis in deciding:
+        largest = max(rival.get(axis, 0.0) for rival in same_side)
+        too_small = extents[axis] < MIN_LOBE_MM[axis] * (0.5 if label.structure else 1)
+        if too_small or extents[axis] < MIN_SHARE_OF_LARGEST * largest:
+            return Structure.NODULE
+    return Structure.LOBE if label.structure or any(map(_has_lobe_length, rivals)) else None
 
 
-def _is_length(measurement: Measurement) -> bool:
-    """Return whether it includes a craniocaudal distance."""
-    if measurement.label.plane is None:
-        return _largest(measurement) >= MIN_LOBE_LENGTH_MM
-    return measurement.label.plane is Plane.LONGITUDINAL and any(map(_is_across, measurement.distances))
+def _has_lobe_length(measurement: Measurement) -> bool:
+    return _extents(measurement).get(Axis.LENGTH, 0) >= MIN_LOBE_MM[Axis.LENGTH]
 
 
-def _is_like(one: Measurement, other: Measurement) -> bool:
-    """Return whether the two, if both were of the lobe, would have about the same largest distance."""
-    directions = [set(map(_is_across, measurement.distances)) for measurement in (one, other)]
-    return _is_length(one) == _is_length(other) and directions[0] <= directions[1]
-
-
-def _is_across(distance: Distance) -> bool:
-    return distance.axis is not Axis.DEPTH
+def _extents(measurement: Measurement) -> dict[Axis, float]:
+    """Return the largest distance of each axis. Without a plane, a long one is taken for a length."""
+    extents: dict[Axis, float] = {}
+    for distance in sorted(measurement.distances, key=lambda distance: distance.mm):
+        by_plane = HORIZONTAL_AXIS.get(measurement.label.plane or Plane.UNKNOWN) if distance.across else None
+        by_size = Axis.LENGTH if distance.mm >= MIN_LOBE_MM[Axis.LENGTH] else Axis.WIDTH
+        extents[distance.axis or by_plane or by_size] = distance.mm
+    return extents
