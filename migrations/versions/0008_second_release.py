@@ -21,6 +21,7 @@ def upgrade() -> None:
     _add_recalls()
     _add_patients_to_audit()
     _add_review_tables()
+    _add_report()
     _add_site_tables()
 
 
@@ -162,6 +163,12 @@ def _add_review_tables() -> None:
         _part_of("study_id", "studies"),
         sa.Column("request_id", sa.Text, nullable=False),
     )
+
+
+def _add_report() -> None:
+    for table in ("studies", "images"):
+        op.add_column(table, sa.Column("indication", sa.Text, nullable=False, server_default=""))
+    op.add_column("reviewed_revisions", sa.Column("report_entries", sa.JSON))
 
 
 def _add_site_tables() -> None:

@@ -77,3 +77,5 @@ class Header:
     """A sort key for a study's images: the series number, then the instance number."""
     scanner: str = ""
     """The maker and the model."""
+    indication: str = ""
+    """The reason for the study, as the order gave it."""

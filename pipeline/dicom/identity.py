@@ -17,6 +17,11 @@ _AGE = re.compile(r"(\d{1,3}) ?([DWMY]?)")
 _UNITS_PER_YEAR = {"D": 365, "W": 52, "M": 12, "Y": 1, "": 1}
 _MAX_AGE = 125
 _ADULT_AGE = 18
+_REASONS = (
+    *("ReasonForTheRequestedProcedure", "ReasonForStudy", "ReasonForTheImagingServiceRequest"),
+    *("ReasonForRequestedProcedureCodeSequence", "ReasonForPerformedProcedureCodeSequence"),
+    *("ReasonForVisit", "AdmittingDiagnosesDescription"),
+)
 
 
 def derived_uid(role: str, source: bytes) -> str:
@@ -45,6 +50,21 @@ def identifier_of(attributes: Attributes, keyword: str) -> str:
 def study_date_of(attributes: Attributes) -> date | None:
     keywords = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate", "AcquisitionDateTime")
     return next(filter(None, (_date(attributes.code(keyword)) for keyword in keywords)), None)
+
+
+def indication_of(attributes: Attributes) -> str:
+    """Return the reason for the study: as text if the order has one, or else its codes' meanings."""
+    places = [*attributes.items("RequestAttributesSequence"), attributes]
+    for keyword in _REASONS:
+        reasons = []
+        for place in places:
+            if keyword.endswith("Sequence"):
+                reasons += [text_of(code, "CodeMeaning") for code in place.items(keyword)]
+            else:
+                reasons += text_of(place, keyword).split("\\")
+        if reason := "; ".join(dict.fromkeys(filter(None, reasons))):
+            return reason[:MAX_TEXT_LENGTH]
+    return ""
 
 
 def patient_of(attributes: Attributes, study_date: date | None) -> Patient:

@@ -28,6 +28,7 @@ SECTIONS = {
     "ServerSettings": ("Receiving", "For `thyrad serve`: see [Connect a PACS](../how-to/connect-a-pacs.md)."),
     "DeliverySettings": ("Sending", "For `thyrad serve`: see [Reports](dicom-conformance.md#reports)."),
     "WebSettings": ("The web page", "For `thyrad serve`: see [Set up logins](../how-to/set-up-logins.md)."),
+    "ReportSettings": ("The report", "For `thyrad serve`: see [Review rules](review-rules.md)."),
     "SpoolSettings": ("The spool on S3", "The same for every command: see [S3](deployment.md#the-spool)."),
     "RetentionSettings": ("Retention", "See [Retention and erasure](../how-to/retention-and-erasure.md)."),
     "MonitoringSettings": ("Monitoring", "For `serve` and `worker`: see [Monitor](../how-to/monitor.md)."),

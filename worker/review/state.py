@@ -39,6 +39,12 @@ class SignedReport:
     numbers: tuple[int, ...]
     sides: dict[int, Side]
     text: str
+    """The whole report. One that was signed under schema 0007 has only its findings, and no `impression`."""
+    impression: str = ""
+    fields: dict[str, str] = field(default_factory=dict)
+    """Flat named values for a dictation template."""
+    is_amendment: bool = False
+    """It replaces a signed report."""
 
 
 @dataclass(frozen=True)

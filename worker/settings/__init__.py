@@ -15,6 +15,7 @@ from pipeline.study.risk import DEFAULT_PREVALENCE
 from worker.common.errors import SettingsError
 from worker.settings.delivery import DeliverySettings
 from worker.settings.monitoring import MonitoringSettings
+from worker.settings.report import ReportSettings
 from worker.settings.retention import RetentionSettings
 from worker.settings.server import ServerSettings
 from worker.settings.spool import SpoolSettings
@@ -30,6 +31,7 @@ class Settings(
     BaseSettings,
     ServerSettings,
     WebSettings,
+    ReportSettings,
     MonitoringSettings,
     SpoolSettings,
     RetentionSettings,

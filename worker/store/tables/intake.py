@@ -90,6 +90,7 @@ studies = Table(
     # The UID in its files, once another person's study has taken that UID and this one has a derived one.
     Column("source_uid", Text),
     Column("alert", Text),
+    Column("indication", Text, nullable=False, server_default=""),
     partial_index("studies_split", ["source_uid"], "source_uid IS NOT NULL"),
     partial_index("studies_alerted", ["alert"], "alert IS NOT NULL"),
     *(Column(name, Text, Computed(expression)) for name, expression in _SHOWN.items()),
@@ -126,6 +127,7 @@ images = Table(
     Column("refused", Boolean, nullable=False, server_default=false()),
     # Of a held resend: whether its pixels are those of the study's copy. Null if they were not compared.
     Column("same_pixels", Boolean),
+    Column("indication", Text, nullable=False, server_default=""),
     UniqueConstraint("study_id", "digest"),
     partial_index("images_accepted_once", ["study_id", "sop_uid"], "state = 'accepted'", unique=True),
 )

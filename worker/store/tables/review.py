@@ -17,6 +17,7 @@ from sqlalchemy import (
 from pipeline.study.result import Nodule
 from worker.store.columns import Document, Id, Instant
 from worker.store.edits import BlindedNodule, Edits
+from worker.store.report_entries import ReportEntries
 from worker.store.tables.parts import key, metadata, part_of, stamp, texts
 
 # A revision that a reader has touched, or onto which a review was carried.
@@ -32,6 +33,8 @@ reviewed_revisions = Table(
     Column("last_signature_id", Id, ForeignKey("reviews.id", ondelete="SET NULL"), index=True),
     *texts("status", "summary", "notes"),
     Column("nodules", Integer, nullable=False),
+    # What readers entered about the study as a whole.
+    Column("report_entries", Document(ReportEntries)),
 )
 
 # Every nodule of such a revision, after review. The model's own stay in `nodules`.
