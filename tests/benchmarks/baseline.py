@@ -18,6 +18,7 @@ from pipeline.core.graphs import Graph
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import read_header
+from pipeline.inference.annotated import AnnotatedCandidate
 from pipeline.inference.detections import MeasuredNodule
 from pipeline.nodules.cine import Tracker, sampled_frames
 from pipeline.nodules.maps import map_views
@@ -67,10 +68,10 @@ class Baseline:
         for batch in chunks(self._views(paths, images), self.batch_size):
             self._outline(batch)
         nodules = (
-            (image, *self._measure(image, glimpse, number))
+            (image, *self._measure(image, best, number))
             for image in images
             for number, track in enumerate(image.tracker.finish())
-            for glimpse in track.best
+            for best in track.best
         )
         for batch in chunks(nodules, self.batch_size):
             self._grade(batch)
@@ -98,11 +99,18 @@ class Baseline:
                 aspect = pixel_aspect(view, image.header.pixel_aspect)
                 image.tracker.add(number, find_candidates(view, maps, settings, aspect))
 
-    def _measure(self, image, glimpse, track):
-        nodule = MeasuredNodule.of(glimpse, track, image.header.plane, self._without_radiomics)
+    def _measure(self, image, best, track):
+        nodule = MeasuredNodule.of(
+            AnnotatedCandidate(best.candidate),
+            best.frame,
+            track,
+            image.header.plane,
+            (),
+            self._without_radiomics,
+        )
         values = dict(zip(self._without_radiomics.grade.features, nodule.features, strict=True))
         if self._radiomic:
-            pixels, mask = self.radiomic_input(image.frames[glimpse.frame], glimpse.candidate)
+            pixels, mask = self.radiomic_input(image.frames[best.frame], best.candidate)
             # With uint8 pixels and NumPy 2, PyRadiomics's bin edges overflow.
             arrays = pixels.astype(np.float32), mask.astype(np.uint8)
             measured = self._extractor.execute(*map(sitk.GetImageFromArray, arrays))
