@@ -18,6 +18,7 @@ def upgrade() -> None:
     _drop_review_of_grades()
     _add_risks()
     _add_identity()
+    _add_fetched_priors()
     _add_recalls()
     _add_patients_to_audit()
     _add_review_tables()
@@ -100,6 +101,27 @@ def _add_identity() -> None:
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], "rejections_study_id_fkey", ondelete="CASCADE"),
     )
     op.create_index("rejections_study_id_index", "rejections", ["study_id"])
+
+
+def _add_fetched_priors() -> None:
+    op.add_column("studies", sa.Column("is_prior", sa.Boolean, nullable=False, server_default=sa.false()))
+    to_sign = sa.text("review_stage <> 'signed' AND NOT is_prior")
+    op.create_index(
+        "studies_to_sign", "studies", ["suspicion", "id"], postgresql_where=to_sign, sqlite_where=to_sign
+    )
+    _create_table(
+        "prior_requests",
+        ["id"],
+        sa.Column("id", ID, nullable=False),
+        _part_of("study_id", "studies"),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("prior_uid", "state")),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in ("attempts", "failures")),
+        sa.Column("last_error", sa.Text),
+        *(sa.Column(name, INSTANT, nullable=False) for name in ("next_attempt_at", "created_at")),
+        sa.UniqueConstraint("study_id", "prior_uid", name="prior_requests_study_id_prior_uid_key"),
+    )
+    op.create_index("prior_requests_prior_uid_index", "prior_requests", ["prior_uid"])
+    _partial_index("prior_requests_open", "prior_requests", "id", "state <> 'done'")
 
 
 def _add_recalls() -> None:

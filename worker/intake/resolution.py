@@ -216,9 +216,8 @@ def _split(connection: Connection, plan: _Plan) -> int:
         update(studies).where(studies.c.id == study["id"]).values(study_uid=_uid_after_split(study), **shared)
     )
     details = reduce(patients.filled_in, plan.chosen_images, dict(plan.chosen_images[-1]))
-    inherited = {
-        name: study[name] for name in ("study_uid", "source_uid", "priority", "deliverable", "system")
-    }
+    kept = "study_uid", "source_uid", "priority", "deliverable", "is_prior", "system"
+    inherited = {name: study[name] for name in kept}
     row = {**details, **inherited, "alert": Alert.UID_SHARED}
     study_id: int = connection.execute(insert(studies).values(row).returning(studies.c.id)).scalar_one()
     make_searchable(connection, [{"id": study_id, **details}])

@@ -90,6 +90,9 @@ studies = Table(
     # The UID in its files, once another person's study has taken that UID and this one has a derived one.
     Column("source_uid", Text),
     Column("alert", Text),
+    # thyrad fetched it from the PACS, only to compare a later study with. It is analysed, but never signed,
+    # delivered or put on the worklist, so its advice starts no follow-up. False once a router sends it too.
+    Column("is_prior", Boolean, nullable=False, server_default=false()),
     Column("indication", Text, nullable=False, server_default=""),
     partial_index("studies_split", ["source_uid"], "source_uid IS NOT NULL"),
     partial_index("studies_alerted", ["alert"], "alert IS NOT NULL"),
@@ -98,6 +101,7 @@ studies = Table(
     Index("studies_by_arrival", "id", *_FILTERED),
     partial_index("studies_preliminary", ["study_date"], "review = 'preliminary'"),
     partial_index("studies_by_stage", ["review_stage"], "review_stage <> 'signed'"),
+    partial_index("studies_to_sign", ["suspicion", "id"], "review_stage <> 'signed' AND NOT is_prior"),
     partial_index("studies_by_status", ["status"], "status <> 'graded'"),
     partial_index("studies_due", ["priority", "due_at"], "due_at IS NOT NULL AND NOT analysing"),
     partial_index("studies_unfinished", ["bundle_id"], "due_at IS NOT NULL AND bundle_id IS NOT NULL"),

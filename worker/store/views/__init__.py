@@ -15,7 +15,7 @@ study_results = table(
         )
     ),
     *(column(name, Integer) for name in ("study_id", "revision", "revision_id", "nodules", "age_years")),
-    *(column(name, Boolean) for name in ("complete", "synthetic", "urgent")),
+    *(column(name, Boolean) for name in ("complete", "synthetic", "urgent", "is_prior")),
     *(column(name, Instant) for name in ("received_at", "signed_at")),
     column("study_date", Date),
 )

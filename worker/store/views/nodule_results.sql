@@ -59,7 +59,8 @@ SELECT
         -- The probability of the categories that call for a biopsy at this size. Null without a size.
     CASE WHEN d.id IS NULL THEN m.advice_turns_on ELSE g.advice_turns_on END AS advice_turns_on,
         -- The descriptors in doubt that would change the advice, likeliest first, such as: foci.punctate.
-    s.alert
+    s.alert,
+    s.is_prior
 FROM study_results s
 LEFT JOIN readings d ON d.revision_id = s.revision_id
 LEFT JOIN nodules n ON n.revision_id = s.revision_id AND (d.id IS NULL OR n.number = d.number)

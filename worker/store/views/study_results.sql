@@ -50,7 +50,8 @@ SELECT
     s.scanner, -- Manufacturer and model.
     (s.priority <= 10 AND s.deliverable) AS urgent, -- True if it was sent as urgent.
     s.alert, -- A doubt about whose study it is, such as accession_conflict. Null once it has been checked.
-    COALESCE(s.source_uid, s.study_uid) AS dicom_study_uid
+    COALESCE(s.source_uid, s.study_uid) AS dicom_study_uid,
         -- The Study Instance UID in the PACS. Differs from study_uid where two people came under one UID.
+    s.is_prior -- True if it was fetched from the PACS only for comparison. Nobody signs it.
 FROM studies s
 LEFT JOIN revisions r ON r.study_id = s.id AND r.number = s.revision
