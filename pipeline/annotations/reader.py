@@ -51,7 +51,7 @@ class ScreenReader:
         structures = []
         for index, view in enumerate(views):
             ignored = [box.shifted(-view.left, -view.top) for box in words]
-            pairs = find_calipers(grey[view.box.slices], view.marks, ignored)
+            pairs = find_calipers(frame[view.box.slices], view.marks, ignored)
             structures += [MeasuredStructure(index, group) for group in group_calipers(pairs)]
 
         aspects = [pixel_aspect(view, header.pixel_aspect) for view in views]
