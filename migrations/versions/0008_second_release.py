@@ -23,6 +23,7 @@ def upgrade() -> None:
     _add_patients_to_audit()
     _add_review_tables()
     _add_report()
+    _add_referrer()
     _add_site_tables()
 
 
@@ -191,6 +192,11 @@ def _add_report() -> None:
     for table in ("studies", "images"):
         op.add_column(table, sa.Column("indication", sa.Text, nullable=False, server_default=""))
     op.add_column("reviewed_revisions", sa.Column("report_entries", sa.JSON))
+
+
+def _add_referrer() -> None:
+    for table in ("studies", "images"):
+        op.add_column(table, sa.Column("referrer", sa.Text, nullable=False, server_default=""))
 
 
 def _add_site_tables() -> None:

@@ -41,6 +41,7 @@ def describe(dicom: DicomFile, content_hash: Callable[[], bytes]) -> Header:
         patient=identity.patient_of(attributes, study_date),
         accession=identity.identifier_of(attributes, "AccessionNumber"),
         study_date=study_date,
+        referrer=identity.referrer_of(attributes),
         indication=identity.indication_of(attributes),
         study_description=identity.text_of(attributes, "StudyDescription"),
         frames=min(max(attributes.integer("NumberOfFrames"), 1), limits.FRAMES + 1),

@@ -77,5 +77,7 @@ class Header:
     """A sort key for a study's images: the series number, then the instance number."""
     scanner: str = ""
     """The maker and the model."""
+    referrer: str = ""
+    """The referring physician, as DICOM writes a name."""
     indication: str = ""
     """The reason for the study, as the order gave it."""

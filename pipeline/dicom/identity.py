@@ -52,6 +52,15 @@ def study_date_of(attributes: Attributes) -> date | None:
     return next(filter(None, (_date(attributes.code(keyword)) for keyword in keywords)), None)
 
 
+def referrer_of(attributes: Attributes) -> str:
+    """Return the referring physician's name, or else the requesting physician's."""
+    names = [text_of(attributes, "ReferringPhysicianName"), text_of(attributes, "RequestingPhysician")]
+    names += [
+        text_of(request, "RequestingPhysician") for request in attributes.items("RequestAttributesSequence")
+    ]
+    return next(filter(None, (name.rstrip("^= ") for name in names)), "")
+
+
 def indication_of(attributes: Attributes) -> str:
     """Return the reason for the study: as text if the order has one, or else its codes' meanings."""
     places = [*attributes.items("RequestAttributesSequence"), attributes]

@@ -14,6 +14,8 @@ from pipeline.tirads.description import GROUPS, Description
 Values = frozenset[StrEnum]
 Pattern = tuple[Values, ...]
 """Matches a nodule that has a value from each of the sets."""
+YEARLY = (12, 24, 36, 48, 60)
+"""The schedule of a category whose table gives none."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Category:
     fna: SizeThreshold | None
     follow_up: SizeThreshold | None
     rescan: str | None
+    rescan_months: tuple[int, ...]
+    """The scheduled scans, counted from the first."""
 
     @property
     def benign(self) -> bool:
@@ -147,7 +151,9 @@ def load_table(system: System) -> Table:
 
 def _category(name: str, entry: Mapping[str, Any]) -> Category:
     fna, follow_up = (_threshold(entry[key]) if key in entry else None for key in ("fna", "follow_up"))
-    return Category(name, entry["meaning"], fna, follow_up, entry.get("rescan"))
+    return Category(
+        name, entry["meaning"], fna, follow_up, entry.get("rescan"), tuple(entry.get("rescan_months", YEARLY))
+    )
 
 
 def _threshold(entry: Mapping[str, float]) -> SizeThreshold:

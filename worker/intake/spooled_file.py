@@ -59,6 +59,7 @@ def identity_of(header: Header) -> dict[str, Any]:
         "accession": header.accession,
         "study_date": header.study_date,
         "description": header.study_description,
+        "referrer": header.referrer,
         "indication": header.indication,
         "synthetic": header.synthetic,
         "scanner": header.scanner,

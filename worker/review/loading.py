@@ -1,9 +1,9 @@
-"""Loads reviewed studies from the database, with a fixed number of queries."""
+"""Loads reviewed studies from the database."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select
@@ -11,11 +11,12 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.study.result import LYMPH_NODES_NOTE, Status, StudyResult
 from worker.common.errors import UnknownStudyError
+from worker.review.linking import linked_uids, with_earlier_scans
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, ReviewSignature, ShownVersion
 from worker.store.conditions import newest_revision
 from worker.store.edits import Decision, Pathology, PathologyKind, PathologyResult
 from worker.store.states import Alert, ReviewStage
-from worker.store.studies import lock_studies
+from worker.store.studies import lock_studies, other_studies_of_patient
 from worker.store.tables import bundles, nodules, reviews, revisions, studies
 from worker.store.tables.review import pathology, readings, reviewed_revisions
 
@@ -76,6 +77,26 @@ def load_history(connection: Connection, study_id: int) -> list[HistoryEntry]:
 
 
 def _load(connection: Connection, which: ColumnElement[bool]) -> list[ReviewedStudy]:
+    """Load studies, each with the earlier scans of its linked nodules."""
+    found = _load_alone(connection, which)
+    known = {study.study_id: study for study in found}
+    for place, study in enumerate(found):
+        if linked_uids(study):
+            earlier = other_studies_of_patient(connection, study.study_id)
+            ids = set(
+                connection.scalars(earlier.where(studies.c.study_date < (study.study_date or date.min)))
+            )
+            if missing := ids - known.keys():
+                known |= {
+                    other.study_id: other for other in _load_alone(connection, studies.c.id.in_(missing))
+                }
+            found[place] = with_earlier_scans(
+                study, {known[id_].study_uid: known[id_] for id_ in ids & known.keys()}
+            )
+    return found
+
+
+def _load_alone(connection: Connection, which: ColumnElement[bool]) -> list[ReviewedStudy]:
     signed, reviewed = revisions.alias(), reviewed_revisions.c
     rows = connection.execute(
         select(

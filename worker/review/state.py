@@ -10,6 +10,7 @@ from pydantic import Field
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.core.anatomy import Side
 from pipeline.study.result import Nodule, NoduleView, StudyResult
+from worker.review.history import EarlierScan, NoduleHistory, history_of
 from worker.store.edits import Decision, Edits, Pathology
 from worker.store.states import Alert, ReviewStage
 
@@ -64,6 +65,13 @@ class ReviewedNodule:
     reviewer: str | None = None
     reviewed_at: datetime | None = None
     pathology: tuple[Pathology, ...] = ()
+    earlier: Annotated[tuple[EarlierScan, ...], Field(exclude=True)] = field(default=(), compare=False)
+    """The scans that its link leads back to. They are loaded afresh, and never stored."""
+
+    @property
+    def history(self) -> NoduleHistory:
+        """Its earlier scans, growth and pathology."""
+        return history_of(self.nodule, self.edits, self.pathology, self.earlier)
 
     @property
     def is_active(self) -> bool:

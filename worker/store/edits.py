@@ -99,6 +99,11 @@ class Prior:
     axes_mm: tuple[float, ...] = ()
     """Length, width and depth, where it is known which is which."""
 
+    @property
+    def key(self) -> tuple[str, int]:
+        """Identifies the nodule."""
+        return self.study_uid, self.number
+
 
 @dataclass(frozen=True)
 class ReaderEntries:

@@ -16,7 +16,7 @@ Record = Mapping[Any, Any]
 
 DETAILS = (
     *("patient_id", "patient_issuer", "patient_name", "birth_date", "sex", "age_years"),
-    "indication",
+    *("indication", "referrer"),
     *("accession", "study_date", "description", "synthetic", "scanner"),
 )
 """The columns that each image keeps as received, and that are merged into its study."""

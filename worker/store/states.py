@@ -133,3 +133,16 @@ class ReviewStage(StrEnum):
     AMENDING = "amending"
     """It was signed, and a reader has changed it since."""
     SIGNED = "signed"
+
+
+class RecommendationKind(StrEnum):
+    """What a report recommends for a nodule, most pressing first."""
+
+    REFERRAL = "referral"
+    """To a thyroid surgeon or an endocrinologist, because of a pathology result."""
+    BIOPSY = "biopsy"
+    UNDETERMINED = "undetermined"
+    RESCAN = "rescan"
+    NOT_GIVEN = "not_given"
+    """The patient is under 18."""
+    NONE = "none"

@@ -94,6 +94,7 @@ studies = Table(
     # delivered or put on the worklist, so its advice starts no follow-up. False once a router sends it too.
     Column("is_prior", Boolean, nullable=False, server_default=false()),
     Column("indication", Text, nullable=False, server_default=""),
+    Column("referrer", Text, nullable=False, server_default=""),
     partial_index("studies_split", ["source_uid"], "source_uid IS NOT NULL"),
     partial_index("studies_alerted", ["alert"], "alert IS NOT NULL"),
     *(Column(name, Text, Computed(expression)) for name, expression in _SHOWN.items()),
@@ -132,6 +133,7 @@ images = Table(
     # Of a held resend: whether its pixels are those of the study's copy. Null if they were not compared.
     Column("same_pixels", Boolean),
     Column("indication", Text, nullable=False, server_default=""),
+    Column("referrer", Text, nullable=False, server_default=""),
     UniqueConstraint("study_id", "digest"),
     partial_index("images_accepted_once", ["study_id", "sop_uid"], "state = 'accepted'", unique=True),
 )
