@@ -1,0 +1,1 @@
+"""Studies composed from real tissue, for `tests.benchmarks.composed_studies`."""
