@@ -1,5 +1,8 @@
 """Upgrades the schema of release 0.1.0: risks, patient identity, recalls, undo and the spool's id."""
 
+import math
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.schema import SchemaItem
@@ -17,6 +20,7 @@ THIRD_BIOPSY = "It meets the size for biopsy, but ACR advises at most two"
 def upgrade() -> None:
     _drop_review_of_grades()
     _add_risks()
+    _add_measurements()
     _add_identity()
     _add_fetched_priors()
     _add_recalls()
@@ -81,6 +85,72 @@ def _mark_limited_biopsies() -> None:
         for grade in (nodule["grade"], *nodule["grades"]):
             grade["biopsy_limited"] = grade["advice_reason"].startswith(THIRD_BIOPSY)
         connection.execute(sa.update(readings).where(readings.c.id == reading_id).values(document=nodule))
+
+
+def _add_measurements() -> None:
+    for column in (sa.Column("name", sa.Text), *_measured_columns()):
+        op.add_column("nodules", column)
+    for column in (sa.Column("name", sa.Text), *_measured_columns()):
+        if column.name != "side":
+            op.add_column("readings", column)
+    _create_table(
+        "possible_findings",
+        ["revision_id", "number"],
+        _part_of("revision_id", "revisions"),
+        sa.Column("number", sa.Integer, nullable=False, autoincrement=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("name", "key_sop_uid")),
+        sa.Column("document", sa.JSON, nullable=False),
+    )
+    _create_table(
+        "structures",
+        ["revision_id", "place"],
+        _part_of("revision_id", "revisions"),
+        sa.Column("place", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("structure", sa.Text, nullable=False),
+        sa.Column("neck_level", sa.Text),
+        *_measured_columns(),
+        sa.Column("document", sa.JSON, nullable=False),
+    )
+    _copy_entries()
+    # A drawn nodule had a default grade until it was described.
+    op.execute(
+        "DELETE FROM reading_grades WHERE reading_id IN "
+        "(SELECT id FROM readings WHERE decision = 'added' AND composition IS NULL)"
+    )
+
+
+def _measured_columns() -> list[sa.Column[Any]]:
+    return [
+        *(sa.Column(name, sa.Text) for name in ("side", "level", "dimensions", "measurement_doubts")),
+        sa.Column("sonographer_number", sa.Integer),
+        *(sa.Column(name, sa.Double) for name in ("length_mm", "width_mm", "depth_mm", "volume_ml")),
+        sa.Column("origins", sa.JSON),
+    ]
+
+
+def _copy_entries() -> None:
+    """Fill the new columns from readers' entries. Schema 0007 kept dimensions largest first, with no axis."""
+    names = "id", "side", "dimensions", "volume_ml"
+    readings = sa.table(
+        "readings", *map(sa.column, names), sa.column("edits", sa.JSON), sa.column("origins", sa.JSON)
+    )
+    typed = [readings.c.edits["dimensions_mm", place].as_float() for place in range(3)]
+    entered = sa.select(readings.c.id, readings.c.side, *typed).where(
+        readings.c.side.is_not(None) | typed[0].is_not(None)
+    )
+    rows = []
+    for reading_id, side, *values in op.get_bind().execute(entered):
+        sizes = [mm for mm in values if mm is not None]
+        rows.append(
+            {
+                "reading": reading_id,
+                "dimensions": " x ".join(f"{mm:g}" for mm in sizes) or None,
+                "volume_ml": round(0.524 * math.prod(sizes) / 1000, 3) if len(sizes) == 3 else None,
+                "origins": {name: "reader" for name, value in (("side", side), ("size", sizes)) if value},
+            }
+        )
+    if rows:
+        op.get_bind().execute(sa.update(readings).where(readings.c.id == sa.bindparam("reading")), rows)
 
 
 def _add_identity() -> None:

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from pipeline.bundle.manifest import BundleStatus
+from pipeline.core.annotations import Origin
 from pipeline.core.arrays import Pixels
 from pipeline.core.findings import Detection
-from pipeline.study.result import Grade, Nodule, Source
-from pipeline.study.wording import doubt_in_words, risk_in_words
+from pipeline.study.result import Grade, Nodule, Source, volume_ml
+from pipeline.study.wording import ORIGINS, dimensions_in_words, doubt_in_words, place_in_words, risk_in_words
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 
@@ -40,33 +41,43 @@ HEADING_HEIGHT = 72
 LINE_HEIGHT = 19
 LINE_LENGTH = 100
 BAR_PITCH = 34
+TITLE_WIDTH = 760
+"""The largest product of the title's length and its font size that stays clear of the bars."""
 
 
 def draw_key_image(
     frame: Pixels,
     nodule: Nodule,
     *,
-    number: int,
+    name: str,
     review: str,
     bundle_status: BundleStatus,
     synthetic: bool = False,
-    side: str | None = None,
 ) -> Pixels:
     """Draw the key image in RGB, from the grey or RGB frame of `nodule.key_view`.
 
     Only outlines and tags cover the scan. The review state and the bundle's status are in the pixels, since a
     picture is often copied without its header.
     """
-    colour = _colour(nodule.grade)
-    scan = _outlined(frame, _in_key_frame(nodule), str(number), colour)
+    colour = MUTED if nodule.undescribed else _colour(nodule.grade)
+    scan = _outlined(frame, _in_key_frame(nodule), name, colour)
     lines = _lines(nodule)
     panel = _Canvas.blank(scan.shape[1], BANNER_HEIGHT + HEADING_HEIGHT + LINE_HEIGHT * len(lines) + 10)
     _draw_banner(panel, [review, f"{bundle_status} model", *(["synthetic"] if synthetic else [])])
-    _draw_heading(panel, nodule, f"Nodule {number}, {side}" if side else f"Nodule {number}", colour)
-    _draw_probabilities(panel, nodule.grade, colour)
+    _draw_heading(panel, _heading(nodule, name), colour)
+    if not nodule.undescribed:
+        _draw_probabilities(panel, nodule.grade, colour)
     for row, (line, line_colour) in enumerate(lines):
         panel.text(line, MARGIN, BANNER_HEIGHT + HEADING_HEIGHT + LINE_HEIGHT * row + 12, 13, line_colour)
     return np.vstack([scan, panel.pixels])
+
+
+def key_image_content(nodule: Nodule, name: str) -> list[object]:
+    """Return what the key image shows of a nodule, as plain values. Equal content gives an equal picture."""
+    sop_uid = nodule.key_view and nodule.key_view.sop_uid
+    outlines = [(detection.frame, detection.outline) for detection in _in_key_frame(nodule)]
+    bars = {category: round(share, 4) for category, share in nodule.grade.probabilities.items()}
+    return [sop_uid, outlines, _heading(nodule, name), bars, _lines(nodule)]
 
 
 @dataclass(frozen=True)
@@ -106,6 +117,8 @@ def _colour(grade: Grade) -> Colour:
 
 
 def _in_key_frame(nodule: Nodule) -> list[Detection]:
+    if nodule.key_view is None:
+        return []
     key_uid, key = nodule.key_view
     return [detection for uid, detection in nodule.views if uid == key_uid and detection.frame == key.frame]
 
@@ -141,16 +154,35 @@ def _draw_banner(panel: _Canvas, states: Sequence[str]) -> None:
     panel.text("thyrad is not a certified device", WIDTH - MARGIN, 18, 12, BLACK, align=1)
 
 
-def _draw_heading(panel: _Canvas, nodule: Nodule, title: str, colour: Colour) -> None:
-    grade, top = nodule.grade, BANNER_HEIGHT + 14
-    panel.box(MARGIN, top, 72, 46, colour)
-    panel.text(grade.category, MARGIN + 36, top + 33, 28, BLACK, align=0.5)
+def _heading(nodule: Nodule, name: str) -> tuple[str, str, str]:
+    """Return the category, the title and the line below it."""
+    title = ", ".join(filter(None, [f"Nodule {name}", place_in_words(nodule.location), _size(nodule)]))
+    if nodule.undescribed:
+        return "?", title, "Not described yet"
+    grade = nodule.grade
     span = " to ".join(dict.fromkeys(grade.range))
     system = f"{load_table(grade.system).name} by {grade.source}"
     if grade.source is not Source.READER or span != grade.category:
         system += f", 90% range {span}"
-    panel.text(f"{title}, {_size(nodule)}", MARGIN + 86, top + 18, 20, WHITE)
+    return grade.category, title, system
+
+
+def _draw_heading(panel: _Canvas, heading: tuple[str, str, str], colour: Colour) -> None:
+    (category, title, system), top = heading, BANNER_HEIGHT + 14
+    panel.box(MARGIN, top, 72, 46, colour)
+    panel.text(category, MARGIN + 36, top + 33, 28, BLACK, align=0.5)
+    panel.text(title, MARGIN + 86, top + 18, min(20, TITLE_WIDTH / len(title)), WHITE)
     panel.text(system, MARGIN + 86, top + 41, 14, MUTED)
+
+
+def _measured(nodule: Nodule) -> str:
+    """Return the dimensions and their origins, if anyone measured more than the title says."""
+    origins = dict.fromkeys(dimension.source.origin for dimension in nodule.dimensions)
+    if len(nodule.dimensions) < 2 or list(origins) == [Origin.OUTLINE]:
+        return ""
+    volume = volume_ml(nodule.dimensions)
+    size = dimensions_in_words(nodule.dimensions) + (f" ({volume:.2f} mL)" if volume else "")
+    return f"{size}, by {' and '.join(ORIGINS[origin] for origin in origins)}."
 
 
 def _size(nodule: Nodule) -> str:
@@ -173,9 +205,15 @@ def _draw_probabilities(panel: _Canvas, grade: Grade, colour: Colour) -> None:
 
 
 def _lines(nodule: Nodule) -> list[tuple[str, Colour]]:
+    if nodule.undescribed:
+        return [("A reader must give its descriptors before it has a level or advice.", CAUTION)]
     grade = nodule.grade
     advice = f"Advice: {grade.advice.label}. " if grade.advice else ""
-    paragraphs = [(advice + grade.advice_reason, WHITE), (doubt_in_words(grade), MUTED)]
+    paragraphs = [
+        (_measured(nodule), WHITE),
+        (advice + grade.advice_reason, WHITE),
+        (doubt_in_words(grade), MUTED),
+    ]
     if nodule.risk:
         paragraphs.append((risk_in_words(nodule.risk), WHITE))
     paragraphs += [(note, CAUTION) for note in nodule.notes]

@@ -76,6 +76,7 @@ def build_nodule(
         location=location_of(views, measurements),
         dimensions=dimensions,
         measurements=tuple(measurements),
+        undescribed=not views and not descriptors.composition,
     )
 
 
@@ -86,10 +87,10 @@ def views_of_tracks(tracks: Iterable[Track]) -> tuple[NoduleView, ...]:
 
 
 def suspicion_key(nodule: Nodule) -> tuple[float, ...]:
-    """Return a sort key: by category, then risk, then expected category, then size."""
+    """Return a sort key: by category, then risk, then expected category, then size. Undescribed is last."""
     probabilities = nodule.grade.probabilities
     return (
-        list(probabilities).index(nodule.grade.category),
+        -1 if nodule.undescribed else list(probabilities).index(nodule.grade.category),
         nodule.risk.probability if nodule.risk else 0.0,
         sum(place * probability for place, probability in enumerate(probabilities.values())),
         nodule.size.largest_mm if nodule.size else 0.0,
@@ -99,7 +100,7 @@ def suspicion_key(nodule: Nodule) -> tuple[float, ...]:
 def _notes(views: Sequence[NoduleView], size: NoduleSize | None, grading: NoduleGrades) -> tuple[str, ...]:
     notes = []
     if not views:
-        notes.append("The sonographer measured it, but it was not found in the images. Give its descriptors.")
+        notes.append("The sonographer measured it, but it was not found in the images.")
     elif all(view.detection.from_calipers for view in views):
         notes.append("The network missed it, so it was outlined from the sonographer's calipers.")
     if size is None:

@@ -139,6 +139,12 @@ class RecordedStructure:
     images: tuple[tuple[str, int], ...] = ()
     """The SOP UID and frame of each image that shows it."""
 
+    @property
+    def kind_name(self) -> str:
+        """The kind, with the isthmus told apart from the lobes."""
+        is_isthmus = self.kind is Structure.LOBE and self.location.side is Side.ISTHMUS
+        return "isthmus" if is_isthmus else self.kind.value
+
 
 @dataclass(frozen=True)
 class NoduleSize:
@@ -189,6 +195,8 @@ class Nodule:
     """Up to three, as length, width and depth."""
     measurements: tuple[RecordedMeasurement, ...] = ()
     """Those that are in none of its views, such as a measurement report's."""
+    undescribed: bool = False
+    """The model never saw it, and no reader has given its composition. Its grades are only defaults."""
 
     def grade_in(self, system: System) -> Grade:
         """Return the grade in a system. The learned grade is preferred to the rule-based one."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from pipeline.core.anatomy import Side, Structure
 from pipeline.core.annotations import Origin
-from pipeline.study.result import Alternative, Dimension, Grade, Risk, Source
+from pipeline.study.result import Alternative, Dimension, Grade, Location, RecordedStructure, Risk, Source
 from pipeline.tirads.uncertainty import in_words
 
 MAX_ALTERNATIVES = 2
@@ -29,6 +30,29 @@ def size_in_words(dimensions_mm: Sequence[float], *, at_least: bool) -> str:
     if not dimensions_mm:
         return "size not known"
     return f"{'at least ' if at_least else ''}{' x '.join(f'{mm:g}' for mm in dimensions_mm)} mm"
+
+
+def dimensions_in_words(dimensions: Sequence[Dimension], *, at_least: bool = False) -> str:
+    return size_in_words([round(dimension.mm, 1) for dimension in dimensions], at_least=at_least)
+
+
+def place_in_words(location: Location) -> str:
+    """Return a nodule's side and level, as in `right upper`. Empty if neither is stated."""
+    return " ".join(filter(None, [location.side, location.level]))
+
+
+def structure_in_words(structure: RecordedStructure) -> str:
+    """Name a structure with its place, as in `Right lobe` or `Lymph node 1, left, level 3`."""
+    location = structure.location
+    if structure.kind is Structure.LOBE and location.side:
+        return location.side.label.capitalize()
+    kind = "Other structure" if structure.kind is Structure.OTHER else in_words(structure.kind).capitalize()
+    parts = (
+        f"{kind} {location.number}" if location.number else kind,
+        "midline" if location.side is Side.ISTHMUS else location.side,
+        location.neck_level and f"level {location.neck_level}",
+    )
+    return ", ".join(filter(None, parts))
 
 
 def doubts_about(dimensions: Sequence[Dimension]) -> list[str]:

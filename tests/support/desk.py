@@ -17,6 +17,7 @@ from worker.review.report_text import compose_report
 from worker.review.selection import remove_biopsy_limit
 from worker.review.state import ReviewedNodule
 from worker.review.writing import rank_nodules
+from worker.store.edits import Decision
 
 
 class Desk:
@@ -32,11 +33,17 @@ class Desk:
 
     def refold(self, *images):
         grading = self.grading
-        found = aggregated(
+        result = aggregated(
             *images, labels=grading.labels, system=grading.primary, age_years=grading.age_years
-        ).nodules
+        )
+        found = (*result.nodules, *result.possible_findings)
         numbered = dict(zip(number_nodules(found, self._earlier), found, strict=True))
-        self.fresh = {number: ReviewedNodule(number, nodule, nodule) for number, nodule in numbered.items()}
+        self.fresh = {
+            number: ReviewedNodule(
+                number, nodule, nodule, Decision.UNDECIDED if nodule in result.nodules else Decision.POSSIBLE
+            )
+            for number, nodule in numbered.items()
+        }
         self._earlier |= numbered
         self._keep(carry_nodules(self.nodules, self.fresh, (), grading))
 

@@ -5,7 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.text import Text
 
 from pipeline.study.result import Status
-from pipeline.study.wording import risk_in_words
+from pipeline.study.wording import (
+    dimensions_in_words,
+    doubts_about,
+    place_in_words,
+    risk_in_words,
+    structure_in_words,
+)
 from worker.cli.terminal import console, table
 from worker.cli.wording import (
     STYLES,
@@ -19,6 +25,7 @@ from worker.cli.wording import (
     verdict_of,
 )
 from worker.common.chunks import chunks
+from worker.common.plurals import counted
 from worker.results.reports import STUDIES_PER_PAGE, Report
 
 MIN_WIDTH = 11
@@ -76,17 +83,23 @@ def _findings(report: Report, notes: _Notes) -> Iterator[Cells]:
     if report.status != Status.GRADED:
         yield ["", Text(report.summary, STYLES.get(Status(report.status), ""))]
     for number, nodule in report.nodules.items():
-        (low, high), side = nodule.grade.range, report.decision_on(number).side
-        facts = [f"range {low} to {high}" if low != high else "", side, size_of(nodule)]
-        marks = notes.marks([unassessed_in(nodule)])
+        low, high = nodule.grade.range
+        span = f"range {low} to {high}" if low != high and not nodule.undescribed else ""
+        facts = [span, place_in_words(nodule.location), size_of(nodule)]
+        marks = notes.marks([unassessed_in(nodule), *doubts_about(nodule.dimensions)])
         line = grade_of(nodule).append(
             f"{marks}, {', '.join(filter(None, facts))}; advice: {advice_of(nodule)}."
         )
         if nodule.risk:
             line.append(f" {risk_in_words(nodule.risk)}")
-        yield [str(number), line.append(f" {verdict_of(report, number)}", "dim")]
+        yield [report.name_of(number), line.append(f" {verdict_of(report, number)}", "dim")]
     for number in report.dismissed:
-        yield [str(number), Text(verdict_of(report, number), "dim")]
+        yield [report.name_of(number), Text(verdict_of(report, number), "dim")]
+    if count := len(report.possible_findings):
+        yield ["", Text(f"{counted(count, 'possible finding')}, not counted.", "dim")]
+    for structure in report.structures:
+        if not structure.kind.in_thyroid:
+            yield ["", f"{structure_in_words(structure)}: {dimensions_in_words(structure.dimensions)}."]
 
 
 def _lines(*parts: str | None) -> str:

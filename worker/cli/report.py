@@ -8,8 +8,16 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.core.outcomes import Outcome
-from pipeline.study.result import Nodule, Status
-from pipeline.study.wording import doubt_in_words, risk_in_words
+from pipeline.study.result import Location, Nodule, Status, volume_ml
+from pipeline.study.wording import (
+    dimensions_in_words,
+    doubt_in_words,
+    doubts_about,
+    percent,
+    place_in_words,
+    risk_in_words,
+    structure_in_words,
+)
 from pipeline.tirads.uncertainty import in_words
 from worker.cli.terminal import table
 from worker.cli.wording import (
@@ -17,6 +25,7 @@ from worker.cli.wording import (
     advice_of,
     grade_of,
     name_of,
+    origins_of,
     patient_of,
     review_of,
     size_of,
@@ -35,6 +44,10 @@ def render_report(report: Report) -> Group:
         parts += ["", _nodules(report)]
     if report.nodules or report.dismissed:
         parts += _nodule_notes(report)
+    if report.possible_findings:
+        parts += ["", _possible_findings(report)]
+    if report.structures:
+        parts += ["", _structures(report)]
     if others := [
         image for image in report.images if image.outcome not in {Outcome.ANALYSED, Outcome.PENDING}
     ]:
@@ -87,12 +100,34 @@ def _nodules(report: Report) -> Table:
     listing = table("Nodule", "Grade", "Range", "Size", "Advice", "Views")
     for number, nodule in report.nodules.items():
         listing.add_row(
-            " ".join(filter(None, [str(number), report.decision_on(number).side])),
+            " ".join(filter(None, [report.name_of(number), place_in_words(nodule.location)])),
             grade_of(nodule),
-            " to ".join(dict.fromkeys(nodule.grade.range)),
+            "" if nodule.undescribed else " to ".join(dict.fromkeys(nodule.grade.range)),
             size_of(nodule),
             advice_of(nodule),
             str(len(nodule.views)),
+        )
+    return listing
+
+
+def _possible_findings(report: Report) -> Table:
+    listing = table("Possible finding, not counted", "Size", "Confidence")
+    for number, nodule in report.possible_findings.items():
+        confidence = max(view.detection.confidence for view in nodule.views)
+        name = " ".join(filter(None, [report.name_of(number), place_in_words(nodule.location)]))
+        listing.add_row(name, size_of(nodule), percent(confidence))
+    return listing
+
+
+def _structures(report: Report) -> Table:
+    listing = table("Also recorded, not graded", "Size", "Volume", "Source")
+    for structure in report.structures:
+        dimensions, volume = structure.dimensions, volume_ml(structure.dimensions)
+        listing.add_row(
+            structure_in_words(structure),
+            dimensions_in_words(dimensions) if dimensions else "not measured",
+            f"{volume:.1f} mL" if volume else "",
+            " ".join([origins_of(Location(), dimensions), *doubts_about(dimensions)]),
         )
     return listing
 
@@ -112,13 +147,17 @@ def _nodule_notes(report: Report) -> list[RenderableType]:
     notes.add_column(style="bold")
     notes.add_column(overflow="fold")
     for number, nodule in report.nodules.items():
-        sentences = [verdict_of(report, number), _descriptors(nodule), nodule.grade.advice_reason]
-        sentences += [doubt_in_words(nodule.grade), *nodule.notes, unassessed_in(nodule)]
+        sentences = [verdict_of(report, number), _descriptors(nodule)]
+        if not nodule.undescribed:
+            sentences += [nodule.grade.advice_reason, doubt_in_words(nodule.grade)]
+        if volume := volume_ml(nodule.dimensions):
+            sentences.append(f"Volume {volume:.2f} mL.")
+        sentences += [origins_of(nodule.location, nodule.dimensions), *nodule.notes, unassessed_in(nodule)]
         if nodule.risk:
             sentences.append(risk_in_words(nodule.risk))
-        notes.add_row(str(number), " ".join(filter(None, sentences)))
+        notes.add_row(report.name_of(number), " ".join(filter(None, sentences)))
         if number in report.overlays:
             notes.add_row("", str(report.overlays[number]))
     for number in report.dismissed:
-        notes.add_row(str(number), verdict_of(report, number))
+        notes.add_row(report.name_of(number), verdict_of(report, number))
     return ["", notes]

@@ -1,8 +1,13 @@
 """The parts of a result in words, for the table of studies and for a study's whole report."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 from rich.text import Text
 
-from pipeline.study.result import Nodule, Status
+from pipeline.core.annotations import Origin
+from pipeline.study.result import Dimension, Location, Nodule, Status
+from pipeline.study.wording import ORIGINS, dimensions_in_words
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 from worker.results.reports import ReaderDecision, Report
@@ -27,6 +32,8 @@ def review_of(report: Report) -> str:
 
 
 def grade_of(nodule: Nodule) -> Text:
+    if nodule.undescribed:
+        return Text("not described yet", "yellow")
     grade = nodule.grade
     share = f" ({grade.source}, {grade.probabilities[grade.category]:.0%})"
     return Text.assemble(f"{load_table(grade.system).name} ", (grade.category, "bold"), (share, "dim"))
@@ -34,11 +41,29 @@ def grade_of(nodule: Nodule) -> Text:
 
 def size_of(nodule: Nodule) -> str:
     size = nodule.size
+    if (
+        size
+        and len(nodule.dimensions) > 1
+        and isinstance(size.source, Origin)
+        and size.source is not Origin.OUTLINE
+    ):
+        return dimensions_in_words(nodule.dimensions, at_least=size.lower_bound)
     return f"{'at least ' if size.lower_bound else ''}{size.largest_mm:.1f} mm" if size else "no scale"
 
 
+def origins_of(location: Location, dimensions: Sequence[Dimension]) -> str:
+    """Say where the values came from, such as `Side, length by the screen; depth by the reader.`"""
+    values: dict[Origin, dict[str, None]] = defaultdict(dict)
+    for part, source in location.sources.items():
+        values[source.origin][part.replace("_", " ")] = None
+    for dimension in dimensions:
+        values[dimension.source.origin][dimension.axis or "size"] = None
+    phrases = "; ".join(f"{', '.join(names)} by {ORIGINS[origin]}" for origin, names in values.items())
+    return phrases and f"{phrases.capitalize()}."
+
+
 def advice_of(nodule: Nodule) -> str:
-    return nodule.grade.advice.label if nodule.grade.advice else "not given"
+    return nodule.grade.advice.label if nodule.grade.advice and not nodule.undescribed else "not given"
 
 
 def unassessed_in(nodule: Nodule) -> str:
@@ -50,7 +75,10 @@ def verdict_of(report: Report, number: int) -> str:
     verdict, seen = report.decision_on(number), report.model_nodules.get(number)
     if verdict.decision == ReaderDecision().decision:
         return ""
-    decision = verdict.decision.capitalize() + (f" into {verdict.merged_into}" if verdict.merged_into else "")
-    if seen is None or seen == report.nodules.get(number):
+    decision = verdict.decision.capitalize() + (
+        f" into {report.name_of(verdict.merged_into)}" if verdict.merged_into else ""
+    )
+    now = report.nodules.get(number)
+    if seen is None or seen.undescribed or (now and (seen.grade, seen.size) == (now.grade, now.size)):
         return f"{decision}."
     return f"{decision}; the model gave {seen.grade.category}, {size_of(seen)}."

@@ -133,6 +133,8 @@ def _person_name(reviewer: str) -> str:
 
 def _key_image(data: ReportData, number: int, spool: Spool) -> Dataset:
     nodule = data.nodules[number]
+    if nodule.key_view is None:
+        raise UndeliverableError(f"nodule {number} is in no image, so it has no key image")
     image, detection = data.images[nodule.key_view.sop_uid], nodule.key_view.detection
     try:
         with spool.file(image.digest) as path, open_image(path) as opened:
@@ -142,11 +144,10 @@ def _key_image(data: ReportData, number: int, spool: Spool) -> Dataset:
     pixels = draw_key_image(
         frame,
         nodule,
-        number=number,
+        name=data.name_of(number),
         review=data.review,
         bundle_status=data.bundle_status,
         synthetic=data.synthetic,
-        side=side.label if (side := data.sides.get(number)) else None,
     )
     pixels = scaled_down(pixels)
     capture = sc.SCImage(
@@ -168,7 +169,7 @@ def _key_image(data: ReportData, number: int, spool: Spool) -> Dataset:
     capture.ImageType = ["DERIVED", "SECONDARY"]
     capture.ConversionType = "WSD"
     capture.BurnedInAnnotation = "YES"
-    capture.ImageComments = f"Nodule {number}, {data.review}, {data.bundle_status} model"
+    capture.ImageComments = f"Nodule {data.name_of(number)}, {data.review}, {data.bundle_status} model"
     if image.sop_class_uid:
         source = Dataset()
         source.ReferencedSOPClassUID, source.ReferencedSOPInstanceUID = image.sop_class_uid, image.sop_uid

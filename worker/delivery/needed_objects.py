@@ -1,6 +1,7 @@
 """Works out which objects a delivery needs, given what the PACS already has."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, exists, select
 
 from pipeline.dicom.rejection import RejectionReason
+from pipeline.study.key_image import key_image_content
 from worker.delivery.leases import NOTE, REPORT, Delivery
 from worker.delivery.report_data import ReportData, load_report_data
 from worker.store.patients import ReportIdentity
@@ -73,18 +75,19 @@ def load_contents(connection: Connection, delivery: Delivery, address: str) -> D
     recalled_uids = set(connection.scalars(recalls))
     replaces = tuple(uid for uid in data.replaces if uid not in recalled_uids)
     data = replace(data, study_uid=filing.study_uid, replaces=replaces)
-    wanted = {number: _key_image_hash(data, number) for number in data.nodule_numbers}
+    wanted = _key_image_hashes(data)
     at_destination = [
         item for item in sent if item.delivered_to == address and item.report_uid not in recalled_uids
     ]
     # One that a note has listed may be gone from the PACS, even if that note was never confirmed.
-    shown = {item.content for item in at_destination if item.rejected_by is None}
+    contents = {item.sop_uid: item.content or _earlier_hash(connection, item) for item in at_destination}
+    shown = {contents[item.sop_uid] for item in at_destination if item.rejected_by is None}
     # What a clinician signed stays on record. The report that amends it names it.
     superseded = []
     for item in at_destination:
         if item.signed or item.rejected:
             continue
-        if item.rejected_by is not None or item.content not in wanted.values():
+        if item.rejected_by is not None or contents[item.sop_uid] not in wanted.values():
             superseded.append(item)
     missing = {number: content for number, content in wanted.items() if content not in shown}
     return DeliveryContents(filing, data, missing, _rejection(row, RejectionReason.QUALITY, superseded))
@@ -114,7 +117,19 @@ def _rejection(
     return RejectionNoteData(delivery.report_uid, delivery.created_at, reason, objects) if objects else None
 
 
-def _key_image_hash(data: ReportData, number: int) -> str:
+def _key_image_hashes(data: ReportData) -> dict[int, str]:
+    """Hash what each key image shows, by nodule number. A nodule with no views has none."""
     state = data.review, data.bundle_id, data.bundle_status, data.synthetic
-    shown = number, data.nodules[number], data.sides.get(number), state
-    return hashlib.sha256(repr(shown).encode()).hexdigest()
+    hashes = {}
+    for number, nodule in data.nodules.items():
+        if nodule.key_view:
+            shown = json.dumps([state, key_image_content(nodule, data.name_of(number))])
+            hashes[number] = hashlib.sha256(shown.encode()).hexdigest()
+    return hashes
+
+
+def _earlier_hash(connection: Connection, sent: Row[*tuple[Any, ...]]) -> str | None:
+    """Work out the hash of a key image that release 0.1.0 sent, since that release stored none."""
+    if sent.number == REPORT:
+        return None
+    return _key_image_hashes(load_report_data(connection, sent.delivery_id)).get(sent.number)

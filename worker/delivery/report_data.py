@@ -13,6 +13,7 @@ from pipeline.dicom.identity import derived_uid
 from pipeline.study.result import Nodule, Status, StudyResult
 from worker.delivery.leases import REPORT
 from worker.review.state import SignedReport
+from worker.store.entries import with_side
 from worker.store.states import DeliveryState, ImageState
 from worker.store.tables import (
     bundles,
@@ -66,10 +67,19 @@ class ReportData:
     sides: dict[int, Side] = field(default_factory=dict)
     text: str = ""
     """The findings in words, as they were signed."""
+    names: dict[int, str] = field(default_factory=dict)
+
+    def name_of(self, number: int) -> str:
+        """Return what the report calls a nodule. Release 0.1.0 used its number."""
+        return self.names.get(number) or str(number)
 
     @property
     def nodules(self) -> dict[int, Nodule]:
-        return dict(zip(self.nodule_numbers, self.result.nodules, strict=True))
+        """The nodules by number. Release 0.1.0 kept their sides only in `sides`."""
+        return {
+            number: with_side(nodule, self.sides.get(number))
+            for number, nodule in zip(self.nodule_numbers, self.result.nodules, strict=True)
+        }
 
     @property
     def review(self) -> str:
@@ -104,8 +114,9 @@ def load_report_data(connection: Connection, delivery_id: int) -> ReportData:
         .outerjoin(reviews, reviews.c.id == deliveries.c.review_id)
         .where(deliveries.c.id == delivery_id)
     ).one()
-    query = select(nodules.c.number, nodules.c.document).where(nodules.c.revision_id == row.revision_id)
-    found = {nodule.number: nodule.document for nodule in connection.execute(query.order_by(nodules.c.rank))}
+    query = select(*nodules.c["number", "name", "document"]).where(nodules.c.revision_id == row.revision_id)
+    stored = connection.execute(query.order_by(nodules.c.rank)).all()
+    found = {nodule.number: nodule.document for nodule in stored}
     notes = tuple(row.notes.splitlines())
     data = ReportData(
         report_uid=row.report_uid,
@@ -120,12 +131,19 @@ def load_report_data(connection: Connection, delivery_id: int) -> ReportData:
         synthetic=row.synthetic,
         signature=ReportSignature(row.reviewer, row.signed_at, row.amends) if row.signed_at else None,
         replaces=_replaced(connection, row.study_id, delivery_id),
+        sides={number: side for number, nodule in found.items() if (side := nodule.location.side)},
+        names={nodule.number: nodule.name for nodule in stored if nodule.name},
     )
     if not row.content:  # Unsigned, or an early signature that accepted the model's result as it was.
         return data
     signed = TypeAdapter(SignedReport).validate_python(row.content)
     return replace(
-        data, result=signed.result, nodule_numbers=signed.numbers, sides=signed.sides, text=signed.text
+        data,
+        result=signed.result,
+        nodule_numbers=signed.numbers,
+        sides=signed.sides,
+        text=signed.text,
+        names=signed.names,
     )
 
 

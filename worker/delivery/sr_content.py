@@ -89,29 +89,32 @@ def _groups(data: ReportData, number: int, nodule: Nodule) -> Iterator[sr.Conten
     side = data.sides.get(number)
     for view in _views(nodule):
         is_key = view is nodule.key_view
-        tracking = sr.TrackingIdentifier(tracking_uid, f"Nodule {number}")
+        tracking = sr.TrackingIdentifier(tracking_uid, f"Nodule {data.name_of(number)}")
         sites = [sr.FindingSite(concepts.SIDES[side] if side else concepts.THYROID)]
-        image = data.images[view.sop_uid]
-        if image.sop_class_uid and image.series_uid:
+        image = view and data.images[view.sop_uid]
+        if view and image and image.sop_class_uid and image.series_uid:
             (group,) = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
                 tracking,
                 _region(image, view.detection),
                 finding_type=concepts.THYROID_NODULE,
                 finding_sites=sites,
             )
-        elif is_key:  # An image without those UIDs cannot be referred to.
+        elif is_key:  # It is in no image, or in one without the UIDs to refer to it by.
             (group,) = sr.MeasurementsAndQualitativeEvaluations(
                 tracking, finding_type=concepts.THYROID_NODULE, finding_sites=sites
             )
         else:
             continue
         if is_key:
-            group.ContentSequence.extend([*_size(nodule), *_grading(nodule), *_description(nodule)])
+            grading = () if nodule.undescribed else _grading(nodule)
+            group.ContentSequence.extend([*_size(nodule), *grading, *_description(nodule)])
         yield cast(sr.ContentItem, group)
 
 
-def _views(nodule: Nodule) -> list[NoduleView]:
+def _views(nodule: Nodule) -> list[NoduleView | None]:
     """Return the key view, then the best frame of each other track."""
+    if nodule.key_view is None:
+        return [None]
     tracks: dict[tuple[str, int], list[Detection]] = {}
     for sop_uid, detection in nodule.views:
         tracks.setdefault((sop_uid, detection.track), []).append(detection)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, select
 
 from pipeline.sheets.cells import identifier
 from worker.feedback.specimens import RowError, Specimen
+from worker.results.names import report_order
 from worker.review.state import ReviewedNodule, ReviewedStudy
 from worker.store.states import ReviewStage
 from worker.store.tables import studies
@@ -89,19 +90,22 @@ def match_nodule(study: ReviewedStudy, specimen: Specimen) -> ReviewedNodule:
         raise RowError(study.blocked_reason)
     side, fitting = specimen.side, list(study.active_nodules.values())
     if specimen.nodule is not None:
-        fitting = [reviewed for reviewed in fitting if reviewed.number == specimen.nodule]
+        fitting = [reviewed for reviewed in fitting if report_order(reviewed.name)[1] == specimen.nodule]
     if side:
-        fitting = [reviewed for reviewed in fitting if reviewed.edits.side in (side, None)]
+        fitting = [reviewed for reviewed in fitting if reviewed.side in (side, None)]
     if not fitting:
         number = "" if specimen.nodule is None else f" {specimen.nodule}"
         where = f" in the {side.label}" if side else ""
         raise RowError(f"The study has no nodule{number}{where}. Correct the row, or the review.")
     if len(fitting) > 1:
-        numbers = ", ".join(map(str, sorted(reviewed.number for reviewed in fitting)))
-        raise RowError(
-            f"It fits nodules {numbers}. Give the nodule's number, or have a reader set their sides."
+        names = ", ".join(sorted((reviewed.name for reviewed in fitting), key=report_order))
+        remedy = (
+            "Give its side too"
+            if specimen.nodule
+            else "Give the nodule's number, or have a reader set their sides"
         )
-    is_named = specimen.nodule is not None or (side and fitting[0].edits.side is side)
+        raise RowError(f"It fits nodules {names}. {remedy}.")
+    is_named = specimen.nodule is not None or (side and fitting[0].side is side)
     if not is_named and study.stage is not ReviewStage.SIGNED:
         raise RowError(
             "The study is not signed, so its one nodule may not be the one that was sampled. "

@@ -96,7 +96,7 @@ def _action_to_record(nodule: ReviewedNodule, rows: Sequence[Specimen]) -> Recor
         return None
     if recorded and not _supersedes(latest, recorded):
         raise RowError(
-            f"Nodule {nodule.number} already has another {latest.kind} result, and this is not dated later. "
+            f"{nodule.title} already has another {latest.kind} result, and this is not dated later. "
             "Correct the row, or the result on the study's page."
         )
     action = parse_action({"action": "record_pathology", "nodule": nodule.number, **asdict(latest)})

@@ -15,6 +15,7 @@ from pipeline.sheets.cells import has_lost_digits, is_missing_value, match_headi
 from pipeline.sheets.dates import DateOrder, infer_date_order, parse_cell_date
 from pipeline.sheets.sheet import SheetError, SheetLayout, is_remark, read_sheet
 from worker.feedback.bethesda import bethesda_category
+from worker.results.names import INITIALS
 from worker.review.actions import BETHESDA_RESULTS
 from worker.store.edits import Pathology, PathologyKind, PathologyResult
 
@@ -169,6 +170,7 @@ def _specimens(
         for column in (SpecimenColumn.PATIENT, SpecimenColumn.ACCESSION):
             if has_lost_digits(cells.get(column, "")):
                 raise RowError(f"The {column} has lost digits. Enter it again, formatted as text.")
+        number, side = _nodule(cells)
         yield Specimen(
             row,
             pathology,
@@ -176,8 +178,8 @@ def _specimens(
             issuer=cells.get(SpecimenColumn.ISSUER),
             accession=cells.get(SpecimenColumn.ACCESSION),
             study_date=_date(cells, SpecimenColumn.STUDY_DATE, order),
-            nodule=_nodule(cells),
-            side=_meaning(cells, SpecimenColumn.SIDE, _SIDES, "right, left or isthmus"),
+            nodule=number,
+            side=side,
         )
 
 
@@ -242,12 +244,17 @@ def _meaning(
     return words[word(cells[column])]
 
 
-def _nodule(cells: Cells) -> int | None:
+def _nodule(cells: Cells) -> tuple[int | None, Side | None]:
+    """Return the nodule's number in the report, and its side. A name such as R1 gives both."""
+    side = _meaning(cells, SpecimenColumn.SIDE, _SIDES, "right, left or isthmus")
     if SpecimenColumn.NODULE not in cells:
-        return None
-    if not (number := re.fullmatch(r"(?:nodule|n)?(\d{1,3})", word(cells[SpecimenColumn.NODULE]))):
+        return None, side
+    if not (name := re.fullmatch(r"(?:nodule|n)?([rli]?)(\d{1,3})", word(cells[SpecimenColumn.NODULE]))):
         raise RowError("The nodule is not a number. Write the one that thyrad's report gives it.")
-    return int(number[1])
+    named = next((other for other, initial in INITIALS.items() if initial.lower() == name[1]), None)
+    if side and named and side is not named:
+        raise RowError("The nodule's name and the side disagree.")
+    return int(name[2]), side or named
 
 
 def _date(cells: Cells, column: SpecimenColumn, order: DateOrder | None) -> date | None:

@@ -77,9 +77,13 @@ def examples_of(
     rejected = [label.nodule for label in labelling.nodules if label.kind == REJECTED]
     if active:
         # Any other frame may show a true nodule that nobody outlined. The reader looked at this one.
-        for nodule in rejected:
-            examples[_frame(nodule.key_view)].false_positives.append(nodule.key_view.detection.outline)
-        return dict(examples)
+        for key in filter(None, (nodule.key_view for nodule in rejected)):
+            examples[_frame(key)].false_positives.append(key.detection.outline)
+        # An outline through calipers is no segmentation, and a mask without that nodule would be wrong too.
+        rough = {
+            _frame(view) for label in active for view in label.nodule.views if view.detection.from_calipers
+        }
+        return {frame: example for frame, example in examples.items() if frame not in rough}
     mistaken = {_frame(view) for nodule in rejected for view in nodule.views}
     others = set(analysed) - {frame.sop_uid for frame in mistaken}
     source = BLINDED if labelling.blinded else ACCEPTED

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -20,6 +21,7 @@ from worker.store.tables import (
     findings,
     images,
     nodules,
+    possible_findings,
     revision_images,
     revisions,
 )
@@ -86,7 +88,7 @@ def _next_revision(study: DueStudy, inputs: _Inputs, labels: LabelScale) -> Revi
         fingerprint=_fingerprints(study, labels, by_id)[0],
         image_ids=inputs.image_ids,
         images_analysed=sum(found.outcome is Outcome.ANALYSED for found in by_id.values()),
-        nodule_numbers=number_nodules(result.nodules, inputs.earlier),
+        nodule_numbers=number_nodules((*result.nodules, *result.possible_findings), inputs.earlier),
     )
 
 
@@ -116,13 +118,12 @@ def _load_findings(connection: Connection, bundle_ids: dict[int, str], inputs: d
 def _load_history(connection: Connection, study_ids: Sequence[int], inputs: dict[int, _Inputs]) -> None:
     if not study_ids:
         return
-    rows = connection.execute(
-        select(revisions.c.study_id, revisions.c.fingerprint, nodules.c.number, nodules.c.document)
-        .outerjoin(nodules)
-        .where(revisions.c.study_id.in_(study_ids))
-        .order_by(revisions.c.study_id, revisions.c.number)
-    )
-    for study_id, fingerprint, number, nodule in rows:
+    rows: list[Any] = []
+    for table in (nodules, possible_findings):
+        query = select(*revisions.c["study_id", "number", "fingerprint"], *table.c["number", "document"])
+        query = query.outerjoin_from(revisions, table).where(revisions.c.study_id.in_(study_ids))
+        rows += connection.execute(query).tuples().all()
+    for study_id, _, fingerprint, number, nodule in sorted(rows, key=lambda row: row[1]):
         inputs[study_id].last_fingerprint = fingerprint
         if nodule:
             inputs[study_id].earlier[number] = nodule

@@ -8,9 +8,18 @@ import structlog
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from pipeline.study.result import Nodule, StudyResult
-from worker.results.rows import grade_row, nodule_row
+from worker.results.names import name_nodules
+from worker.results.rows import grade_row, nodule_row, structure_row
 from worker.store.summaries import summarise
-from worker.store.tables import grades, nodules, revision_images, revisions, studies
+from worker.store.tables import (
+    grades,
+    nodules,
+    possible_findings,
+    revision_images,
+    revisions,
+    structures,
+    studies,
+)
 
 # Every aggregation runs these, and building a statement costs more than running it.
 _NEWEST = select(revisions).where(revisions.c.study_id == studies.c.id).order_by(revisions.c.number.desc())
@@ -41,6 +50,7 @@ class Revision:
     image_ids: Sequence[int] = ()
     images_analysed: int = 0
     nodule_numbers: Sequence[int] = ()
+    """Of the nodules, and then of the possible findings."""
 
 
 def write_revisions(connection: Connection, new: Sequence[Revision]) -> None:
@@ -58,7 +68,9 @@ def write_revisions(connection: Connection, new: Sequence[Revision]) -> None:
     ]
     if links:
         connection.execute(insert(revision_images), links)
-    _write_nodules(connection, {ids[revision.study_id]: revision for revision in new})
+    by_id = {ids[revision.study_id]: revision for revision in new}
+    _write_nodules(connection, by_id)
+    _write_structures(connection, by_id)
     for revision in new:
         log.info(
             "study_revised",
@@ -91,15 +103,33 @@ def _row(revision: Revision) -> dict[str, Any]:
     }
 
 
+def _write_structures(connection: Connection, by_id: dict[int, Revision]) -> None:
+    rows = [
+        {"revision_id": revision_id, "place": place, **structure_row(structure), "document": structure}
+        for revision_id, revision in by_id.items()
+        for place, structure in enumerate(revision.result.structures, 1)
+    ]
+    if rows:
+        connection.execute(insert(structures), rows)
+
+
 def _write_nodules(connection: Connection, by_id: dict[int, Revision]) -> None:
     found: dict[tuple[int, int], Nodule] = {}
-    rows = []
+    rows, possible = [], []
     for revision_id, revision in by_id.items():
-        numbered = zip(revision.nodule_numbers, revision.result.nodules, strict=True)
-        for rank, (number, nodule) in enumerate(numbered, 1):
-            found[revision_id, number] = nodule
-            place = {"revision_id": revision_id, "number": number, "rank": rank}
-            rows.append({**place, **nodule_row(nodule), "document": nodule})
+        result, numbers = revision.result, revision.nodule_numbers
+        numbered = dict(zip(numbers, (*result.nodules, *result.possible_findings), strict=True))
+        listed = numbers[: len(result.nodules)]
+        names = name_nodules({number: nodule.location for number, nodule in numbered.items()}, listed)
+        for rank, (number, nodule) in enumerate(numbered.items(), 1):
+            row = {"revision_id": revision_id, "number": number, "name": names[number], "document": nodule}
+            if number in listed:
+                found[revision_id, number] = nodule
+                rows.append({**row, "rank": rank, **nodule_row(nodule)})
+            else:
+                possible.append({**row, "key_sop_uid": nodule_row(nodule)["key_sop_uid"]})
+    if possible:
+        connection.execute(insert(possible_findings), possible)
     if not rows:
         return
     written = connection.execute(_ADD_NODULES, rows)
@@ -107,6 +137,8 @@ def _write_nodules(connection: Connection, by_id: dict[int, Revision]) -> None:
     grade_rows = [
         {"nodule_id": nodule_id, "is_primary": grade == nodule.grade, **grade_row(grade)}
         for nodule_id, nodule in by_nodule_id.items()
+        if not nodule.undescribed
         for grade in nodule.grades
     ]
-    connection.execute(insert(grades), grade_rows)
+    if grade_rows:
+        connection.execute(insert(grades), grade_rows)

@@ -26,7 +26,11 @@ NODULE_COLUMNS = (
     *(f"model_{name}" for name in KEPT_FROM_THE_MODEL),
 )
 RISK_COLUMNS = "risk", "risk_meaning", "risk_prevalence", "biopsy_probability", "advice_turns_on"
-COLUMNS = *STUDY_COLUMNS, *NODULE_COLUMNS, "notes", *RISK_COLUMNS
+MEASURED_COLUMNS = (
+    *("nodule_name", "level", "sonographer_number", "length_mm", "width_mm", "depth_mm", "dimensions"),
+    *("volume_ml", "origins", "measurement_doubts"),
+)
+COLUMNS = *STUDY_COLUMNS, *NODULE_COLUMNS, "notes", *RISK_COLUMNS, *MEASURED_COLUMNS
 IDENTIFIERS = {
     "study_uid",
     "patient_id",
@@ -69,11 +73,15 @@ def _rows(report: Report) -> Iterator[dict[str, Any]]:
     if not report.nodules and not report.model_nodules:
         yield study
     for number in (*report.nodules, *report.dismissed):
-        row = study | {"nodule": number, **report.decision_on(number)._asdict()}
+        row = study | {
+            "nodule": number,
+            "nodule_name": report.name_of(number),
+            **report.decision_on(number)._asdict(),
+        }
         if seen := report.model_nodules.get(number):
             columns = _nodule(seen)
             row |= {"system": seen.grade.system} | {
-                f"model_{name}": columns[name] for name in KEPT_FROM_THE_MODEL
+                f"model_{name}": columns.get(name) for name in KEPT_FROM_THE_MODEL
             }
         if nodule := report.nodules.get(number):
             row |= _nodule(nodule) | {"notes": " ".join([*nodule.notes, *report.sentences])}
@@ -83,7 +91,12 @@ def _rows(report: Report) -> Iterator[dict[str, Any]]:
 def _nodule(nodule: Nodule) -> dict[str, Any]:
     shares = ", ".join(f"{name}: {share:.0%}" for name, share in nodule.grade.probabilities.items())
     risk = nodule.risk and round(nodule.risk.probability, 4)
-    return nodule_row(nodule) | grade_row(nodule.grade) | {"probabilities": shares, "risk": risk}
+    row = nodule_row(nodule)
+    row |= {
+        "risk": risk,
+        "origins": ", ".join(f"{name}: {origin}" for name, origin in row["origins"].items()),
+    }
+    return row if nodule.undescribed else row | grade_row(nodule.grade) | {"probabilities": shares}
 
 
 def _cell(column: str, value: object, decimal_comma: bool) -> object:

@@ -1,11 +1,12 @@
 """A report as one line of JSON. It holds no time of day, so equal results are equal lines."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from pipeline.study.result import Nodule, NoduleView
+from pipeline.study.result import Dimension, Location, Nodule, NoduleView, RecordedStructure, volume_ml
 from worker.results.reports import ReaderDecision, Report
 from worker.results.rows import nodule_row
 
@@ -36,6 +37,7 @@ def json_line(report: Report) -> str:
         "nodules": [
             {
                 "id": number,
+                "name": report.name_of(number),
                 **_nodule(nodule),
                 **_review(report, number),
                 "overlay": report.overlays.get(number),
@@ -43,6 +45,11 @@ def json_line(report: Report) -> str:
             for number, nodule in report.nodules.items()
         ],
         "dismissed": [{"id": number, **_review(report, number)} for number in report.dismissed],
+        "possible_findings": [
+            {"id": number, "name": report.name_of(number), **_nodule(nodule)}
+            for number, nodule in report.possible_findings.items()
+        ],
+        "structures": [_structure(structure) for structure in report.structures],
     }
     return json.dumps(line, default=to_jsonable_python)
 
@@ -55,21 +62,44 @@ def _review(report: Report, number: int) -> dict[str, Any]:
 
 
 def _nodule(nodule: Nodule) -> dict[str, Any]:
-    row = nodule_row(nodule)
+    row, key = nodule_row(nodule), nodule.key_view
+    grade = None if nodule.undescribed else nodule.grade
     return {
-        "grade": nodule.grade,
+        "grade": grade,
         "size_mm": row["size_mm"],
         "size_is_lower_bound": row["size_is_lower_bound"],
         "size_source": nodule.size and nodule.size.source,
-        "advice": nodule.grade.advice,
+        "advice": grade and grade.advice,
         "not_assessed": nodule.not_assessed,
         "notes": nodule.notes,
         "descriptors": nodule.descriptors,
         "disagreement": nodule.disagreement,
         "risk": nodule.risk,
-        "grades": nodule.grades,
-        "key_view": {"sop_uid": row["key_sop_uid"], "frame": row["key_frame"]},
+        "grades": nodule.grades if grade else [],
+        "key_view": key and {"sop_uid": key.sop_uid, "frame": key.detection.frame},
         "views": [_view(view) for view in nodule.views],
+        **_measured(nodule.location, nodule.dimensions),
+    }
+
+
+def _structure(structure: RecordedStructure) -> dict[str, Any]:
+    return {
+        "structure": structure.kind_name,
+        "neck_level": structure.location.neck_level,
+        **_measured(structure.location, structure.dimensions),
+        "images": [{"sop_uid": sop_uid, "frame": frame} for sop_uid, frame in structure.images],
+    }
+
+
+def _measured(location: Location, dimensions: Sequence[Dimension]) -> dict[str, Any]:
+    return {
+        "side": location.side,
+        "level": location.level,
+        "sonographer_number": location.number,
+        "location_sources": location.sources,
+        "dimensions_mm": [round(dimension.mm, 1) for dimension in dimensions],
+        "dimensions": dimensions,
+        "volume_ml": volume_ml(dimensions),
     }
 
 

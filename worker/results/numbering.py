@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 
+from pipeline.core.anatomy import Side
 from pipeline.study.result import Nodule, NoduleView
 from pipeline.views.box import Box
 
 MIN_OVERLAP = 0.3
+SAME_MEASUREMENT, SAME_LABEL = 0.2, 0.05
+"""What these count for in a match. Together they are less than any overlap of outlines."""
 
 Places = dict[tuple[str, int], list[Box]]
 
@@ -14,17 +17,34 @@ Places = dict[tuple[str, int], list[Box]]
 def number_nodules(nodules: Sequence[Nodule], earlier: Mapping[int, Nodule]) -> list[int]:
     """Return a number for each nodule. `earlier` has the last nodule that held each number.
 
-    Nodules are matched by position, which works across bundles too. When two merge, the better match keeps
-    its number. A number never passes to another nodule.
+    Nodules are matched by position, which works across bundles too, or else by what the sonographer
+    recorded. When two merge, the better match keeps its number. A number never passes to another nodule.
     """
     before = {number: _places(nodule.views) for number, nodule in earlier.items()}
     overlaps: list[tuple[float, int, int]] = []
     for index, nodule in enumerate(nodules):
         places = _places(nodule.views)
-        overlaps.extend((_shared(places, old), number, index) for number, old in before.items())
+        for number, old in before.items():
+            overlaps.append((_shared(places, old) + _same_records(nodule, earlier[number]), number, index))
     numbers = best_pairs(overlaps)
     fresh = count(max(earlier, default=0) + 1)
-    return [numbers.get(index) or next(fresh) for index in range(len(nodules))]
+    # In the sonographer's order, so that most nodules' names equal their numbers.
+    for index in sorted(range(len(nodules)), key=lambda index: _recorded_order(nodules[index])):
+        numbers[index] = numbers.get(index) or next(fresh)
+    return [numbers[index] for index in range(len(nodules))]
+
+
+def _same_records(one: Nodule, other: Nodule) -> float:
+    score = SAME_MEASUREMENT * any(record in other.measurements for record in one.measurements)
+    ours, theirs = one.location, other.location
+    if ours.number and not (one.views and other.views):
+        score += SAME_LABEL * ((ours.side, ours.number) == (theirs.side, theirs.number))
+    return score
+
+
+def _recorded_order(nodule: Nodule) -> tuple[bool, int, int]:
+    side, number = nodule.location.side, nodule.location.number
+    return not number, number or 0, [*Side, None].index(side) if number else 0
 
 
 def best_pairs(overlaps: Iterable[tuple[float, int, int]]) -> dict[int, int]:

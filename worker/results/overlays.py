@@ -16,10 +16,12 @@ from worker.store.spool import Spool
 
 
 def write_overlays(report: Report, spool: Spool, folder: Path) -> None:
-    """Write a PNG for each nodule. They are patient data, so they are private and anonymously named."""
+    """Write a PNG for each nodule in an image. They are patient data, so private and anonymously named."""
     digests = {image.sop_uid: image.digest for image in report.images if image.outcome is not Outcome.HELD}
     study = hashlib.sha256(report.study_uid.encode()).hexdigest()[:12]
     for number, nodule in report.nodules.items():
+        if nodule.key_view is None:
+            continue
         sop_uid, detection = nodule.key_view
         with spool.file(digests[sop_uid]) as file, open_image(file) as image:
             (frame,) = image.frames([detection.frame - 1])
@@ -27,7 +29,7 @@ def write_overlays(report: Report, spool: Spool, folder: Path) -> None:
         picture = draw_key_image(
             frame,
             nodule,
-            number=number,
+            name=report.name_of(number),
             review=report.review,
             bundle_status=status,
             synthetic=report.synthetic,

@@ -9,12 +9,15 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from pipeline.core.outcomes import Outcome
-from pipeline.study.result import Nodule
+from pipeline.study.result import Nodule, RecordedStructure
 from worker.common.chunks import chunks
 from worker.results.filters import Filter
+from worker.results.structures import load_structures
 from worker.store.database import Database, use_custom_plans
+from worker.store.edits import Decision
+from worker.store.entries import with_entries
 from worker.store.states import Alert, ConflictReason, ImageState
-from worker.store.tables import findings, images, nodules, studies
+from worker.store.tables import findings, images, nodules, possible_findings, studies
 from worker.store.tables.review import readings
 from worker.store.views import study_results
 
@@ -89,6 +92,10 @@ class Report:
     """The nodules that remain after review: by id, most suspicious first."""
     model_nodules: dict[int, Nodule] = field(default_factory=dict)
     verdicts: dict[int, ReaderDecision] = field(default_factory=dict)
+    possible_findings: dict[int, Nodule] = field(default_factory=dict)
+    """Those that no reader has accepted or rejected, by id."""
+    names: dict[int, str | None] = field(default_factory=dict)
+    structures: list[RecordedStructure] = field(default_factory=list)
     overlays: dict[int, Path] = field(default_factory=dict)
 
     @property
@@ -104,7 +111,12 @@ class Report:
 
     def decision_on(self, number: int) -> ReaderDecision:
         """Return the reader's decision about a nodule, which is `undecided` until there is one."""
-        return self.verdicts.get(number, ReaderDecision())
+        seen = self.model_nodules.get(number)
+        return self.verdicts.get(number) or ReaderDecision(side=seen.location.side if seen else None)
+
+    def name_of(self, number: int) -> str:
+        """Return what the page and the report call a nodule. Release 0.1.0 used its id."""
+        return self.names.get(number) or str(number)
 
 
 _STUDY_COLUMNS = [
@@ -141,6 +153,9 @@ def read_reports(database: Database, study_ids: Iterable[int]) -> Iterator[Repor
             _add_images(connection, reports)
             by_revision = {report.revision_id: report for report in reports.values() if report.revision_id}
             _add_nodules(connection, by_revision)
+            _add_readings(connection, by_revision)
+            for revision_id, structures in load_structures(connection, by_revision).items():
+                by_revision[revision_id].structures.extend(structures)
         yield from (reports[study_id] for study_id in page if study_id in reports)
 
 
@@ -170,17 +185,28 @@ def _add_images(connection: Connection, reports: dict[int, Report]) -> None:
 
 
 def _add_nodules(connection: Connection, by_revision: dict[int, Report]) -> None:
-    found = select(*nodules.c["revision_id", "number", "document"]).where(
-        nodules.c.revision_id.in_(by_revision)
-    )
-    for revision_id, number, nodule in connection.execute(found.order_by(nodules.c.rank)):
-        by_revision[revision_id].model_nodules[number] = nodule
-    read = select(*readings.c["revision_id", "number", "rank", "document", *ReaderDecision._fields])
-    read = read.where(readings.c.revision_id.in_(by_revision)).order_by(readings.c.rank)
-    for revision_id, number, rank, nodule, *verdict in connection.execute(read):
-        by_revision[revision_id].verdicts[number] = ReaderDecision(*verdict)
+    for table, order in ((nodules, "rank"), (possible_findings, "number")):
+        found = select(*table.c["revision_id", "number", "name", "document"]).order_by(table.c[order])
+        for row in connection.execute(found.where(table.c.revision_id.in_(by_revision))):
+            report = by_revision[row.revision_id]
+            (report.model_nodules if table is nodules else report.possible_findings)[row.number] = (
+                row.document
+            )
+            report.names[row.number] = row.name
+
+
+def _add_readings(connection: Connection, by_revision: dict[int, Report]) -> None:
+    names = "revision_id", "number", "name", "rank", "document", "edits", *ReaderDecision._fields
+    read = select(*readings.c[names]).where(readings.c.revision_id.in_(by_revision))
+    for revision_id, number, name, rank, nodule, edits, *verdict in connection.execute(
+        read.order_by(readings.c.rank)
+    ):
+        report = by_revision[revision_id]
+        report.verdicts[number], report.names[number] = ReaderDecision(*verdict), name
         if rank is not None:
-            by_revision[revision_id].nodules[number] = nodule
+            report.nodules[number] = with_entries(nodule, edits)
+        if number in report.possible_findings and report.verdicts[number].decision != Decision.POSSIBLE:
+            report.model_nodules[number] = report.possible_findings.pop(number)
     for report in by_revision.values():
         if not report.verdicts:
             report.nodules.update(report.model_nodules)

@@ -39,17 +39,22 @@ class NoduleSummary(NamedTuple):
     """A nodule's grade, advice, size and risk after review."""
 
     nodule: int
-    system: str
-    source: str
-    category: str
-    range_low: str
-    range_high: str
+    system: str | None
+    source: str | None
+    category: str | None
+    """None, like the rest of the grade, until the nodule is described."""
+    range_low: str | None
+    range_high: str | None
     advice: str | None
     size_mm: float | None
     size_is_lower_bound: bool | None
     risk: float | None
     risk_prevalence: float | None
     """Set only for a risk of malignancy."""
+    nodule_name: str
+    side: str | None
+    level: str | None
+    dimensions: str | None
 
 
 @dataclass(frozen=True)
@@ -180,7 +185,7 @@ def _regrade(connection: Connection, nodules_by_study: dict[int, list[NoduleSumm
     }
     for study_id, nodules in nodules_by_study.items():
         regraded = (nodule._replace(**grades[study_id, nodule.nodule]) for nodule in nodules)
-        nodules[:] = sorted(regraded, key=lambda nodule: -level_of(nodule.category))
+        nodules[:] = sorted(regraded, key=lambda nodule: -level_of(nodule.category) if nodule.category else 0)
 
 
 def _riskiest(nodules: Sequence[NoduleSummary]) -> NoduleSummary | None:

@@ -142,6 +142,7 @@ def _retained_sop_uids(connection: Connection, study_ids: Collection[int]) -> di
     """Return the SOP Instance UIDs of every revision's key images, and of all that readers drew on."""
     shown = defaultdict(set, reviewed_sop_uids(connection, study_ids))
     keys = select(revisions.c.study_id, nodules.c.key_sop_uid).join_from(revisions, nodules)
+    keys = keys.where(nodules.c.key_sop_uid != "")
     for study_id, sop_uid in connection.execute(keys.where(revisions.c.study_id.in_(study_ids))):
         shown[study_id].add(sop_uid)
     return shown

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from pipeline.core.anatomy import Plane, Side
+from pipeline.core.anatomy import Axis, Level, Plane, Side
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape
 from pipeline.tirads.description import GROUPS
 from worker.common.errors import ReviewError
@@ -81,7 +81,7 @@ class Outline(_Model):
 
 
 class Accept(NoduleAction):
-    """Accept a nodule as shown. Also reverses a rejection."""
+    """Accept a nodule as shown. Also reverses a rejection, and makes a possible finding a nodule."""
 
     action: Literal["accept"] = "accept"
 
@@ -131,8 +131,21 @@ class SetSide(NoduleAction):
     side: Side
 
 
+class SetLevel(NoduleAction):
+    action: Literal["set_level"] = "set_level"
+    level: Level
+
+
+class SetDimensions(NoduleAction):
+    """Correct single dimensions. Omitted ones stay as they are, and None restores the recorded one."""
+
+    action: Literal["set_dimensions"] = "set_dimensions"
+    corrected_mm: dict[Axis, Millimetres | None]
+    at_least: bool | None = None
+
+
 class SetSize(NoduleAction):
-    """Set length, width and depth, or the largest one or two. With none, the outlines give the size."""
+    """Set length, width and depth, or the largest one or two. With none, the recorded size returns."""
 
     action: Literal["set_size"] = "set_size"
     dimensions_mm: tuple[Millimetres, ...] = Field(max_length=3)
@@ -151,12 +164,12 @@ class Merge(NoduleAction):
 
     action: Literal["merge"] = "merge"
     into: int
-    keep: dict[Text, int] = Field(default_factory=dict, max_length=len(GROUPS) + 2)
+    keep: dict[Text, int] = Field(default_factory=dict, max_length=len(GROUPS) + 4)
     """For each entry that a reader set differently on the two, the nodule whose value is kept."""
 
 
 class Split(NoduleAction):
-    """Move some views, each given by SOP Instance UID and track, to a nodule of their own."""
+    """Move some views or measurements, each given by its key, to a nodule of their own."""
 
     action: Literal["split"] = "split"
     views: frozenset[tuple[Text, int]] = Field(min_length=1)
@@ -238,7 +251,9 @@ class Sign(_Model):
     """The alert about the study's identity that the signer was shown."""
 
 
-SetValue = Correct | Confirm | SetFocus | SetSide | SetSize | LinkPrior | UnlinkPrior
+SetValue = (
+    Correct | Confirm | SetFocus | SetSide | SetLevel | SetSize | SetDimensions | LinkPrior | UnlinkPrior
+)
 Edit = SetValue | Accept | Reject | RejectAll | SetPlane | Draw | Merge | Split
 """The actions that change what a signature covers."""
 Action = Edit | RecordPathology | RetractPathology | Undo | Redo | BlindRead | Sign

@@ -33,7 +33,7 @@ def record_blind_read(
         raise ReviewError(obstacle)
     numbers = _match_model_nodules(views, study)
     found = tuple(
-        BlindedNodule(grade_nodule([], _edits(given, view), grading), given.side, numbers.get(index))
+        BlindedNodule(grade_nodule([], _edits(given, view), grading, ()), given.side, numbers.get(index))
         for index, (given, view) in enumerate(zip(action.nodules, with_new_tracks(views, []), strict=True))
     )
     logged = log_action(connection, study, action.action, reader, action.model_dump(exclude={"action"}))

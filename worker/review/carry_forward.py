@@ -90,12 +90,14 @@ def _carry(connection: Connection, row: Row[Any], system: System | None) -> None
         for number, reviewed in before.items()
         if reviewed.has_review_data and is_gone(reviewed, discarded)
     ]
-    notes = [f"Nodule {number} of the earlier review is gone: its images were set aside." for number in gone]
+    notes = [
+        f"{before[number].title} of the earlier review is gone: its images were set aside." for number in gone
+    ]
     nodules = rank_nodules(carry_nodules(before, fresh, discarded, revision.grading))
     for number in gone:
         if before[number].pathology:
             _detach_pathology(connection, study_id, number)
-            notes.append(f"Nodule {number}'s pathology is kept with the study, without a nodule.")
+            notes.append(f"{before[number].title}'s pathology is kept with the study, without a nodule.")
     if row.version is not None or notes or any(reviewed.recheck_reason for reviewed in nodules.values()):
         result = result_of(revision, nodules)
         result = replace(result, notes=(*result.notes, *notes))

@@ -1,15 +1,17 @@
 """Warnings that a reader should see before signing. None of them prevents a signature."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from pipeline.study.dimensions import dimensions_of
 from pipeline.study.pooling import pool_size
-from pipeline.study.result import Nodule
+from pipeline.study.result import Nodule, RecordedStructure
 from pipeline.study.risk import is_high
-from pipeline.study.wording import risk_in_words
+from pipeline.study.wording import doubts_about, risk_in_words, structure_in_words
 from pipeline.tirads.advice import Advice
 from pipeline.tirads.description import GROUPS
 from pipeline.tirads.uncertainty import in_words
-from worker.review.state import Nodules, ReviewedNodule, nodule_list
+from worker.review.state import Nodules, ReviewedNodule, names_of, nodule_list
+from worker.store.entries import dimensions_by_field
 
 MAX_SIZE_RATIO = 4
 """A typed size may differ from the outline's by this factor. A size in centimetres differs by ten."""
@@ -17,28 +19,36 @@ MIN_PLAUSIBLE_MM = 4
 
 _COMPLETENESS_CHECKS: Mapping[str, Callable[[ReviewedNodule], bool]] = {
     "The advice is undetermined": lambda reviewed: (
-        reviewed.nodule.grade.advice is Advice.UNDETERMINED
+        not reviewed.undescribed
+        and reviewed.nodule.grade.advice is Advice.UNDETERMINED
         and (reviewed.nodule.size is None or reviewed.nodule.size.lower_bound)
     ),
     "Some descriptors were not assessed, so the grade may be wrong": lambda reviewed: any(
         name in GROUPS for name in reviewed.nodule.not_assessed
     ),
-    "No side is stated": lambda reviewed: reviewed.edits.side is None,
+    "No side is stated": lambda reviewed: reviewed.side is None,
 }
 
 
-def cautions_of(active: Nodules) -> Iterator[str]:
-    """Yield the warnings about a study's active nodules."""
-    for number, reviewed in active.items():
-        doubts = size_doubt(reviewed), prior_doubt(reviewed, active), *_dropped_by_signing(reviewed.nodule)
-        yield from (f"Nodule {number}: {doubt}" for doubt in doubts if doubt)
+def cautions_of(active: Nodules, structures: Sequence[RecordedStructure] = ()) -> Iterator[str]:
+    """Yield the warnings about a study's active nodules, and about the other structures' measurements."""
+    for reviewed in active.values():
+        doubts = [size_doubt(reviewed), *doubts_about(reviewed.dimensions), prior_doubt(reviewed, active)]
+        doubts += _dropped_by_signing(reviewed.nodule)
+        yield from (f"{reviewed.title}: {doubt}" for doubt in doubts if doubt)
     for text, applies in _COMPLETENESS_CHECKS.items():
-        if numbers := sorted(number for number, reviewed in active.items() if applies(reviewed)):
-            yield f"{text}: {nodule_list(numbers)}."
+        if names := [name for number, name in names_of(active).items() if applies(active[number])]:
+            yield f"{text}: {nodule_list(names)}."
+    for structure in structures:
+        yield from (
+            f"{structure_in_words(structure)}: {doubt}" for doubt in doubts_about(structure.dimensions)
+        )
 
 
 def _dropped_by_signing(nodule: Nodule) -> Iterator[str]:
     """Yield the model's uncertainties that affect the advice. The signed text omits them."""
+    if nodule.undescribed:
+        return
     grade, risk = nodule.grade, nodule.risk
     if risk and is_high(risk) and grade.advice is not Advice.FNA:
         yield f"{risk_in_words(risk)} Check the descriptors, since signing confirms {grade.category}."
@@ -52,7 +62,7 @@ def prior_doubt(reviewed: ReviewedNodule, active: Nodules) -> str | None:
     priors = {number: other.edits.prior for number, other in active.items()}
     places = {number: (prior.study_uid, prior.number) for number, prior in priors.items() if prior}
     ours = places.pop(reviewed.number, None)
-    others = sorted(number for number, place in places.items() if place == ours)
+    others = [active[number].name for number, place in sorted(places.items()) if place == ours]
     return f"The same prior is linked to {nodule_list(others)}. Check which one it is." if others else None
 
 
@@ -62,7 +72,7 @@ def size_doubt(reviewed: ReviewedNodule) -> str | None:
     Scanners show centimetres, and 1.4 typed for 14 turns a biopsy into none.
     """
     if not reviewed.edits.dimensions_mm:
-        return None
+        return _correction_doubt(reviewed)
     typed = reviewed.edits.dimensions_mm[0]
     outlined = pool_size(reviewed.nodule.views, reviewed.nodule.measurements)
     if outlined is None:
@@ -71,4 +81,17 @@ def size_doubt(reviewed: ReviewedNodule) -> str | None:
         )
     if 1 / MAX_SIZE_RATIO <= typed / outlined.largest_mm <= MAX_SIZE_RATIO:
         return None
-    return f"Check the typed size, {typed:g} mm: the outline measures {outlined.largest_mm:g} mm."
+    measured = "the outline measures" if reviewed.nodule.views else "the sonographer measured"
+    return f"Check the typed size, {typed:g} mm: {measured} {outlined.largest_mm:g} mm."
+
+
+def _correction_doubt(reviewed: ReviewedNodule) -> str | None:
+    """Return a warning if a corrected dimension is far from the one that it replaces, or from the others."""
+    recorded = dimensions_by_field(dimensions_of(reviewed.nodule.views, reviewed.nodule.measurements))
+    for axis, typed in reviewed.edits.corrected_mm.items():
+        others = (
+            [recorded[axis].mm] if axis in recorded else [dimension.mm for dimension in recorded.values()]
+        )
+        if others and not any(1 / MAX_SIZE_RATIO <= typed / mm <= MAX_SIZE_RATIO for mm in others):
+            return f"Check the typed {axis}, {typed:g} mm: {others[0]:g} mm was measured."
+    return None

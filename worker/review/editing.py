@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
-from pipeline.core.anatomy import Plane
+from pipeline.core.anatomy import Axis, Plane
 from pipeline.core.descriptors import Focus
 from pipeline.study.nodule import GradingContext
-from pipeline.study.result import NoduleView
+from pipeline.study.result import NoduleView, RecordedMeasurement
 from pipeline.tirads.uncertainty import shown_values
 from worker.common.errors import ReviewError
 from worker.review import actions
-from worker.review.merging import merge_edits, unmerge_edits, with_own_changes
+from worker.review.merging import merge_edits, unmerge_edits, with_own_changes, with_sides_entered
 from worker.review.regrading import (
     check_possible,
     grade_nodule,
@@ -21,7 +21,18 @@ from worker.review.regrading import (
     with_descriptors,
 )
 from worker.review.state import Nodules, ReviewedNodule
-from worker.store.edits import Decision, Descriptors, Edits, Prior, TrackKey, track_of, tracks_among
+from worker.store.edits import (
+    Decision,
+    Descriptors,
+    Edits,
+    Prior,
+    TrackKey,
+    key_of_measurement,
+    parts_of,
+    track_of,
+    tracks_among,
+)
+from worker.store.entries import dimensions_by_field
 
 
 @dataclass(frozen=True)
@@ -72,19 +83,29 @@ class Editor:
         return get_active_nodule(self.nodules, number)
 
     def _regraded(
-        self, reviewed: ReviewedNodule, edits: Edits, model_views: Sequence[NoduleView] | None = None
+        self,
+        reviewed: ReviewedNodule,
+        edits: Edits,
+        model_views: Sequence[NoduleView] | None = None,
+        measurements: Sequence[RecordedMeasurement] | None = None,
     ) -> ReviewedNodule:
-        """Return the nodule regraded with these edits and, if given, these views of the model."""
+        """Return the nodule regraded with these edits and, if given, these views and measurements."""
         return regraded(
             replace(reviewed, recheck_reason=None),
             reviewed.model_views if model_views is None else model_views,
             edits,
             self.grading,
+            reviewed.nodule.measurements if measurements is None else measurements,
         )
 
-    def _new(self, model_views: Sequence[NoduleView], edits: Edits) -> ReviewedNodule:
-        blank = ReviewedNodule(self.next_number, grade_nodule(model_views, edits, self.grading), model=None)
-        return self._regraded(blank, edits, model_views)
+    def _new(
+        self,
+        model_views: Sequence[NoduleView],
+        edits: Edits,
+        measurements: Sequence[RecordedMeasurement] = (),
+    ) -> ReviewedNodule:
+        nodule = grade_nodule(model_views, edits, self.grading, measurements)
+        return self._regraded(ReviewedNodule(self.next_number, nodule, model=None), edits, model_views)
 
     def _in_plane(self, reviewed: ReviewedNodule, track: TrackKey, plane: Plane) -> ReviewedNodule:
         def with_plane(views: Iterable[NoduleView]) -> tuple[NoduleView, ...]:
@@ -112,6 +133,8 @@ class Editor:
         self, source: ReviewedNodule, target: ReviewedNodule, action: actions.Merge
     ) -> list[ReviewedNodule]:
         _check_mergeable(source, target)
+        source, target = with_sides_entered(source, target)
+        measurements = target.nodule.measurements + source.nodule.measurements
         edits = _with_drawn(merge_edits(source, target, action.keep), source.edits.drawn, source.edits)
         source = replace(source, edits=replace(source.edits, first_merged_into=target.number))
         absorbed = [
@@ -119,7 +142,7 @@ class Editor:
             *(merged for merged in self.nodules.values() if merged.merged_into == source.number),
         ]
         return [
-            self._regraded(target, edits, target.model_views + source.model_views),
+            self._regraded(target, edits, target.model_views + source.model_views, measurements),
             *(
                 replace(merged, decision=Decision.MERGED, merged_into=target.number, recheck_reason=None)
                 for merged in absorbed
@@ -129,12 +152,13 @@ class Editor:
     def _split(self, reviewed: ReviewedNodule, tracks: frozenset[TrackKey]) -> list[ReviewedNodule]:
         """Split `tracks` off a nodule.
 
-        Views that came from a merge return to their original nodule, which gets its edits back.
+        Views that came from a merge return to their original nodule, which gets its edits and its
+        measurements back.
         """
         _check_views(reviewed, tracks)
-        staying = tracks_among(reviewed.nodule.views) - tracks
+        staying = tracks_among(reviewed.nodule.views) - tracks or parts_of(reviewed.nodule) - tracks
         if not staying:
-            raise ReviewError(f"Nodule {reviewed.number} must keep at least one view.")
+            raise ReviewError(f"{reviewed.title} must keep at least one view.")
         origins = {track: self._origin(reviewed, track) for track in sorted(tracks | staying)}
         # A nodule's edits stay with its own views. If those are split off, move the other views instead.
         own_views_leave = all(map(origins.get, staying)) and not all(map(origins.get, tracks))
@@ -177,34 +201,43 @@ class Editor:
         """Move views from a nodule to their origin, or to a new nodule if `origin` is None."""
         source = self.nodules[number]
         tracks = _with_replaced(source, tracks)
+        if origin is not None and not self.nodules[origin].is_active:
+            with_measurements = tracks | set(
+                map(key_of_measurement, self.nodules[origin].nodule.measurements)
+            )
+            tracks = with_measurements if parts_of(source.nodule) - with_measurements else tracks
+        measured = [record for record in source.nodule.measurements if key_of_measurement(record) in tracks]
+        kept = [record for record in source.nodule.measurements if record not in measured]
         drawn = [view for view in source.edits.drawn if track_of(view) in tracks]
         model_views = [view for view in source.model_views if track_of(view) in tracks]
         staying = [view for view in source.model_views if view not in model_views]
         rest = replace(source.edits, drawn=tuple(view for view in source.edits.drawn if view not in drawn))
         if origin is None:
-            other = self._new(model_views, _with_drawn(Edits(), drawn, rest))
+            other = self._new(model_views, _with_drawn(Edits(), drawn, rest), measured)
         elif (other := self.nodules[origin]).is_active:
             left = tuple(track for track in other.edits.left_behind if track not in tracks)
             edits = _with_drawn(replace(other.edits, left_behind=left), drawn, rest)
-            other = self._regraded(other, edits, [*other.model_views, *model_views])
+            other = self._regraded(
+                other, edits, [*other.model_views, *model_views], [*other.nodule.measurements, *measured]
+            )
         else:
             still_merged = [
                 merged.edits for merged in self._merged_straight_into(number) if merged is not other
             ]
-            by_model = grade_nodule(staying, replace(rest, settled=None), self.grading).descriptors
+            by_model = grade_nodule(staying, replace(rest, settled=None), self.grading, kept).descriptors
             rest = unmerge_edits(rest, other.edits, still_merged, by_model)
             left = tuple(sorted(_original_tracks(other) - tracks))
             edits = replace(other.edits, drawn=(), first_merged_into=None, lent=(), left_behind=left)
-            other = self._regraded(other, _with_drawn(edits, drawn, rest), model_views)
+            other = self._regraded(other, _with_drawn(edits, drawn, rest), model_views, measured)
         following = (
             replace(merged, merged_into=other.number) for merged in self._merged_within(other.number)
         )
-        return {now.number: now for now in (*following, self._regraded(source, rest, staying), other)}
+        return {now.number: now for now in (*following, self._regraded(source, rest, staying, kept), other)}
 
 
 def _original_tracks(merged: ReviewedNodule) -> set[TrackKey]:
     """Return the tracks that a merged nodule had, including those that a split has yet to return."""
-    return {*tracks_among((*merged.nodule.views, *merged.edits.replaced)), *merged.edits.left_behind}
+    return {*parts_of(merged.nodule), *tracks_among(merged.edits.replaced), *merged.edits.left_behind}
 
 
 def _with_replaced(reviewed: ReviewedNodule, tracks: set[TrackKey]) -> set[TrackKey]:
@@ -225,6 +258,10 @@ def _apply_value(reviewed: ReviewedNodule, action: actions.SetValue, prior: Prio
             return edits
         case actions.SetSide():
             return replace(reviewed.edits, side=action.side)
+        case actions.SetLevel():
+            return replace(reviewed.edits, level=action.level)
+        case actions.SetDimensions():
+            return _with_dimensions(reviewed, action)
         case actions.SetSize():
             typed = action.dimensions_mm
             return replace(
@@ -232,14 +269,32 @@ def _apply_value(reviewed: ReviewedNodule, action: actions.SetValue, prior: Prio
                 dimensions_mm=tuple(sorted(typed, reverse=True)),
                 axes_mm=typed if len(typed) == 3 else (),
                 at_least=action.at_least and bool(typed),
+                corrected_mm={},
             )
         case actions.LinkPrior():
             return replace(reviewed.edits, prior=prior)
         case actions.UnlinkPrior():
             if reviewed.edits.prior is None:
-                raise ReviewError(f"Nodule {reviewed.number} is linked to no prior nodule.")
+                raise ReviewError(f"{reviewed.title} is linked to no prior nodule.")
             return replace(reviewed.edits, prior=None)
     assert_never(action)
+
+
+def _with_dimensions(reviewed: ReviewedNodule, action: actions.SetDimensions) -> Edits:
+    """Return the edits with some dimensions corrected. Those of a size that was typed whole stay too."""
+    edits = reviewed.edits
+    typed: dict[Axis, float | None] = dict(edits.corrected_mm)
+    if edits.dimensions_mm:
+        typed |= {
+            field: dimension.mm for field, dimension in dimensions_by_field(reviewed.dimensions).items()
+        }
+    return replace(
+        edits,
+        dimensions_mm=(),
+        axes_mm=(),
+        corrected_mm={axis: mm for axis, mm in (typed | action.corrected_mm).items() if mm},
+        at_least=edits.at_least if action.at_least is None else action.at_least,
+    )
 
 
 def _descriptors_set_by(
@@ -258,7 +313,7 @@ def _descriptors_set_by(
 
 def _rejected(reviewed: ReviewedNodule) -> ReviewedNodule:
     if reviewed.pathology:
-        raise ReviewError(f"Nodule {reviewed.number} has a pathology result. Retract that first.")
+        raise ReviewError(f"{reviewed.title} has a pathology result. Retract that first.")
     return replace(reviewed, decision=Decision.REJECTED, recheck_reason=None)
 
 
@@ -274,14 +329,18 @@ def get_nodule(nodules: Nodules, number: int) -> ReviewedNodule:
     if (reviewed := nodules.get(number)) is None:
         raise ReviewError(f"The study has no nodule {number}.")
     if reviewed.decision is Decision.MERGED:
-        raise ReviewError(f"Nodule {number} has been merged into nodule {reviewed.merged_into}.")
+        target = nodules.get(reviewed.merged_into or 0, reviewed)
+        raise ReviewError(f"{reviewed.title} has been merged into nodule {target.name}.")
     return reviewed
 
 
 def get_active_nodule(nodules: Nodules, number: int) -> ReviewedNodule:
-    """Like `get_nodule`, but also refuse a rejected nodule."""
+    """Like `get_nodule`, but also refuse a rejected nodule and a possible finding."""
     if not (reviewed := get_nodule(nodules, number)).is_active:
-        raise ReviewError(f"Nodule {number} has been rejected. Accept it first.")
+        state = (
+            "is only a possible finding" if reviewed.decision is Decision.POSSIBLE else "has been rejected"
+        )
+        raise ReviewError(f"{reviewed.title} {state}. Accept it first.")
     return reviewed
 
 
@@ -299,18 +358,16 @@ def with_new_tracks(views: Iterable[NoduleView], nodules: Iterable[ReviewedNodul
 
 
 def _check_views(reviewed: ReviewedNodule, tracks: Iterable[TrackKey]) -> None:
-    if not tracks_among(reviewed.nodule.views).issuperset(tracks):
-        raise ReviewError(f"Nodule {reviewed.number} has no such view.")
+    if not parts_of(reviewed.nodule).issuperset(tracks):
+        raise ReviewError(f"{reviewed.title} has no such view.")
 
 
 def _check_mergeable(source: ReviewedNodule, target: ReviewedNodule) -> None:
-    both = f"Nodules {source.number} and {target.number}"
+    both = f"Nodules {source.name} and {target.name}"
     if source.number == target.number:
         raise ReviewError("A nodule cannot be merged into itself.")
     if source.pathology:
-        raise ReviewError(f"Nodule {source.number} has a pathology result. Merge the other into it instead.")
-    if len({source.edits.side, target.edits.side} - {None}) > 1:
-        raise ReviewError(f"{both} are on different sides.")
+        raise ReviewError(f"{source.title} has a pathology result. Merge the other into it instead.")
     if any(
         same_pane(ours, theirs) and ours.detection.frame == theirs.detection.frame
         for ours in target.nodule.views

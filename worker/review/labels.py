@@ -95,9 +95,9 @@ def _reviewed(reviewed: ReviewedNodule) -> Label:
         reviewed.number,
         kind,
         reviewed.nodule,
-        reviewed.model,
+        None if reviewed.model and reviewed.model.undescribed else reviewed.model,
         edits.own,
-        edits.side,
+        reviewed.side,
         reviewed.pathology,
         given,
     )

@@ -9,15 +9,17 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from pipeline.bundle.manifest import BundleStatus
-from pipeline.study.result import LYMPH_NODES_NOTE, Status, StudyResult
+from pipeline.study.result import LYMPH_NODES_NOTE, RecordedStructure, Status, StudyResult
 from worker.common.errors import UnknownStudyError
+from worker.results.structures import load_structures
 from worker.review.linking import linked_uids, with_earlier_scans
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, ReviewSignature, ShownVersion
 from worker.store.conditions import newest_revision
 from worker.store.edits import Decision, Pathology, PathologyKind, PathologyResult
+from worker.store.entries import with_entries
 from worker.store.states import Alert, ReviewStage
 from worker.store.studies import lock_studies, other_studies_of_patient
-from worker.store.tables import bundles, nodules, reviews, revisions, studies
+from worker.store.tables import bundles, nodules, possible_findings, reviews, revisions, studies
 from worker.store.tables.review import pathology, readings, reviewed_revisions
 
 SIGN = "sign"
@@ -122,7 +124,11 @@ def _load_alone(connection: Connection, which: ColumnElement[bool]) -> list[Revi
         .where(which)
     ).all()
     by_revision = load_nodules(connection, {row.revision_id: row.id for row in rows if row.revision_id})
-    return [_study(row, *by_revision.get(row.revision_id, ({}, {}))) for row in rows]
+    structures = load_structures(connection, by_revision)
+    return [
+        _study(row, *by_revision.get(row.revision_id, ({}, {})), structures.get(row.revision_id, ()))
+        for row in rows
+    ]
 
 
 def load_nodules(connection: Connection, study_of: dict[int, int]) -> dict[int, tuple[Nodules, Nodules]]:
@@ -130,16 +136,24 @@ def load_nodules(connection: Connection, study_of: dict[int, int]) -> dict[int, 
     by_model: dict[int, Nodules] = defaultdict(dict)
     reviewed: dict[int, Nodules] = defaultdict(dict)
     results = _pathology(connection, list(study_of.values()))
-    query = select(*nodules.c["revision_id", "number", "document"]).where(nodules.c.revision_id.in_(study_of))
-    for revision_id, number, nodule in connection.execute(query.order_by(nodules.c.rank)):
-        sampled = results.get((study_of[revision_id], number), ())
-        by_model[revision_id][number] = ReviewedNodule(number, nodule, nodule, pathology=sampled)
+    for table, order, decision in (
+        (nodules, "rank", Decision.UNDECIDED),
+        (possible_findings, "number", Decision.POSSIBLE),
+    ):
+        query = select(*table.c["revision_id", "number", "name", "document"]).order_by(table.c[order])
+        for revision_id, number, name, nodule in connection.execute(
+            query.where(table.c.revision_id.in_(study_of))
+        ):
+            sampled = results.get((study_of[revision_id], number), ())
+            by_model[revision_id][number] = ReviewedNodule(
+                number, nodule, nodule, decision, pathology=sampled, name=name
+            )
     in_order = select(readings).order_by(readings.c.rank.is_(None), readings.c.rank, readings.c.number)
     for row in connection.execute(in_order.where(readings.c.revision_id.in_(study_of))):
         model = by_model[row.revision_id].get(row.number)
         reviewed[row.revision_id][row.number] = ReviewedNodule(
             row.number,
-            row.document,
+            with_entries(row.document, row.edits),
             model.nodule if model else None,
             Decision(row.decision),
             row.merged_into,
@@ -148,6 +162,7 @@ def load_nodules(connection: Connection, study_of: dict[int, int]) -> dict[int, 
             row.reviewer,
             row.reviewed_at,
             results.get((study_of[row.revision_id], row.number), ()),
+            row.name,
         )
     return {
         revision_id: (by_model[revision_id], reviewed[revision_id] or by_model[revision_id])
@@ -166,7 +181,12 @@ def _pathology(connection: Connection, study_ids: list[int]) -> dict[tuple[int, 
     return found
 
 
-def _study(row: Row[*tuple[Any, ...]], by_model: Nodules, reviewed: Nodules) -> ReviewedStudy:
+def _study(
+    row: Row[*tuple[Any, ...]],
+    by_model: Nodules,
+    reviewed: Nodules,
+    structures: tuple[RecordedStructure, ...],
+) -> ReviewedStudy:
     model = result = NO_RESULT
     if row.revision_id:
         model = result = _result(row.status, row.complete, row.summary, row.notes, by_model)
@@ -192,12 +212,13 @@ def _study(row: Row[*tuple[Any, ...]], by_model: Nodules, reviewed: Nodules) -> 
         stage=ReviewStage(row.review_stage),
         signature=signature,
         alert=Alert(row.alert) if row.alert else None,
-        model=model,
-        result=result,
+        model=replace(model, structures=structures),
+        result=replace(result, structures=structures),
         nodules=reviewed,
     )
 
 
 def _result(status: str, complete: bool, summary: str, notes: str, all_nodules: Nodules) -> StudyResult:
     active = tuple(reviewed.nodule for reviewed in all_nodules.values() if reviewed.is_active)
-    return StudyResult(Status(status), complete, summary, tuple(notes.splitlines()), active)
+    possible = tuple(found.nodule for found in all_nodules.values() if found.decision is Decision.POSSIBLE)
+    return StudyResult(Status(status), complete, summary, tuple(notes.splitlines()), active, possible)

@@ -9,9 +9,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pipeline.core.anatomy import Plane
+from pipeline.core.annotations import Origin
 from pipeline.core.descriptors import DescriptorProbabilities
 from pipeline.study.nodule import GradingContext, views_of_tracks
-from pipeline.study.result import Nodule, NoduleView
+from pipeline.study.result import Nodule, NoduleView, RecordedMeasurement
 from pipeline.study.tracks import Track, tracks_in
 from worker.results.numbering import best_pairs, overlap_of
 from worker.results.rows import likeliest_descriptors
@@ -19,7 +20,7 @@ from worker.review.editing import with_new_tracks
 from worker.review.regrading import in_plane, regraded, same_pane, with_descriptors
 from worker.review.selection import advice_before_biopsy_limit
 from worker.review.state import Nodules, ReviewedNodule
-from worker.store.edits import Decision, Descriptors
+from worker.store.edits import Decision, Descriptors, key_of_measurement
 
 SAME_SIZE_MM = 1.0
 
@@ -35,12 +36,13 @@ class _EarlierView:
 
 @dataclass
 class _Match:
-    """The views that the next revision has of an earlier nodule."""
+    """The views and measurements that the next revision has of an earlier nodule."""
 
     model_views: list[NoduleView] = field(default_factory=list)
     unfound: list[NoduleView] = field(default_factory=list)
     """The best frame of each track that the model no longer has."""
     gained: bool = False
+    measurements: list[RecordedMeasurement] = field(default_factory=list)
 
 
 def carry_nodules(
@@ -79,18 +81,20 @@ def carry_nodules(
 
 def is_gone(reviewed: ReviewedNodule, discarded: Collection[str]) -> bool:
     """Whether all of a nodule's images were discarded. Their replacements may be another patient's."""
-    return all(view.sop_uid in discarded for view in reviewed.nodule.views)
+    return all(sop_uid in discarded for sop_uid, _ in reviewed.nodule.views or reviewed.nodule.measurements)
 
 
 def _is_kept(reviewed: ReviewedNodule) -> bool:
     """Whether to carry a nodule. A rejected drawing is dropped, or it would hide a later detection."""
-    return reviewed.has_review_data or (reviewed.decision is Decision.REJECTED and bool(reviewed.model_views))
+    return reviewed.has_review_data or (
+        reviewed.decision is Decision.REJECTED and not reviewed.is_readers_own
+    )
 
 
 def _assign_tracks(
     before: Nodules, fresh: Nodules, discarded: Collection[str], matches: dict[int, _Match]
 ) -> dict[int, int]:
-    """Add the model's tracks to `matches`. Map the number of each nodule taken to that of its owner."""
+    """Add the model's tracks and measurements to `matches`. Map each nodule taken to its owner's number."""
     earlier_views = [
         earlier_view
         for reviewed in before.values()
@@ -109,6 +113,7 @@ def _assign_tracks(
     owners = {number: number for number in fresh if number in matches}
     for track_index, owner in sorted(taken.items(), key=lambda pair: pair[1] == tracks[pair[0]][0]):
         owners[tracks[track_index][0]] = owner
+    _assign_measurements(before, fresh, matches, owners)
     for track_index, (number, track) in enumerate(tracks):
         if number in owners:
             match = matches[taken.get(track_index, owners[number])]
@@ -120,6 +125,23 @@ def _assign_tracks(
             (track,) = tracks_in(earlier_view.model_views)
             matches[earlier_view.number].unfound.append(NoduleView(track.sop_uid, track.key))
     return owners
+
+
+def _assign_measurements(
+    before: Nodules, fresh: Nodules, matches: dict[int, _Match], owners: dict[int, int]
+) -> None:
+    """Give each measurement to the reviewed nodule that had it, or else to the owner of its new nodule."""
+    holders = {
+        key_of_measurement(record): number
+        for number in matches
+        for record in before[number].nodule.measurements
+    }
+    for number, reviewed in fresh.items():
+        held_by = [holders.get(key_of_measurement(record)) for record in reviewed.nodule.measurements]
+        if owner := owners.get(number) or next(filter(None, held_by), None):
+            owners[number] = owner
+            for record, holder in zip(reviewed.nodule.measurements, held_by, strict=True):
+                matches[holder or owner].measurements.append(record)
 
 
 def _with_plane_of(earlier: Sequence[NoduleView], views: Sequence[NoduleView]) -> Sequence[NoduleView]:
@@ -171,7 +193,10 @@ def _carry_nodule(
     rejected = reviewed.decision is Decision.REJECTED
     drawn = [view for view in reviewed.edits.drawn if view.sop_uid not in discarded]
     drawn += [] if rejected else map(_as_drawn, unfound)
-    if not match.model_views and (rejected or not drawn):
+    measurements = match.measurements
+    if not (match.model_views or measurements or rejected):
+        measurements = [record for record in reviewed.nodule.measurements if record.sop_uid not in discarded]
+    if not (match.model_views or measurements) and (rejected or not drawn):
         return None
     inherited = (*reviewed.edits.inherited, *(view.detection.track for view in unfound))
     edits = replace(reviewed.edits, drawn=tuple(drawn), inherited=inherited, left_behind=())
@@ -179,27 +204,26 @@ def _carry_nodule(
         edits = with_descriptors(edits, reviewed.nodule.descriptors, Descriptors())
     elif match.gained and not edits.descriptors.given:
         edits = replace(edits, settled=None)  # A signature did not confirm what only the new view shows.
-    now = regraded(reviewed, match.model_views, edits, grading)
+    now = regraded(reviewed, match.model_views, edits, grading, measurements)
     if rejected:
-        if match.gained:
-            return replace(
-                now, decision=Decision.UNDECIDED, recheck_reason="It was rejected, and has a new view."
-            )
+        if match.gained or any(record not in reviewed.nodule.measurements for record in measurements):
+            reason = f"It was rejected, and has a new {'view' if match.gained else 'measurement'}."
+            return replace(now, decision=Decision.UNDECIDED, recheck_reason=reason)
         return replace(now, decision=Decision.REJECTED)
     lost = any(view.sop_uid in discarded for view in reviewed.nodule.views)
-    reason = _recheck_reason(reviewed.nodule, now.nodule, match, lost=lost)
+    changes = _recheck_reason(reviewed.nodule, now.nodule, match, lost=lost)
     if reviewed.decision is Decision.UNDECIDED:
         return replace(
             now,
             decision=Decision.UNDECIDED,
-            recheck_reason=reason if match.unfound else reviewed.recheck_reason,
+            recheck_reason=changes if match.unfound else reviewed.recheck_reason,
         )
     # Only a reader corrects a nodule.
     accepted = reviewed.decision is Decision.ACCEPTED and now.decision is Decision.CORRECTED
     return replace(
         now,
         decision=reviewed.decision if accepted else now.decision,
-        recheck_reason=reason or reviewed.recheck_reason,
+        recheck_reason=changes or reviewed.recheck_reason,
     )
 
 
@@ -217,10 +241,21 @@ def _recheck_reason(before: Nodule, now: Nodule, match: _Match, *, lost: bool) -
         "An image of it was set aside.": lost,
         f"The model no longer finds it{' in every view' if match.model_views else ''}.": bool(match.unfound),
         f"Its grade was {before.grade.category}, and is now {now.grade.category}.": (
-            before.grade.category != now.grade.category
+            before.grade.category != now.grade.category and not (before.undescribed or now.undescribed)
         ),
         "Its descriptors have changed.": likeliest_descriptors(before) != likeliest_descriptors(now),
-        "Its size has changed.": abs(sizes[0] - sizes[1]) > SAME_SIZE_MM,
+        "Its size has changed.": abs(sizes[0] - sizes[1]) > SAME_SIZE_MM or _dimensions_differ(before, now),
+        "Its side has changed.": before.location.side not in {None, now.location.side},
+        "Its level has changed.": before.location.level not in {None, now.location.level},
         "Its advice has changed.": advice_before_biopsy_limit(before) != now.grade.advice,
     }
     return " ".join(reason for reason, applies in reasons.items() if applies) or None
+
+
+def _dimensions_differ(before: Nodule, now: Nodule) -> bool:
+    """Whether a recorded dimension has come, gone or changed. Outlines count only by the largest diameter."""
+    old, new = (
+        sorted(found.mm for found in nodule.dimensions if found.source.origin is not Origin.OUTLINE)
+        for nodule in (before, now)
+    )
+    return len(old) != len(new) or any(abs(a - b) > SAME_SIZE_MM for a, b in zip(old, new, strict=True))

@@ -19,12 +19,27 @@ AnyEntries = TypeVar("AnyEntries", bound=ReaderEntries)
 class MergeConflictError(ReviewError):
     """Two nodules to merge have different values for an entry. The reader must choose one."""
 
-    def __init__(self, entry: str, choices: Mapping[int, str]) -> None:
-        one, other = choices
-        super().__init__(f"Nodules {one} and {other} differ in their {entry}. Which is right?")
+    def __init__(self, entry: str, choices: Mapping[int, str], names: str) -> None:
+        question = f"differ in their {entry}. Which is right?"
+        if entry == "side":
+            question = "are on different sides. If they are one nodule all the same, which side is it on?"
+        super().__init__(f"Nodules {names} {question}")
         self.entry = entry
         self.choices = choices
         """Each nodule's value in words, by its number."""
+
+
+def with_sides_entered(
+    source: ReviewedNodule, target: ReviewedNodule
+) -> tuple[ReviewedNodule, ReviewedNodule]:
+    """Treat two different recorded sides as a reader's entries, so that a merge asks and a split restores."""
+    if not source.side or not target.side or source.side is target.side:
+        return source, target
+    source, target = (
+        replace(reviewed, edits=with_own_changes(reviewed.edits, replace(reviewed.edits, side=reviewed.side)))
+        for reviewed in (source, target)
+    )
+    return source, target
 
 
 def merge_edits(source: ReviewedNodule, target: ReviewedNodule, keep: Mapping[str, int]) -> Edits:
@@ -35,7 +50,7 @@ def merge_edits(source: ReviewedNodule, target: ReviewedNodule, keep: Mapping[st
         conflict = ours is not None and theirs is not None and ours != theirs
         if conflict and keep.get(name) not in {source.number, target.number}:
             choices = {source.number: _in_words(name, theirs), target.number: _in_words(name, ours)}
-            raise MergeConflictError(name, choices)
+            raise MergeConflictError(name, choices, f"{source.name} and {target.name}")
         if ours is None or (conflict and keep[name] == source.number):
             values[name] = theirs
     edits = replace(_with_values(target.edits, values), unmerged=_own_entries(target.edits))
@@ -87,19 +102,27 @@ def _own_entries(edits: Edits) -> ReaderEntries:
 
 def _values(entries: ReaderEntries) -> dict[str, Any]:
     """Return the value of each entry that a reader sets as a unit, or None where it is not set."""
-    size = (entries.dimensions_mm, entries.axes_mm, entries.at_least) if entries.dimensions_mm else None
-    return {**vars(entries.descriptors), "size": size, "side": entries.side, "prior": entries.prior}
+    size = entries.dimensions_mm, entries.axes_mm, entries.at_least, entries.corrected_mm
+    return {
+        "side": entries.side,
+        "level": entries.level,
+        **vars(entries.descriptors),
+        "size": size if any(size) else None,
+        "prior": entries.prior,
+    }
 
 
 def _with_values(entries: AnyEntries, values: Mapping[str, Any]) -> AnyEntries:
-    dimensions_mm, axes_mm, at_least = values["size"] or ((), (), False)
+    dimensions_mm, axes_mm, at_least, corrected_mm = values["size"] or ((), (), False, {})
     return replace(
         entries,
         descriptors=Descriptors(**{group: values[group] for group in GROUPS}),
         dimensions_mm=dimensions_mm,
         axes_mm=axes_mm,
         at_least=at_least,
+        corrected_mm=corrected_mm,
         side=values["side"],
+        level=values["level"],
         prior=values["prior"],
     )
 
@@ -126,7 +149,10 @@ def _merge_descriptors(
 def _in_words(name: str, value: Any) -> str:
     match name:
         case "size":
-            dimensions_mm, axes_mm, at_least = value
+            dimensions_mm, axes_mm, at_least, corrected_mm = value
+            if not dimensions_mm:
+                corrections = [f"{axis} {mm:g} mm" for axis, mm in corrected_mm.items()]
+                return ", ".join(corrections) or "at least the recorded size"
             return size_in_words(axes_mm or dimensions_mm, at_least=at_least)
         case "prior":
             return f"nodule {value.number} of {value.study_date}"

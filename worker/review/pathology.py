@@ -39,7 +39,7 @@ def record_pathology(
             new := Pathology(action.kind, result, action.bethesda, action.diagnosis, action.sampled_on)
         )
     elif len(results) == len(reviewed.pathology):
-        raise ReviewError(f"Nodule {reviewed.number} has no {action.kind} result.")
+        raise ReviewError(f"{reviewed.title} has no {action.kind} result.")
     content = action.model_dump(exclude={"action", "nodule"})
     logged = log_action(connection, study, action.action, reader, content, reviewed.number)
     write_pathology(connection, study.study_id, reviewed.number, action.kind, new, logged.id)

@@ -20,7 +20,7 @@ from worker.review.revision_context import RevisionContext, revision_has_image
 from worker.review.selection import remove_biopsy_limit
 from worker.review.signing import sign
 from worker.review.staleness import check_version, shown_revision
-from worker.review.state import ReviewedStudy, ShownVersion
+from worker.review.state import ReviewedNodule, ReviewedStudy, ShownVersion
 from worker.review.undo_stack import push_step
 from worker.review.undoing import undo_or_redo
 from worker.review.writing import log_action, rank_nodules, result_of, write_state
@@ -116,7 +116,7 @@ def _edit(
     before = remove_biopsy_limit(study.nodules, revision.grading)
     editor = Editor(before, revision.grading, revision.next_number)
     changed = editor.edit(action, drawn=views[0] if views else None, prior=prior)
-    unchanged = all(before.get(reviewed.number) == reviewed for reviewed in changed)
+    unchanged = all(_same_review(before.get(reviewed.number), reviewed) for reviewed in changed)
     if not changed or (unchanged and study.stage is ReviewStage.SIGNED):
         return  # An accidental key press must not undo a signature.
     content = action.model_dump(exclude={"action", "nodule"}, exclude_none=True)
@@ -129,6 +129,13 @@ def _edit(
     nodules = rank_nodules((before | stamped).values())
     versions = {"version": logged.id, "signature_id": None}
     write_state(connection, revision.revision_id, nodules, result_of(revision, nodules), versions)
+
+
+def _same_review(before: ReviewedNodule | None, after: ReviewedNodule) -> bool:
+    """Whether an edit changed nothing. Grades do not count: an earlier release derived fewer fields."""
+    if before is None or before.nodule.views != after.nodule.views:
+        return False
+    return before == replace(after, nodule=before.nodule)
 
 
 def _outlines(action: actions.Action) -> Sequence[actions.Outline]:

@@ -7,50 +7,76 @@ from typing import Any
 from pipeline.core.anatomy import Plane
 from pipeline.core.annotations import Origin
 from pipeline.core.descriptors import DescriptorProbabilities, Focus
+from pipeline.core.findings import Detection
+from pipeline.study.dimensions import dimensions_of
 from pipeline.study.nodule import GradingContext, build_nodule, views_of_tracks
 from pipeline.study.pooling import pool_descriptors, pool_scores, pool_size
-from pipeline.study.result import Nodule, NoduleSize, NoduleView, Source
-from pipeline.study.tracks import tracks_in
+from pipeline.study.result import Nodule, NoduleView, RecordedMeasurement, Source
+from pipeline.study.tracks import Track, tracks_in
 from pipeline.tirads.description import GROUPS, DescriptionError, check_tissue
 from pipeline.tirads.uncertainty import likeliest_of, shown_values
 from worker.common.errors import ReviewError
 from worker.results.rows import likeliest_descriptors
 from worker.review.state import ReviewedNodule
 from worker.store.edits import Decision, Descriptors, Edits
+from worker.store.entries import entered_size, with_entries
 
 REDRAWN_NOTE = "The model graded its own outline, not the reader's."
 
 
 def regraded(
-    reviewed: ReviewedNodule, model_views: Sequence[NoduleView], edits: Edits, grading: GradingContext
+    reviewed: ReviewedNodule,
+    model_views: Sequence[NoduleView],
+    edits: Edits,
+    grading: GradingContext,
+    measurements: Sequence[RecordedMeasurement],
 ) -> ReviewedNodule:
-    """Return the nodule as an active one, graded from these views of the model and these edits."""
+    """Return the nodule as an active one, graded from these views of the model, edits and measurements."""
     replaced = tuple(view for view in model_views if any(same_pane(view, own) for own in edits.drawn))
-    edits = replace(edits, replaced=replaced)
-    nodule = grade_nodule(model_views, edits, grading)
-    decision = _decision(reviewed, nodule, edits) if model_views else Decision.ADDED
+    drawn = tuple(_with_records(own, replaced) for own in edits.drawn)
+    edits = replace(edits, drawn=drawn, replaced=replaced)
+    nodule = grade_nodule(model_views, edits, grading, measurements)
+    decision = _decision(reviewed, nodule, edits) if model_views or measurements else Decision.ADDED
     return replace(reviewed, nodule=nodule, edits=edits, decision=decision, merged_into=None)
 
 
-def grade_nodule(model_views: Sequence[NoduleView], edits: Edits, grading: GradingContext) -> Nodule:
-    """Build and grade a nodule from the model's views and a reader's edits."""
+def _with_records(drawn: NoduleView, replaced: Sequence[NoduleView]) -> NoduleView:
+    """Give a drawing the caption and calipers of the view that it replaces, since those still hold."""
+    under = next((view.detection for view in replaced if same_pane(view, drawn)), drawn.detection)
+    records = {name: getattr(under, name) for name in ("label", "calipers", "distances", "order")}
+    return NoduleView(drawn.sop_uid, replace(drawn.detection, **records))
+
+
+def grade_nodule(
+    model_views: Sequence[NoduleView],
+    edits: Edits,
+    grading: GradingContext,
+    measurements: Sequence[RecordedMeasurement],
+) -> Nodule:
+    """Build and grade a nodule from the model's views, a reader's edits and what the sonographer measured."""
     tracks = tracks_in([*(view for view in model_views if view not in edits.replaced), *edits.drawn])
-    size = pool_size(views_of_tracks(tracks))
-    if edits.dimensions_mm:
-        size = NoduleSize(edits.dimensions_mm[0], edits.at_least, Origin.READER)
+    views = views_of_tracks(tracks)
+    size = entered_size(pool_size(views, measurements), dimensions_of(views, measurements), edits)
     # Until the reader gives it, the shape follows the outlines, so that a taller one always counts.
-    shape = pool_descriptors([track.detections for track in tracks]).shape
-    seen = [track.detections for track in tracks_in(model_views)]
-    scores = pool_scores(seen)
+    shape = pool_descriptors(_graded_detections(tracks)).shape
+    seen = _graded_detections(tracks_in(model_views))
     if edits.settled:
         if edits.descriptors.shape:
             shape = edits.settled.shape
         else:
             shape = _certain(DescriptorProbabilities(shape=shape)).shape
-        return build_nodule(tracks, scores, replace(edits.settled, shape=shape), size, grading, Source.READER)
-    nodule = build_nodule(tracks, scores, replace(pool_descriptors(seen), shape=shape), size, grading)
-    redrawn = any(same_pane(view, own) for view in edits.replaced for own in edits.own)
-    return replace(nodule, notes=(*nodule.notes, REDRAWN_NOTE)) if redrawn else nodule
+    descriptors = replace(edits.settled or pool_descriptors(seen), shape=shape)
+    source = Source.READER if edits.settled else Source.RULES
+    nodule = build_nodule(tracks, pool_scores(seen), descriptors, size, grading, source, measurements)
+    if not edits.settled and any(same_pane(view, own) for view in edits.replaced for own in edits.own):
+        nodule = replace(nodule, notes=(*nodule.notes, REDRAWN_NOTE))
+    return with_entries(nodule, edits)
+
+
+def _graded_detections(tracks: Sequence[Track]) -> list[tuple[Detection, ...]]:
+    """As in aggregation, an outline through calipers counts only where there is no other."""
+    outlined = [track for track in tracks if not track.key.from_calipers] or tracks
+    return [track.detections for track in outlined]
 
 
 def with_descriptors(edits: Edits, shown: DescriptorProbabilities, given: Descriptors) -> Edits:
@@ -78,7 +104,8 @@ def confirmed(reviewed: ReviewedNodule, grading: GradingContext) -> ReviewedNodu
         group: {value: float(value in values) for value in GROUPS[group]} for group, values in shown.items()
     }
     edits = replace(reviewed.edits, settled=DescriptorProbabilities(**groups))
-    return replace(reviewed, nodule=grade_nodule(reviewed.model_views, edits, grading), edits=edits)
+    nodule = grade_nodule(reviewed.model_views, edits, grading, reviewed.nodule.measurements)
+    return replace(reviewed, nodule=nodule, edits=edits)
 
 
 def check_possible(edits: Edits) -> None:
@@ -105,14 +132,24 @@ def in_plane(view: NoduleView, plane: Plane) -> NoduleView:
 def _decision(reviewed: ReviewedNodule, nodule: Nodule, edits: Edits) -> Decision:
     """Return accepted or corrected. Accepting an earlier model's result again is not a correction."""
     accepted = reviewed.nodule if reviewed.decision is Decision.ACCEPTED else None
-    agrees = not edits.dimensions_mm and any(
-        nodule.views == other.views
+    agrees = not (edits.dimensions_mm or edits.corrected_mm) and any(
+        (nodule.views, nodule.measurements) == (other.views, other.measurements)
+        and not _contradicts_record(nodule, other)
         and nodule.grade.category == other.grade.category
         and likeliest_descriptors(nodule) == likeliest_descriptors(other)
         for other in (reviewed.model, accepted)
         if other
     )
     return Decision.ACCEPTED if agrees else Decision.CORRECTED
+
+
+def _contradicts_record(nodule: Nodule, other: Nodule) -> bool:
+    """Whether the side or the level differs from one that the sonographer recorded for `other`."""
+    return any(
+        getattr(nodule.location, part) != getattr(other.location, part)
+        for part, source in other.location.sources.items()
+        if part in {"side", "level"} and source.origin is not Origin.READER
+    )
 
 
 def _certain(descriptors: DescriptorProbabilities) -> DescriptorProbabilities:

@@ -14,7 +14,7 @@ from worker.results.reports import NOT_CERTIFIED, SYNTHETIC_NOTE
 from worker.results.rows import NO_FOCI, likeliest_descriptors
 from worker.review.priors import axes_of, dimensions_of, growth_since
 from worker.review.selection import MAX_REPORTED, ReportSelection, acr_score
-from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, SignedReport, nodule_list
+from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, SignedReport, names_of, nodule_list
 from worker.store.edits import Decision, Prior
 from worker.store.states import ReviewStage
 
@@ -63,8 +63,9 @@ def compose_report(
             result.status, result.complete, result.summary, result.notes, (*selection.nodules.values(),)
         ),
         tuple(selection.nodules),
-        {number: side for number in active if (side := nodules[number].edits.side)},
+        {number: side for number in active if (side := nodules[number].side)},
         "\n\n".join("\n".join(lines) for lines in paragraphs if lines),
+        names_of(nodules),
     )
 
 
@@ -106,7 +107,7 @@ def _has_extension(nodule: Nodule) -> bool:
 
 
 def _heading(reviewed: ReviewedNodule, *, signed: bool) -> str:
-    side, size = reviewed.edits.side, reviewed.nodule.size
+    side, size = reviewed.side, reviewed.nodule.size
     measured = size_in_words(dimensions_of(reviewed), at_least=bool(size and size.lower_bound))
     unread = ", not yet reviewed" if reviewed.decision is Decision.UNDECIDED and not signed else ""
     return f"Nodule {reviewed.number}, {side.label if side else 'side not stated'}, {measured}{unread}"

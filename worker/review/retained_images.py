@@ -14,8 +14,8 @@ def reviewed_sop_uids(connection: Connection, study_ids: Collection[int]) -> dic
     kept: dict[int, set[str]] = defaultdict(set)
     query = select(revisions.c.study_id, *readings.c["key_sop_uid", "edits"]).join_from(readings, revisions)
     for study_id, key, edits in connection.execute(query.where(revisions.c.study_id.in_(study_ids))):
-        kept[study_id] |= {key, *(view.sop_uid for view in edits.drawn)}
+        kept[study_id] |= {key, *(view.sop_uid for view in edits.drawn)} - {""}
     reads = select(*blinded_reads.c["study_id", "document"]).where(blinded_reads.c.study_id.in_(study_ids))
     for study_id, nodules in connection.execute(reads):
-        kept[study_id] |= {blinded.nodule.key_view.sop_uid for blinded in nodules}
+        kept[study_id] |= {view.sop_uid for blinded in nodules for view in blinded.nodule.views}
     return kept

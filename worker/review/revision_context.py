@@ -13,6 +13,7 @@ from pipeline.study.aggregate import summarise_study
 from pipeline.study.nodule import GradingContext
 from pipeline.study.result import Nodule, Status, StudyResult
 from pipeline.study.risk import DEFAULT_PREVALENCE
+from worker.results.structures import load_structures
 from worker.review.state import ReviewedNodule
 from worker.store.states import ImageState
 from worker.store.tables import (
@@ -20,6 +21,7 @@ from worker.store.tables import (
     findings,
     images,
     nodules,
+    possible_findings,
     reviews,
     revision_images,
     revisions,
@@ -60,7 +62,12 @@ class RevisionContext:
             .where(revisions.c.id == revision_id)
         )
         model_result = StudyResult(
-            Status(row.status), row.complete, row.summary, tuple(row.notes.splitlines()), ()
+            Status(row.status),
+            row.complete,
+            row.summary,
+            tuple(row.notes.splitlines()),
+            (),
+            structures=load_structures(connection, [revision_id]).get(revision_id, ()),
         )
         assumed = (nodule.risk.prevalence for nodule in graded if nodule.risk)
         grading = GradingContext.of(
@@ -76,7 +83,9 @@ class RevisionContext:
         """
         if not active and self.model_result.status is not Status.GRADED:
             return self.model_result
-        result = summarise_study(self.outcomes, active, self.grading.age_years)
+        result = summarise_study(
+            self.outcomes, active, self.grading.age_years, structures=self.model_result.structures
+        )
         if result.complete and not self.model_result.complete:
             note = "Incomplete: the model's findings could not be combined."
             return replace(result, complete=False, notes=(*result.notes, note))
@@ -93,6 +102,6 @@ def revision_has_image() -> ColumnElement[bool]:
 
 
 def _last_number(connection: Connection, study_id: int) -> int:
-    numbers = nodules.c.number, readings.c.number, reviews.c.nodule_number
+    numbers = nodules.c.number, possible_findings.c.number, readings.c.number, reviews.c.nodule_number
     queries = (select(func.max(number)).join_from(number.table, revisions) for number in numbers)
     return max(connection.scalar(query.where(revisions.c.study_id == study_id)) or 0 for query in queries)

@@ -32,7 +32,8 @@ class ReportSelection:
         if any(nodule.grade.system is not System.ACR for nodule in nodules.values()):
             return cls(dict(nodules), tuple(nodules))
         ranked = sorted(nodules, key=lambda number: _precedence(nodules[number]), reverse=True)
-        due = [number for number in ranked if nodules[number].grade.advice is Advice.FNA]
+        described = [number for number in ranked if not nodules[number].undescribed]
+        due = [number for number in described if nodules[number].grade.advice is Advice.FNA]
         biopsied, passed_over = due[:MAX_BIOPSIES], due[MAX_BIOPSIES:]
         chosen = [*biopsied, *(number for number in ranked if number not in biopsied)][:MAX_REPORTED]
         return cls(
@@ -60,7 +61,10 @@ def remove_biopsy_limit(nodules: Nodules, grading: GradingContext) -> Nodules:
     for number, reviewed in nodules.items():
         if reviewed.nodule.grade.biopsy_limited:
             unlimited[number] = replace(
-                reviewed, nodule=grade_nodule(reviewed.model_views, reviewed.edits, grading)
+                reviewed,
+                nodule=grade_nodule(
+                    reviewed.model_views, reviewed.edits, grading, reviewed.nodule.measurements
+                ),
             )
     return unlimited
 
@@ -77,7 +81,7 @@ def acr_score(nodule: Nodule) -> Score:
 
 def _precedence(nodule: Nodule) -> tuple[float, ...]:
     grade = nodule.grade
-    level = list(grade.probabilities).index(grade.category)
+    level = -1 if nodule.undescribed else list(grade.probabilities).index(grade.category)
     return level, acr_score(nodule).points or 0, nodule.size.largest_mm if nodule.size else 0
 
 

@@ -17,6 +17,8 @@ _ACTION_PHRASES = {
     "reject": "rejected nodule {}",
     "reject_all": "rejected every nodule",
     "set_side": "set the side of nodule {}",
+    "set_level": "set the level of nodule {}",
+    "set_dimensions": "set the size of nodule {}",
     "set_size": "set the size of nodule {}",
     "set_plane": "named a plane of nodule {}",
     "draw": "drew nodule {}",
@@ -59,8 +61,12 @@ def check_version(
     unseen = [row for row in since if row.reviewer != own or row.action == SIGN]
     if since and not unseen:
         return
+    names = {number: reviewed.name for number, reviewed in study.nodules.items()}
     changes = dict.fromkeys(
-        f"{row.reviewer} {_ACTION_PHRASES.get(row.action, 'described nodule {}').format(row.nodule_number)}"
+        f"{row.reviewer} "
+        + _ACTION_PHRASES.get(row.action, "described nodule {}").format(
+            names.get(row.nodule_number, row.nodule_number)
+        )
         for row in unseen
     )
     summary = "; ".join(list(changes)[-MAX_CHANGES_NAMED:])

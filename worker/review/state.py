@@ -8,8 +8,10 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from pipeline.bundle.manifest import BundleStatus
-from pipeline.core.anatomy import Side
-from pipeline.study.result import Nodule, NoduleView, StudyResult
+from pipeline.core.anatomy import Level, Side
+from pipeline.study.dimensions import dimensions_of
+from pipeline.study.result import Dimension, Nodule, NoduleView, StudyResult, volume_ml
+from worker.results.names import report_order, title_of
 from worker.review.history import EarlierScan, NoduleHistory, history_of
 from worker.store.edits import Decision, Edits, Pathology
 from worker.store.states import Alert, ReviewStage
@@ -40,6 +42,8 @@ class SignedReport:
     numbers: tuple[int, ...]
     sides: dict[int, Side]
     text: str
+    names: dict[int, str] = field(default_factory=dict)
+    """What the text calls each nodule, by its number. Empty in release 0.1.0, which used the number."""
     """The whole report. One that was signed under schema 0007 has only its findings, and no `impression`."""
     impression: str = ""
     fields: dict[str, str] = field(default_factory=dict)
@@ -67,6 +71,36 @@ class ReviewedNodule:
     pathology: tuple[Pathology, ...] = ()
     earlier: Annotated[tuple[EarlierScan, ...], Field(exclude=True)] = field(default=(), compare=False)
     """The scans that its link leads back to. They are loaded afresh, and never stored."""
+    name: str = field(default="", compare=False)
+    """What the page and the report call it, such as `2` or `R1`. By default, its number."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name or str(self.number))
+
+    @property
+    def title(self) -> str:
+        """Its name for a message, such as `Nodule R1`."""
+        return title_of(self.name)
+
+    @property
+    def side(self) -> Side | None:
+        """The reader's, or else the recorded one."""
+        return self.nodule.location.side
+
+    @property
+    def level(self) -> Level | None:
+        """The reader's, or else the recorded one."""
+        return self.nodule.location.level
+
+    @property
+    def dimensions(self) -> tuple[Dimension, ...]:
+        """Up to three, as length, width and depth: the reader's, the sonographer's or the outlines'."""
+        # Release 0.1.0 stored none.
+        return self.nodule.dimensions or dimensions_of(self.nodule.views, ())
+
+    @property
+    def volume_ml(self) -> float | None:
+        return volume_ml(self.dimensions)
 
     @property
     def history(self) -> NoduleHistory:
@@ -75,8 +109,8 @@ class ReviewedNodule:
 
     @property
     def is_active(self) -> bool:
-        """Whether it is neither rejected nor merged into another."""
-        return self.decision not in {Decision.REJECTED, Decision.MERGED}
+        """Whether it is listed: not rejected, merged into another, or only a possible finding."""
+        return self.decision not in {Decision.REJECTED, Decision.MERGED, Decision.POSSIBLE}
 
     @property
     def has_review_data(self) -> bool:
@@ -87,8 +121,13 @@ class ReviewedNodule:
 
     @property
     def undescribed(self) -> bool:
-        """Whether a reader drew it and has not given its composition. Its grade is then only a default."""
-        return not self.model_views and not self.nodule.descriptors.composition
+        """Whether it was drawn or only measured, and has no composition. Its grade is then a default."""
+        return self.nodule.undescribed
+
+    @property
+    def is_readers_own(self) -> bool:
+        """Whether neither the model nor the sonographer found it."""
+        return not self.model_views and not self.nodule.measurements
 
     @property
     def model_views(self) -> list[NoduleView]:
@@ -134,6 +173,11 @@ class ReviewedStudy:
         return {number: reviewed for number, reviewed in self.nodules.items() if reviewed.is_active}
 
     @property
+    def names(self) -> dict[int, str]:
+        """What each active nodule is called, by its number, in the order of the report."""
+        return names_of(self.nodules)
+
+    @property
     def blocked_reason(self) -> str | None:
         """Why it cannot be reviewed now, or None."""
         if self.held:
@@ -150,14 +194,20 @@ class ReviewedStudy:
         if self.stage is ReviewStage.SIGNED:
             return ["That revision has been signed already."]
         obstacles = [obstacle for reviewed in self.nodules.values() if (obstacle := _obstacle(reviewed))]
-        if undecided := [number for number, reviewed in self.nodules.items() if _is_unread(reviewed)]:
-            obstacles.append(f"Neither accepted nor rejected: {nodule_list(sorted(undecided))}.")
+        if undecided := [name for number, name in self.names.items() if _is_unread(self.nodules[number])]:
+            obstacles.append(f"Neither accepted nor rejected: {nodule_list(undecided)}.")
         return obstacles
 
 
-def nodule_list(numbers: Sequence[int]) -> str:
-    """Format nodule numbers for a message, as in "nodules 1, 3"."""
-    return f"nodule{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"
+def names_of(nodules: Nodules) -> dict[int, str]:
+    """Return the names of the active nodules, by number, in the order of the report."""
+    names = {number: reviewed.name for number, reviewed in nodules.items() if reviewed.is_active}
+    return dict(sorted(names.items(), key=lambda item: report_order(item[1])))
+
+
+def nodule_list(names: Sequence[int | str]) -> str:
+    """Format nodules' names for a message, as in "nodules 1, 3"."""
+    return f"nodule{'s' if len(names) > 1 else ''} {', '.join(map(str, names))}"
 
 
 def _is_unread(reviewed: ReviewedNodule) -> bool:
@@ -166,12 +216,11 @@ def _is_unread(reviewed: ReviewedNodule) -> bool:
 
 def _obstacle(reviewed: ReviewedNodule) -> str | None:
     if reviewed.recheck_reason:
-        return f"Nodule {reviewed.number} needs a look. {reviewed.recheck_reason}"
+        return f"{reviewed.title} needs a look. {reviewed.recheck_reason}"
     if reviewed.is_active and reviewed.undescribed:
-        return f"Nodule {reviewed.number} was added and has no descriptors. Give at least its composition."
+        source = "added" if reviewed.is_readers_own else "measured"
+        return f"{reviewed.title} was {source} and has no descriptors. Give at least its composition."
     prior = reviewed.edits.prior
-    if reviewed.is_active and prior and {prior.side, reviewed.edits.side} == {Side.RIGHT, Side.LEFT}:
-        return (
-            f"Nodule {reviewed.number} and its prior are in different lobes. Correct the side, or unlink it."
-        )
+    if reviewed.is_active and prior and {prior.side, reviewed.side} == {Side.RIGHT, Side.LEFT}:
+        return f"{reviewed.title} and its prior are in different lobes. Correct the side, or unlink it."
     return None

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, select, update
 
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
+from worker.store.edits import Decision
 from worker.store.states import ReviewStage
 from worker.store.tables import reviews
 from worker.store.tables.review import undo_steps
@@ -108,7 +109,10 @@ def _deserialise(stored: object, by_model: Nodules) -> Nodules:
 
 
 def _untouched(reviewed: ReviewedNodule) -> ReviewedNodule | None:
-    return ReviewedNodule(reviewed.number, reviewed.model, reviewed.model) if reviewed.model else None
+    decision = Decision.POSSIBLE if reviewed.decision is Decision.POSSIBLE else Decision.UNDECIDED
+    return (
+        ReviewedNodule(reviewed.number, reviewed.model, reviewed.model, decision) if reviewed.model else None
+    )
 
 
 def _serialise(nodules: Iterable[ReviewedNodule]) -> object:

@@ -27,7 +27,7 @@ def undo_or_redo(
     step = next_step(steps, reader, redo=redo)
     if step is None:
         raise ReviewError(f"You have nothing to {verb} since the study arrived or was last signed.")
-    _check_unchanged(step, steps)
+    _check_unchanged(step, steps, study.nodules)
     mark_step(connection, step, undone=not redo)
     by_model = load_nodules(
         connection, dict.fromkeys((step.revision_id, revision.revision_id), study.study_id)
@@ -66,12 +66,15 @@ def undo_or_redo(
     write_state(connection, revision.revision_id, nodules, result_of(revision, nodules), versions)
 
 
-def _check_unchanged(step: UndoStep, steps: Sequence[UndoStep]) -> None:
+def _check_unchanged(step: UndoStep, steps: Sequence[UndoStep], nodules: Nodules) -> None:
     """Refuse an undo that would remove another reader's work, or a redo that would restore what one undid."""
     for other in steps:
         in_the_way = other.review_id < step.review_id if step.undone else other.review_id > step.review_id
         if in_the_way and other.undone == step.undone and step.overlaps(other):
-            shared = nodule_list(sorted(step.touched & other.touched))
+            numbers = sorted(step.touched & other.touched)
+            shared = nodule_list(
+                [nodules[number].name if number in nodules else number for number in numbers]
+            )
             raise ReviewError(f"{other.reviewer} has changed {shared} since. Correct it by hand instead.")
 
 
@@ -83,7 +86,7 @@ def _restored(current: Nodules, start: Nodules, end: Nodules) -> Nodules:
             continue
         sampled = nodules.pop(number).pathology if number in nodules else ()
         if sampled and not (wanted and wanted.is_active):
-            raise ReviewError(f"Nodule {number} has a pathology result. Retract that first.")
+            raise ReviewError(f"{current[number].title} has a pathology result. Retract that first.")
         if wanted:
             nodules[number] = replace(wanted, pathology=sampled)
     return nodules
@@ -98,7 +101,8 @@ def _restore_pathology(
         raise ReviewError(f"The images of the earlier nodule {number} have been set aside since.")
     now = study.active_nodules.get(number)
     if now is None or now.pathology != start[number].pathology:
-        raise ReviewError(f"Nodule {number} or its pathology has changed since. Correct it by hand instead.")
+        title = study.nodules.get(number, start[number]).title
+        raise ReviewError(f"{title} or its pathology has changed since. Correct it by hand instead.")
     for kind in {sample.kind for sample in {*start[number].pathology} ^ {*end[number].pathology}}:
         result = next((sample for sample in end[number].pathology if sample.kind is kind), None)
         write_pathology(connection, study.study_id, number, kind, result, review_id)

@@ -1,6 +1,7 @@
 """Appends to the review log, and rewrites the rows derived from it. The study must be locked."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from pipeline.core.descriptors import System
 from pipeline.study.nodule import suspicion_key
 from pipeline.study.result import Nodule, StudyResult
 from worker.common.errors import ReviewError
+from worker.results.names import name_nodules
 from worker.results.rows import grade_row, nodule_row
 from worker.review.actions import is_printable
 from worker.review.revision_context import RevisionContext
@@ -50,14 +52,18 @@ def log_action(
 
 
 def rank_nodules(nodules: Iterable[ReviewedNodule]) -> Nodules:
-    """Sort the nodules, active and most suspicious first, and apply ACR's limit on biopsies."""
+    """Sort the nodules, active and most suspicious first, name them, and apply ACR's limit on biopsies."""
     by_number = sorted(nodules, key=lambda reviewed: reviewed.number)
     ordered = sorted(
         by_number,
         key=lambda reviewed: suspicion_key(reviewed.nodule) if reviewed.is_active else (),
         reverse=True,
     )
-    return apply_biopsy_limit({reviewed.number: reviewed for reviewed in ordered})
+    listed = [reviewed.number for reviewed in ordered if reviewed.is_active]
+    names = name_nodules({reviewed.number: reviewed.nodule.location for reviewed in ordered}, listed)
+    return apply_biopsy_limit(
+        {reviewed.number: replace(reviewed, name=names[reviewed.number]) for reviewed in ordered}
+    )
 
 
 def result_of(revision: RevisionContext, nodules: Nodules) -> StudyResult:
@@ -94,7 +100,7 @@ def write_state(
     written = connection.execute(insert(readings).returning(readings.c.id, readings.c.number), rows)
     grades: list[dict[str, Any]] = []
     for reading_id, number in written.all():
-        if nodules[number].is_active:
+        if nodules[number].is_active and not nodules[number].undescribed:
             grades.extend(_grade_rows(reading_id, nodules[number].nodule))
     if grades:
         connection.execute(insert(reading_grades), grades)
@@ -115,7 +121,7 @@ def _row(revision_id: int, rank: int, reviewed: ReviewedNodule) -> dict[str, Any
         "decision": reviewed.decision,
         "merged_into": reviewed.merged_into,
         "look": reviewed.recheck_reason,
-        "side": reviewed.edits.side,
+        "name": reviewed.name,
         **nodule_row(reviewed.nodule),
         "reviewer": reviewed.reviewer,
         "reviewed_at": reviewed.reviewed_at,

@@ -1,17 +1,19 @@
 """A reader's input about a nodule. These classes are stored as JSON, so fields are only ever added."""
 
+import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date
 from enum import StrEnum
 from typing import Any
 
-from pipeline.core.anatomy import Side
+from pipeline.core.anatomy import Axis, Level, Side
 from pipeline.core.descriptors import Composition, DescriptorProbabilities, Echogenicity, Focus, Margin, Shape
-from pipeline.study.result import Nodule, NoduleView
+from pipeline.study.result import Nodule, NoduleView, RecordedMeasurement
 
 TrackKey = tuple[str, int]
 """Identifies a view: a SOP Instance UID and a track."""
+FIRST_MEASUREMENT_TRACK = 1 << 20
 
 
 def track_of(view: NoduleView) -> TrackKey:
@@ -24,6 +26,18 @@ def tracks_among(views: Iterable[NoduleView]) -> set[TrackKey]:
     return set(map(track_of, views))
 
 
+def key_of_measurement(record: RecordedMeasurement) -> TrackKey:
+    """Return a key like a view's, so that a split can move a measurement as it moves a view."""
+    found = record.measurement
+    values = found.frame, found.label.side, found.label.number, *(distance.mm for distance in found.distances)
+    return record.sop_uid, FIRST_MEASUREMENT_TRACK + zlib.crc32(" ".join(map(str, values)).encode())
+
+
+def parts_of(nodule: Nodule) -> set[TrackKey]:
+    """Return the keys of a nodule's views and measurements."""
+    return tracks_among(nodule.views) | set(map(key_of_measurement, nodule.measurements))
+
+
 class Decision(StrEnum):
     """What a reader has decided about a nodule."""
 
@@ -33,6 +47,8 @@ class Decision(StrEnum):
     ADDED = "added"
     REJECTED = "rejected"
     MERGED = "merged"
+    POSSIBLE = "possible"
+    """A possible finding that nobody has accepted or rejected. It needs no decision."""
 
 
 class PathologyKind(StrEnum):
@@ -120,6 +136,9 @@ class ReaderEntries:
     """The same as length, width and depth, if all three were given."""
     at_least: bool = False
     prior: Prior | None = None
+    level: Level | None = None
+    corrected_mm: dict[Axis, float] = field(default_factory=dict)
+    """Single dimensions that replace the recorded ones. Empty if `dimensions_mm` replaces them all."""
 
 
 @dataclass(frozen=True)

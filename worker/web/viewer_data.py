@@ -9,6 +9,7 @@ from pipeline.study.result import Nodule, NoduleView
 from worker.common.errors import UnknownStudyError
 from worker.review.labels import Labelling
 from worker.review.state import ReviewedStudy
+from worker.store.edits import Decision
 from worker.store.states import ImageState
 from worker.store.tables import images, revision_images, revisions, studies
 from worker.web.wording import shade
@@ -63,21 +64,25 @@ def outlines_of(study: ReviewedStudy) -> Iterator[Mapping[str, Any]]:
             continue
         grade = reviewed.nodule.grade
         level = "" if reviewed.undescribed else f"shade-{shade(grade.category, grade.system)}"
-        style = level if reviewed.is_active else "rejected"
+        unlisted = "possible" if reviewed.decision is Decision.POSSIBLE else "rejected"
+        style = level if reviewed.is_active else unlisted
         for view in reviewed.nodule.views:
-            yield _outline(number, view, style) | {"key": view == reviewed.nodule.key_view}
+            yield _outline(number, reviewed.name, view, style) | {"key": view == reviewed.nodule.key_view}
         for view in reviewed.edits.replaced:
-            yield _outline(number, view, "replaced")
+            yield _outline(number, reviewed.name, view, "replaced")
 
 
 def blinded_outlines(reads: Sequence[Labelling]) -> Iterator[Mapping[str, Any]]:
-    return (_outline("B", label.nodule.key_view, "blind-read") for read in reads for label in read.nodules)
+    for read in reads:
+        for label in read.nodules:
+            yield from (_outline("B", "B", view, "blind-read") for view in label.nodule.views)
 
 
-def _outline(number: int | str, view: NoduleView, style: str) -> dict[str, Any]:
+def _outline(number: int | str, name: str, view: NoduleView, style: str) -> dict[str, Any]:
     sop_uid, detection = view
     return {
         "nodule": number,
+        "name": name,
         "sop_uid": sop_uid,
         "frame": detection.frame,
         "outline": detection.outline,

@@ -7,7 +7,16 @@ from worker.store.tables.audit import audit_events
 from worker.store.tables.intake import bundles, images, jobs, studies, transfers, workers
 from worker.store.tables.outbox import deliveries, delivery_objects, destination
 from worker.store.tables.parts import metadata
-from worker.store.tables.results import findings, grades, nodules, reviews, revision_images, revisions
+from worker.store.tables.results import (
+    findings,
+    grades,
+    nodules,
+    possible_findings,
+    reviews,
+    revision_images,
+    revisions,
+    structures,
+)
 
 __all__ = [
     "audit_events",
@@ -21,9 +30,11 @@ __all__ = [
     "jobs",
     "metadata",
     "nodules",
+    "possible_findings",
     "reviews",
     "revision_images",
     "revisions",
+    "structures",
     "studies",
     "transfers",
     "workers",

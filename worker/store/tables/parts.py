@@ -1,9 +1,14 @@
 """The metadata that all tables share, and helpers that define common columns."""
 
+from typing import Any
+
 from sqlalchemy import (
+    JSON,
     Column,
+    Double,
     ForeignKey,
     Index,
+    Integer,
     MetaData,
     Text,
     text,
@@ -35,6 +40,16 @@ def part_of(name: str, parent: str, *, primary_key: bool = False) -> Column[int]
 def texts(*names: str) -> list[Column[str]]:
     """Return text columns that may not be null."""
     return [Column(name, Text, nullable=False) for name in names]
+
+
+def measured_columns() -> list[Column[Any]]:
+    """Return the columns for a nodule's or a structure's location and dimensions."""
+    return [
+        *(Column(name, Text) for name in ("side", "level", "dimensions", "measurement_doubts")),
+        Column("sonographer_number", Integer),
+        *(Column(name, Double) for name in ("length_mm", "width_mm", "depth_mm", "volume_ml")),
+        Column("origins", JSON),
+    ]
 
 
 def stamp(name: str) -> Column[object]:

@@ -14,9 +14,9 @@ from sqlalchemy import (
 )
 
 from pipeline.core.findings import ImageFindings
-from pipeline.study.result import Nodule
+from pipeline.study.result import Nodule, RecordedStructure
 from worker.store.columns import Document
-from worker.store.tables.parts import key, metadata, part_of, partial_index, stamp, texts
+from worker.store.tables.parts import key, measured_columns, metadata, part_of, partial_index, stamp, texts
 
 findings = Table(
     "findings",
@@ -74,14 +74,39 @@ nodules = Table(
     Column("size_is_lower_bound", Boolean),
     # The likeliest value of each descriptor, or null where it was not assessed.
     *[Column(group, Text) for group in ("composition", "echogenicity", "shape", "margin", "foci")],
+    # The key view is "" and 0 for a nodule with no views.
     *texts("not_assessed", "key_sop_uid"),
     Column("key_frame", Integer, nullable=False),
     Column("disagreement", Boolean, nullable=False),
     Column("risk", Double),
     Column("risk_meaning", Text),
     Column("risk_prevalence", Double),
+    # What the page and the report call it. Null in a row from release 0.1.0, which used the number.
+    Column("name", Text),
+    *measured_columns(),
     Column("document", Document(Nodule), nullable=False),
     UniqueConstraint("revision_id", "number"),
+)
+
+# They share the numbers of `nodules`, and count as nodules only once a reader accepts them.
+possible_findings = Table(
+    "possible_findings",
+    metadata,
+    part_of("revision_id", "revisions", primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    *texts("name", "key_sop_uid"),
+    Column("document", Document(Nodule), nullable=False),
+)
+
+structures = Table(
+    "structures",
+    metadata,
+    part_of("revision_id", "revisions", primary_key=True),
+    Column("place", Integer, primary_key=True, autoincrement=False),
+    *texts("structure"),
+    Column("neck_level", Text),
+    *measured_columns(),
+    Column("document", Document(RecordedStructure), nullable=False),
 )
 
 # Append-only. A review attaches to the revision that the reader saw; the action `sign` signs it.

@@ -18,7 +18,7 @@ from pipeline.study.result import Nodule
 from worker.store.columns import Document, Id, Instant
 from worker.store.edits import BlindedNodule, Edits
 from worker.store.report_entries import ReportEntries
-from worker.store.tables.parts import key, metadata, part_of, stamp, texts
+from worker.store.tables.parts import key, measured_columns, metadata, part_of, stamp, texts
 
 # A revision that a reader has touched, or onto which a review was carried.
 reviewed_revisions = Table(
@@ -44,12 +44,14 @@ readings = Table(
     key(),
     part_of("revision_id", "revisions"),
     Column("number", Integer, nullable=False),
-    # From 1, most suspicious first. Null once rejected or merged.
+    # From 1, most suspicious first. Null if rejected, merged or only possible.
     Column("rank", Integer),
     *texts("decision"),
     Column("merged_into", Integer),
     Column("look", Text),
-    Column("side", Text),
+    # What the page and the report call it. Null in a row from release 0.1.0, which used the number.
+    Column("name", Text),
+    *measured_columns(),
     Column("size_mm", Double),
     Column("size_is_lower_bound", Boolean),
     *[Column(group, Text) for group in ("composition", "echogenicity", "shape", "margin", "foci")],
@@ -66,7 +68,7 @@ readings = Table(
     UniqueConstraint("revision_id", "number"),
 )
 
-# One grade in each system for a nodule that is not rejected or merged.
+# One grade in each system for a nodule that is listed and described.
 reading_grades = Table(
     "reading_grades",
     metadata,

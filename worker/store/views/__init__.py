@@ -23,6 +23,7 @@ study_results = table(
 nodule_results = table(
     "nodule_results",
     *(column(name, Text) for name in ("system", "source", "category", "range_low", "range_high", "advice")),
+    *(column(name, Text) for name in ("nodule_name", "side", "level", "dimensions")),
     *(column(name, Integer) for name in ("study_id", "nodule", "rank")),
     *(column(name, Double) for name in ("size_mm", "risk", "risk_prevalence")),
     column("size_is_lower_bound", Boolean),

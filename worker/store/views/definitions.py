@@ -13,6 +13,7 @@ from sqlalchemy import Connection, inspect
 VIEWS = (
     *("study_results", "nodule_results", "grade_results"),
     *("skipped_images", "nodule_reviews", "pathology_results"),
+    "structure_results",
 )
 _DESCRIBED = re.compile(r"(\w+),?\s+-- (.+)$", re.MULTILINE)
 

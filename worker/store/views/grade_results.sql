@@ -7,7 +7,7 @@ SELECT
     COALESCE(d.number, n.number) AS nodule,
     CASE WHEN d.id IS NULL THEN n.rank ELSE d.rank END AS rank,
     COALESCE(d.decision, 'undecided') AS decision,
-    d.side,
+    CASE WHEN d.id IS NULL THEN n.side ELSE d.side END AS side,
     systems.column1 AS system,
     COALESCE(g.edition, m.edition, u.edition) AS edition, -- The edition of the system, such as 2017.
     COALESCE(g.is_primary, m.is_primary, u.is_primary) AS is_primary, -- True for the grade in nodule_results.

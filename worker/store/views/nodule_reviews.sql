@@ -27,4 +27,4 @@ JOIN readings d ON d.revision_id = s.revision_id
 LEFT JOIN reading_grades g ON g.reading_id = d.id AND g.is_primary
 LEFT JOIN nodules n ON n.revision_id = d.revision_id AND n.number = d.number
 LEFT JOIN grades m ON m.nodule_id = n.id AND m.is_primary
-WHERE d.decision <> 'undecided'
+WHERE d.decision NOT IN ('undecided', 'possible')

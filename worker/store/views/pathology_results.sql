@@ -8,7 +8,8 @@ SELECT
     p.bethesda, -- The Bethesda category of a cytology result.
     p.diagnosis, -- In the words of the report.
     p.sampled_on, -- The day of the biopsy or operation.
-    d.side, COALESCE(g.system, m.system) AS system,
+    CASE WHEN d.id IS NULL THEN n.side ELSE d.side END AS side,
+    COALESCE(g.system, m.system) AS system,
     CASE WHEN d.id IS NULL THEN m.category ELSE g.category END AS category,
     CASE WHEN d.id IS NULL THEN m.source ELSE g.source END AS source,
     m.category AS model_category,

@@ -28,7 +28,7 @@ from worker.review.revision_context import RevisionContext
 from worker.review.signing import as_signed
 from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import load_steps, next_step
-from worker.store.edits import tracks_among
+from worker.store.edits import parts_of
 from worker.web.descriptors import groups_of
 from worker.web.rendering import render
 from worker.web.site import CurrentSite, CurrentUser, RowId, Site, TextInput
@@ -112,7 +112,7 @@ def _record(
             return action.into
         case Split():
             for number, reviewed in study.active_nodules.items():
-                if action.views & tracks_among(reviewed.nodule.views):
+                if action.views & parts_of(reviewed.nodule):
                     return number
         case Draw() | Undo() | Redo():
             with site.database.reading() as connection:
@@ -153,7 +153,7 @@ def _load_context(site: Site, user: User, study_id: int) -> dict[str, Any]:
         "outlines": [*outlines_of(study), *blinded_outlines(blinded)],
         "undo": next_step(steps, user.name, redo=False),
         "redo": next_step(steps, user.name, redo=True),
-        "cautions": list(cautions_of(study.active_nodules)),
+        "cautions": list(cautions_of(study.active_nodules, study.result.structures)),
         "report_text": report_text(study) if study.is_open else "",
     }
 

@@ -66,7 +66,7 @@ def test_the_report_and_key_images_say_what_the_reader_signed(site, clinic, pacs
         drawn = draw_key_image(
             np.full((300, 400), 90, np.uint8),
             signed.nodules[2].nodule,
-            number=2,
+            name="2",
             review=review,
             bundle_status=BundleStatus.RESEARCH,
             synthetic=True,

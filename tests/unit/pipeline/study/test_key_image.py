@@ -6,7 +6,7 @@ from pipeline.study.key_image import draw_key_image
 from tests.support.detections import aggregated, box, detection, image, kwak_scores, nodule_of, size_of
 
 FRAME = np.full((480, 720), 90, np.uint8)
-USUAL = {"number": 1, "review": "preliminary", "bundle_status": BundleStatus.RESEARCH}
+USUAL = {"name": "1", "review": "preliminary", "bundle_status": BundleStatus.RESEARCH}
 
 
 def draw(frame=FRAME, nodule=None, **changes):

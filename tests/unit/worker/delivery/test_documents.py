@@ -183,7 +183,7 @@ def test_rule_8_each_object_is_marked_preliminary_and_research_until_signed(scan
     assert (values(report, "Review state"), values(report, "Model status")) == (["preliminary"], ["research"])
     assert all("preliminary, research model" in each.SeriesDescription for each in (report, capture))
     drawn = draw_key_image(
-        FRAME, data.nodules[1], number=1, review="preliminary", bundle_status=BundleStatus.RESEARCH
+        FRAME, data.nodules[1], name="1", review="preliminary", bundle_status=BundleStatus.RESEARCH
     )
     assert np.abs(capture.pixel_array.astype(int) - drawn).mean() < 1
 
