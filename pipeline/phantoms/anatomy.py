@@ -35,6 +35,8 @@ class Anatomy:
         gland = np.maximum(self._gland(), 0.5 - np.minimum(trachea, np.minimum(carotid, jugular)))
         self._paint_surroundings(gland)
         self._paint_gland(gland)
+        if side := self._neck.lymph_node_side:
+            self._paint_lymph_node(self._neck.lymph_node(side))
         self._paint_vessel(jugular, wall_mm=0.35)
         self._paint_vessel(carotid, wall_mm=0.6)
         self._paint_trachea(trachea)
@@ -136,6 +138,14 @@ class Anatomy:
         venules = 9 * np.maximum(section.noise(10, 2.2, 1.3) - 2.3, 0)
         section.fill(gland, texture - venules, soft_mm=0.6)
         section.interface(gland, self._fascia - 3, thick_mm=0.35)
+
+    def _paint_lymph_node(self, body: Ellipsoid) -> None:
+        """A dark cortex around a bright hilum."""
+        section = self._section
+        node = distance_to(body, section.x, section.y, section.z)
+        section.fill(node, -16 + self._grit)
+        section.fill(node + 0.65 * body.radii.y, self._grit - 2, soft_mm=0.8)
+        section.interface(node, self._fascia - 3, thick_mm=0.3)
 
     def _paint_vessel(self, vessel: Field, wall_mm: float) -> None:
         if vessel.min() < 2:

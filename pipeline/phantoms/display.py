@@ -51,28 +51,36 @@ class Display:
     settings_at: tuple[float, float] = (0.01, 0.13)
     orientation_mark: str = "P"
 
-    def place(self, panes: Sequence[Pane]) -> list[Region]:
-        """Lay out panes side by side at one scale, as large as the scan area allows."""
+    def place(self, sizes_mm: Sequence[tuple[float, float]]) -> list[Region]:
+        """Lay out panes of these widths and depths side by side at one scale, as large as they fit."""
         left, top, right, bottom = np.multiply(self.scan_area, (self.columns, self.rows) * 2).tolist()
-        gap, width_mm = round(self.pane_gap * self.columns), sum(pane.width_mm for pane in panes)
-        room = right - left - gap * (len(panes) - 1)
-        scale = max(width_mm / room, max(pane.depth_mm for pane in panes) / (bottom - top))
+        gap, width_mm = round(self.pane_gap * self.columns), sum(width for width, _ in sizes_mm)
+        room = right - left - gap * (len(sizes_mm) - 1)
+        scale = max(width_mm / room, max(depth for _, depth in sizes_mm) / (bottom - top))
         x, y = round(left + (room - width_mm / scale) / 2), round(top)
         regions = []
-        for pane in panes:
-            width, height = round(pane.width_mm / scale), round(pane.depth_mm / scale)
+        for size in sizes_mm:
+            width, height = (round(mm / scale) for mm in size)
             regions.append(Region(RegionKind.TISSUE, x, y, x + width, y + height, (scale, scale)))
             x += width + gap
         return regions
 
-    def show(self, panes: Sequence[Pane], banner: Sequence[str], time: datetime, *, ruler: bool) -> Pixels:
-        """Render a still. It is grey unless the display uses colour."""
-        painter, regions = _Painter(self), self.place(panes)
-        painter.surround(banner, time, panes[0].depth_mm)
+    def show(
+        self,
+        panes: Sequence[Pane],
+        regions: Sequence[Region],
+        banner: Sequence[str],
+        time: datetime,
+        *,
+        ruler: bool,
+    ) -> Pixels:
+        """Render a still, with the panes where `place` put them. It is grey unless the display uses colour."""
+        painter = _Painter(self)
+        painter.surround(banner, time, panes[0].size_mm[1])
         for pane, region in zip(panes, regions, strict=True):
             painter.pane(pane, region)
         if ruler:
-            painter.ruler(regions[-1], panes[-1].depth_mm)
+            painter.ruler(regions[-1], panes[-1].size_mm[1])
         painter.calipers(panes, regions)
         painter.results(panes)
         colours = self.caption_colour, self.caliper_colour, self.banner_colour, self.results_background

@@ -63,7 +63,23 @@ def capture(
     screen = screen or ScreenStyle()
     probes = [probes] if isinstance(probes, Probe) else probes
     panes = screen.panes(probes)
-    tissue = np.zeros((screen.rows, screen.columns), np.uint8)
+    bare = scan_screen(neck, probes, panes, (screen.rows, screen.columns), seed=seed, scanner=scanner)
+    flow_boxes = tuple(_flow_box(pane) for pane in panes if screen.doppler)
+    pixels, marks = _display(bare.tissue, screen, panes, flow_boxes, bare.nodules, seed)
+    return replace(bare, pixels=pixels, flow_boxes=flow_boxes, marks=marks)
+
+
+def scan_screen(
+    neck: Neck,
+    probes: Sequence[Probe],
+    panes: Sequence[Region],
+    shape: tuple[int, int],
+    *,
+    seed: int,
+    scanner: Scanner | None = None,
+) -> PhantomFrame:
+    """Return a frame with a scan in each pane, and nothing drawn on it."""
+    tissue = np.zeros(shape, np.uint8)
     gland = np.zeros(tissue.shape, bool)
     nodules: list[NoduleTruth] = []
     foci: list[tuple[int, int]] = []
@@ -76,10 +92,8 @@ def capture(
             mask = np.zeros_like(gland)
             mask[window] = cut
             nodules.append(NoduleTruth(nodule, index, probe.plane, mask, *_extents(cut, view.mm_per_pixel)))
-    flow_boxes = tuple(_flow_box(pane) for pane in panes if screen.doppler)
-    pixels, marks = _display(tissue, screen, panes, flow_boxes, nodules, seed)
-    planes = tuple(probe.plane for probe in probes)
-    return PhantomFrame(pixels, tissue, panes, planes, flow_boxes, tuple(nodules), gland, marks, tuple(foci))
+    planes, marks = tuple(probe.plane for probe in probes), np.zeros_like(gland)
+    return PhantomFrame(tissue, tissue, tuple(panes), planes, (), tuple(nodules), gland, marks, tuple(foci))
 
 
 def _scan_pane(neck: Neck, probe: Probe, pane: Region, seed: int, scanner: Scanner | None) -> PhantomScan:

@@ -15,6 +15,15 @@ _SETTINGS = ("L12-5", "12 MHz", "31 fps", "DR 65", "G 80")
 _TICK_MM = 5
 
 
+def chord_ends(mask: Mask) -> list[list[np.ndarray]]:
+    """Return x, y of a mask's left and right extremes, and then of its top and bottom ones."""
+    rows, columns = np.nonzero(mask)
+    return [
+        [np.array([columns[at].mean(), rows[at].mean()]) for at in (axis == axis.min(), axis == axis.max())]
+        for axis in (columns, rows)
+    ]
+
+
 class ScreenGraphics:
     """Draws on an RGB frame, and keeps the mask of what it drew."""
 
@@ -45,12 +54,7 @@ class ScreenGraphics:
 
     def calipers(self, nodule: Mask, colour: Colour) -> None:
         """Draw crosses at the ends of the nodule's width and height."""
-        rows, columns = np.nonzero(nodule)
-        for axis in (columns, rows):
-            ends = [
-                np.array([columns[at].mean(), rows[at].mean()])
-                for at in (axis == axis.min(), axis == axis.max())
-            ]
+        for ends in chord_ends(nodule):
             arm = self._px(5)
             for x, y in np.rint(ends).astype(int).tolist():
                 self._box(x - arm, y, 2 * arm + self._stroke, self._stroke, colour)

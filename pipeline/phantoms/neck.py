@@ -57,6 +57,7 @@ class Neck:
 
     seed: int = 0
     nodules: tuple[PhantomNodule, ...] = ()
+    lymph_node_side: LobeSide | None = None
 
     @cached_property
     def build(self) -> Physique:
@@ -91,6 +92,12 @@ class Neck:
         )
         across = side * (0.85 * self.build.trachea_radius_mm + radii.x)
         return Ellipsoid(Vector(across, self.build.gland_depth_mm + radii.y, 0.0), radii)
+
+    def lymph_node(self, side: LobeSide) -> Ellipsoid:
+        """Return the ellipsoid of a node beside the carotid and behind the jugular, below the gland."""
+        lobe, build = self.lobe(side), self.build
+        x = lobe.centre.x + side * (lobe.radii.x + 1.7 * build.carotid_radius_mm + 6)
+        return Ellipsoid(Vector(x, lobe.centre.y + build.jugular_radius_mm + 2, 34.0), Vector(4.4, 3.1, 6.8))
 
     def body(self, nodule: PhantomNodule) -> Ellipsoid:
         """Return the ellipsoid of one of this neck's nodules."""

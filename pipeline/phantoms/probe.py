@@ -46,6 +46,18 @@ def over_lobe(neck: Neck, side: LobeSide = LobeSide.RIGHT, plane: Plane = Plane.
     return Probe(plane, neck.lobe(side).centre.x, 0.0, depth_mm=_depth_mm(neck, side))
 
 
+def clear_of_nodules(neck: Neck, rng: np.random.Generator) -> Probe:
+    """Place a probe over a lobe where it sees no nodule: at the lobe's pole, if it has any."""
+    side = LobeSide.RIGHT if rng.random() < 0.5 else LobeSide.LEFT
+    if all(nodule.side is not side for nodule in neck.nodules) and rng.random() < 0.4:
+        return over_lobe(neck, side, Plane.LONGITUDINAL).slid(
+            rng.uniform(-6, 6), through_mm=rng.uniform(-3, 3)
+        )
+    reach = neck.nodules_reach_mm
+    level = (reach + rng.uniform(0.5, 4.0 if reach else 12.0)) * (1 if rng.random() < 0.5 else -1)
+    return over_lobe(neck, side).slid(rng.uniform(-4, 4), through_mm=level)
+
+
 def sweep(probe: Probe, frames: int, travel_mm: float) -> list[Probe]:
     """Return probe positions in even steps out of the plane, with `probe` at their middle."""
     offsets = (np.arange(frames) - (frames - 1) / 2) * travel_mm / max(frames - 1, 1)

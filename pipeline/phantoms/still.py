@@ -27,9 +27,9 @@ class CaliperPair:
 @dataclass(frozen=True)
 class Pane:
     pixels: Pixels
-    """Grey, of any size. They are stretched to the pane's width and depth."""
-    width_mm: float
-    depth_mm: float
+    """Grey, of any size. They are stretched to the pane's size."""
+    size_mm: tuple[float, float]
+    """Width and depth."""
     label: Label
     calipers: tuple[CaliperPair, ...] = ()
     remark: str = ""

@@ -1,4 +1,4 @@
-"""Whole studies, as a sonographer would save them."""
+"""Synthetic studies as DICOM files, and plain ones that print no measurement."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,16 +7,26 @@ from pathlib import Path
 import numpy as np
 from pydicom import Dataset
 
-from pipeline.core.anatomy import Plane
+from pipeline.core.anatomy import Axis, Plane
+from pipeline.core.annotations import Label
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.frame import PhantomFrame, capture
 from pipeline.phantoms.neck import Neck, random_neck
-from pipeline.phantoms.nodule import LobeSide
-from pipeline.phantoms.probe import Probe, over_lobe, over_nodule, sweep
+from pipeline.phantoms.probe import Probe, clear_of_nodules, over_lobe, over_nodule, sweep
 from pipeline.phantoms.screen import WHITE, YELLOW, ScreenStyle
 
 _PLANES = Plane.TRANSVERSE, Plane.LONGITUDINAL
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the screen says of one structure."""
+
+    label: Label
+    dimensions_mm: dict[Axis, float]
+    nodule: int | None = None
+    """Its index in the neck, if it is a nodule."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class PhantomStudy:
     """Whether the headers give the scale, or leave it to the ruler."""
     names_planes: bool = True
     """Whether the header of a one-pane image names its plane, as few real ones do."""
+    records: Sequence[Record] = ()
 
     def datasets(self) -> list[Dataset]:
         return [self._dataset(frames, number) for number, frames in enumerate(self.images, start=1)]
@@ -63,7 +74,7 @@ def random_study(
     screen = screen or ScreenStyle()
     rng = np.random.default_rng([seed, 11])
     measuring = replace(screen, calipers=screen.calipers or (WHITE, YELLOW)[rng.integers(2)])
-    shots = [(_clear_of_nodules(neck, rng), screen) for _ in range(healthy)]
+    shots = [(clear_of_nodules(neck, rng), screen) for _ in range(healthy)]
     shots += [(over_nodule(neck, index, plane), measuring) for index in range(nodules) for plane in _PLANES]
     images = [
         [capture(neck, probe, _captioned(shown, probe), seed=number)]
@@ -72,9 +83,7 @@ def random_study(
     if cine_frames:
         probe = over_nodule(neck) if nodules else over_lobe(neck)
         images.append(cine(neck, probe, _captioned(screen, probe), cine_frames))
-    patient = Patient(
-        f"PHANTOM-{seed}", name=f"SYNTHETIC^PHANTOM {seed}", age_years=int(rng.integers(25, 80))
-    )
+    patient = phantom_patient(seed, rng)
     # The key holds every argument, since one UID must never name two different images.
     # The class's own name is left out, so that renaming it changes no UID.
     style = repr(screen).removeprefix(type(screen).__name__)
@@ -82,16 +91,8 @@ def random_study(
     return PhantomStudy(Exam(key, patient, accession=f"SYN{seed}"[:16]), neck, images)
 
 
-def _clear_of_nodules(neck: Neck, rng: np.random.Generator) -> Probe:
-    """Place a probe over a lobe where it sees no nodule: at the lobe's pole, if it has any."""
-    side = LobeSide.RIGHT if rng.random() < 0.5 else LobeSide.LEFT
-    if all(nodule.side is not side for nodule in neck.nodules) and rng.random() < 0.4:
-        return over_lobe(neck, side, Plane.LONGITUDINAL).slid(
-            rng.uniform(-6, 6), through_mm=rng.uniform(-3, 3)
-        )
-    reach = neck.nodules_reach_mm
-    level = (reach + rng.uniform(0.5, 4.0 if reach else 12.0)) * (1 if rng.random() < 0.5 else -1)
-    return over_lobe(neck, side).slid(rng.uniform(-4, 4), through_mm=level)
+def phantom_patient(seed: int, rng: np.random.Generator) -> Patient:
+    return Patient(f"PHANTOM-{seed}", name=f"SYNTHETIC^PHANTOM {seed}", age_years=int(rng.integers(25, 80)))
 
 
 def _captioned(screen: ScreenStyle, probe: Probe) -> ScreenStyle:

@@ -7,10 +7,11 @@ import numpy as np
 
 from pipeline.core.arrays import Mask
 from pipeline.phantoms.frame import NoduleTruth
-from pipeline.phantoms.study import PhantomStudy
+from pipeline.phantoms.study import PhantomStudy, Record
 
 
 def truth_of(study: PhantomStudy) -> dict[str, Any]:
+    recorded = {record.nodule: _recorded(record) for record in study.records}
     return {
         "study_uid": study.exam.study_uid,
         "synthetic": True,
@@ -23,10 +24,26 @@ def truth_of(study: PhantomStudy) -> dict[str, Any]:
                 "shape": nodule.shape,
                 "margin": nodule.margin,
                 "foci": sorted(nodule.foci),
+                **recorded.get(index, {}),
                 "views": _views(study, index),
             }
             for index, nodule in enumerate(study.neck.nodules)
         ],
+        "structures": [
+            {"kind": record.label.structure, "neck_level": record.label.neck_level, **_recorded(record)}
+            for record in study.records
+            if record.nodule is None
+        ],
+    }
+
+
+def _recorded(record: Record) -> dict[str, Any]:
+    label = record.label
+    return {
+        "side": label.side,
+        "level": label.level,
+        "number": label.number,
+        "dimensions_mm": record.dimensions_mm,
     }
 
 

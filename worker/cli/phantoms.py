@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.phantoms.study import random_study
+from pipeline.phantoms.protocol import measured_study
 from pipeline.phantoms.truth import truth_of
 
 _NODULES_IN_TURN = (1, 2, 1, 0)
@@ -19,13 +19,13 @@ def phantoms(
     nodules: Annotated[
         int | None, typer.Option(min=0, max=6, help="In each study.", show_default="1, 2, 1 and 0 in turn")
     ] = None,
-    healthy: Annotated[int, typer.Option(min=1, max=200, help="Stills with no nodule in view.")] = 2,
+    healthy: Annotated[int, typer.Option(min=1, max=200, help="Unmeasured stills with no nodule.")] = 2,
     cine_frames: Annotated[int, typer.Option(min=0, max=300, help="Adds a sweep of this length.")] = 0,
 ) -> None:
-    """Write synthetic DICOM studies, and the truth about their nodules."""
+    """Write synthetic DICOM studies with captions and measurements, and the truth about them."""
     for index in range(studies):
         count = _NODULES_IN_TURN[index % len(_NODULES_IN_TURN)] if nodules is None else nodules
-        study = random_study(seed + index, nodules=count, healthy=healthy, cine_frames=cine_frames)
+        study = measured_study(seed + index, nodules=count, healthy=healthy, cine_frames=cine_frames)
         name = f"phantom-{seed + index}"
         images, truth = folder / "studies" / name, folder / "truth" / f"{name}.json"
         try:

@@ -24,7 +24,7 @@ class Shot:
     target: int | None = None
 
     def pane(self):
-        return Pane(self.tissue.pixels, *self.tissue.size.tolist(), self.label, self.calipers)
+        return Pane(self.tissue.pixels, tuple(self.tissue.size.tolist()), self.label, self.calipers)
 
 
 class Protocol:

@@ -65,14 +65,10 @@ def write_study(folder, index, bank, styles, seed):
     exam = Exam(f"composed {seed} {index}", Patient(f"C{index}", name=name), synthetic=False)
     time = datetime(2026, 3, 9, 9, 30, tzinfo=UTC)
 
-    def write(panes, name, number, path):
-        pixels = display.show(panes, (f"{name}   {4071000 + index}", "City Hospital"), time, ruler=calibrated)
-        _save(
-            to_dicom(pixels, exam, number, regions=display.place(panes) if calibrated else ()),
-            pixels,
-            quality,
-            path,
-        )
+    def write(panes, regions, name, number, path):
+        banner = f"{name}   {4071000 + index}", "City Hospital"
+        pixels = display.show(panes, regions, banner, time, ruler=calibrated)
+        _save(to_dicom(pixels, exam, number, regions=regions if calibrated else ()), pixels, quality, path)
 
     style = f"display {index % len(styles.DISPLAYS)}, {display.columns}x{display.rows}, "
     style += f"{f'JPEG {quality}' if quality else 'raw'}, {'regions' if calibrated else 'no scale'}"
@@ -82,11 +78,12 @@ def write_study(folder, index, bank, styles, seed):
         time += timedelta(seconds=int(rng.integers(4, 50)))
         file = f"{number:02}.dcm"
         panes = [shot.pane() for shot in shots]
+        regions = display.place([pane.size_mm for pane in panes])
         if panes[0].label.structure is Structure.NODULE:
-            write([_twin(pane) for pane in panes], other_name, number, folder / TWINS / file)
+            write([_twin(pane) for pane in panes], regions, other_name, number, folder / TWINS / file)
             panes = [replace(pane, remark=grade) for pane in panes]
-        write(panes, name, number, folder / file)
-        for shot, region in zip(shots, display.place(panes), strict=True):
+        write(panes, regions, name, number, folder / file)
+        for shot, region in zip(shots, regions, strict=True):
             _record(truth, shot, region, file, display.wording.caption(shot.label))
     (folder / "truth.json").write_bytes(TRUTH_JSON.dump_json(truth, indent=1))
 
