@@ -20,7 +20,7 @@ Font: TypeAlias = Callable[[str, int], Pixels]
 def built_in_font(text: str, size: int) -> Pixels:
     """Render a line in the font that is built into OpenCV."""
     line = np.zeros((round(LINE_SPACING * size), size * (len(text) + 1)), np.uint8)
-    (end, _), _ = cv2.putText(line, text, (0, size), (255,), cv2.FontFace("sans"), size)
+    (end, _), _ = cv2.putText(line, text, (0, size), (255,), cv2.FontFace("sans"), size, weight=500)
     return line[:, : end + 1]
 
 

@@ -74,7 +74,7 @@ class Display:
         *,
         ruler: bool,
     ) -> Pixels:
-        """Render a still, with the panes where `place` put them. It is grey unless the display uses colour."""
+        """Render a still, with the panes in the regions from `place`. It is grey if the display is."""
         painter = _Painter(self)
         painter.surround(banner, time, panes[0].size_mm[1])
         for pane, region in zip(panes, regions, strict=True):

@@ -98,7 +98,7 @@ class _Sonographer:
         self.records.append(Record(label, dimensions))
 
     def measure_nodule(self, index: int, *, split: bool) -> None:
-        """Measure a nodule in two stills, or on a split screen. In every other study, each side counts from 1."""
+        """Measure a nodule in two stills or two panes. With an odd seed, each side counts from 1."""
         nodule = self._neck.nodules[index]
         counted = nodule.side if self._neck.seed % 2 else None
         self._numbers[counted] += 1

@@ -4,12 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from pipeline.core.anatomy import Structure
+from pipeline.core.anatomy import Side, Structure
 from pipeline.core.annotations import Origin
 from pipeline.views.box import Box
 
 SAME_MM = 0.051
 MIN_OVERLAP = 0.3
+WRONG_NUMBERS = "Numbers from the screen that are wrong, and taken silently"
 STRUCTURE_FIGURES = {
     Structure.LOBE: "Lobes and isthmuses listed as such, with their dimensions",
     Structure.LYMPH_NODE: "Lymph nodes listed as such, and not graded",
@@ -61,13 +62,15 @@ def score_study(truth, result, tally):
         tally.avoid("Listed nodules with a wrong side", nodule.location.side not in {None, *sides}, detail)
         sources = sorted({_pane_of(view, truth).source for view in nodule.views})
         tally.avoid("Listed nodules that are extra", not targets & nodules, f"{detail} {sources}")
-        _score_numbers(
-            nodule, targets, truth, tally, is_noted=any("caliper" in note for note in nodule.notes)
-        )
+        lesions = [truth.targets[index] for index in targets]
+        lesions = [target for target in lesions if target.label.structure is not Structure.LOBE]
+        _score_numbers(nodule, lesions, tally, is_noted=any("caliper" in note for note in nodule.notes))
     for structure in result.structures:
-        side = structure.location.side
-        targets = {index for index, target in enumerate(truth.targets) if side in (None, target.label.side)}
-        _score_numbers(structure, targets, truth, tally, is_noted=False)
+        sides = Side if structure.location.side is None else [structure.location.side]
+        alike = [
+            one for one in truth.targets if one.label.structure is structure.kind and one.label.side in sides
+        ]
+        _score_numbers(structure, alike, tally)
     if not nodules:
         detail = "; ".join(map(_describe, result.nodules))
         tally.want("Healthy studies with no nodule", not result.nodules, detail)
@@ -87,18 +90,19 @@ def _score_nodule(target, own, detail, tally):
         tally.want("Of those, with the right level, number and axes", by_axis and place, detail)
 
 
-def _score_numbers(listed, targets, truth, tally, *, is_noted):
-    true = [mm for index in targets for mm in truth.targets[index].dimensions.values()]
+def _score_numbers(listed, targets, tally, *, is_noted=False):
+    """Check each number from the screen against the targets that it may belong to."""
+    true = [(axis, mm) for target in targets for axis, mm in target.dimensions.items()]
     for dimension in listed.dimensions:
-        if dimension.source.origin is Origin.SCREEN:
-            is_wrong = all(abs(dimension.mm - mm) > SAME_MM for mm in true)
-            is_flagged = dimension.unchecked or dimension.disagrees_with or is_noted
-            detail = f"{dimension.mm} in {dimension.source.sop_uid}, truth {true}, read {_describe(listed)}"
-            tally.avoid(
-                "Numbers from the screen that are wrong, and taken silently",
-                is_wrong and not is_flagged,
-                detail,
-            )
+        if dimension.source.origin is not Origin.SCREEN:
+            continue
+        axes = {axis for axis, mm in true if abs(dimension.mm - mm) < SAME_MM}
+        is_silent = not (dimension.unchecked or dimension.disagrees_with or is_noted)
+        detail = f"{dimension.mm} in {dimension.source.sop_uid}, read as {_describe(listed)}"
+        tally.avoid(WRONG_NUMBERS, is_silent and not axes, f"{detail}, truth {[mm for _, mm in true]}")
+        tally.avoid(
+            "Numbers from the screen on the wrong axis", axes and dimension.axis not in {None, *axes}, detail
+        )
 
 
 def _has_dimensions(listed, target):

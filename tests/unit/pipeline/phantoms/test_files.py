@@ -89,7 +89,7 @@ def test_the_command_writes_the_same_bytes_each_time(tmp_path):
         return {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
 
     first = written()
-    assert len(first) == 4 + 6 + 2
+    assert len(first) == 8 + 13 + 2
     assert written() == first
 
 
@@ -102,8 +102,9 @@ def test_the_truth_outlines_the_nodule_in_the_file_that_it_names(tmp_path):
         header = headers[view["sop_uid"]]
         assert view["frame"] <= header.frames
         widths.append(cv2.boundingRect(np.array(view["outline"]))[2] * header.regions[0].mm_per_pixel[0])
-    assert len(widths) == 3
+    assert len(widths) == 5
     assert max(widths) == pytest.approx(nodule["size_mm"], abs=0.4)
+    assert max(nodule["dimensions_mm"].values()) == pytest.approx(nodule["size_mm"], abs=0.6)
 
 
 def test_the_command_leaves_another_study_alone(tmp_path):
