@@ -1,0 +1,29 @@
+"""What a synthetic sonographer recorded comes out of `thyrad grade`."""
+
+import json
+
+from pipeline.core.anatomy import Axis
+
+
+def read(entry):
+    dimensions = entry["dimensions_mm"]
+    return entry.get("kind"), entry["side"], entry["level"], entry["sonographer_number"], dimensions
+
+
+def recorded(entry):
+    dimensions = [entry["dimensions_mm"][axis] for axis in Axis if axis in entry["dimensions_mm"]]
+    return entry.get("kind"), entry["side"], entry["level"], entry["number"], dimensions
+
+
+def test_each_nodule_lobe_and_node_is_listed_once_with_its_side_and_dimensions(thyrad, tmp_path):
+    thyrad.run("phantoms", tmp_path)
+    thyrad.run("phantoms", tmp_path, "--studies", 1, "--seed", 6, "--nodules", 3)
+    truths = [json.loads(path.read_text()) for path in sorted(tmp_path.glob("truth/*.json"))]
+    assert [len(truth["nodules"]) for truth in truths] == [1, 2, 1, 0, 3]
+    assert [len(truth["structures"]) for truth in truths] == [3, 4, 3, 3, 4]
+
+    studies = {study["study_uid"]: study for study in thyrad.json("grade", tmp_path / "studies")}
+    for truth in truths:
+        for part in ("nodules", "structures"):
+            listed = studies[truth["study_uid"]][part]
+            assert sorted(map(read, listed), key=str) == sorted(map(recorded, truth[part]), key=str)
