@@ -83,7 +83,7 @@ class _Sonographer:
     def measure_organ(self, body: Ellipsoid, label: Label) -> None:
         """Measure a lobe or a lymph node along its axes."""
         (x, y, z), radii = body
-        dimensions = {}
+        dimensions: dict[Axis, float] = {}
         for plane, axes in _AXES.items():
             across = radii.x if plane is Plane.TRANSVERSE else radii.z
             probe = Probe(plane, x, z, max(40.0, 2 * across + 10), max(35.0, y + radii.y + 8))
@@ -105,7 +105,7 @@ class _Sonographer:
         level = _LEVELS[int(np.sign(nodule.level_mm))]
         label = Label(_SIDES[nodule.side], level, None, Structure.NODULE, self._numbers[counted])
         probes = [over_nodule(self._neck, index, plane) for plane in _AXES]
-        dimensions = {}
+        dimensions: dict[Axis, float] = {}
         for shown in [probes] if split else [[probe] for probe in probes]:
             frame = self._scan(shown)
             calipers = [_calipers(cut, frame.panes[cut.pane]) for cut in frame.nodules if cut.nodule == index]

@@ -5,6 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from pipeline.core.anatomy import Axis, Side
 from pipeline.core.arrays import Mask
 from pipeline.phantoms.frame import NoduleTruth
 from pipeline.phantoms.study import PhantomStudy, Record
@@ -30,7 +31,11 @@ def truth_of(study: PhantomStudy) -> dict[str, Any]:
             for index, nodule in enumerate(study.neck.nodules)
         ],
         "structures": [
-            {"kind": record.label.structure, "neck_level": record.label.neck_level, **_recorded(record)}
+            {
+                "structure": "isthmus" if record.label.side is Side.ISTHMUS else record.label.structure,
+                "neck_level": record.label.neck_level,
+                **_recorded(record),
+            }
             for record in study.records
             if record.nodule is None
         ],
@@ -42,8 +47,8 @@ def _recorded(record: Record) -> dict[str, Any]:
     return {
         "side": label.side,
         "level": label.level,
-        "number": label.number,
-        "dimensions_mm": record.dimensions_mm,
+        "sonographer_number": label.number,
+        "dimensions_mm": [record.dimensions_mm[axis] for axis in Axis if axis in record.dimensions_mm],
     }
 
 

@@ -23,7 +23,9 @@ def study(shared_data, tmp_path_factory):
     write_study(folder, 0, TissueBank(shared_data, held_out=False), STYLES, seed=0)
     truth = TRUTH_JSON.validate_json((folder / "truth.json").read_bytes())
     reader = Reader(folder / "cache")
-    findings, _ = reader.analyse(sorted({folder / pane.file for pane in truth.panes if pane.target_box}))
+    findings, _ = reader.analyse(
+        sorted({folder / pane.file for pane in truth.panes if pane.target is not None})
+    )
     return truth, reader.aggregate(findings)
 
 

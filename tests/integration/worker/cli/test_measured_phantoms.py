@@ -2,17 +2,11 @@
 
 import json
 
-from pipeline.core.anatomy import Axis
+FIELDS = "structure", "neck_level", "side", "level", "sonographer_number", "dimensions_mm"
 
 
-def read(entry):
-    dimensions = entry["dimensions_mm"]
-    return entry.get("kind"), entry["side"], entry["level"], entry["sonographer_number"], dimensions
-
-
-def recorded(entry):
-    dimensions = [entry["dimensions_mm"][axis] for axis in Axis if axis in entry["dimensions_mm"]]
-    return entry.get("kind"), entry["side"], entry["level"], entry["number"], dimensions
+def summary(entries):
+    return sorted(([entry.get(name) for name in FIELDS] for entry in entries), key=str)
 
 
 def test_each_nodule_lobe_and_node_is_listed_once_with_its_side_and_dimensions(thyrad, tmp_path):
@@ -25,5 +19,4 @@ def test_each_nodule_lobe_and_node_is_listed_once_with_its_side_and_dimensions(t
     studies = {study["study_uid"]: study for study in thyrad.json("grade", tmp_path / "studies")}
     for truth in truths:
         for part in ("nodules", "structures"):
-            listed = studies[truth["study_uid"]][part]
-            assert sorted(map(read, listed), key=str) == sorted(map(recorded, truth[part]), key=str)
+            assert summary(studies[truth["study_uid"]][part]) == summary(truth[part])

@@ -102,9 +102,9 @@ def test_the_truth_outlines_the_nodule_in_the_file_that_it_names(tmp_path):
         header = headers[view["sop_uid"]]
         assert view["frame"] <= header.frames
         widths.append(cv2.boundingRect(np.array(view["outline"]))[2] * header.regions[0].mm_per_pixel[0])
-    assert len(widths) == 5
+    assert len(widths) == 6
     assert max(widths) == pytest.approx(nodule["size_mm"], abs=0.4)
-    assert max(nodule["dimensions_mm"].values()) == pytest.approx(nodule["size_mm"], abs=0.6)
+    assert max(nodule["dimensions_mm"]) == pytest.approx(nodule["size_mm"], abs=0.6)
 
 
 def test_the_command_leaves_another_study_alone(tmp_path):
