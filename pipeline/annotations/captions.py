@@ -1,5 +1,6 @@
 """Decides which lines of a screen are captions, and which pane each one labels."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ MIN_CONFIDENCE = 0.4
 MIN_DECISIVE_CONFIDENCE = 0.7
 """For a character that alone tells RT from LT, or #1 from #7."""
 
+_DECISIVE = re.compile(r"[\d左右]|\b[RL]T?(?![A-Z])", re.IGNORECASE)
 _NOT_IN_CAPTIONS = {
     Meaning.LENGTH,
     Meaning.WIDTH,
@@ -57,8 +59,7 @@ def _legible(line: ReadLine) -> str:
     """Return the line's text with each doubtful character replaced, so that its word is not known."""
     characters = []
     for at, (character, confidence) in enumerate(zip(line.text, line.confidences, strict=True)):
-        is_initial = character in "RLrl左右" and not line.text[at - 1 : at].isalpha()
-        limit = MIN_DECISIVE_CONFIDENCE if is_initial or character.isdigit() else MIN_CONFIDENCE
+        limit = MIN_DECISIVE_CONFIDENCE if _DECISIVE.match(line.text, at) else MIN_CONFIDENCE
         characters.append("X" if character.isalnum() and confidence < limit else character)
     return "".join(characters)
 
@@ -74,13 +75,13 @@ def _is_caption(words: Sequence[Word], box: Box, pane: Box, name_words: Collecti
         word.meanings - {Meaning.GLAND, Meaning.OTHER, Meaning.FILLER} for word in strong
     ):
         return False  # Settings and the preset stand there.
-    if box.bottom <= pane.top and unknown:
+    if box.bottom <= pane.top and unknown and len(strong) < max(2, unknown):
         return False  # Names stand there.
     if not strong:
         # "R1" and "re TR" are captions. "L" and "Le" are marks.
         is_numbered = len(words) == 2 and words[0].text in ("R", "L", "N") and words[1].text in "123456"
         return not unknown and (is_numbered or len({word.text for word in known}) > 1)
-    return len(known) > 1 or not unknown or words[0] is known[0]
+    return len(known) > 1 or not unknown or words[0] is known[0] or bool(label_of(words).number)
 
 
 def _split_between_panes(line: ReadLine, panes: Sequence[Box], vocabulary: Vocabulary) -> list[ReadLine]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import cast
 
 import cv2
@@ -17,6 +19,7 @@ from pipeline.core.annotations import Label
 from pipeline.core.arrays import Pixels
 from pipeline.core.findings import ScaleSource
 from pipeline.dicom.header import Header
+from pipeline.views.box import Box
 from pipeline.views.view import Scale, View, pixel_aspect
 
 BANNER_SHARE = 0.09
@@ -70,4 +73,13 @@ class ScreenReader:
 def _worth_reading(lines: Sequence[TextLine], views: Sequence[View], rows: int) -> list[TextLine]:
     banner_end = min(BANNER_SHARE * rows, *(view.top for view in views))
     below = [line for line in lines if (line.box.top + line.box.bottom) / 2 > banner_end]
-    return below if len(below) <= MAX_LINES else []
+    if len(below) > MAX_LINES:
+        return []
+    scan = reduce(or_, (view.box for view in views))
+    return [line for line in below if not _is_ruler_label(line.box, scan)]
+
+
+def _is_ruler_label(line: Box, scan: Box) -> bool:
+    """These move with the depth, and so would be read again and again."""
+    gap = max(scan.left - line.right, line.left - scan.right)
+    return 0 <= gap < 2 * line.height and line.width < 2.5 * line.height and line.top < scan.bottom

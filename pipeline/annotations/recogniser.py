@@ -1,5 +1,6 @@
-"""Reads lines of text. Most lines of a study repeat pixel for pixel, and each is read only once."""
+"""Reads lines of text. Most lines of a study repeat, and each is read only once."""
 
+from collections import deque
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -15,10 +16,15 @@ from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
 from pipeline.views.box import Box
 
-MAX_CACHED_LINES = 2_048
+MAX_CACHED_SHAPES, MAX_LINES_PER_SHAPE = 256, 16
+MAX_NOISE = 85
+"""No pixel of the same line differs by more, over other tissue or after JPEG. Another glyph does."""
+MIN_REUSED_CONFIDENCE = 0.9
 TEST_LINE = "RT 5"
 MIN_SQUEEZE = 0.8
 """A line may be narrowed this much to fit a cheaper graph."""
+
+Text = tuple[str, tuple[float, ...]]
 
 
 class ReadLine(NamedTuple):
@@ -33,13 +39,22 @@ class ReadLine(NamedTuple):
 class Recogniser:
     def __init__(self, backend_for: Callable[[Graph], Backend]) -> None:
         self._backend_for = cache(lambda graph: _checked(backend_for(graph), graph))
-        self._read_once = lru_cache(MAX_CACHED_LINES)(self._read)
+        self._read_before: Callable[[tuple[int, ...]], deque[tuple[Pixels, Text]]] = lru_cache(
+            MAX_CACHED_SHAPES
+        )(lambda _shape: deque(maxlen=MAX_LINES_PER_SHAPE))
 
     def read(self, line: TextLine) -> ReadLine:
-        return ReadLine(line.box, *self._read_once(line.pixels.tobytes(), len(line.pixels)))
+        same_shape = self._read_before(line.pixels.shape)
+        for pixels, (text, confidences) in list(same_shape):
+            tolerance = MAX_NOISE if min(confidences, default=0) >= MIN_REUSED_CONFIDENCE else 0
+            if cv2.norm(pixels, line.pixels, cv2.NORM_INF) <= tolerance:
+                return ReadLine(line.box, text, confidences)
+        read = self._read(line.pixels)
+        same_shape.appendleft((line.pixels, read))
+        return ReadLine(line.box, *read)
 
-    def _read(self, content: bytes, rows: int) -> tuple[str, tuple[float, ...]]:
-        line = np.frombuffer(content, np.uint8).reshape(rows, -1)
+    def _read(self, line: Pixels) -> Text:
+        rows = len(line)
         natural = round(line.shape[1] * ROWS / rows)
         graph = next((graph for graph in WIDTHS if WIDTHS[graph] >= MIN_SQUEEZE * natural), Graph.TEXT_XL)
         return _recognise(line, self._backend_for(graph), graph)
@@ -54,7 +69,7 @@ def _checked(backend: Backend, graph: Graph) -> Backend:
     return backend
 
 
-def _recognise(line: Pixels, backend: Backend, graph: Graph) -> tuple[str, tuple[float, ...]]:
+def _recognise(line: Pixels, backend: Backend, graph: Graph) -> Text:
     columns = min(round(line.shape[1] * ROWS / len(line)), WIDTHS[graph])
     padded = np.zeros((1, 1, ROWS, WIDTHS[graph]), np.uint8)
     method = cv2.INTER_AREA if len(line) > ROWS else cv2.INTER_CUBIC
@@ -63,7 +78,7 @@ def _recognise(line: Pixels, backend: Backend, graph: Graph) -> tuple[str, tuple
     return _decode(outputs["classes"][0].astype(int).tolist(), outputs["confidence"][0].tolist())
 
 
-def _decode(classes: list[int], confidences: list[float]) -> tuple[str, tuple[float, ...]]:
+def _decode(classes: list[int], confidences: list[float]) -> Text:
     """Greedy CTC decoding: drop the blanks, and join the steps that repeat a class."""
     characters: list[str] = []
     best: list[float] = []

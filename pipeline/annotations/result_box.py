@@ -12,6 +12,8 @@ from pipeline.core.annotations import Label
 from pipeline.views.box import Box
 
 MIN_MM, MAX_MM = 0.5, 150.0
+FINEST_DEPTH_MM = 1.0
+"""The depth of an image is printed no more precisely than this. A measurement is."""
 MAX_NAME_GAP = 14
 """Between a measurement's name and its value, in line heights."""
 
@@ -24,7 +26,6 @@ _VALUE = re.compile(
 """A number, or up to three joined by x, and a unit that is no area, volume or speed."""
 _INDEX_BEFORE_VALUE = re.compile(r"(?<![\d.,])([1-9])(\d[.,]\d\d ?cm)", re.IGNORECASE)
 _HAS_UNIT = re.compile(r"\d ?(?:[cm]m|ml|cc)", re.IGNORECASE)
-_MARKER = re.compile(r"^\W*(?:[+x\u00d7*]|[1-9]\b|[A-D]\b|D ?[1-9]|L ?[1-9]?\b)")
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,10 @@ def _values_in(row: ReadLine, vocabulary: Vocabulary) -> Iterator[PrintedValue]:
         numbers = [re.sub(",", ".", number).replace(" ", "") for number in re.findall(_NUMBER, match[1])]
         factor = 10 if match[2][0] in "cC厘" else 1
         axis = axis_of(words) if len(numbers) == 1 else None
-        named = any(Meaning.DISTANCE in word.meanings for word in words) or bool(_MARKER.match(name))
+        named = bool(label or axis) or any(Meaning.DISTANCE in word.meanings for word in words)
         for number in numbers:
             mm, precision = float(number) * factor, factor / 10 ** len(number.partition(".")[2])
-            is_measurement = bool(label or axis or len(numbers) > 1 or (named and precision <= 0.1))
+            is_measurement = named or len(numbers) > 1 or precision < FINEST_DEPTH_MM
             if MIN_MM <= mm <= MAX_MM:
                 digits = [row.confidences[at] for at in range(*match.span(1)) if text[at].isdigit()]
                 yield PrintedValue(round(mm, 2), precision, label, axis, is_measurement, min(digits), row.box)

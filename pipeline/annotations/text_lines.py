@@ -21,6 +21,7 @@ MAX_GAP = 1.45
 """Between the words of a line, in the height of its letters. A monospaced font's space is this wide."""
 MAX_GLYPHS = 4_000
 """A screen with more is noise or a page of text."""
+MIN_LETTERED_SHARE = 0.12
 MIN_MARKED_SHARE = 0.35
 """The share of a line on tissue that must be certainly graphics, since speckle has bright ridges too."""
 
@@ -42,16 +43,18 @@ def find_text_lines(grey: Pixels, views: Sequence[View]) -> list[TextLine]:
     for view in views:
         window = view.box.slices
         marked[window] &= view.marks
-        ink[window] = _ink_on_tissue(grey[window], ink[window], marked[window])
+        ink[window] = _ink_on_tissue(grey[window], relief[window], marked[window])
 
     lines = []
     for box in _line_boxes(ink):
-        if np.count_nonzero(marked[box.slices]) >= MIN_MARKED_SHARE * np.count_nonzero(ink[box.slices]):
+        inked = ink[box.slices]
+        is_marked = np.count_nonzero(marked[box.slices]) >= MIN_MARKED_SHARE * np.count_nonzero(inked)
+        if is_marked and _has_letters(inked):
             lines.append(TextLine(box, _cut_out(grey, relief, ink, box)))
     return sorted(lines, key=lambda line: (line.box.top, line.box.left))
 
 
-def _ink_on_tissue(grey: Pixels, ridges: Mask, marked: Mask) -> Mask:
+def _ink_on_tissue(grey: Pixels, relief: Pixels, marked: Mask) -> Mask:
     """Add to the marks the letters that they missed: ridges in the same rows that are about as bright."""
     ink = marked.copy()
     rows = np.flatnonzero(marked.any(axis=1))
@@ -59,8 +62,18 @@ def _ink_on_tissue(grey: Pixels, ridges: Mask, marked: Mask) -> Mask:
         window = slice(max(band[0] - 2, 0), band[-1] + 3)
         levels = np.sort(grey[window][marked[window]])
         level = int(levels[len(levels) * 4 // 5])
-        ink[window] = ridges[window] & (grey[window] >= np.where(marked[window], 0.6 * level, 0.8 * level))
+        bright, ridge = grey[window], relief[window]
+        ink[window] = marked[window] & (bright >= int(0.6 * level))
+        ink[window] |= (ridge >= MIN_CONTRAST) & (bright >= int(0.8 * level))
+        ink[window] |= (ridge >= MIN_CONTRAST // 2) & (bright >= int(0.93 * level))  # On bright tissue.
     return ink
+
+
+def _has_letters(ink: Mask) -> bool:
+    """Letters fill the height of their line all along it. Calipers with a dotted line and ticks do not."""
+    third = len(ink) // 3
+    columns = [np.count_nonzero(part.any(axis=0)) for part in (ink[:third], ink[len(ink) - third :])]
+    return bool(min(columns) >= MIN_LETTERED_SHARE * ink.shape[1] and max(columns) >= 0.55 * len(ink))
 
 
 def _line_boxes(ink: Mask) -> list[Box]:
@@ -114,6 +127,10 @@ def _cut_out(grey: Pixels, relief: Pixels, ink: Mask, box: Box) -> Pixels:
     """Cut a line out at full contrast, without the tissue behind it or the lines next to it."""
     window = (box.grown(1) & Box(0, 0, grey.shape[1], grey.shape[0])).slices
     near_ink = cv2.dilate(ink[window].view(np.uint8), np.ones((3, 3), np.uint8))
-    line = cv2.normalize(relief[window] * near_ink, None, 0, 255, cv2.NORM_MINMAX)
+    # How far each pixel has gone from its background to the ink's level is the same on any tissue.
+    levels = np.sort(grey[window][ink[window]])
+    background = cv2.subtract(grey[window], relief[window])
+    headroom = np.maximum(float(levels[len(levels) * 9 // 10]) - background, MIN_CONTRAST // 2)
+    line = cv2.convertScaleAbs(relief[window] * near_ink / headroom, alpha=255)
     down, across = max(round(box.height * 0.2) - 1, 0), round(box.height * 0.25)
     return cast(Pixels, cv2.copyMakeBorder(line, down, down, across, across, cv2.BORDER_CONSTANT, value=(0,)))

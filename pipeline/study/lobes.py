@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pipeline.core.anatomy import HORIZONTAL_AXIS, Axis, Plane, Side, Structure
-from pipeline.core.annotations import Label, Measurement
+from pipeline.core.annotations import Label, Measurement, Origin
 from pipeline.core.findings import MIN_CONFIDENT, Detection
 from pipeline.study.result import RecordedMeasurement
 from pipeline.study.tracks import Track
@@ -111,7 +111,9 @@ def _structure_of(measurement: Measurement, rivals: Sequence[Measurement]) -> St
         largest = max(rival.get(axis, 0.0) for rival in same_side)
         too_small = extents[axis] < MIN_LOBE_MM[axis] * (0.5 if label.structure else 1)
         if too_small or extents[axis] < MIN_SHARE_OF_LARGEST * largest:
-            return Structure.NODULE
+            # One pair of crosses with no printed value may be two bright echoes.
+            is_confirmed = len(measurement.distances) > 1 or measurement.distances[0].origin is Origin.SCREEN
+            return Structure.NODULE if is_confirmed else None
     return Structure.LOBE if label.structure or any(map(_has_lobe_length, rivals)) else None
 
 
