@@ -38,7 +38,7 @@ class ReadLine(NamedTuple):
 
 class Recogniser:
     def __init__(self, backend_for: Callable[[Graph], Backend]) -> None:
-        self._backend_for = cache(lambda graph: _checked(backend_for(graph), graph))
+        self._backend_for = cache(backend_for)
         self._read_before: Callable[[tuple[int, ...]], deque[tuple[Pixels, Text]]] = lru_cache(
             MAX_CACHED_SHAPES
         )(lambda _shape: deque(maxlen=MAX_LINES_PER_SHAPE))
@@ -60,7 +60,7 @@ class Recogniser:
         return _recognise(line, self._backend_for(graph), graph)
 
 
-def _checked(backend: Backend, graph: Graph) -> Backend:
+def checked_text_backend(backend: Backend, graph: Graph) -> Backend:
     """Return the backend if it reads a known line correctly."""
     line = np.zeros((ROWS, min(WIDTHS.values())), np.uint8)
     cv2.putText(line, TEST_LINE, (4, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,), 1, cv2.LINE_AA)

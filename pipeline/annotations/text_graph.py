@@ -42,7 +42,8 @@ def text_graph(graph: Graph) -> bytes:
             if node.op_type == "AveragePool" and attribute.name in ("kernel_shape", "strides"):
                 attribute.ints[0] = ROWS // 16  # This pooling reduces the remaining rows to one.
 
-    for name, value in (("lines.scale", 1 / 127.5), ("lines.offset", 1)):
+    constants = {"lines.scale": 1 / 127.5, "lines.offset": 1, "classes.penalty": 1e15}
+    for name, value in (*constants.items(), ("classes.indices", np.arange(len(alphabet())))):
         network.initializer.append(numpy_helper.from_array(np.array(value, np.float32), name))
     nodes = [
         helper.make_node("Cast", ["lines"], ["lines.float"], to=TensorProto.FLOAT),
@@ -50,9 +51,13 @@ def text_graph(graph: Graph) -> bytes:
         helper.make_node("Sub", ["lines.scaled", "lines.offset"], ["lines.grey"]),
         helper.make_node("Concat", ["lines.grey"] * 3, [pixels], axis=1),
         *network.node,
-        helper.make_node("ArgMax", [probabilities], ["classes.whole"], axis=2, keepdims=0),
-        helper.make_node("Cast", ["classes.whole"], ["classes"], to=TensorProto.FLOAT),
-        helper.make_node("ReduceMax", [probabilities], ["confidence"], axes=[2], keepdims=0),
+        # This is ArgMax, which in OpenVINO would take a quarter of the graph's time.
+        helper.make_node("ReduceMax", [probabilities], ["classes.best"], axes=[2]),
+        helper.make_node("Sub", [probabilities, "classes.best"], ["classes.gaps"]),
+        helper.make_node("Mul", ["classes.gaps", "classes.penalty"], ["classes.penalties"]),
+        helper.make_node("Add", ["classes.penalties", "classes.indices"], ["classes.ranks"]),
+        helper.make_node("ReduceMax", ["classes.ranks"], ["classes"], axes=[2], keepdims=0),
+        helper.make_node("ReduceMax", ["classes.best"], ["confidence"], axes=[2], keepdims=0),
     ]
     del network.node[:], network.input[:], network.output[:], network.value_info[:]
     network.node.extend(nodes)

@@ -14,6 +14,8 @@ from pipeline.views.view import View
 
 MIN_CONTRAST = 60
 """Grey levels by which a stroke stands out from what is behind it."""
+CERTAIN_CONTRAST = 170
+"""Round digits have no straight stroke, and so may be missing from a view's marks."""
 MIN_HEIGHT, MAX_HEIGHT = 6, 60
 MAX_GLYPH_WIDTH = 12 * MAX_HEIGHT
 """Small or blurred letters run together."""
@@ -42,7 +44,7 @@ def find_text_lines(grey: Pixels, views: Sequence[View]) -> list[TextLine]:
     marked = ink.copy()
     for view in views:
         window = view.box.slices
-        marked[window] &= view.marks
+        marked[window] &= view.marks | (relief[window] >= CERTAIN_CONTRAST)
         ink[window] = _ink_on_tissue(grey[window], relief[window], marked[window])
 
     lines = []
@@ -86,7 +88,7 @@ def _line_boxes(ink: Mask) -> list[Box]:
     glyphs = glyphs[np.lexsort((-glyphs[:, 3], glyphs[:, 0]))]
     boxes = [Box(*corners) for corners in _join_glyphs(glyphs, MAX_GAP, MIN_HEIGHT).tolist()]
     # A single glyph is an orientation mark, a caliper or a tick, and says nothing that is read.
-    return [box for box in boxes if box.height >= MIN_HEIGHT and box.width >= 1.05 * box.height]
+    return [box for box in boxes if box.height >= MIN_HEIGHT and box.width >= 1.3 * box.height]
 
 
 @compiled

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 
 from pipeline.annotations.reader import ScreenReader
-from pipeline.annotations.recogniser import Recogniser
+from pipeline.annotations.recogniser import Recogniser, checked_text_backend
 from pipeline.annotations.text_graph import text_graph
 from pipeline.annotations.vocabulary import Vocabulary
 from pipeline.backends.backend import Backend, BackendChoice
@@ -35,7 +35,8 @@ def open_local_chain(
     )
 
     def text_backend(graph: Graph) -> Backend:
-        return open_backend(backend.name, {graph: text_graph(graph)}, cache=cache, threads=1)
+        opened = open_backend(backend.name, {graph: text_graph(graph)}, cache=cache, threads=1)
+        return checked_text_backend(opened, graph)
 
     return with_reader(chain, text_backend, vocabulary)
 

@@ -133,6 +133,7 @@ def _run_server(config: _Config, started: ctypes.c_bool) -> None:
 
 def _serve(config: _Config, started: ctypes.c_bool) -> None:
     # These load NumPy and OpenCV, which the process that starts the supervisor does not need.
+    from pipeline.annotations.recogniser import checked_text_backend  # noqa: PLC0415
     from pipeline.annotations.text_graph import WIDTHS, text_graph  # noqa: PLC0415
     from pipeline.inference.gpu_server.protocol import GraphRole  # noqa: PLC0415
     from pipeline.inference.gpu_server.server import GpuServer, refuse_callers  # noqa: PLC0415
@@ -143,6 +144,8 @@ def _serve(config: _Config, started: ctypes.c_bool) -> None:
         chain = open_local_chain(config.bundle, config.backend, cache=config.cache, threads=1)
         text_graphs = {graph: text_graph(graph) for graph in WIDTHS}
         text = open_backend(chain.backend.name, text_graphs, cache=config.cache, threads=1)
+        for graph in text_graphs:
+            checked_text_backend(text, graph)
     except ThyradError as error:
         refuse_callers(config.listener, error)
         return

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pipeline.annotations.reader import ScreenReader
-from pipeline.annotations.recogniser import Recogniser
+from pipeline.annotations.recogniser import Recogniser, checked_text_backend
 from pipeline.annotations.result_box import printed_values, split_result_lines
 from pipeline.annotations.text_graph import text_graph
 from pipeline.annotations.text_lines import find_text_lines
@@ -15,6 +15,7 @@ from pipeline.backends.cpu import CpuBackend
 from pipeline.core.annotations import Label
 from pipeline.core.errors import BackendError
 from pipeline.core.findings import ScaleSource
+from pipeline.core.graphs import Graph
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import open_image
 from pipeline.phantoms.tissue import random_scan
@@ -112,6 +113,14 @@ def test_a_line_that_repeats_is_read_once():
     assert len(runs) == first > 0
 
 
+@pytest.mark.parametrize("text", ["D1=15.7 mm", "D1=16.1 mm", "D1=15,1 mm", "D1=13.1 mm"])
+def test_a_line_that_differs_in_one_glyph_is_read_anew(text):
+    recogniser = Recogniser(backend_for)
+    for written in ("D1=15.1 mm", text):
+        frame = screen(written)
+        assert recogniser.read(find_text_lines(frame, views_of(frame, HEADER))[-1]).text == written
+
+
 def test_a_backend_that_misreads_is_refused():
     class Blind:
         description = "a broken backend"
@@ -120,7 +129,7 @@ def test_a_backend_that_misreads_is_refused():
             return backend_for(graph).run(graph, {"lines": inputs["lines"][..., ::-1].copy()})
 
     with pytest.raises(BackendError, match="misreads"):
-        read(screen(), reader=ScreenReader(Recogniser(lambda _: Blind()), load_vocabulary()))
+        checked_text_backend(Blind(), Graph.TEXT_XS)
 
 
 @pytest.mark.parametrize(
