@@ -21,6 +21,7 @@ class _Commands(LazyGroup):
         "withdraw": "worker.cli.withdraw:withdraw",
         "link": "worker.cli.link:link",
         "doctor": "worker.cli.doctor:doctor",
+        "report-template": "worker.cli.report_template:report_template",
         "reprocess": "worker.cli.reprocess:reprocess",
         "tidy": "worker.cli.tidy:tidy",
         "purge": "worker.cli.purge:purge",

@@ -1,6 +1,7 @@
 """The checks of `thyrad doctor`. They change nothing, but for a probe in the spool and the TensorRT cache."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -18,6 +19,8 @@ from worker.common.processes import IsolatedProcess
 from worker.delivery.transport import probe
 from worker.jobs.broker import Broker
 from worker.jobs.worker_setup import try_model
+from worker.review.report.samples import check_template
+from worker.review.report.template import BUILT_IN
 from worker.server.access import check_access
 from worker.server.server import Server
 from worker.settings import PREFIX, Settings, load_settings
@@ -104,6 +107,7 @@ class _Doctor:
             "bundle": (self._bundle, "Copy the bundle again, and check THYRAD_BUNDLE and THYRAD_BACKEND."),
             "workers": (self._workers, "Check THYRAD_DATABASE_URL."),
             "intake": (self._intake, "See docs/how-to/connect-a-pacs.md."),
+            "report": (self._report, "See docs/how-to/change-the-report.md."),
             "destination": (self._destination, "See docs/how-to/connect-a-pacs.md."),
         }
         for name, (check, usual_remedy) in checks.items():
@@ -228,6 +232,11 @@ class _Doctor:
             remedy = "Set THYRAD_TLS_CERTIFICATE and THYRAD_TLS_KEY, unless a proxy encrypts."
             return CheckResult(CheckStatus.WARNING, f"{detail}, without TLS", remedy)
         return CheckResult(CheckStatus.OK, detail)
+
+    def _report(self) -> CheckResult:
+        template, zone = self._settings.report_template, self._settings.timezone
+        check_template(template or BUILT_IN)
+        return CheckResult(CheckStatus.OK, f"{template or 'the built-in template'}; times in {zone or time.strftime('%Z')}")
 
     def _destination(self) -> CheckResult:
         if (address := self._settings.destination_address) is None:

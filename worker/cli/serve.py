@@ -19,6 +19,10 @@ def serve() -> None:
     """
     settings = start("info")
     check_access(settings)
+    if settings.report_template:
+        from worker.review.report.samples import check_template  # noqa: PLC0415 - slow to import
+
+        check_template(settings.report_template)
     with (
         monitored(settings, "serve"),
         StopSignal() as stop,

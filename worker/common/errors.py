@@ -55,6 +55,14 @@ class SigningError(ReviewError):
     """The revision is not one that can be signed."""
 
 
+class ReportTemplateError(ThyradError):
+    """A report's template cannot be used. The message may quote the data that it was given."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
 class DeliveryError(ThyradError):
     """An object could not be made, or its destination did not take it. The message holds no patient data."""
 

@@ -1,5 +1,6 @@
 """The actions that a reader can take, with the validation that does not need the study."""
 
+import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, Self
@@ -15,17 +16,19 @@ from pydantic import (
     model_validator,
 )
 
-from pipeline.core.anatomy import Axis, Level, Plane, Side
+from pipeline.core.anatomy import Axis, Level, Plane, Side, Structure
 from pipeline.core.descriptors import Composition, Echogenicity, Focus, Margin, Shape
 from pipeline.tirads.description import GROUPS
 from worker.common.errors import ReviewError
 from worker.store.edits import PathologyKind, PathologyResult
+from worker.store.report_entries import Assessment, Echotexture, NodeFeature, Surgery, Vascularity
 from worker.store.states import Alert
 
 MAX_SIZE_MM = 200
 MAX_POINTS = 2000
 MAX_BLIND_NODULES = 30
 MAX_TEXT_LENGTH = 1000
+MAX_PARAGRAPHS_LENGTH = 10_000
 BETHESDA_RESULTS = {
     1: PathologyResult.NONDIAGNOSTIC,
     2: PathologyResult.BENIGN,
@@ -37,6 +40,7 @@ BETHESDA_RESULTS = {
 
 
 NON_JOINER = "\u200c"
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff]")
 
 
 def is_printable(text: str) -> bool:
@@ -51,12 +55,21 @@ def _one_line(text: str) -> str:
     return line
 
 
+def _paragraphs(text: str) -> str:
+    """Keep line breaks, and the joiners and direction marks that some scripts need."""
+    lines = "\n".join(line.replace("\t", " ").rstrip() for line in text.splitlines()).strip()
+    if _CONTROLS.search(lines):
+        raise ValueError("it holds a control character")
+    return re.sub(r"\n{3,}", "\n\n", lines)
+
+
 def _round_pixel(value: object) -> object:
     """Round a coordinate, because a pointer gives fractions of a pixel."""
     return round(value) if isinstance(value, float) and abs(value) < 1e9 else value
 
 
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_one_line)]
+Paragraphs = Annotated[str, Field(max_length=MAX_PARAGRAPHS_LENGTH), AfterValidator(_paragraphs)]
 Millimetres = Annotated[float, Field(ge=0.1, le=MAX_SIZE_MM), AfterValidator(lambda mm: round(mm, 1))]
 Pixel = Annotated[int, BeforeValidator(_round_pixel)]
 
@@ -212,6 +225,64 @@ class RetractPathology(NoduleAction):
     kind: PathologyKind
 
 
+class SetReportText(_Model):
+    """Type an item of the report. With None, thyrad fills it in again."""
+
+    action: Literal["set_report_text"] = "set_report_text"
+    item: Literal["indication", "referrer", "comparison", "other_findings"]
+    text: Paragraphs | None = ""
+
+
+class SetGland(_Model):
+    """Describe the gland or the neck. An omitted item keeps its value, and None clears it."""
+
+    action: Literal["set_gland"] = "set_gland"
+    surgery: Surgery | None = None
+    echotexture: Echotexture | None = None
+    vascularity: Vascularity | None = None
+    nodes_surveyed: Literal[True] | None = None
+
+
+class SetStructure(_Model):
+    """Correct or describe a lobe, a lymph node or a thyroid bed. An omitted item keeps its value."""
+
+    action: Literal["set_structure"] = "set_structure"
+    key: Text | None = None
+    """Without it, a structure of this `kind` is added."""
+    kind: Literal[Structure.LYMPH_NODE, Structure.THYROID_BED] = Structure.LYMPH_NODE
+    side: Side | None = None
+    neck_level: Annotated[str, Field(pattern=r"^([1-7][ABab]?(-[1-7])?)?$"), AfterValidator(str.upper)] = ""
+    dimensions_mm: tuple[Millimetres, ...] = Field(default=(), max_length=3)
+    assessment: Assessment | None = None
+    features: Annotated[
+        tuple[NodeFeature, ...],
+        AfterValidator(lambda given: tuple(feature for feature in NodeFeature if feature in given)),
+    ] = ()
+    note: Paragraphs = ""
+
+
+class RemoveStructure(_Model):
+    """Leave a wrongly read lobe, lymph node or thyroid bed out of the report, or restore it."""
+
+    action: Literal["remove_structure"] = "remove_structure"
+    key: Text
+    removed: bool = True
+
+
+class SetImpression(_Model):
+    """Add to the template's impression, or replace it. With no text, only the template's applies."""
+
+    action: Literal["set_impression"] = "set_impression"
+    text: Paragraphs = ""
+    replaces: bool = False
+
+
+class ConfirmReport(_Model):
+    """Confirm that the entries which need a second look are still right."""
+
+    action: Literal["confirm_report"] = "confirm_report"
+
+
 class Undo(_Model):
     """Undo the reader's last action since the last signature."""
 
@@ -249,6 +320,8 @@ class Sign(_Model):
     """Accept the undecided nodules first. This never accepts one that needs a recheck."""
     alert: Alert | None = None
     """The alert about the study's identity that the signer was shown."""
+    text_hash: Text | None = None
+    """Of the text that the signer was shown. A prior study can change it without changing the review."""
 
 
 SetValue = (
@@ -256,7 +329,8 @@ SetValue = (
 )
 Edit = SetValue | Accept | Reject | RejectAll | SetPlane | Draw | Merge | Split
 """The actions that change what a signature covers."""
-Action = Edit | RecordPathology | RetractPathology | Undo | Redo | BlindRead | Sign
+ReportEdit = SetReportText | SetGland | SetStructure | RemoveStructure | SetImpression | ConfirmReport
+Action = Edit | ReportEdit | RecordPathology | RetractPathology | Undo | Redo | BlindRead | Sign
 
 _ACTIONS: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="action")])
 

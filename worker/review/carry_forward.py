@@ -34,7 +34,7 @@ def mark_not_carried(connection: Connection, study_id: int, result: StudyResult)
     The last signature stays visible. The review stays on its old revision, for a later one to take.
     """
     for row in _transitions(connection, [study_id]):
-        marks = {"version": 0, "last_signature_id": row.last_signature_id}
+        marks = _carried_columns(row, discarded_since(connection, row.old_id))
         write_state(connection, row.new_id, {}, replace(result, notes=(*result.notes, NOT_CARRIED)), marks)
 
 
@@ -54,7 +54,7 @@ def _transitions(connection: Connection, study_ids: Collection[int]) -> Sequence
             studies.c.id.label("study_id"),
             func.coalesce(last_read.scalar_subquery(), old.c.id).label("old_id"),
             new.c.id.label("new_id"),
-            *reviewed_revisions.c["version", "last_signature_id"],
+            *reviewed_revisions.c["version", "last_signature_id", "report_entries"],
         )
         .join_from(studies, old, (old.c.study_id == studies.c.id) & (old.c.number == studies.c.revision))
         .join(new, (new.c.study_id == studies.c.id) & (new.c.number == studies.c.revision + 1))
@@ -102,8 +102,16 @@ def _carry(connection: Connection, row: Row[Any], system: System | None) -> None
         result = result_of(revision, nodules)
         result = replace(result, notes=(*result.notes, *notes))
         write_state(
-            connection, new_id, nodules, result, {"version": 0, "last_signature_id": row.last_signature_id}
+            connection, new_id, nodules, result, _carried_columns(row, discarded)
         )
+
+
+def _carried_columns(row: Row[Any], discarded: Collection[str]) -> dict[str, Any]:
+    """Return the last signature and the report's entries, which may describe an image that is gone."""
+    entries = row.report_entries
+    if discarded and entries and entries.items:
+        entries = replace(entries, images_discarded=True)
+    return {"version": 0, "last_signature_id": row.last_signature_id, "report_entries": entries}
 
 
 def _detach_pathology(connection: Connection, study_id: int, number: int) -> None:

@@ -17,6 +17,7 @@ from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy, ReviewSi
 from worker.store.conditions import newest_revision
 from worker.store.edits import Decision, Pathology, PathologyKind, PathologyResult
 from worker.store.entries import with_entries
+from worker.store.report_entries import ReportEntries
 from worker.store.states import Alert, ReviewStage
 from worker.store.studies import lock_studies, other_studies_of_patient
 from worker.store.tables import bundles, nodules, possible_findings, reviews, revisions, studies
@@ -109,11 +110,12 @@ def _load_alone(connection: Connection, which: ColumnElement[bool]) -> list[Revi
             revisions.c.id.label("revision_id"),
             *revisions.c["bundle_id", "status", "complete", "summary", "notes"],
             bundles.c.status.label("bundle_status"),
-            reviewed.version,
+            *reviewed["version", "report_entries"],
             *(column.label(f"reviewed_{column.name}") for column in reviewed["status", "summary", "notes"]),
             reviews.c.reviewer,
             reviews.c.created_at.label("signed_at"),
             reviews.c.content["text"].as_string().label("signed_text"),
+            reviews.c.content["impression"].as_string().is_not(None).label("is_whole"),
             signed.c.number.label("signed_revision"),
         )
         .outerjoin_from(studies, revisions, newest_revision())
@@ -196,7 +198,7 @@ def _study(
         )
     signature = None
     if row.signed_at:
-        signature = ReviewSignature(row.reviewer, row.signed_at, row.signed_revision, row.signed_text or "")
+        signature = ReviewSignature(row.reviewer, row.signed_at, row.signed_revision, row.signed_text or "", row.is_whole)
     return ReviewedStudy(
         study_id=row.id,
         study_uid=row.study_uid,
@@ -215,6 +217,7 @@ def _study(
         model=replace(model, structures=structures),
         result=replace(result, structures=structures),
         nodules=reviewed,
+        entries=row.report_entries or ReportEntries(),
     )
 
 

@@ -16,6 +16,7 @@ from worker.review.editing import Editor
 from worker.review.loading import has_study_uid, load_study, lock_study
 from worker.review.pathology import record_pathology
 from worker.review.priors import load_prior
+from worker.review.report_editing import edit_report
 from worker.review.revision_context import RevisionContext, revision_has_image
 from worker.review.selection import remove_biopsy_limit
 from worker.review.signing import sign
@@ -24,6 +25,7 @@ from worker.review.state import ReviewedNodule, ReviewedStudy, ShownVersion
 from worker.review.undo_stack import push_step
 from worker.review.undoing import undo_or_redo
 from worker.review.writing import log_action, rank_nodules, result_of, write_state
+from worker.settings.report import ReportSettings
 from worker.store.database import Database
 from worker.store.spool import Spool
 from worker.store.states import ReviewStage
@@ -43,6 +45,7 @@ def record(
     process: IsolatedProcess | None = None,
     system: System | None = None,
     request_id: str | None = None,
+    settings: ReportSettings | None = None,
 ) -> ReviewedStudy:
     """Record all of the action or nothing, and only once for each `request_id`.
 
@@ -57,7 +60,7 @@ def record(
         study = lock_study(connection, study_uid)
         if _is_repeat(connection, study_uid, request_id):
             return study
-        _record(connection, study, action, views, reader, shown, system)
+        _record(connection, study, action, views, reader, shown, system, settings or ReportSettings())
         if request_id:
             connection.execute(
                 insert(review_requests), {"study_id": study.study_id, "request_id": request_id}
@@ -81,6 +84,7 @@ def _record(
     reader: str,
     shown: ShownVersion,
     system: System | None,
+    settings: ReportSettings,
 ) -> None:
     if isinstance(action, actions.RecordPathology | actions.RetractPathology):
         record_pathology(connection, study.study_uid, action, reader, undoable=True)
@@ -91,13 +95,16 @@ def _record(
             record_blind_read(connection, study, action, views, reader, revision.grading)
         case actions.Sign():
             check_version(connection, study, shown, own=None)
-            sign(connection, study, revision, action, reader)
+            sign(connection, study, revision, action, reader, settings)
         case actions.Undo() | actions.Redo():
             check_version(connection, study, shown, own=None)
             undo_or_redo(connection, study, revision, reader, redo=isinstance(action, actions.Redo))
         case _:
             check_version(connection, study, shown, own=reader)
-            _edit(connection, study, revision, action, views, reader)
+            if isinstance(action, actions.ReportEdit):
+                edit_report(connection, study, revision, action, reader)
+            else:
+                _edit(connection, study, revision, action, views, reader)
     summarise(connection, [study.study_id])
 
 

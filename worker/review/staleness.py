@@ -28,6 +28,12 @@ _ACTION_PHRASES = {
     "unlink_prior": "unlinked nodule {} from its prior",
     "undo": "undid a change to nodule {}",
     "redo": "redid a change to nodule {}",
+    "set_report_text": "edited the report's text",
+    "set_gland": "described the gland or the neck",
+    "set_structure": "edited a lobe, a lymph node or a thyroid bed",
+    "remove_structure": "removed or restored a lobe, a lymph node or a thyroid bed",
+    "set_impression": "edited the impression",
+    "confirm_report": "confirmed the report's entries",
     SIGN: "signed the report",
 }
 
@@ -63,13 +69,15 @@ def check_version(
         return
     names = {number: reviewed.name for number, reviewed in study.nodules.items()}
     changes = dict.fromkeys(
-        f"{row.reviewer} "
-        + _ACTION_PHRASES.get(row.action, "described nodule {}").format(
-            names.get(row.nodule_number, row.nodule_number)
-        )
+        f"{row.reviewer} {_phrase(row.action, names.get(row.nodule_number, row.nodule_number))}"
         for row in unseen
     )
     summary = "; ".join(list(changes)[-MAX_CHANGES_NAMED:])
     signed = study.stage is ReviewStage.SIGNED
     change = "The study has been signed already," if signed else "The review has been changed"
     raise StaleReviewError(f"{change} since it was shown{summary and ': '}{summary}. Look at it again.")
+
+
+def _phrase(action: str, nodule: str | int | None) -> str:
+    phrase = _ACTION_PHRASES.get(action, "described nodule {}")
+    return phrase.format(nodule) if nodule else phrase.replace("nodule {}", "the report")

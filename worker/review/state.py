@@ -14,6 +14,8 @@ from pipeline.study.result import Dimension, Nodule, NoduleView, StudyResult, vo
 from worker.results.names import report_order, title_of
 from worker.review.history import EarlierScan, NoduleHistory, history_of
 from worker.store.edits import Decision, Edits, Pathology
+from worker.store.report_entries import ReportEntries
+from worker.store.report_findings import Findings
 from worker.store.states import Alert, ReviewStage
 
 
@@ -31,7 +33,9 @@ class ReviewSignature(NamedTuple):
     signed_at: datetime
     revision: int = 0
     text: str = ""
-    """The report's findings as they were signed."""
+    """The report as it was signed."""
+    is_whole: bool = True
+    """False under schema 0007, whose `text` has only the findings."""
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,15 @@ class SignedReport:
     numbers: tuple[int, ...]
     sides: dict[int, Side]
     text: str
+    """The whole report. One that was signed under schema 0007 has only its findings, and no `impression`."""
     names: dict[int, str] = field(default_factory=dict)
     """What the text calls each nodule, by its number. Empty in release 0.1.0, which used the number."""
-    """The whole report. One that was signed under schema 0007 has only its findings, and no `impression`."""
     impression: str = ""
     fields: dict[str, str] = field(default_factory=dict)
     """Flat named values for a dictation template."""
     is_amendment: bool = False
     """It replaces a signed report."""
+    findings: Findings | None = None
 
 
 @dataclass(frozen=True)
@@ -162,6 +167,7 @@ class ReviewedStudy:
     """The result as reviewed. It has only the active nodules."""
     nodules: Nodules
     """The active ones first, most suspicious first."""
+    entries: ReportEntries = field(default_factory=ReportEntries)
 
     @property
     def is_open(self) -> bool:

@@ -8,12 +8,14 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
 from worker.store.edits import Decision
+from worker.store.report_entries import ReportEntries
 from worker.store.states import ReviewStage
 from worker.store.tables import reviews
 from worker.store.tables.review import undo_steps
 
 PATHOLOGY_ACTIONS = ("record_pathology", "retract_pathology")
 _SNAPSHOT = TypeAdapter(list[ReviewedNodule])
+_ENTRIES = TypeAdapter(tuple[ReportEntries, ReportEntries])
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,16 @@ class UndoStep:
     stage: ReviewStage
     undone: bool
     touched: frozenset[int]
+    items: frozenset[str] = frozenset()
+    """The report entries that it changed. A step changes either those or nodules."""
 
     @property
     def is_pathology(self) -> bool:
         return self.action in PATHOLOGY_ACTIONS
 
     def overlaps(self, other: "UndoStep") -> bool:
-        return self.is_pathology == other.is_pathology and bool(self.touched & other.touched)
+        shared = self.touched & other.touched or self.items & other.items
+        return self.is_pathology == other.is_pathology and bool(shared)
 
 
 def push_step(
@@ -44,20 +49,31 @@ def push_step(
     before: Nodules,
     after: Iterable[ReviewedNodule],
 ) -> None:
-    """Store what an action changed. Steps that were undone can no longer be redone."""
+    """Store how an action changed the nodules."""
     changed = list(after)
-    connection.execute(delete(undo_steps).where(undo_steps.c.study_id == study.study_id, undo_steps.c.undone))
     acted_on = (reviewed for reviewed in before.values() if reviewed != _untouched(reviewed))
-    step = {
-        "review_id": review_id,
-        "study_id": study.study_id,
-        "stage": study.stage,
-        "undone": False,
+    change = {
         "touched": [reviewed.number for reviewed in changed],
         "before": _serialise(acted_on),
         "after": _serialise(changed),
     }
-    connection.execute(insert(undo_steps), step)
+    _push(connection, study, review_id, change)
+
+
+def push_report_step(
+    connection: Connection, study: ReviewedStudy, review_id: int, entries: ReportEntries
+) -> None:
+    """Store how an action changed the report's entries."""
+    before, after = study.entries.items, entries.items
+    touched = [name for name in before | after if before.get(name) != after.get(name)]
+    _push(connection, study, review_id, {"touched": touched, "before": study.entries, "after": entries})
+
+
+def _push(connection: Connection, study: ReviewedStudy, review_id: int, change: dict[str, object]) -> None:
+    """Add a step. Steps that were undone can no longer be redone."""
+    connection.execute(delete(undo_steps).where(undo_steps.c.study_id == study.study_id, undo_steps.c.undone))
+    step = {"review_id": review_id, "study_id": study.study_id, "stage": study.stage, "undone": False}
+    connection.execute(insert(undo_steps), step | change)
 
 
 def clear_steps(connection: Connection, study_id: int) -> None:
@@ -71,12 +87,12 @@ def load_steps(connection: Connection, study_id: int) -> list[UndoStep]:
         *undo_steps.c["stage", "undone", "touched"],
     ).join_from(undo_steps, reviews)
     rows = connection.execute(query.where(undo_steps.c.study_id == study_id).order_by(reviews.c.id))
-    return [
-        UndoStep(
-            review_id, revision_id, action, nodule, reviewer, ReviewStage(stage), undone, frozenset(touched)
-        )
-        for review_id, revision_id, action, nodule, reviewer, stage, undone, touched in rows
-    ]
+    steps = []
+    for review_id, revision_id, action, nodule, reviewer, stage, undone, touched in rows:
+        items = frozenset(name for name in touched if isinstance(name, str))
+        state = ReviewStage(stage), undone, frozenset(touched) - items, items
+        steps.append(UndoStep(review_id, revision_id, action, nodule, reviewer, *state))
+    return steps
 
 
 def next_step(steps: Iterable[UndoStep], reader: str, *, redo: bool) -> UndoStep | None:
@@ -98,6 +114,12 @@ def snapshots(connection: Connection, step: UndoStep, by_model: Nodules) -> tupl
     before, after = _deserialise(row.before, by_model), _deserialise(row.after, by_model)
     untouched = {number: replace(reviewed, pathology=()) for number, reviewed in by_model.items()}
     return untouched | before, untouched | before | after
+
+
+def entries_around(connection: Connection, step: UndoStep) -> tuple[ReportEntries, ReportEntries]:
+    """Return the report's entries before and after a step that changed them."""
+    query = select(undo_steps.c.before, undo_steps.c.after).where(undo_steps.c.review_id == step.review_id)
+    return _ENTRIES.validate_python(tuple(connection.execute(query).one()))
 
 
 def _deserialise(stored: object, by_model: Nodules) -> Nodules:

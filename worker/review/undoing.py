@@ -13,8 +13,8 @@ from worker.review.pathology import write_pathology
 from worker.review.revision_context import RevisionContext
 from worker.review.selection import remove_biopsy_limit
 from worker.review.state import Nodules, ReviewedStudy, nodule_list
-from worker.review.undo_stack import UndoStep, load_steps, mark_step, next_step, snapshots
-from worker.review.writing import log_action, rank_nodules, result_of, write_state
+from worker.review.undo_stack import UndoStep, entries_around, load_steps, mark_step, next_step, snapshots
+from worker.review.writing import log_action, rank_nodules, result_of, write_entries, write_state
 from worker.store.states import ReviewStage
 from worker.store.tables.review import readings, reviewed_revisions
 
@@ -29,6 +29,16 @@ def undo_or_redo(
         raise ReviewError(f"You have nothing to {verb} since the study arrived or was last signed.")
     _check_unchanged(step, steps, study.nodules)
     mark_step(connection, step, undone=not redo)
+    stage = None if redo else _stage_regained(step, steps, revision.revision_id)
+    if step.items:
+        logged = log_action(connection, study, verb, reader, {"of": step.action, "review": step.review_id})
+        wanted = entries_around(connection, step)[redo].items
+        entries = study.entries
+        for name in step.items:
+            entries = entries.with_item(name, wanted.get(name))
+        if versions := _versions(connection, revision.revision_id, logged.id, stage):
+            write_entries(connection, study, revision, entries, versions)
+        return
     by_model = load_nodules(
         connection, dict.fromkeys((step.revision_id, revision.revision_id), study.study_id)
     )
@@ -53,17 +63,23 @@ def undo_or_redo(
     nodules = rank_nodules(
         _restored(remove_biopsy_limit(study.nodules, revision.grading), start, end).values()
     )
-    stage = None if redo else _stage_regained(step, steps, revision.revision_id)
+    if versions := _versions(connection, revision.revision_id, logged.id, stage):
+        write_state(connection, revision.revision_id, nodules, result_of(revision, nodules), versions)
+
+
+def _versions(
+    connection: Connection, revision_id: int, version: int, stage: ReviewStage | None
+) -> dict[str, int | None] | None:
+    """Return the version and signature to write. If the revision is unread again, delete its review."""
     if stage is ReviewStage.UNREAD:
         for table in (readings, reviewed_revisions):
-            connection.execute(delete(table).where(table.c.revision_id == revision.revision_id))
-        return
+            connection.execute(delete(table).where(table.c.revision_id == revision_id))
+        return None
     signature = None
     if stage is ReviewStage.SIGNED:
-        ours = reviewed_revisions.c.revision_id == revision.revision_id
+        ours = reviewed_revisions.c.revision_id == revision_id
         signature = connection.scalar(select(reviewed_revisions.c.last_signature_id).where(ours))
-    versions = {"version": logged.id, "signature_id": signature}
-    write_state(connection, revision.revision_id, nodules, result_of(revision, nodules), versions)
+    return {"version": version, "signature_id": signature}
 
 
 def _check_unchanged(step: UndoStep, steps: Sequence[UndoStep], nodules: Nodules) -> None:
@@ -75,6 +91,7 @@ def _check_unchanged(step: UndoStep, steps: Sequence[UndoStep], nodules: Nodules
             shared = nodule_list(
                 [nodules[number].name if number in nodules else number for number in numbers]
             )
+            shared = "that part of the report" if step.items else shared
             raise ReviewError(f"{other.reviewer} has changed {shared} since. Correct it by hand instead.")
 
 

@@ -5,20 +5,21 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from pipeline.core.descriptors import System
 from pipeline.study.nodule import suspicion_key
-from pipeline.study.result import Nodule, StudyResult
+from pipeline.study.result import LYMPH_NODES_NOTE, Nodule, StudyResult
 from worker.common.errors import ReviewError
 from worker.results.names import name_nodules
 from worker.results.rows import grade_row, nodule_row
 from worker.review.actions import is_printable
 from worker.review.revision_context import RevisionContext
-from worker.review.selection import apply_biopsy_limit
+from worker.review.selection import apply_biopsy_limit, remove_biopsy_limit
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
 from worker.store.audit import audit
 from worker.store.database import insert_if_absent
+from worker.store.report_entries import ReportEntries
 from worker.store.tables import reviews
 from worker.store.tables.review import reading_grades, readings, reviewed_revisions
 
@@ -37,6 +38,7 @@ def log_action(
     reader: str,
     content: object,
     nodule: int | None = None,
+    at: datetime | None = None,
 ) -> LoggedAction:
     """Add an action to the review log and to the audit trail."""
     if not reader.strip() or not is_printable(reader) or len(reader) > MAX_NAME_LENGTH:
@@ -44,6 +46,8 @@ def log_action(
             f"A review needs the reviewer's name: one line of up to {MAX_NAME_LENGTH} characters."
         )
     row = {"revision_id": study.revision_id, "nodule_number": nodule, "action": action, "content": content}
+    if at:
+        row["created_at"] = at
     statement = insert(reviews).returning(reviews.c.id, reviews.c.created_at)
     logged = LoggedAction(*connection.execute(statement, {**row, "reviewer": reader}).one())
     event = {"review": logged.id, "revision": study.shown.revision, "nodule": nodule}
@@ -70,6 +74,19 @@ def result_of(revision: RevisionContext, nodules: Nodules) -> StudyResult:
     return revision.result([reviewed.nodule for reviewed in nodules.values() if reviewed.is_active])
 
 
+def write_entries(
+    connection: Connection,
+    study: ReviewedStudy,
+    revision: RevisionContext,
+    entries: ReportEntries,
+    versions: Mapping[str, Any],
+) -> None:
+    """Replace the report's entries, and leave the nodules as they are."""
+    nodules = rank_nodules(remove_biopsy_limit(study.nodules, revision.grading).values())
+    columns = {**versions, "report_entries": entries}
+    write_state(connection, revision.revision_id, nodules, result_of(revision, nodules), columns)
+
+
 def write_state(
     connection: Connection,
     revision_id: int,
@@ -79,19 +96,24 @@ def write_state(
 ) -> None:
     """Replace a revision's reviewed result and nodules.
 
-    `nodules` come from `rank_nodules`. `versions` are the columns for the revision's version and signatures.
+    `nodules` come from `rank_nodules`. `versions` are the columns for the revision's version and signatures,
+    and for the report's entries if they change.
     """
+    ours = reviewed_revisions.c.revision_id == revision_id
+    entries = versions.get("report_entries") or connection.scalar(
+        select(reviewed_revisions.c.report_entries).where(ours)
+    )
+    outdated = LYMPH_NODES_NOTE if entries and entries.describes_nodes else None
     values = {
         "status": result.status,
         "summary": result.summary,
-        "notes": "\n".join(result.notes),
+        "notes": "\n".join(note for note in result.notes if note != outdated),
         "nodules": len(result.nodules),
         **versions,
     }
     connection.execute(
         insert_if_absent(connection, reviewed_revisions), {"revision_id": revision_id, **values}
     )
-    ours = reviewed_revisions.c.revision_id == revision_id
     connection.execute(update(reviewed_revisions).where(ours).values(values))
     connection.execute(delete(readings).where(readings.c.revision_id == revision_id))
     if not nodules:

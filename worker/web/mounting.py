@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 from worker.web.authorisation import AuthorisationMiddleware
 from worker.web.error_responses import HANDLERS
 from worker.web.oidc import Provider
-from worker.web.pages import audit, blinded, images, login, operations, quality, study, uploads, worklist
+from worker.web.pages import audit, blinded, images, login, operations, printout, quality, study, uploads, worklist
 from worker.web.site import Site
 
 
@@ -18,7 +18,8 @@ def mount_pages(application: FastAPI, site: Site, *, self_guarded: Sequence[APIR
     application.state.provider = Provider(site.settings) if site.settings.oidc_issuer else None
     for page in (login, worklist, uploads, images, blinded, quality, operations, audit):
         application.include_router(page.router)
-    application.include_router(study.router, dependencies=[Depends(blinded.keep_result_hidden)])
+    for page in (study, printout):
+        application.include_router(page.router, dependencies=[Depends(blinded.keep_result_hidden)])
     application.mount("/static", StaticFiles(packages=[("worker.web", "static")]))
     application.exception_handlers.update(HANDLERS)
     application.add_middleware(AuthorisationMiddleware, site=site, self_guarded=self_guarded)

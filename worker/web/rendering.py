@@ -46,5 +46,6 @@ def render(request: Request, template: str, context: Mapping[str, Any], status: 
         "user": session and session.user,
         "path": request.scope["path"],
         "idle_minutes": request.app.state.site.settings.idle_minutes,
+        "timezone": request.app.state.site.settings.timezone,
     }
     return HTMLResponse(templates.get_template(template).render({**common, **context}), status)

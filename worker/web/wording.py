@@ -23,6 +23,7 @@ _PARTICULARS = (
     "prior_nodule",
     "plane",
     "of",
+    *("item", "surgery", "echotexture", "vascularity", "neck_level", "assessment", "features", "note"),
 )
 _WORDS = {
     "fna": "Biopsy (FNA)",
@@ -35,6 +36,10 @@ _WORDS = {
     "comet_tail": "Comet-tail",
     "macro": "Macrocalcification",
     "foci": "Echogenic foci",
+    "set_report_text": "Edit the report",
+    "set_gland": "Describe the gland or neck",
+    "set_structure": "Edit a lobe, node or bed",
+    "remove_structure": "Remove or restore a lobe, node or bed",
     "started": "In review",
     "amending": "Amended, not signed",
 }
@@ -66,6 +71,8 @@ def shade(category: str, system: str) -> int:
 def particulars(content: Mapping[str, Any]) -> str:
     """Summarise an action's content for the history, without outlines, UIDs and internal fields."""
     values = {name: content.get(name) for name in _PARTICULARS}
+    if "item" in content or "replaces" in content:
+        values["text"] = content.get("text")
     if focus := content.get("focus"):
         values["with" if content["present"] else "without"] = focus
     lists = {

@@ -14,7 +14,9 @@ VIEWS = (
     *("study_results", "nodule_results", "grade_results"),
     *("skipped_images", "nodule_reviews", "pathology_results"),
     "structure_results",
+    "signed_reports",
 )
+_JSON_TEXT = re.compile(r"([\w.]+) ->> '(\w+)'")
 _DESCRIBED = re.compile(r"(\w+),?\s+-- (.+)$", re.MULTILINE)
 
 
@@ -36,6 +38,8 @@ def create_views(connection: Connection) -> None:
     for name in VIEWS:
         heading, query = (files(__package__) / f"{name}.sql").read_text(encoding="utf-8").split("\n", 1)
         if connection.dialect.name == "sqlite":
+            # A client older than SQLite 3.38 could not open a database that has `->>` in a view.
+            query = _JSON_TEXT.sub(r"json_extract(\1, '$.\2')", query)
             connection.exec_driver_sql(f"CREATE VIEW {name} AS\n{heading}\n{query}")
             continue
         connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {name} AS\n{query}")

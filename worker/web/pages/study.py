@@ -23,14 +23,12 @@ from worker.review.loading import load_history, load_study
 from worker.review.merging import MergeConflictError
 from worker.review.priors import prior_studies
 from worker.review.recording import record
-from worker.review.report_text import report_text
-from worker.review.revision_context import RevisionContext
-from worker.review.signing import as_signed
 from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import load_steps, next_step
 from worker.store.edits import parts_of
 from worker.web.descriptors import groups_of
 from worker.web.rendering import render
+from worker.web.report_view import load_report_view
 from worker.web.site import CurrentSite, CurrentUser, RowId, Site, TextInput
 from worker.web.users import User
 from worker.web.viewer_data import (
@@ -106,6 +104,7 @@ def _record(
         process=process,
         system=site.settings.system,
         request_id=submission.id,
+        settings=site.settings,
     )
     match action:
         case Merge():
@@ -135,11 +134,9 @@ def _load_context(site: Site, user: User, study_id: int) -> dict[str, Any]:
         context = _other_studies(connection, user, study) | {
             "entry": read_entries(connection, [study_id])[0],
             "history": load_history(connection, study_id),
+            "report": load_report_view(connection, study, site.settings),
             "late": late_images(connection, study),
         }
-        if study.is_open and study.revision_id:
-            revision = RevisionContext.load(connection, study.revision_id, study.nodules.values(), None)
-            context["text_to_sign"] = as_signed(study, revision.grading).text
     report = next(read_reports(site.database, [study_id]), None)
     if report is None:
         raise UnknownStudyError("There is no such study.")
@@ -154,7 +151,6 @@ def _load_context(site: Site, user: User, study_id: int) -> dict[str, Any]:
         "undo": next_step(steps, user.name, redo=False),
         "redo": next_step(steps, user.name, redo=True),
         "cautions": list(cautions_of(study.active_nodules, study.result.structures)),
-        "report_text": report_text(study) if study.is_open else "",
     }
 
 

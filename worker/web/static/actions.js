@@ -104,10 +104,11 @@ function keep(entry, { message, body }) {
 
 // Whether a newer action repeats a refused one or gives it another value, which resolves the refusal.
 function supersedes({ action: newer }, { action: older }) {
-  const target = (action) => [action.action, action.nodule, action.focus, action.view, action.views, action.kind];
-  const groups = (action) => action.action === "correct" && Object.keys(action).sort();
+  const target = (action) => [action.action, action.nodule, action.focus, action.view, action.views, action.kind, action.item, action.key];
+  const groups = (action) => /^(correct|set_gland|set_structure)$/.test(action.action) && Object.keys(action).sort();
   const drawsAnother = newer.action === "draw" && (!newer.nodule || newer.sop_uid !== older.sop_uid);
-  return same([target(newer), groups(newer)], [target(older), groups(older)]) && !drawsAnother;
+  const addsAnother = newer.action === "set_structure" && !newer.key && newer.side + newer.neck_level !== older.side + older.neck_level;
+  return same([target(newer), groups(newer)], [target(older), groups(older)]) && !drawsAnother && !addsAnother;
 }
 
 function applyKept() {
@@ -149,6 +150,10 @@ const PHRASES = {
   set_size: ({ dimensions_mm }) => (dimensions_mm.length ? `size ${dimensions_mm.join(" × ")} mm` : "size from the outlines"),
   set_side: ({ side }) => `side ${side}`,
   set_plane: ({ plane }) => `plane ${plane}`,
+  set_report_text: ({ item, text }) => `${item} “${text ?? ""}”`,
+  set_impression: ({ text }) => `impression “${text}”`,
+  set_gland: ({ action, ...items }) => Object.entries(items).map(([item, value]) => `${item} ${value ?? "not stated"}`),
+  set_structure: ({ action, key = "new lymph node", ...items }) => [key.split("-")[0], ...Object.values(items).flat()].filter(Boolean).join(", "),
   draw: () => "outline",
   merge: ({ into }) => `merge into nodule ${into}`,
 };

@@ -1,6 +1,6 @@
 // What every page shares: requests, messages, keys, and the end of a login.
 
-const { csrf } = document.body.dataset;
+const { csrf, timezone: timeZone } = document.body.dataset;
 
 export const one = (selector, within = document) => within.querySelector(selector);
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -67,7 +67,7 @@ export const filled = (form) => Object.fromEntries([...new FormData(form)].filte
 export function showLocalTimes(within = document) {
   for (const time of all("time", within)) {
     // Swedish happens to write dates as ISO 8601 does.
-    time.textContent = new Date(time.dateTime).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
+    time.textContent = new Date(time.dateTime).toLocaleString("sv", { dateStyle: "short", timeStyle: "short", timeZone });
   }
 }
 
@@ -95,6 +95,7 @@ function press(key, event) {
   const element = all("[data-key]").find((control) => control.dataset.key === key && control.offsetParent);
   if (!element || event.repeat) return false;
   if (element.matches("input")) enter(element);
+  else if (element.matches("textarea")) element.focus();
   else element.click();
   return true;
 }

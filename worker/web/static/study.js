@@ -2,6 +2,7 @@
 import { act, afterActions, busy, connect, queued, stash, unsaved, unstash } from "./actions.js";
 import { draw, takeKeysWhileDrawing } from "./drawing.js";
 import { all, filled, keepFresh, on, one, onKey, Refusal, request, say, showLocalTimes } from "./page.js";
+import { clearedFields } from "./report.js";
 import { loadThumbnails } from "./thumbnails.js";
 import { reveal, setOutlines, show, showFirst, showing, stage } from "./viewer.js";
 
@@ -99,7 +100,7 @@ function submit(action, form) {
 function actionOf(form) {
   const { json = "{}", ...fields } = filled(form);
   if (form.elements.dimensions_mm) fields.dimensions_mm = new FormData(form).getAll("dimensions_mm").filter(Boolean);
-  return { ...JSON.parse(form.dataset.action), ...JSON.parse(json), ...fields };
+  return { ...JSON.parse(form.dataset.action), ...JSON.parse(json), ...fields, ...clearedFields(form) };
 }
 
 // Whether an echogenic focus is set: the button's state, after any queued toggles.
@@ -124,11 +125,9 @@ on("input", "form[data-action]", (form) => {
   form.dataset.unsent = "typed";
   typedIn.add(form);
 });
-on("keydown", "form[data-unsent=typed]", (form, { key }) => {
-  if (key !== "Escape") return;
-  form.reset();
-  delete form.dataset.unsent;
-});
+on("reset", "form[data-action]", (form) => delete form.dataset.unsent);
+// In a text area Esc only leaves the field, since one key must not drop a paragraph.
+on("keydown", "form[data-unsent=typed]", (form, { key, target }) => key === "Escape" && !target.matches("textarea") && form.reset());
 // A number field ignores the x of 9x8, which would make it 98.
 on("keydown", "[name=dimensions_mm]", (field, event) => {
   if (!["x", "X", "*", "×"].includes(event.key) || event.ctrlKey || event.metaKey) return;
@@ -152,10 +151,11 @@ function allRecorded() {
   if (unsaved().length) {
     say("Some changes are not recorded yet. Apply them again, or discard them.", { alarm: true });
   } else if (typed) {
-    select(Number(typed.closest(".nodule").dataset.nodule));
-    typed.closest("details")?.setAttribute("open", "");
+    const article = typed.closest(".nodule");
+    if (article) select(Number(article.dataset.nodule));
+    for (const details of all("details")) details.open ||= details.contains(typed);
     typed.elements[0].focus();
-    say("This entry is not recorded yet. Record it, or press Esc to drop it.", { alarm: true });
+    say(`This entry is not recorded yet. Record it, or ${article ? "press Esc to drop" : "discard"} it.`, { alarm: true });
   }
   return !unsaved().length && !typed;
 }
@@ -164,7 +164,7 @@ on("click", "#open-signing", (button) => {
   button.focus(); // Or an early Enter would press the last descriptor again.
   afterActions(() => allRecorded() && one("#signing")?.showModal());
 });
-on("click", "#next-study", ({ href }, event) => {
+on("click", "#next-study, #print", ({ href }, event) => {
   event.preventDefault();
   afterActions(() => allRecorded() && location.assign(href));
 });
