@@ -2,22 +2,65 @@
 
 from collections import Counter
 from dataclasses import replace
+from datetime import date
 
+from pipeline.bundle.manifest import BundleStatus
 from pipeline.core.descriptors import DescriptorProbabilities, System
 from pipeline.core.outcomes import Outcome
 from pipeline.study.aggregate import summarise_study
 from pipeline.study.nodule import GradingContext
-from pipeline.study.result import NoduleView
+from pipeline.study.result import NoduleView, Status
 from tests.support.detections import KWAK, aggregated, detection
 from worker.results.numbering import number_nodules
 from worker.review.actions import Draw
 from worker.review.editing import Editor
+from worker.review.loading import NO_RESULT
 from worker.review.matching import carry_nodules
-from worker.review.report_text import compose_report
+from worker.review.report.compose import compose_report
+from worker.review.report.variables import Examination
 from worker.review.selection import remove_biopsy_limit
-from worker.review.state import ReviewedNodule
+from worker.review.state import ReviewedNodule, ReviewedStudy, ShownVersion
 from worker.review.writing import rank_nodules
+from worker.settings.report import ReportSettings
 from worker.store.edits import Decision
+from worker.store.states import ReviewStage
+
+STUDY = ReviewedStudy(
+    *(
+        1,
+        "1.1",
+        date(2024, 5, 1),
+        50,
+        False,
+        False,
+        False,
+        ShownVersion(1, 0),
+        1,
+        "test",
+        BundleStatus.RESEARCH,
+    ),
+    *(ReviewStage.STARTED, None, None, NO_RESULT, NO_RESULT, {}),
+)
+EXAMINATION = Examination(
+    *(
+        STUDY.study_date,
+        "",
+        "",
+        "",
+        None,
+        (),
+        "",
+        50,
+        Status.GRADED,
+        True,
+        1,
+        1,
+        0,
+        False,
+        "test",
+        BundleStatus.RESEARCH,
+    )
+)
 
 
 class Desk:
@@ -64,7 +107,9 @@ class Desk:
     def report(self):
         active = [reviewed.nodule for reviewed in self.nodules.values() if reviewed.is_active]
         result = summarise_study(Counter({Outcome.ANALYSED: 1}), active, self.grading.age_years)
-        return compose_report(result, self.nodules, synthetic=False)
+        study = replace(STUDY, result=result, nodules=self.nodules)
+        examination = replace(EXAMINATION, status=result.status, age_years=self.grading.age_years)
+        return compose_report(study, examination, ReportSettings(), preliminary=True).report
 
     def _keep(self, nodules):
         self.nodules = rank_nodules(nodules)

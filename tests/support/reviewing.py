@@ -13,6 +13,7 @@ from worker.review.actions import Sign
 from worker.review.loading import load_study
 from worker.review.recording import record
 from worker.store.studies import move_to_bundle
+from worker.web.report_view import load_report_view
 
 
 @dataclass
@@ -42,7 +43,14 @@ class Reader:
             reader=self.name,
             shown=shown,
             system=site.settings.system,
+            settings=site.settings,
         )
+
+    @property
+    def report(self):
+        """As the study page shows it."""
+        with self.site.database.reading() as connection:
+            return load_report_view(connection, load_study(connection, self.study_uid), self.site.settings)
 
     def sign(self, shown=None):
         return self.do(Sign(accept_remaining=True, alert=self.study.alert), shown)

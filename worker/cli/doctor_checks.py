@@ -236,7 +236,9 @@ class _Doctor:
     def _report(self) -> CheckResult:
         template, zone = self._settings.report_template, self._settings.timezone
         check_template(template or BUILT_IN)
-        return CheckResult(CheckStatus.OK, f"{template or 'the built-in template'}; times in {zone or time.strftime('%Z')}")
+        return CheckResult(
+            CheckStatus.OK, f"{template or 'the built-in template'}; times in {zone or time.strftime('%Z')}"
+        )
 
     def _destination(self) -> CheckResult:
         if (address := self._settings.destination_address) is None:

@@ -29,6 +29,20 @@ SIDES = {
 }
 THYROID_NODULE = Code("237495005", "SCT", "Thyroid Nodule")
 LONG_AXIS = Code("103339001", "SCT", "Long axis")
+DEPTH = Code("131197000", "SCT", "Depth")
+AXES = {
+    "length": Code("410668003", "SCT", "Length"),
+    "width": Code("103355008", "SCT", "Width"),
+    "depth": DEPTH,
+    None: Code("121206", "DCM", "Distance"),
+}
+VOLUME = Code("118565006", "SCT", "Volume")
+CERVICAL_LYMPH_NODE = Code("81105003", "SCT", "Cervical lymph node")
+LATERALITIES = {"right": Code("24028007", "SCT", "Right"), "left": Code("7771000", "SCT", "Left")}
+IMPRESSION = Code("121073", "DCM", "Impression")
+FOLLOW_UP_DATE = Code("111054", "DCM", "Recommended Follow-up Date")
+MILLILITRE = Code("ml", "UCUM", "ml")
+NO_UNITS = Code("1", "UCUM", "no units")
 MILLIMETRE = Code("mm", "UCUM", "mm")
 PERCENT = Code("%", "UCUM", "Percent")
 
@@ -45,6 +59,12 @@ SOURCE = private_code("source", "Source of the grade")
 RANGE_LOW = private_code("range_low", "Lowest category of the 90% range")
 RANGE_HIGH = private_code("range_high", "Highest category of the 90% range")
 ADVICE_REASON = private_code("advice_reason", "Reason for the advice")
+ADVICE_BASIS = private_code("advice_basis", "What decided the advice")
+LEVEL = private_code("level", "Third of the lobe")
+VOLUME_FACTOR = private_code("volume_factor", "Factor of the volume formula")
+NECK_LEVEL = private_code("neck_level", "Neck level")
+ASSESSMENT = private_code("assessment", "Reader's assessment")
+FEATURE = private_code("feature", "Feature")
 PREVALENCE = private_code("prevalence", "Prevalence of malignancy assumed")
 BIOPSY_PROBABILITY = private_code("p_biopsy", "Probability of a biopsy at this size")
 ADVICE_DOUBT = private_code("advice_doubt", "Doubt of the advice")

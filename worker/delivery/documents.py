@@ -2,7 +2,7 @@
 
 import io
 import re
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
 import highdicom
@@ -32,21 +32,26 @@ UNSTATED = "Not stated"
 
 
 def render_object(
-    data: ReportData, number: int, spool: Spool, filing: ReportIdentity | None = None
+    data: ReportData,
+    number: int,
+    spool: Spool,
+    filing: ReportIdentity | None = None,
+    zone: tzinfo | None = None,
 ) -> tuple[str, bytes]:
     """Render the report, or nodule `number`'s key image. Return its SOP Instance UID and its file.
 
-    Without `filing`, the object takes the patient of the first image.
+    Without `filing`, the object takes the patient of the first image. Without `zone`, its time is the machine's.
     """
     source = source_attributes(data, spool)
     # highdicom is given no patient: it refuses faults that scanners commit, and quotes them in warnings.
     dataset = _report(data) if number == REPORT else _key_image(data, number, spool)
-    set_date(dataset, data.released_at.astimezone())
-    signer = []
+    set_date(dataset, data.released_at.astimezone(zone))
+    written = []
     if data.signature and number == REPORT:
         signer = [_person_name(data.signature.reviewer), _fit_to_name(source.text("InstitutionName"))]
         _mark_verified(dataset, data.signature, *signer)
-    set_patient_and_study(dataset, source, filing, needs_unicode=not "".join(signer).isascii())
+        written = [*signer, data.text, data.impression]
+    set_patient_and_study(dataset, source, filing, needs_unicode=not "".join(written).isascii())
     return encode(dataset)
 
 

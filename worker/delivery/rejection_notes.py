@@ -1,6 +1,7 @@
 """Renders the rejection note (IHE IOCM) that withdraws thyrad's own objects from the PACS."""
 
 from contextlib import suppress
+from datetime import tzinfo
 
 from highdicom import ko
 from pydicom import Dataset
@@ -29,7 +30,7 @@ _TITLES = {
 
 
 def render_rejection_note(
-    rejection: RejectionNoteData, filing: ReportIdentity, spool: Spool
+    rejection: RejectionNoteData, filing: ReportIdentity, spool: Spool, zone: tzinfo | None = None
 ) -> tuple[str, bytes]:
     """Render a rejection note. Return its SOP Instance UID and its file."""
     rejected = [blank_patient(_reference(sent, filing.study_uid)) for sent in rejection.objects]
@@ -46,7 +47,7 @@ def render_rejection_note(
         series_description="thyrad rejection note",
         transfer_syntax_uid=ExplicitVRLittleEndian,
     )
-    set_date(note, rejection.released_at.astimezone())
+    set_date(note, rejection.released_at.astimezone(zone))
     source = Attributes([])
     with suppress(OSError, RefusalError):  # It only gives the spelling, and what the record lacks.
         source = attributes_of(rejection.objects[0].digest, spool)

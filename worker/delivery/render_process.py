@@ -38,11 +38,16 @@ def render_and_spool(request: RenderRequest) -> SpooledObject:
         with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote patient details.
             if request.number == NOTE:
                 sop_uid, content = render_rejection_note(
-                    cast(RejectionNoteData, contents.rejection), contents.filing, spool
+                    cast(RejectionNoteData, contents.rejection),
+                    contents.filing,
+                    spool,
+                    request.settings.timezone,
                 )
             else:
                 data = cast(ReportData, contents.report)
-                sop_uid, content = render_object(data, request.number, spool, contents.filing)
+                sop_uid, content = render_object(
+                    data, request.number, spool, contents.filing, request.settings.timezone
+                )
     except ThyradError:
         raise
     except Exception as error:  # noqa: BLE001 - its message may quote them too; the outbox must go on.

@@ -12,8 +12,12 @@ from pipeline.core.anatomy import Side
 from pipeline.dicom.identity import derived_uid
 from pipeline.study.result import Nodule, Status, StudyResult
 from worker.delivery.leases import REPORT
-from worker.review.state import SignedReport
+from worker.results.structures import load_structures
+from worker.review.report.findings import gather_findings
+from worker.review.state import ReviewedNodule, SignedReport
 from worker.store.entries import with_side
+from worker.store.report_entries import ReportEntries
+from worker.store.report_findings import Findings
 from worker.store.states import DeliveryState, ImageState
 from worker.store.tables import (
     bundles,
@@ -43,7 +47,7 @@ class ReportSignature(NamedTuple):
     reviewer: str
     signed_at: datetime
     amends: bool = False
-    """The revision had been signed before."""
+    """The study had been signed before."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,10 @@ class ReportData:
     """The UIDs of the earlier reports that this one replaces."""
     sides: dict[int, Side] = field(default_factory=dict)
     text: str = ""
-    """The findings in words, as they were signed."""
+    """The report in words, as it was signed."""
+    impression: str = ""
+    findings: Findings | None = None
+    """None for a report that release 0.1.0 signed."""
     names: dict[int, str] = field(default_factory=dict)
 
     def name_of(self, number: int) -> str:
@@ -82,6 +89,22 @@ class ReportData:
         }
 
     @property
+    def all_findings(self) -> Findings:
+        """The stored findings, or else those that follow from the result alone."""
+        nodules = {
+            number: ReviewedNodule(number, nodule, nodule, name=self.name_of(number))
+            for number, nodule in self.nodules.items()
+        }
+        return self.findings or gather_findings(
+            nodules,
+            self.result.structures,
+            ReportEntries(),
+            self.study_uid,
+            None,
+            preliminary=not self.signature,
+        )
+
+    @property
     def review(self) -> str:
         return "signed" if self.signature else "preliminary"
 
@@ -93,8 +116,10 @@ class ReportData:
 def load_report_data(connection: Connection, delivery_id: int) -> ReportData:
     """Load a delivery's report: the model's result if preliminary, or the content that was signed."""
     earlier = reviews.alias()
+    of_study = revisions.alias()
     amends = exists().where(
-        earlier.c.revision_id == reviews.c.revision_id,
+        of_study.c.study_id == deliveries.c.study_id,
+        earlier.c.revision_id == of_study.c.id,
         earlier.c.action == reviews.c.action,
         earlier.c.id < reviews.c.id,
     )
@@ -135,7 +160,9 @@ def load_report_data(connection: Connection, delivery_id: int) -> ReportData:
         names={nodule.number: nodule.name for nodule in stored if nodule.name},
     )
     if not row.content:  # Unsigned, or an early signature that accepted the model's result as it was.
-        return data
+        structures = load_structures(connection, [row.revision_id]).get(row.revision_id, ())
+        data = replace(data, result=replace(data.result, structures=structures))
+        return replace(data, findings=data.all_findings)
     signed = TypeAdapter(SignedReport).validate_python(row.content)
     return replace(
         data,
@@ -143,6 +170,8 @@ def load_report_data(connection: Connection, delivery_id: int) -> ReportData:
         nodule_numbers=signed.numbers,
         sides=signed.sides,
         text=signed.text,
+        impression=signed.impression,
+        findings=signed.findings,
         names=signed.names,
     )
 

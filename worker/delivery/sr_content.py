@@ -1,6 +1,7 @@
 """Builds the content tree of a structured report: TID 1500, Measurement Report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from typing import cast
 
@@ -11,20 +12,37 @@ from pydicom.uid import UID, UltrasoundImageStorage, UltrasoundMultiFrameImageSt
 
 from pipeline.core.findings import Detection
 from pipeline.dicom.header import RESULT_MANUFACTURER
-from pipeline.dicom.identity import derived_uid
 from pipeline.study.result import Grade, Nodule, NoduleView, Source
 from pipeline.study.tracks import Track
 from pipeline.study.wording import doubt_in_words
+from pipeline.tirads.advice import Advice
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 from worker.delivery import concepts
 from worker.delivery.concepts import private_code
 from worker.delivery.report_data import ReportData, SourceImage
+from worker.delivery.sr_gland import gland_groups
+from worker.delivery.sr_items import (
+    CONTAINS,
+    code_item,
+    container_item,
+    number_item,
+    percent_item,
+    size_items,
+    text_item,
+)
 from worker.results.reports import NOT_CERTIFIED, SYNTHETIC_NOTE
 from worker.results.rows import NO_FOCI, likeliest_descriptors
+from worker.store.report_findings import NoduleFinding
+from worker.store.states import RecommendationKind
 
 SOFTWARE_VERSION = version("thyrad")
-CONTAINS = sr.RelationshipTypeValues.CONTAINS
+_ADVICE = {
+    RecommendationKind.BIOPSY: Advice.FNA,
+    RecommendationKind.RESCAN: Advice.FOLLOW_UP,
+    RecommendationKind.UNDETERMINED: Advice.UNDETERMINED,
+    RecommendationKind.NONE: Advice.NONE,
+}
 
 
 def build_content(data: ReportData) -> sr.ContainerContentItem:
@@ -41,13 +59,19 @@ def build_content(data: ReportData) -> sr.ContainerContentItem:
         *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
         *sr.ObservationContext(observer_device_context=observer),
         sr.CodeContentItem(concepts.PROCEDURE_REPORTED, concepts.THYROID_ULTRASOUND, modifies),
-        _container(concepts.QUALITATIVE_EVALUATIONS, [*_algorithm(data), *_study_items(data)]),
+        container_item(concepts.QUALITATIVE_EVALUATIONS, [*_algorithm(data), *_study_items(data)]),
     ]
     groups: list[sr.ContentItem] = []
+    findings = data.all_findings
+    described = {finding.id: finding for finding in findings.nodules}
     for number, nodule in data.nodules.items():
-        groups += _groups(data, number, nodule)
+        finding = described[number]
+        if findings.impression_replaced:  # The reader's own words may recommend something else.
+            finding = replace(finding, recommendation=None)
+        groups += _groups(data, finding, nodule)
+    groups += gland_groups(findings, data.study_uid)
     if groups:
-        items.append(_container(concepts.IMAGING_MEASUREMENTS, [*_algorithm(data), *groups]))
+        items.append(container_item(concepts.IMAGING_MEASUREMENTS, [*_algorithm(data), *groups]))
     root = sr.ContainerContentItem(concepts.REPORT_TITLE, is_content_continuous=False, template_id="1500")
     root.ContentSequence = sr.ContentSequence(items)
     return root
@@ -66,30 +90,31 @@ def _algorithm(data: ReportData) -> sr.AlgorithmIdentification:
 
 def _study_items(data: ReportData) -> Iterator[sr.ContentItem]:
     result = data.result
-    yield _code(concepts.REVIEW, private_code(data.review))
-    yield _code(concepts.BUNDLE_STATUS, private_code(data.bundle_status))
-    yield _code(concepts.STATUS, private_code(result.status))
-    yield _text(concepts.SUMMARY, result.summary)
-    yield _text(concepts.REVISION, str(data.revision))
+    yield code_item(concepts.REVIEW, private_code(data.review))
+    yield code_item(concepts.BUNDLE_STATUS, private_code(data.bundle_status))
+    yield code_item(concepts.STATUS, private_code(result.status))
+    yield text_item(concepts.SUMMARY, result.summary)
+    yield text_item(concepts.REVISION, str(data.revision))
     if data.text:
-        yield _text(concepts.REPORT_TEXT, data.text.replace("\n", "\r\n"))
+        yield text_item(concepts.REPORT_TEXT, data.text)
+    if data.impression:
+        yield text_item(concepts.IMPRESSION, data.impression)
     for note in result.notes:
-        yield _text(concepts.COMMENT, note)
+        yield text_item(concepts.COMMENT, note)
     if data.synthetic:
-        yield _text(concepts.COMMENT, SYNTHETIC_NOTE)
-    yield _text(concepts.COMMENT, NOT_CERTIFIED)
+        yield text_item(concepts.COMMENT, SYNTHETIC_NOTE)
+    yield text_item(concepts.COMMENT, NOT_CERTIFIED)
 
 
-def _groups(data: ReportData, number: int, nodule: Nodule) -> Iterator[sr.ContentItem]:
+def _groups(data: ReportData, finding: NoduleFinding, nodule: Nodule) -> Iterator[sr.ContentItem]:
     """Yield a measurement group for each of a nodule's views, since a group holds one outline.
 
     The key view's group has the size, grade and descriptors. The others only share its tracking id.
     """
-    tracking_uid = derived_uid("nodule", f"{data.study_uid} {number}".encode())
-    side = data.sides.get(number)
+    side = finding.side
     for view in _views(nodule):
         is_key = view is nodule.key_view
-        tracking = sr.TrackingIdentifier(tracking_uid, f"Nodule {data.name_of(number)}")
+        tracking = sr.TrackingIdentifier(finding.tracking_uid, f"Nodule {finding.name}")
         sites = [sr.FindingSite(concepts.SIDES[side] if side else concepts.THYROID)]
         image = view and data.images[view.sop_uid]
         if view and image and image.sop_class_uid and image.series_uid:
@@ -106,8 +131,10 @@ def _groups(data: ReportData, number: int, nodule: Nodule) -> Iterator[sr.Conten
         else:
             continue
         if is_key:
-            grading = () if nodule.undescribed else _grading(nodule)
-            group.ContentSequence.extend([*_size(nodule), *grading, *_description(nodule)])
+            grading = () if nodule.undescribed else _grading(nodule, finding)
+            group.ContentSequence.extend(
+                [*_size(nodule, finding), *grading, *_description(nodule), *_growth(finding)]
+            )
         yield cast(sr.ContentItem, group)
 
 
@@ -135,44 +162,85 @@ def _region(image: SourceImage, detection: Detection) -> sr.ImageRegion:
     return region
 
 
-def _size(nodule: Nodule) -> Iterator[sr.ContentItem]:
+def _size(nodule: Nodule, finding: NoduleFinding) -> Iterator[sr.ContentItem]:
+    if finding.level:
+        yield code_item(concepts.LEVEL, private_code(finding.level))
     if size := nodule.size:
         name = concepts.AT_LEAST if size.lower_bound else concepts.LONG_AXIS
-        yield sr.NumContentItem(name, round(size.largest_mm, 1), concepts.MILLIMETRE, None, CONTAINS)
+        yield number_item(name, round(size.largest_mm, 1), concepts.MILLIMETRE)
+        # A dimension has no code that marks it as a lower bound.
+        if nodule.dimensions and not size.lower_bound:
+            yield from size_items(finding.size)
 
 
-def _grading(nodule: Nodule) -> Iterator[sr.ContentItem]:
+def _growth(finding: NoduleFinding) -> Iterator[sr.ContentItem]:
+    """Yield the change since the last scan, and since the first."""
+    for name, since in (("prior", finding.prior), ("first", finding.first)):
+        if since is None:
+            continue
+        growth = {True: "significant", False: "not_significant", None: "undetermined"}[since.significant]
+        yield code_item(private_code(f"{name}_growth", f"Growth since the {name} scan"), private_code(growth))
+        if since.date:
+            concept = private_code(f"{name}_date", f"Date of the {name} scan")
+            yield sr.DateContentItem(concept, since.date, CONTAINS)
+        if since.volume_percent is not None:
+            concept = private_code(f"{name}_vol_change", f"Volume change since the {name} scan")
+            yield number_item(concept, since.volume_percent, concepts.PERCENT)
+
+
+def _recommendation(grade: Grade, finding: NoduleFinding) -> Iterator[sr.ContentItem]:
+    """Yield what the report recommends. The table's reason is given only where nothing else bears on it."""
+    if (recommendation := finding.recommendation) is None:
+        return
+    advice = _ADVICE.get(recommendation.kind)
+    if advice:
+        yield code_item(concepts.RECOMMENDED_FOLLOW_UP, private_code(advice, advice.label))
+    elif recommendation.kind is RecommendationKind.REFERRAL:
+        yield code_item(concepts.RECOMMENDED_FOLLOW_UP, private_code(recommendation.kind))
+    if recommendation.dates:
+        yield sr.DateContentItem(concepts.FOLLOW_UP_DATE, recommendation.dates[0], CONTAINS)
+    if advice is grade.advice and not (finding.prior or finding.pathology):
+        yield text_item(concepts.ADVICE_REASON, grade.advice_reason)
+    else:
+        yield code_item(concepts.ADVICE_BASIS, private_code(recommendation.reason))
+
+
+def _grading(nodule: Nodule, finding: NoduleFinding) -> Iterator[sr.ContentItem]:
     grade = nodule.grade
-    yield _code(concepts.ASSESSMENT_CATEGORY, _category(grade, grade.category))
-    yield _code(concepts.SYSTEM, private_code(grade.system, _system(grade)))
-    yield _code(concepts.SOURCE, private_code(grade.source))
-    yield _code(concepts.RANGE_LOW, _category(grade, grade.range[0]))
-    yield _code(concepts.RANGE_HIGH, _category(grade, grade.range[1]))
+    yield code_item(concepts.ASSESSMENT_CATEGORY, _category(grade, grade.category))
+    yield code_item(concepts.SYSTEM, private_code(grade.system, _system(grade)))
+    yield code_item(concepts.SOURCE, private_code(grade.source))
+    yield code_item(concepts.RANGE_LOW, _category(grade, grade.range[0]))
+    yield code_item(concepts.RANGE_HIGH, _category(grade, grade.range[1]))
     for name, probability in grade.probabilities.items():
         category = _category(grade, name)
-        yield _percent(private_code(f"p_{category.value}", f"Probability of {category.meaning}"), probability)
+        yield percent_item(
+            private_code(f"p_{category.value}", f"Probability of {category.meaning}"), probability
+        )
     if risk := nodule.risk:
-        yield _percent(private_code(f"p_{risk.meaning}", f"Probability of {risk.meaning}"), risk.probability)
+        yield percent_item(
+            private_code(f"p_{risk.meaning}", f"Probability of {risk.meaning}"), risk.probability
+        )
         if risk.prevalence:
-            yield _percent(concepts.PREVALENCE, risk.prevalence)
-    if grade.advice:
-        yield _code(concepts.RECOMMENDED_FOLLOW_UP, private_code(grade.advice, grade.advice.label))
-    yield _text(concepts.ADVICE_REASON, grade.advice_reason)
+            yield percent_item(concepts.PREVALENCE, risk.prevalence)
+    yield from _recommendation(grade, finding)
     if grade.biopsy_probability is not None and grade.source is not Source.READER:
-        yield _percent(concepts.BIOPSY_PROBABILITY, grade.biopsy_probability)
+        yield percent_item(concepts.BIOPSY_PROBABILITY, grade.biopsy_probability)
     if grade.alternatives:
-        yield _text(concepts.ADVICE_DOUBT, doubt_in_words(grade))
-    yield from (_text(concepts.OTHER_GRADE, _in_a_line(other)) for other in nodule.grades if other != grade)
+        yield text_item(concepts.ADVICE_DOUBT, doubt_in_words(grade))
+    yield from (
+        text_item(concepts.OTHER_GRADE, _in_a_line(other)) for other in nodule.grades if other != grade
+    )
 
 
 def _description(nodule: Nodule) -> Iterator[sr.ContentItem]:
     for group, likeliest in likeliest_descriptors(nodule).items():
         for value in likeliest.split(", ") if likeliest else ():
             meaning = "none seen of those assessed" if value == NO_FOCI else None
-            yield _code(private_code(group, group.capitalize()), private_code(value, meaning))
+            yield code_item(private_code(group, group.capitalize()), private_code(value, meaning))
     if nodule.not_assessed:
-        yield _text(concepts.NOT_ASSESSED, ", ".join(map(in_words, nodule.not_assessed)))
-    yield from (_text(concepts.COMMENT, note) for note in nodule.notes)
+        yield text_item(concepts.NOT_ASSESSED, ", ".join(map(in_words, nodule.not_assessed)))
+    yield from (text_item(concepts.COMMENT, note) for note in nodule.notes)
 
 
 def _system(grade: Grade) -> str:
@@ -187,21 +255,3 @@ def _in_a_line(grade: Grade) -> str:
     span = " to ".join(dict.fromkeys(grade.range))
     shares = ", ".join(f"{name}: {probability:.0%}" for name, probability in grade.probabilities.items())
     return f"{_system(grade)} {grade.category} by {grade.source}, 90% range {span} ({shares})"
-
-
-def _container(name: Code, items: Iterable[sr.ContentItem]) -> sr.ContainerContentItem:
-    container = sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=CONTAINS)
-    container.ContentSequence = sr.ContentSequence(list(items))
-    return container
-
-
-def _code(name: Code, value: Code) -> sr.ContentItem:
-    return sr.CodeContentItem(name, value, CONTAINS)
-
-
-def _text(name: Code, value: str) -> sr.ContentItem:
-    return sr.TextContentItem(name, value, CONTAINS)
-
-
-def _percent(name: Code, probability: float) -> sr.ContentItem:
-    return sr.NumContentItem(name, round(100.0 * probability, 1), concepts.PERCENT, None, CONTAINS)

@@ -101,9 +101,7 @@ def _carry(connection: Connection, row: Row[Any], system: System | None) -> None
     if row.version is not None or notes or any(reviewed.recheck_reason for reviewed in nodules.values()):
         result = result_of(revision, nodules)
         result = replace(result, notes=(*result.notes, *notes))
-        write_state(
-            connection, new_id, nodules, result, _carried_columns(row, discarded)
-        )
+        write_state(connection, new_id, nodules, result, _carried_columns(row, discarded))
 
 
 def _carried_columns(row: Row[Any], discarded: Collection[str]) -> dict[str, Any]:

@@ -198,7 +198,9 @@ def _study(
         )
     signature = None
     if row.signed_at:
-        signature = ReviewSignature(row.reviewer, row.signed_at, row.signed_revision, row.signed_text or "", row.is_whole)
+        signature = ReviewSignature(
+            row.reviewer, row.signed_at, row.signed_revision, row.signed_text or "", row.is_whole
+        )
     return ReviewedStudy(
         study_id=row.id,
         study_uid=row.study_uid,

@@ -28,7 +28,12 @@ from worker.store.tables import studies
 
 
 def sign(
-    connection: Connection, study: ReviewedStudy, revision: RevisionContext, action: Sign, reader: str, settings: ReportSettings
+    connection: Connection,
+    study: ReviewedStudy,
+    revision: RevisionContext,
+    action: Sign,
+    reader: str,
+    settings: ReportSettings,
 ) -> None:
     """Sign the study, or raise why not. The caller has locked it and checked its version."""
     # Another patient's study can raise an alert without making a revision of this one.
@@ -44,7 +49,10 @@ def sign(
     obstacles = replace(study, nodules=nodules).signing_obstacles or _broken_links(connection, study)
     if obstacles := obstacles or recheck_reasons(study, revision.grading):
         raise SigningError(" ".join(obstacles))
-    confirmed_study, examination = as_signed(study, revision.grading), load_examination(connection, study, revision)
+    confirmed_study, examination = (
+        as_signed(study, revision.grading),
+        load_examination(connection, study, revision),
+    )
     compose = partial(compose_report, confirmed_study, examination, settings, preliminary=False)
     if action.text_hash and action.text_hash != hash_text(compose().report.text):
         raise StaleReviewError("The report's text has changed since it was shown. Read it again.")
@@ -83,9 +91,13 @@ def recheck_reasons(study: ReviewedStudy, grading: GradingContext) -> list[str]:
     """Return why the report's entries need a second look before it is signed."""
     reasons, impression = [], study.entries.impression
     if study.entries.images_discarded:
-        reasons.append("Images were set aside after the report was edited. Check that the entries still apply.")
+        reasons.append(
+            "Images were set aside after the report was edited. Check that the entries still apply."
+        )
     if impression and impression.findings_hash != hash_findings(study, grading):
-        reasons.append("The findings have changed since the impression was edited. Check that it is still right.")
+        reasons.append(
+            "The findings have changed since the impression was edited. Check that it is still right."
+        )
     return reasons
 
 

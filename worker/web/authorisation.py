@@ -54,7 +54,9 @@ RULES = (
     AccessRule("POST", r"/logout", ANY_ROLE),
     AccessRule("GET", r"/|/quality", ANY_ROLE),
     AccessRule("GET POST", r"/worklist", VIEWERS),
-    AccessRule("GET", r"/studies/\d+(/report)?|/studies/\d+/images/[0-9a-f]{64}/(thumbnail|frames/\d+)", VIEWERS),
+    AccessRule(
+        "GET", r"/studies/\d+(/report)?|/studies/\d+/images/[0-9a-f]{64}/(thumbnail|frames/\d+)", VIEWERS
+    ),
     AccessRule("POST", r"/studies/\d+/actions", READERS),
     AccessRule("POST", r"/uploads", READERS, takes_file=True),
     AccessRule("POST", r"/uploads/complete", READERS),

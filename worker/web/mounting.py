@@ -8,7 +8,18 @@ from fastapi.staticfiles import StaticFiles
 from worker.web.authorisation import AuthorisationMiddleware
 from worker.web.error_responses import HANDLERS
 from worker.web.oidc import Provider
-from worker.web.pages import audit, blinded, images, login, operations, printout, quality, study, uploads, worklist
+from worker.web.pages import (
+    audit,
+    blinded,
+    images,
+    login,
+    operations,
+    printout,
+    quality,
+    study,
+    uploads,
+    worklist,
+)
 from worker.web.site import Site
 
 

@@ -33,7 +33,9 @@ class ReportView:
         return hash_text(self.text_to_sign)
 
 
-def load_report_view(connection: Connection, study: ReviewedStudy, settings: ReportSettings) -> ReportView | None:
+def load_report_view(
+    connection: Connection, study: ReviewedStudy, settings: ReportSettings
+) -> ReportView | None:
     """Return None for a study that is held, or whose result is not ready."""
     if not (study.is_open and study.revision_id):
         return None

@@ -13,10 +13,14 @@ LOBES = Side.RIGHT, Side.LEFT
 def describe_gland(
     structures: Sequence[StructureFinding], nodule_sides: Collection[Side | None], entries: ReportEntries
 ) -> Gland:
-    measured = {found.side: found.size for found in structures if found.kind is Structure.LOBE and found.size.mm}
+    measured = {
+        found.side: found.size for found in structures if found.kind is Structure.LOBE and found.size.mm
+    }
     beds = {found.side for found in structures if found.kind is Structure.THYROID_BED}
     surgery = entries.surgery or _surgery(beds, {*measured, *nodule_sides})
-    right, left = (Lobe(bool(surgery and surgery.removed(side)), measured.get(side, Size())) for side in LOBES)
+    right, left = (
+        Lobe(bool(surgery and surgery.removed(side)), measured.get(side, Size())) for side in LOBES
+    )
     volumes = [lobe.size.volume_ml for lobe in (right, left) if not lobe.absent]
     return Gland(
         surgery=surgery,

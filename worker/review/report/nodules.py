@@ -76,7 +76,11 @@ def _size(reviewed: ReviewedNodule) -> Size:
     largest = reviewed.nodule.size
     if largest is None:
         return Size()
-    size = size_of(reviewed.dimensions) if reviewed.dimensions else Size((round(largest.largest_mm, 1),), (None,))
+    size = (
+        size_of(reviewed.dimensions)
+        if reviewed.dimensions
+        else Size((round(largest.largest_mm, 1),), (None,))
+    )
     return replace(size, at_least=True, volume_ml=None) if largest.lower_bound else size
 
 

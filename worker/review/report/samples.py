@@ -118,7 +118,9 @@ def _samples() -> dict[str, ReportVariables]:
 
 
 def _nodules() -> tuple[found.NoduleFinding, ...]:
-    rescan = found.Recommendation(Kind.RESCAN, "benign", (12, 24), (date(2027, 3, 4), date(2028, 3, 4)), _CYTOLOGY)
+    rescan = found.Recommendation(
+        Kind.RESCAN, "benign", (12, 24), (date(2027, 3, 4), date(2028, 3, 4)), _CYTOLOGY
+    )
     malignant = Pathology(PathologyKind.CYTOLOGY, PathologyResult.MALIGNANT, 6)
     referral = found.Recommendation(Kind.REFERRAL, "malignant", (), (), malignant)
     nothing = found.Recommendation(Kind.NONE, "stable", (), (), None)

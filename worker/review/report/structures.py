@@ -28,9 +28,7 @@ class ListedStructure:
         if typed is None:
             return self.recorded.dimensions if self.recorded else ()
         axes: Sequence[Axis | None] = list(Axis) if len(typed) == len(Axis) else [None] * len(typed)
-        return tuple(
-            Dimension(mm, axis, BY_READER) for mm, axis in zip(typed, axes, strict=True)
-        )
+        return tuple(Dimension(mm, axis, BY_READER) for mm, axis in zip(typed, axes, strict=True))
 
     @property
     def by_axis(self) -> list[float | None]:

@@ -28,4 +28,6 @@ def printout(request: Request, site: CurrentSite, user: CurrentUser, study_id: R
     with site.database.writing() as connection:
         record_shown(connection, shown, user.name)
     site.view_audit.audit(site.database, user.name, "view_study", identity)
-    return render(request, "printout.html", {"study": study, "entry": entry, "report": report, "digests": digests})
+    return render(
+        request, "printout.html", {"study": study, "entry": entry, "report": report, "digests": digests}
+    )

@@ -34,7 +34,6 @@ from worker.review.actions import (
 from worker.review.loading import load_history
 from worker.review.priors import prior_studies
 from worker.review.recording import record
-from worker.review.report_text import report_text
 from worker.review.retained_images import reviewed_sop_uids
 from worker.store.tables import audit_events, reviews, studies
 from worker.store.tables.review import blinded_reads, pathology, readings, showings
@@ -99,9 +98,9 @@ def test_a_signature_needs_a_decision_on_every_nodule_and_an_amendment_needs_ano
     ann.do(Accept(nodule=1))
     with pytest.raises(SigningError, match="Neither accepted nor rejected: nodule 2"):
         ann.do(Sign())
-    assert "PRELIMINARY" in report_text(ann.study) and "not yet reviewed" in report_text(ann.study)
+    assert "PRELIMINARY" in ann.report.text and "not yet reviewed" in ann.report.text
     signed = ann.sign()
-    assert "Signed by Roe^Ann" in report_text(signed) and "not yet" not in report_text(signed)
+    assert "Signed by Ann Roe" in ann.report.text and "not yet" not in ann.report.text
     assert ann.do(Accept(nodule=1)) == signed
 
     amended = ann.do(Reject(nodule=2))
@@ -110,7 +109,7 @@ def test_a_signature_needs_a_decision_on_every_nodule_and_an_amendment_needs_ano
         signed.signature,
         "preliminary",
     )
-    assert "PRELIMINARY" in report_text(amended)
+    assert "PRELIMINARY" in ann.report.text
     assert (ann.do(Sign()).stage, site.result()["review"]) == ("signed", "signed")
 
 
@@ -161,7 +160,7 @@ def test_pathology_leaves_a_signature_valid(site, clinic):
     lab.do(RecordPathology(nodule=1, kind="cytology", bethesda=2))
     lab.do(RecordPathology(nodule=1, kind="cytology", bethesda=5, sampled_on=date(2024, 6, 1)))
     study = lab.do(RecordPathology(nodule=1, kind="histology", result="malignant", diagnosis="Papillary"))
-    assert (study.stage, study.shown, report_text(study)) == ("signed", signed.shown, report_text(signed))
+    assert (study.stage, study.shown, ann.report.text) == ("signed", signed.shown, signed.signature.text)
     assert [(sample.result, sample.bethesda) for sample in study.nodules[1].pathology] == [
         ("indeterminate", 5),
         ("malignant", None),
@@ -237,7 +236,7 @@ def test_rule_2_rejecting_every_nodule_does_not_clear_a_study_with_a_failed_imag
         "no_nodule",
         "Nodules: none detected in 2 of 2 images.",
     )
-    assert "Lymph nodes were not assessed." in report_text(study)
+    assert "Lymph nodes were not assessed." in Reader(clinic.site, exam="b").report.text
 
 
 def test_a_refused_action_names_its_cause_and_leaves_nothing(site, clinic):
@@ -286,17 +285,19 @@ def test_rule_9_a_prior_is_an_earlier_study_of_the_same_issuer_and_id(site, clin
 
     link = LinkPrior(nodule=1, study_uid=earlier.study_uid, prior_nodule=1)
     ann.do(SetSize(nodule=1, dimensions_mm=(14, 12, 10)))
-    assert "Growth cannot be judged" in report_text(ann.do(link))
+    ann.do(link)
+    assert "Growth cannot be judged" in ann.report.text
     earlier.do(SetSize(nodule=1, dimensions_mm=(10, 10, 8)))
     with pytest.raises(SigningError, match="prior of nodule 1 has changed"):
         ann.sign()
     earlier.sign()
     ann.do(link)
-    signed = report_text(ann.sign())
-    assert "Prior: nodule 1 of 2023-05-01, 10 x 10 x 8 mm, TR4\n  Significant growth" in signed
+    signed = ann.sign().signature.text
+    assert "Previously, on 1 May 2023: 10 x 10 x 8 mm, 4B. Significant growth" in signed
     earlier.do(Reject(nodule=1))
-    assert report_text(ann.study) == signed
-    assert "Prior" not in report_text(ann.do(UnlinkPrior(nodule=1)))
+    assert ann.report.text == signed
+    ann.do(UnlinkPrior(nodule=1))
+    assert "Previously" not in ann.report.text
 
 
 @on_sqlite

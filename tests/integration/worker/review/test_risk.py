@@ -87,15 +87,12 @@ def test_rule_6_signing_confirms_what_is_shown_and_drops_the_models_doubts(clini
         ("TR2", "TR2"),
         "none",
     )
-    assert signed.signature.text.splitlines()[2:10] == [
-        "Nodule 1, left lobe, 20 x 20 x 8 mm",
-        "  Composition: mixed cystic and solid (1)",
-        "  Echogenicity: isoechoic (1)",
-        "  Shape: wider than tall (0)",
-        "  Margin: smooth (0)",
-        "  Foci: none seen (0)",
-        "  ACR TI-RADS (2017) TR2, not suspicious, 2 points",
-        "  Advice: no biopsy or follow-up.",
-    ]
+    assert (
+        "Nodule 1: left lobe, 20 x 20 x 8 mm (1.7 mL).\n"
+        "  Mixed cystic and solid (1), isoechoic (1), wider than tall (0), smooth margin (0), "
+        "no echogenic foci (0).\n"
+        "  ACR TI-RADS TR2, not suspicious (2 points).\n\n"
+    ) in signed.signature.text
+    assert "20 mm, ACR TI-RADS TR2. No biopsy or follow-up is needed." in signed.signature.text
     assert "%" not in signed.signature.text
     assert reader.do(SetSide(nodule=1, side="left")).stage == "signed"

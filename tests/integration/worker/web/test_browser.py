@@ -25,7 +25,6 @@ from tests.support.web import (
 )
 from worker.results.worklist import STUDIES_PER_PAGE
 from worker.review.actions import RecordPathology, Reject
-from worker.review.report_text import report_text
 from worker.store.tables import reviews, studies
 
 HOSTILE = "<img src=x id=owned>\"'; DROP TABLE studies;--{{7*7}}"
@@ -85,7 +84,7 @@ def test_a_reader_logs_in_finds_corrects_draws_and_signs_and_sql_shows_it(
         expect(page.locator(".patient")).to_contain_text("Signed Research model")
         press(page, "y")
         expect(page.locator("#toast")).to_contain_text("clipboard")
-        assert page.evaluate("navigator.clipboard.readText()") == report_text(Reader(site).study)
+        assert page.evaluate("navigator.clipboard.readText()") == Reader(site).study.signature.text
 
         page.get_by_role("button", name="Log out").click()
         page.wait_for_url("**/login")

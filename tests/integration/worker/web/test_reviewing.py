@@ -18,7 +18,6 @@ from tests.support.peers import orthanc  # noqa: F401
 from tests.support.reviewing import LOW, REGION, Reader, exam_of, side_by_side, sop
 from tests.support.web import log_in, open_page, press, private_link, settle, slow_network, trace
 from worker.review.actions import Correct, Draw, LinkPrior, Merge, SetSide, SetSize
-from worker.review.report_text import report_text
 from worker.settings.delivery import DeliveryMode
 from worker.store.states import Alert
 from worker.store.tables import studies
@@ -155,7 +154,7 @@ def test_a_size_that_is_not_recorded_stops_a_signature_and_the_next_study(clinic
     expect(page.locator("#unsaved")).to_be_hidden()
     press(page, "S")
     press(page, "Enter")
-    assert "Nodule 1, side not stated, 16 mm" in ann.study.signature.text
+    assert "Nodule 1: side not stated, 16 mm" in ann.study.signature.text
 
 
 def test_dimensions_typed_with_an_x_between_them_go_into_their_own_fields(clinic, page, read):
@@ -251,7 +250,7 @@ def test_copy_gives_the_report_as_it_is_now(database_url, site, clinic, page, re
     bob = Reader(site, "Bob")
     read()
     bob.do(SetSide(nodule=1, side="left"))
-    signed = report_text(bob.sign())
+    signed = bob.sign().signature.text
     press(page, "y")
     expect(page.locator("#toast")).to_contain_text("signed again")
     assert page.evaluate("navigator.clipboard.readText()") == signed

@@ -37,7 +37,7 @@ def test_rules_5_and_6_doubt_is_shown_beside_the_advice_and_stays_out_of_the_sig
     ):
         assert words in nodule
     to_sign = part(page, '<pre tabindex="0">.*?</pre>')
-    assert to_sign == " ".join(ann.sign().signature.text.split())
+    assert to_sign == " ".join(ann.sign().signature.text.partition("Signed by")[0].split())
     assert (
         "%" not in to_sign
         and to_sign.count("ot assessed") == 1

@@ -74,8 +74,8 @@ def test_rule_6_what_was_not_assessed_stays_so_until_the_reader_gives_it():
     desk = Desk(image(detection(descriptors=partly, plane=Plane.UNKNOWN)))
     nodule = desk.do(Correct(nodule=1)).nodule
     assert nodule.not_assessed == ("foci.comet_tail", "foci.macro", "foci.rim")
-    assert "rim foci" in desk.report.text
-    assert "Foci: none seen of those assessed" in desk.report.text
+    assert "rim calcifications" in desk.report.text
+    assert "no echogenic foci of the kinds assessed" in desk.report.text
     assert desk.do(Correct(nodule=1, foci=[])).nodule.not_assessed == ()
 
 
@@ -92,7 +92,7 @@ def test_rule_7_a_reader_gives_no_advice_for_a_child_and_leaves_the_models_risk(
     desk = Desk(image(detection(scores=biopsy_scores(0.6))), labels=BIOPSIED, age_years=12)
     nodule = desk.do(Correct(nodule=1, shape="taller")).nodule
     assert ({grade.advice for grade in nodule.grades}, nodule.risk) == ({None}, desk[1].model.risk)
-    assert "Advice" not in desk.report.text and "under 18" in desk.report.text
+    assert "is recommended" not in desk.report.text and "applies to adults" in desk.report.text
 
 
 def test_a_redrawn_outline_replaces_a_loops_whole_track_and_gives_the_size():

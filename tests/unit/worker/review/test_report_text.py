@@ -1,12 +1,12 @@
 """The report's words, ACR's limits, and growth."""
 
+import re
 from dataclasses import replace
 from datetime import date
 
 import pytest
 
 from pipeline.core.descriptors import System
-from pipeline.tirads.advice import EXTENSION_NOTE
 from pipeline.tirads.growth import growth_of
 from tests.support.desk import Desk
 from tests.support.detections import certain, detection, image
@@ -27,9 +27,7 @@ def described(*nodules, system=System.ACR):
 
 
 def named(report):
-    return [
-        int(line.split()[1].rstrip(",")) for line in report.text.splitlines() if "side not stated" in line
-    ]
+    return [int(name) for name in re.findall(r"^Nodule (\d): ", report.text, re.MULTILINE)]
 
 
 def link(desk, number, dimensions_mm, category="TR3"):
@@ -46,49 +44,42 @@ def link(desk, number, dimensions_mm, category="TR3"):
     desk.do(LinkPrior(nodule=number, study_uid="1.9", prior_nodule=2), prior)
 
 
-def test_a_report_word_for_word():
+def test_a_risen_level_gets_one_recommendation_and_no_second_schedule():
     desk = described(({"margin": "lobulated"}, 14))
     desk.do(SetSide(nodule=1, side="right"))
     desk.do(SetSize(nodule=1, dimensions_mm=(9, 14, 11.5)))
     link(desk, 1, (9, 13, 11))
-    assert desk.report.text.splitlines()[2:] == [
-        "Nodule 1, right lobe, 14 x 11.5 x 9 mm",
-        "  Composition: solid (2)",
-        "  Echogenicity: hypoechoic (2)",
-        "  Shape: wider than tall (0)",
-        "  Margin: lobulated (2)",
-        "  Foci: none seen (0)",
-        "  ACR TI-RADS (2017) TR4, moderately suspicious, 6 points (by the reader)",
-        "  Prior: nodule 2 of 2023-05-01, 13 x 11 x 9 mm, TR3",
-        "  Length x width x depth: 9 x 13 x 11 mm, now 9 x 14 x 11.5 mm.",
-        "  No significant growth by ACR's criteria (volume +13%).",
-        "  The level has risen: ACR advises a rescan in one year.",
-        "  Advice: follow-up. TR4: biopsy from 15 mm, else follow-up from 10 mm. "
-        "Rescan at 1, 2, 3 and 5 years.",
-        "",
-        "Follow-up: nodule 1.",
-        "",
-        "Lymph nodes were not assessed.",
-    ]
+    assert desk.report.impression == (
+        "Nodule 1 (right lobe): 14 mm, ACR TI-RADS TR4 (previously TR3), with no significant growth "
+        "(volume +12%) since 1 May 2023. Follow-up ultrasound is recommended in 1 year (May 2025)."
+    )
+    assert desk.report.text.count("recommended") == 1
 
 
-def test_advice_is_not_said_twice():
-    assert "  Advice: no biopsy or follow-up.\n" in described(({"composition": "cystic"}, 30)).report.text
+def test_a_level_that_has_risen_below_the_size_for_follow_up_is_never_also_discharged():
+    desk = described((TR4, 8))
+    link(desk, 1, (8,))
+    assert "Follow-up ultrasound is recommended in 1 year" in desk.report.impression
+    assert "o biopsy or follow-up" not in desk.report.text
 
 
-def test_a_report_by_acr_explains_a_disagreement_on_the_bundles_own_scale():
+def test_rule_5_a_draft_shows_the_models_doubts():
     text = Desk(image(detection(descriptors=certain("mixed", "isoechoic")))).report.text
-    assert "TR2 is a benign level, but the model's own grade is Kwak TI-RADS 4B." in text
+    assert "Graded by rules from the model's descriptors; not yet reviewed." in text
+    assert "The learned grade and the rule grade disagree widely." in text
+    assert "o biopsy or follow-up" not in text
 
 
 def test_acr_biopsies_the_two_with_most_points_and_size_breaks_a_tie():
     nodules = (TR4, 50), (SEVEN_POINTS, 12), (SEVEN_POINTS, 30), (NINE_POINTS, 10), (TR3, 40)
     desk = described(*nodules)
     report = desk.report
-    assert named(report) == [4, 3, 2, 1]
+    assert named(report) == [1, 2, 3, 4]
     assert [nodule.grade.advice for nodule in report.result.nodules] == ["fna"] * 2 + ["follow_up"] * 3
-    assert "Fine-needle aspiration: nodules 4, 3.\nFollow-up: nodules 2, 1." in report.text
-    assert "at most 4: 1 TR3." in report.text
+    assert re.findall(r"Nodule (\d).*Fine-needle", report.impression) == ["3", "4"]
+    assert re.findall(r"Nodule (\d).*As ACR limits biopsy to two", report.impression) == ["1", "2"]
+    assert "Nodule 5 also meets the criteria for follow-up ultrasound in 1 year." in report.impression
+    assert "beyond the four that ACR TI-RADS describes: 1 TR3." in report.text
     desk.do(Reject(nodule=4))
     assert [desk[number].nodule.grade.advice for number in (3, 2, 1)] == ["fna", "fna", "follow_up"]
     unlimited = described(*nodules, system=System.KWAK).report
@@ -103,14 +94,14 @@ def test_tiny_nodules_crowd_out_neither_a_biopsy_nor_word_of_growth():
     desk.do(SetSize(nodule=6, dimensions_mm=(12, 12, 12)))
     link(desk, 6, (8, 8, 8))
     assert named(desk.report) == [1, 2, 3, 5]
-    assert "Nodule 6: Significant growth" in desk.report.text
+    assert "Nodule 6 (side not stated): 12 mm, ACR TI-RADS TR3, with significant growth" in desk.report.text
 
 
 def test_a_further_nodule_that_may_need_a_biopsy_can_be_found_again():
     desk = described(*[(SEVEN_POINTS, 4)] * 4, (TR3, 20))
     desk.do(SetSize(nodule=5, dimensions_mm=(20,), at_least=True))
     desk.do(SetSide(nodule=5, side="left"))
-    assert "1 TR3.\nNodule 5, left lobe, at least 20 mm: TR3, advice undetermined.\n" in desk.report.text
+    assert "Nodule 5 (left lobe): at least 20 mm, ACR TI-RADS TR3. Management depends" in desk.report.text
 
 
 @pytest.mark.parametrize(
@@ -146,16 +137,19 @@ def test_the_report_pairs_typed_dimensions_by_axis_and_says_when_it_cannot():
     desk = described((TR4, 24))
     desk.do(SetSize(nodule=1, dimensions_mm=(24, 12, 11)))
     link(desk, 1, (20, 10, 11))
-    assert "20 x 10 x 11 mm, now 24 x 12 x 11 mm.\n  Significant growth" in desk.report.text
+    assert "20 x 10 x 11 mm, TR3. Significant growth" in desk.report.text
     desk.do(LinkPrior(nodule=1, study_uid="1.9", prior_nodule=2), replace(desk[1].edits.prior, axes_mm=()))
-    assert "Growth cannot be ruled out" in desk.report.text
+    assert "Growth cannot be judged (volume +44%)" in desk.report.text
 
 
 def test_k_tirads_does_not_dismiss_a_comet_tail_with_extension():
     desk = Desk(image(detection()), system=System.KTIRADS)
     desk.do(Correct(nodule=1, composition="mixed", margin="extrathyroidal", foci=["comet_tail"]))
     assert (desk[1].nodule.grade.category, desk[1].nodule.grade.advice) == ("2", "undetermined")
-    assert EXTENSION_NOTE in desk.report.text and "no biopsy" not in desk.report.text
+    assert (
+        "extension, which needs a clinician's attention" in desk.report.impression
+        and "o biopsy" not in desk.report.text
+    )
 
 
 def test_the_limit_on_biopsies_is_a_field_and_owes_nothing_to_its_wording(monkeypatch):
