@@ -40,7 +40,7 @@ def render_object(
 ) -> tuple[str, bytes]:
     """Render the report, or nodule `number`'s key image. Return its SOP Instance UID and its file.
 
-    Without `filing`, the object takes the patient of the first image. Without `zone`, its time is the machine's.
+    Without `filing`, the object takes the patient of the first image.
     """
     source = source_attributes(data, spool)
     # highdicom is given no patient: it refuses faults that scanners commit, and quotes them in warnings.
