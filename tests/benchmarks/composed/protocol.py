@@ -11,7 +11,7 @@ from tests.benchmarks.composed.tissue import Tissue, side_by_side
 LOBE_SIDES = Side.RIGHT, Side.LEFT
 PLANES = Plane.TRANSVERSE, Plane.LONGITUDINAL
 HEALTHY_STILLS = 40
-MISPRINT_SHARE = 0.08
+MISPRINT_SHARE = 0.15
 
 
 @dataclass(frozen=True)
