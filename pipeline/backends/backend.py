@@ -22,6 +22,12 @@ class BackendChoice(StrEnum):
     CPU = "cpu"
 
 
+class Precision(StrEnum):
+    AUTO = "auto"
+    """INT8 on a CPU and FP16 on a GPU, for a bundle that has ranges."""
+    FP32 = "fp32"
+
+
 class Backend(Protocol):
     @property
     def name(self) -> BackendChoice:

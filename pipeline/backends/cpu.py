@@ -48,7 +48,7 @@ class CpuBackend:
             processor = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
             self.description = f"OpenVINO {version} on {processor}"
 
-            self._pool = ThreadPoolExecutor(threads, thread_name_prefix="thyrad-cpu")
+            self._pool = ThreadPoolExecutor(threads, "thyrad-cpu") if threads > 1 else None
             self._graphs = {
                 graph: _CompiledGraph(core, threads, graph, content) for graph, content in graphs.items()
             }
@@ -61,8 +61,9 @@ class CpuBackend:
         compiled = self._graphs[graph]
         rows = compiled.signature.count_rows(inputs)
         outputs = compiled.signature.empty_outputs(rows)
+        run_row = partial(compiled.run_row, inputs, outputs)
         try:
-            list(self._pool.map(partial(compiled.run_row, inputs, outputs), range(rows)))
+            list(self._pool.map(run_row, range(rows)) if self._pool and rows > 1 else map(run_row, range(rows)))
         except RuntimeError as error:
             raise BackendError(f"OpenVINO could not run the {graph} graph: {error}") from error
         return outputs

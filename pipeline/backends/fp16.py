@@ -1,4 +1,4 @@
-"""Writes float16 into a graph's convolutional trunk, for the pre-filter on a GPU.
+"""Writes float16 into a graph's convolutional trunk, for a GPU.
 
 Whatever follows the last convolution (pooling, the head, the final sigmoid) stays FP32.
 """

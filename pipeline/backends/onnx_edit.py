@@ -1,15 +1,16 @@
 """What every rewrite of an ONNX graph needs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import Any
 
-from onnx import GraphProto, NodeProto, TensorProto
+from numpy.typing import NDArray
+from onnx import GraphProto, NodeProto, TensorProto, numpy_helper
 
 
-def keep_outputs(graph: GraphProto, names: Collection[str]) -> None:
-    for index in reversed(range(len(graph.output))):
-        if graph.output[index].name not in names:
-            del graph.output[index]
-    replace_nodes(graph, list(graph.node))
+def add_constant(graph: GraphProto, name: str, values: NDArray[Any]) -> str:
+    """Store an array in the graph, and return its name."""
+    graph.initializer.append(numpy_helper.from_array(values, name))
+    return name
 
 
 def replace_nodes(graph: GraphProto, nodes: Sequence[NodeProto]) -> None:
@@ -31,6 +32,6 @@ def stored_weights(graph: GraphProto) -> dict[str, TensorProto]:
     """By the names that nodes read them under: a bundle stores float16 kernels behind a cast."""
     stored = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
-        if node.op_type == "Cast" and node.input[0] in stored:
+        if node.op_type in ("Cast", "Identity") and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
     return stored

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.backends.buckets import BUCKETS, bucket_for
+from pipeline.backends.buckets import bucket_for, buckets_of
 from pipeline.backends.signature import Batch, GraphSignature, TensorSpec
 from pipeline.core.arrays import Floats
 from pipeline.core.errors import BackendError
@@ -72,7 +72,7 @@ class GpuRunner:
             self._buckets = {
                 (graph, size): self._prepare(program, size, pool)
                 for graph, program in programs.items()
-                for size in reversed(BUCKETS)
+                for size in reversed(buckets_of(graph))
             }
 
     def _prepare(self, program: Program, size: int, pool: Any) -> _Bucket:
@@ -86,9 +86,10 @@ class GpuRunner:
         rows = self.signatures[graph].count_rows(inputs)
         outputs = self.signatures[graph].empty_outputs(rows)
         in_flight: deque[_Chunk] = deque()
+        largest = buckets_of(graph)[-1]
         try:
-            for start in range(0, rows, BUCKETS[-1]):
-                in_flight.append(self._enqueue(graph, inputs, slice(start, min(start + BUCKETS[-1], rows))))
+            for start in range(0, rows, largest):
+                in_flight.append(self._enqueue(graph, inputs, slice(start, min(start + largest, rows))))
                 if len(in_flight) == CHUNKS_IN_FLIGHT:
                     in_flight.popleft().collect(outputs)
             for chunk in in_flight:
@@ -99,7 +100,7 @@ class GpuRunner:
 
     def _enqueue(self, graph: Graph, inputs: Batch, span: slice) -> _Chunk:
         rows = span.stop - span.start
-        bucket = self._buckets[graph, bucket_for(rows)]
+        bucket = self._buckets[graph, bucket_for(graph, rows)]
         pinned = {name: _pinned_copy(inputs[name][span], buffer) for name, buffer in bucket.inputs.items()}
         results = {name: _pinned_rows(buffer, rows) for name, buffer in bucket.outputs.items()}
         # A blocking event lets its waiter sleep. By default it would spin on a core that decoding needs.

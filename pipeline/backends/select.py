@@ -18,8 +18,7 @@ def open_backend(
 
     `cache` holds TensorRT's engines, and `threads` is the most that the `cpu` backend computes on.
     """
-    if choice == BackendChoice.AUTO:
-        choice = best_available()
+    choice = resolve(choice)
     if choice == BackendChoice.CPU:
         from pipeline.backends.cpu import CpuBackend  # noqa: PLC0415 - onnx is slow to import
 
@@ -39,8 +38,7 @@ def open_backend(
 
 def gpus_for(choice: BackendChoice) -> list[str]:
     """Return the GPUs that a backend would run on, each as CUDA_VISIBLE_DEVICES names it."""
-    if choice == BackendChoice.AUTO:
-        choice = best_available()
+    choice = resolve(choice)
     if choice == BackendChoice.CPU:
         return []
     require(choice)
@@ -49,6 +47,11 @@ def gpus_for(choice: BackendChoice) -> list[str]:
     count = torch.cuda.device_count()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return [name.strip() for name in visible.split(",")[:count]] if visible else list(map(str, range(count)))
+
+
+def resolve(choice: BackendChoice) -> BackendChoice:
+    """Return the backend that a choice means on this node."""
+    return best_available() if choice == BackendChoice.AUTO else choice
 
 
 def best_available() -> BackendChoice:

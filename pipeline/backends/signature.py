@@ -45,10 +45,13 @@ class GraphSignature:
     graph: Graph
     inputs: dict[str, TensorSpec]
     outputs: dict[str, TensorSpec]
+    precision: str = "FP32"
+    """Of the convolutions."""
 
     @classmethod
     def of(cls, graph: Graph, model: onnx.ModelProto) -> Self:
-        signature = cls(graph, _ports(graph, model.graph.input), _ports(graph, model.graph.output))
+        inputs, outputs = _ports(graph, model.graph.input), _ports(graph, model.graph.output)
+        signature = cls(graph, inputs, outputs, _precision(model.graph))
         if not signature.inputs or {port.dtype for port in signature.outputs.values()} != {np.dtype("f4")}:
             raise BackendError(f"The {graph} graph must have inputs, and outputs that are all float32.")
         return signature
@@ -77,6 +80,13 @@ def _ports(graph: Graph, values: Iterable[onnx.ValueInfoProto]) -> dict[str, Ten
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         ports[value.name] = TensorSpec(dtype, tuple(axis.dim_value for axis in axes[1:]))
     return ports
+
+
+def _precision(graph: onnx.GraphProto) -> str:
+    if any(node.op_type == "QuantizeLinear" for node in graph.node):
+        return "INT8"
+    casts = (attribute.i for node in graph.node if node.op_type == "Cast" for attribute in node.attribute)
+    return "FP16" if onnx.TensorProto.FLOAT16 in casts else "FP32"
 
 
 def _listed(ports: Mapping[str, TensorSpec]) -> str:

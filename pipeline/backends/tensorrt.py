@@ -9,7 +9,7 @@ import torch
 
 from pipeline.backends import runner
 from pipeline.backends.backend import BackendChoice
-from pipeline.backends.buckets import BUCKETS
+from pipeline.backends.buckets import buckets_of
 from pipeline.backends.runner import GpuRunner, Launch, Program, Tensors
 from pipeline.backends.signature import GraphSignature, parse_graph
 from pipeline.backends.tensorrt_engines import EngineCache, logger_of
@@ -55,9 +55,8 @@ class _Engine:
             self._tensorrt.ExecutionContextAllocationStrategy.USER_MANAGED
         )
         self._check(context is not None, "create a context for")
-        self._check(
-            context.set_optimization_profile_async(BUCKETS.index(size), _stream()), "pick a profile of"
-        )
+        profile = buckets_of(self._graph).index(size)
+        self._check(context.set_optimization_profile_async(profile, _stream()), "pick a profile of")
         context.set_device_memory(self._workspace.data_ptr(), len(self._workspace))
         for name, buffer in inputs.items():
             self._check(context.set_input_shape(name, tuple(buffer.shape)), f"shape {name} of")

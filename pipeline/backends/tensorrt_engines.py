@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from pipeline.backends.buckets import BUCKETS
+from pipeline.backends.buckets import buckets_of
 from pipeline.backends.signature import GraphSignature, parse_graph
 from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
@@ -40,7 +40,7 @@ def build_engine(tensorrt: Any, graph: Graph, content: bytes) -> bytes:
     config = builder.create_builder_config()
     # On by default, it would round the operands of FP32 products as float16 does.
     config.clear_flag(tensorrt.BuilderFlag.TF32)
-    for size in BUCKETS:
+    for size in buckets_of(graph):
         profile = builder.create_optimization_profile()
         for name, port in signature.inputs.items():
             shape = (size, *port.row)
@@ -60,7 +60,7 @@ class EngineCache:
 
     def path(self, graph: Graph, content: bytes) -> Path:
         target = f"{self.gpu} {platform.machine()} {self.tensorrt.__name__} {self.tensorrt.__version__}"
-        digest = hashlib.sha256(f"{BUILDER_REVISION} {BUCKETS}".encode() + content).hexdigest()
+        digest = hashlib.sha256(f"{BUILDER_REVISION} {buckets_of(graph)}".encode() + content).hexdigest()
         return self.folder / "engines" / re.sub(r"[^\w.]+", "-", target) / f"{graph}-{digest[:16]}.engine"
 
     def engine(self, graph: Graph, content: bytes, *, refused: bytes | None = None) -> bytes:

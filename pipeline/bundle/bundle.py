@@ -6,14 +6,15 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from pipeline.bundle.manifest import Manifest
+from pipeline.bundle.manifest import RANGES_FILE, Manifest
 from pipeline.core.errors import BundleError
-from pipeline.core.graphs import BUNDLE_GRAPHS, Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS, ChannelRanges, Graph
 
 STARTER = Path(__file__).parent.parent / "starter"
 MANIFEST = "manifest.json"
+RANGES = TypeAdapter(dict[Graph, dict[str, ChannelRanges]])
 
 
 def graph_file(graph: Graph) -> str:
@@ -36,7 +37,16 @@ class Bundle:
         manifest = self.manifest
         behaviour = manifest.model_dump_json(include={"status", "labels", "find", "grade"})
         graphs = "".join(manifest.files[graph_file(graph)] for graph in BUNDLE_GRAPHS)
-        return f"{manifest.name}-{sha256((behaviour + graphs).encode())[:12]}"
+        ranges = manifest.files.get(RANGES_FILE, "")
+        return f"{manifest.name}-{sha256((behaviour + graphs + ranges).encode())[:12]}"
+
+    @property
+    def ranges(self) -> dict[Graph, dict[str, ChannelRanges]]:
+        """The ranges of each graph's activations, by tensor. A graph without any runs in FP32."""
+        try:
+            return RANGES.validate_json(self.files.get(RANGES_FILE, b"{}"))
+        except ValidationError as error:
+            raise BundleError(f"This release cannot read {RANGES_FILE} of bundle {self.id}.") from error
 
     def graph(self, graph: Graph) -> bytes:
         return self.files[graph_file(graph)]

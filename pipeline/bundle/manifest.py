@@ -11,6 +11,7 @@ from pipeline.core.descriptors import LEARNED_NAMES, System
 
 PATH_INSIDE = r"^([\w-]+/)*[\w-][\w.-]*$"
 BUNDLE_NAME = r"^[a-z0-9][a-z0-9-]{0,39}$"
+RANGES_FILE = "ranges.json"
 
 
 class ManifestSection(BaseModel):
@@ -162,7 +163,7 @@ class Manifest(ManifestSection):
         """A hash of all that decides a finding. Unlike the bundle's id, it does not depend on the status."""
         settings = self.model_dump_json(include={"labels", "find", "grade"}, exclude_defaults=True)
         graphs = "".join(digest for name, digest in sorted(self.files.items()) if name.endswith(".onnx"))
-        return hashlib.sha256((settings + graphs).encode()).hexdigest()
+        return hashlib.sha256((settings + graphs + self.files.get(RANGES_FILE, "")).encode()).hexdigest()
 
     @model_validator(mode="after")
     def _has_earned_its_status(self) -> Self:

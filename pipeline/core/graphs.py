@@ -1,5 +1,6 @@
-"""The names of the graphs that backends run."""
+"""The graphs that backends run, and what is measured of them for quantisation."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 
@@ -17,3 +18,12 @@ class Graph(StrEnum):
 
 
 BUNDLE_GRAPHS = (Graph.FIND, Graph.GRADE)
+
+
+@dataclass(frozen=True)
+class ChannelRanges:
+    """The values that each channel of one activation took on real images."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    mean: tuple[float, ...]

@@ -74,18 +74,18 @@ class ImageAnalysis:
                 self._annotations[number, view.pane] = annotations
 
     @timed(Stage.OUTLINE)
-    def add_outlines(self, frame: int, view: View, maps: ViewMaps | None) -> None:
-        """Trace the nodules in a view's maps. A view that the pre-filter screened out has no maps."""
+    def add_outlines(self, frame: int, view: View, maps: ViewMaps) -> None:
+        """Trace the nodules in a view's maps."""
         settings = self._manifest.find
         annotations = self._annotations.get((frame, view.pane)) if self._header.frames == 1 else None
-        if maps and maps.neck < settings.neck_threshold:
+        if maps.neck < settings.neck_threshold:
             self._measurements += unoutlined_measurements(annotations) if annotations else []
             self._skipped[frame] = RefusalError(Reason.NOT_A_NECK, NOT_A_NECK)
             return
         with self._isolated():
             self._analysed.add(frame)
             aspect = pixel_aspect(view, self._header.pixel_aspect)
-            candidates = find_candidates(view, maps, settings, aspect) if maps else []
+            candidates = find_candidates(view, maps, settings, aspect)
             if annotations:
                 nodules, measurements = annotate_view(view, annotations, candidates, maps, aspect)
                 self._annotated += nodules

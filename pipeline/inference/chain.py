@@ -11,7 +11,7 @@ from pipeline.annotations.reader import ScreenReader
 from pipeline.backends.backend import Backend, run_finite
 from pipeline.bundle.bundle import Bundle
 from pipeline.core.findings import Detection, ImageFindings
-from pipeline.core.graphs import Graph
+from pipeline.core.graphs import BUNDLE_GRAPHS, Graph
 from pipeline.core.stopwatch import Stage, timed
 from pipeline.inference.analysis import ImageAnalysis
 from pipeline.inference.batcher import (
@@ -22,7 +22,6 @@ from pipeline.inference.batcher import (
     map_in_thread,
 )
 from pipeline.inference.detections import MeasuredNodule
-from pipeline.inference.prefilter import screened_out
 from pipeline.nodules.maps import join_by_view, map_tiles
 from pipeline.nodules.segmentation import ViewMaps
 
@@ -33,10 +32,14 @@ class Chain:
 
     bundle: Bundle
     backend: Backend
-    prefilter: Backend | None = None
-    """Without one, every view goes through the find graph."""
     reader: ScreenReader | None = None
     """Without one, captions and calipers are not read."""
+
+    @property
+    def description(self) -> str:
+        """The runtime, the device and the precision."""
+        precisions = dict.fromkeys(self.backend.signatures[graph].precision for graph in BUNDLE_GRAPHS)
+        return f"{self.backend.description}, {' and '.join(precisions)}"
 
     def analyse(
         self, files: Sequence[Path], on_progress: Callable[[], None] = lambda: None, *, overlap: bool = False
@@ -69,16 +72,11 @@ class Chain:
             return [image.findings(tuple(islice(graded, len(image.nodules)))) for image in images]
 
     @timed(Stage.FIND)
-    def _segment(self, batch: ViewBatch) -> tuple[ViewBatch, list[ViewMaps | None]]:
-        """Return the batch with each view's maps. A view that the pre-filter screens out has none."""
+    def _segment(self, batch: ViewBatch) -> tuple[ViewBatch, list[ViewMaps]]:
+        """Return the batch with each view's maps."""
         if not batch.views:
             return batch, []
-        settings, tiles = self.bundle.manifest.find, batch.tiles
-        healthy = np.zeros(len(tiles), bool)
-        if self.prefilter:
-            healthy = screened_out(self.prefilter, tiles, settings)
-        maps = iter(map_tiles(self.backend, tiles[~healthy], settings))
-        by_tile = [None if is_healthy else next(maps) for is_healthy in healthy]
+        by_tile = map_tiles(self.backend, batch.tiles, self.bundle.manifest.find)
         return batch, join_by_view([view for *_, view in batch.views], by_tile)
 
     def _grade(self, nodules: list[MeasuredNodule]) -> Iterator[Detection]:

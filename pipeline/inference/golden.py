@@ -16,7 +16,7 @@ from pipeline.nodules.overlap import dice, fill_outlines
 FINDINGS = "golden/findings.json"
 GOLDEN = TypeAdapter(dict[str, ImageFindings])
 
-# Room for another processor's rounding, which can move an outline by a pixel.
+# The findings are FP32's. There is room for INT8, FP16 and another processor's rounding.
 MIN_DICE = 0.97
 PROBABILITY_TOLERANCE = 0.08
 SIZE_TOLERANCE_MM = 0.5
@@ -30,11 +30,11 @@ def check_golden(bundle: Bundle, analyse: Analyse, backend: str) -> None:
         raise BundleError(f"Bundle {bundle.id} has no golden nodule to be checked by. Export it again.")
     found = analyse_images({name: bundle.files[name] for name in expected}, analyse)
     for name in expected:
-        if difference := next(_differences(expected[name], found[name]), None):
+        if difference := next(differences(expected[name], found[name]), None):
             raise BundleError(
                 f"Bundle {bundle.id} does not reproduce its golden findings on {backend}: in {name}, "
                 f"{difference}. Its results could not be trusted here. Reinstall thyrad with its pinned "
-                "versions, or try another backend."
+                "versions, or try THYRAD_PRECISION=fp32 or another backend."
             )
 
 
@@ -46,19 +46,20 @@ def analyse_images(images: Mapping[str, bytes], analyse: Analyse) -> dict[str, I
         return dict(zip(images, analyse(paths), strict=True))
 
 
-def _differences(expected: ImageFindings, found: ImageFindings) -> Iterator[str]:
+def differences(expected: ImageFindings, found: ImageFindings, tolerance: float = 1.0) -> Iterator[str]:
+    """Yield each difference that is too large. `tolerance` scales the limits."""
     if found.reason != expected.reason:
         yield f"the image was {found.outcome} ({found.detail or 'with no complaint'})"
     if len(found.detections) != len(expected.detections):
         yield f"{len(found.detections)} nodules were found instead of {len(expected.detections)}"
         return
     for golden, detection in zip(expected.detections, found.detections, strict=True):
-        if (agreement := outline_dice(golden, detection)) < MIN_DICE:
+        if (agreement := outline_dice(golden, detection)) < 1 - tolerance * (1 - MIN_DICE):
             yield f"an outline moved (Dice {agreement:.3f})"
-        if abs(_size_mm(golden) - _size_mm(detection)) > SIZE_TOLERANCE_MM:
+        if abs(_size_mm(golden) - _size_mm(detection)) > tolerance * SIZE_TOLERANCE_MM:
             yield f"a nodule measures {_size_mm(detection)} mm instead of {_size_mm(golden)}"
         for name, gap in probability_gaps(golden, detection).items():
-            if gap > PROBABILITY_TOLERANCE:
+            if gap > tolerance * PROBABILITY_TOLERANCE:
                 yield f"the probability of {name} is off by {gap:.3f}"
 
 

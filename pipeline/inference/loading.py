@@ -10,13 +10,13 @@ from pipeline.annotations.reader import ScreenReader
 from pipeline.annotations.recogniser import Recogniser, checked_text_backend
 from pipeline.annotations.text_graph import text_graph
 from pipeline.annotations.vocabulary import Vocabulary
-from pipeline.backends.backend import Backend, BackendChoice
-from pipeline.backends.select import open_backend
+from pipeline.backends.backend import Backend, BackendChoice, Precision
+from pipeline.backends.select import open_backend, resolve
 from pipeline.bundle.bundle import load_bundle
 from pipeline.core.graphs import Graph
 from pipeline.inference.chain import Chain
 from pipeline.inference.golden import check_golden
-from pipeline.inference.prefilter import open_prefilter
+from pipeline.inference.precision import graphs_for
 
 
 def open_local_chain(
@@ -25,14 +25,13 @@ def open_local_chain(
     *,
     cache: Path,
     threads: int,
+    precision: Precision = Precision.AUTO,
     vocabulary: Vocabulary | None = None,
 ) -> Chain:
     """Load a bundle (the starter by default) onto a backend. With a vocabulary, the chain reads screens."""
-    loaded = load_bundle(bundle)
-    backend = open_backend(choice, loaded.graphs, cache=cache, threads=threads)
-    chain = checked(
-        Chain(loaded, backend, open_prefilter(loaded, backend.name, cache=cache, threads=threads))
-    )
+    loaded, choice = load_bundle(bundle), resolve(choice)
+    backend = open_backend(choice, graphs_for(loaded, choice, precision), cache=cache, threads=threads)
+    chain = checked(Chain(loaded, backend))
 
     def text_backend(graph: Graph) -> Backend:
         opened = open_backend(backend.name, {graph: text_graph(graph)}, cache=cache, threads=1)
@@ -52,5 +51,5 @@ def checked(chain: Chain) -> Chain:
     """Return the chain if it reproduces its bundle's golden findings. Otherwise raise BundleError."""
     # A frame is too small to share between cores, and the other cores have frames of their own.
     cv2.setNumThreads(0)
-    check_golden(chain.bundle, chain.analyse, chain.backend.description)
+    check_golden(chain.bundle, chain.analyse, chain.description)
     return chain

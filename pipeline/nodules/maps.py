@@ -21,11 +21,11 @@ MIN_DOUBTFUL, MAX_DOUBTFUL = 0.05, 0.9
 
 
 def map_views(backend: Backend, views: Sequence[View], settings: FindSettings) -> list[ViewMaps]:
-    """Return each view's probability maps, with no pre-filter."""
+    """Return each view's probability maps."""
     if not views:
         return []
     tile_maps = map_tiles(backend, prepare_tiles(views, settings.view), settings)
-    return list(filter(None, join_by_view(views, tile_maps)))
+    return join_by_view(views, tile_maps)
 
 
 def prepare_tiles(views: Sequence[View], settings: Enhancement) -> Pixels:
@@ -34,7 +34,7 @@ def prepare_tiles(views: Sequence[View], settings: Enhancement) -> Pixels:
     return np.stack([enhance(tile, settings) for tile in tiles])[:, None]
 
 
-def join_by_view(views: Sequence[View], by_tile: Iterable[ViewMaps | None]) -> list[ViewMaps | None]:
+def join_by_view(views: Sequence[View], by_tile: Iterable[ViewMaps]) -> list[ViewMaps]:
     """Join the maps of all tiles, given in input order, into those of each view."""
     remaining = iter(by_tile)
     return [join_tiles(view, list(islice(remaining, len(tiles_of(view))))) for view in views]

@@ -26,11 +26,11 @@ def tiles_of(view: View) -> list[slice]:
     return [slice(start, start + width) for start in np.linspace(0, columns - width, count, dtype=int)]
 
 
-def join_tiles(view: View, maps: Sequence[ViewMaps | None]) -> ViewMaps | None:
-    """Join the maps of a view's tiles. A tile that the pre-filter screened out has None."""
-    found = [(tile, part) for tile, part in zip(tiles_of(view), maps, strict=True) if part]
-    if len(maps) == 1 or not found:
+def join_tiles(view: View, maps: Sequence[ViewMaps]) -> ViewMaps:
+    """Join the maps of a view's tiles."""
+    if len(maps) == 1:
         return maps[0]
+    found = list(zip(tiles_of(view), maps, strict=True))
     presence = max(part.presence for _, part in found)
     # A tile's map shows its likeliest place even where it holds no nodule.
     showing = [(tile, part.nodule) for tile, part in found if part.presence >= presence / 2]
@@ -38,7 +38,7 @@ def join_tiles(view: View, maps: Sequence[ViewMaps | None]) -> ViewMaps | None:
         nodule=_overlaid(view, showing),
         gland=_overlaid(view, [(tile, part.gland) for tile, part in found]),
         presence=presence,
-        neck=1.0 if len(found) < len(maps) else max(part.neck for _, part in found),
+        neck=max(part.neck for _, part in found),
         upside_down=sum(part.upside_down for _, part in found) > len(maps) / 2,
     )
 

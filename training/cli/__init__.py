@@ -18,6 +18,7 @@ class _Commands(LazyGroup):
         "tune": "training.cli.tune:tune",
         "plan": "training.cli.validate:plan",
         "validate": "training.cli.validate:validate",
+        "quantise": "training.cli.quantise:quantise",
         "engines": "training.cli.engines:engines",
     }
 

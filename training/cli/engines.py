@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from pipeline.backends.backend import BackendChoice
+from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.select import require
 from pipeline.bundle.bundle import load_bundle
-from pipeline.core.graphs import Graph
-from pipeline.inference.prefilter import gpu_prefilter
+from pipeline.annotations.text_graph import WIDTHS, text_graph
+from pipeline.inference.precision import graphs_for
 from training.cli.options import CACHE
 
 
@@ -18,14 +18,18 @@ def engines(
         Path | None, typer.Argument(help="A bundle's folder or archive.", show_default="the starter")
     ] = None,
     cache: Annotated[Path, typer.Option(envvar="THYRAD_CACHE", help="The workers' cache folder.")] = CACHE,
+    precision: Annotated[
+        Precision, typer.Option(envvar="THYRAD_PRECISION", help="The workers' precision.")
+    ] = Precision.AUTO,
 ) -> None:
-    """Build a bundle's TensorRT engines for this node's GPU, so that workers start without building."""
+    """Build a bundle's TensorRT engines and the text recogniser's for this GPU, so that workers need not."""
     loaded = load_bundle(bundle)
     require(BackendChoice.TENSORRT)
 
     from pipeline.backends.tensorrt import engine_cache  # noqa: PLC0415 - TensorRT is optional
 
     store = engine_cache(cache)
-    for graph, content in [*loaded.graphs.items(), (Graph.FIND, gpu_prefilter(loaded))]:
+    graphs = graphs_for(loaded, BackendChoice.TENSORRT, precision)
+    for graph, content in (graphs | {graph: text_graph(graph) for graph in WIDTHS}).items():
         store.engine(graph, content)
         typer.echo(store.path(graph, content))

@@ -61,7 +61,7 @@ def run_inference(
     return BundleFindings(
         bundle_id=chain.bundle.id,
         manifest=chain.bundle.manifest,
-        backend=chain.backend.description,
+        backend=chain.description,
         cpu_seconds=time.process_time() - started,
         findings={sample.id: result for sample, result in zip(samples, findings, strict=True)},
     )

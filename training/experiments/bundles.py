@@ -1,5 +1,6 @@
 """Trains an experiment's bundles: one without each fold for evaluation, and one on all the data."""
 
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +22,8 @@ from training.common.parallel import run_jobs
 from training.data.drawings import DataError
 from training.data.sample import Labels, Organ, Sample
 from training.evaluation.lineage import Lineage
-from training.experiments.goldens import with_goldens
+from training.experiments.goldens import QuantisationError, with_goldens
+from training.experiments.ranges import with_ranges
 from training.grading.attention import grad_cam
 from training.grading.experiment import Experiment
 from training.grading.fit import fit_grader
@@ -34,6 +36,8 @@ from training.segmentation.held_out import SAME_NODULE_DICE, HeldOutView
 from training.segmentation.trained_networks import SegmentationNetworks
 
 ATTENTION_MAPS = 8
+
+log = logging.getLogger(__name__)
 
 
 def attention_path(bundle_folder: Path) -> Path:
@@ -56,6 +60,8 @@ class BundleJob:
     bridge: NoduleTable | None
     lineage: Lineage
     calibrating: frozenset[str]
+    images: list[Path]
+    """The training images that the ranges are measured on."""
 
 
 def train_bundles(
@@ -82,6 +88,7 @@ def train_bundles(
         find = networks.settings(hold_out)
         if organ is not Organ.THYROID:
             find = find.model_copy(update={"neck_threshold": 0.0})
+        learned = [sample for sample in run.samples if run.fold_of(sample) != hold_out]
         jobs.append(
             BundleJob(
                 experiment,
@@ -93,8 +100,9 @@ def train_bundles(
                 nodules.take(~kept_out),
                 nodules.take(np.flatnonzero(unseen & nodules.original)[:ATTENTION_MAPS]),
                 bridge,
-                lineage.after_learning(sample for sample in run.samples if run.fold_of(sample) != hold_out),
+                lineage.after_learning(learned),
                 run.calibrating,
+                [sample.image for sample in learned if sample.organ is organ],
             )
         )
     run_jobs(_train_bundle, jobs, f"Bundles of {experiment.name}", training_processes())
@@ -164,20 +172,25 @@ def _train_bundle(job: BundleJob) -> None:
     if len(job.unseen):
         heat = grad_cam(grader.graph, job.unseen.crops)
         np.savez_compressed(attention_path(job.folder), ids=job.unseen.ids, crops=job.unseen.crops, heat=heat)
-    save_bundle(make_bundle(manifest, job.find_graph, grader.files(), job.cache, job.lineage), job.folder)
+    save_bundle(make_bundle(manifest, job.find_graph, grader.files(), job.images, job.lineage), job.folder)
 
 
 def make_bundle(
     manifest: Manifest,
     find_graph: bytes,
     grader_files: dict[str, bytes],
-    cache: Path,
+    images: Sequence[Path],
     lineage: Lineage | None = None,
 ) -> Bundle:
-    """Assemble a bundle from its graphs and lineage, and add its golden phantoms."""
+    """Assemble a bundle from its graphs and lineage, with the ranges of these images and golden phantoms."""
     files = {graph_file(Graph.FIND): find_graph, **grader_files}
     files |= lineage.files if lineage else {}
-    return with_goldens(assemble_bundle(manifest, files), cache)
+    bundle = assemble_bundle(manifest, files)
+    try:
+        return with_goldens(with_ranges(bundle, images))
+    except QuantisationError as error:
+        log.warning("%s So %s has no ranges, and runs in FP32.", error, bundle.id)
+        return with_goldens(bundle)
 
 
 def fitting_record(nodules: NoduleTable, grader: Grader, seconds: float) -> dict[str, JsonValue]:

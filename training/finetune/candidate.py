@@ -161,7 +161,7 @@ class Tuner:
             training=training,
         )
         lineage = Lineage.of(parent).after_learning(self.own).after_judging(self.split.held_out)
-        return make_bundle(manifest, graph, files, self.cache, lineage)
+        return make_bundle(manifest, graph, files, [sample.image for sample in self.split.learned], lineage)
 
     def _grader(self, nodules: NoduleTable) -> Grader:
         tuning = self.tuning

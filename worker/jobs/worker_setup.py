@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import has_driver
-from pipeline.inference.gpu_server.supervisor import GpuServers, start_gpu_servers
+from pipeline.inference.gpu_server.supervisor import GpuServers, ServerOptions, start_gpu_servers
 from worker.common.errors import ProcessDiedError
 from worker.common.processes import die_after
 from worker.common.worker_info import Model
@@ -23,8 +23,7 @@ GPU_START_SECONDS = 1800
 
 
 def model_of(chain: "Chain") -> Model:
-    backend = chain.backend
-    return Model(chain.bundle.id, chain.bundle.manifest, f"{backend.name} ({backend.description})")
+    return Model(chain.bundle.id, chain.bundle.manifest, f"{chain.backend.name} ({chain.description})")
 
 
 def process_count(settings: Settings) -> int:
@@ -34,7 +33,7 @@ def process_count(settings: Settings) -> int:
 
 def gpu_servers_for(settings: Settings) -> AbstractContextManager[GpuServers | None]:
     """Start a server on each GPU, for all of a worker's processes. It yields None without a GPU."""
-    return start_gpu_servers(settings.bundle, settings.backend, cache=settings.cache)
+    return start_gpu_servers(ServerOptions(settings.bundle, settings.backend, settings.cache, settings.precision, settings.read_screen))
 
 
 def start_chain(settings: Settings, gpu_servers: GpuServers | None = None) -> "Chain":
@@ -71,7 +70,7 @@ def load_chain(settings: Settings, gpu_servers: GpuServers | None = None) -> "Ch
         if gpu_servers:
             return open_remote_chain(settings.bundle, gpu_servers, vocabulary)
         return open_local_chain(
-            settings.bundle, settings.backend, cache=settings.cache, threads=threads, vocabulary=vocabulary
+            settings.bundle, settings.backend, cache=settings.cache, threads=threads, precision=settings.precision, vocabulary=vocabulary
         )
 
 

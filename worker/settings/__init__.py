@@ -9,7 +9,7 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from pipeline.backends.backend import BackendChoice
+from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.core.descriptors import System
 from pipeline.study.risk import DEFAULT_PREVALENCE
 from worker.common.errors import SettingsError
@@ -68,6 +68,11 @@ class Settings(
     )
     backend: BackendChoice = Field(
         default=BackendChoice.AUTO, description="`auto` takes the first of the others that is present"
+    )
+    precision: Precision = Field(
+        default=Precision.AUTO,
+        description="`auto` runs convolutions in INT8 on a CPU and FP16 on a GPU, if the bundle has ranges. "
+        "Give every worker the same",
     )
     system: System | None = Field(
         default=None,

@@ -12,7 +12,7 @@ from pipeline.backends.signature import Batch
 from pipeline.core.arrays import Floats
 from pipeline.core.errors import BackendError, BundleError, ThyradError
 from pipeline.core.graphs import Graph
-from pipeline.inference.gpu_server.protocol import ROWS_PER_CALL, Call, GraphRole, Handshake, shared_arrays
+from pipeline.inference.gpu_server.protocol import ROWS_PER_CALL, Call, Handshake, shared_arrays
 from pipeline.inference.gpu_server.supervisor import GpuServers
 
 EXTRA_ATTEMPTS = 2
@@ -22,8 +22,8 @@ EXTRA_ATTEMPTS = 2
 class RemoteBackend:
     """Sends calls to the servers in turn, so that several GPUs share the work evenly."""
 
-    def __init__(self, servers: GpuServers, bundle_id: str, role: GraphRole) -> None:
-        self._sockets, self._bundle_id, self._role = servers.sockets, bundle_id, role
+    def __init__(self, servers: GpuServers, bundle_id: str) -> None:
+        self._sockets, self._bundle_id = servers.sockets, bundle_id
         self._turns = count(os.getpid())
         self._local = threading.local()
         try:
@@ -31,7 +31,7 @@ class RemoteBackend:
         except (EOFError, OSError) as error:
             raise BackendError("A GPU server could not start; see standard error.") from error
         self.name = handshakes[0].name
-        self.signatures = handshakes[0].signatures[role]
+        self.signatures = handshakes[0].signatures
         self.description = handshakes[0].description
         if len(handshakes) > 1:
             self.description += f", {len(handshakes)} GPUs"
@@ -42,7 +42,7 @@ class RemoteBackend:
         outputs = signature.empty_outputs(rows)
         for start in range(0, rows, ROWS_PER_CALL):
             span = slice(start, min(start + ROWS_PER_CALL, rows))
-            self._call(Call(self._role, graph, span.stop - start), inputs, outputs, span)
+            self._call(Call(graph, span.stop - start), inputs, outputs, span)
         return outputs
 
     def _call(self, call: Call, inputs: Batch, outputs: Batch, span: slice) -> None:
@@ -94,7 +94,7 @@ class _Channel:
 
     def call(self, call: Call, inputs: Batch, outputs: Mapping[str, Floats], span: slice) -> str | None:
         """Run one call and fill in `outputs`. Return the reason if it failed, and otherwise None."""
-        signature = self.handshake.signatures[call.role][call.graph]
+        signature = self.handshake.signatures[call.graph]
         for name, shared in shared_arrays(self._memory, signature.inputs, call.rows).items():
             shared[:] = inputs[name][span]
         self._connection.send(call)

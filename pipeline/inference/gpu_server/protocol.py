@@ -9,7 +9,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from mmap import mmap
 from typing import Any, NamedTuple
 
@@ -25,14 +24,6 @@ ROWS_PER_CALL = BUCKETS[-1]
 ALIGNMENT = 64
 
 
-class GraphRole(StrEnum):
-    """Which of a chain's backends a call is for."""
-
-    EXACT = "exact"
-    PREFILTER = "prefilter"
-    TEXT = "text"
-
-
 @dataclass(frozen=True)
 class Handshake:
     """What a server tells each new caller about its bundle and graphs."""
@@ -40,21 +31,19 @@ class Handshake:
     bundle_id: str
     name: BackendChoice
     description: str
-    signatures: dict[GraphRole, dict[Graph, GraphSignature]]
+    signatures: dict[Graph, GraphSignature]
 
     @property
     def memory_bytes(self) -> int:
         """The size of shared memory that holds the inputs or the outputs of any call."""
         sizes = []
-        for graphs in self.signatures.values():
-            for signature in graphs.values():
-                sizes.append(sum(map(_aligned_bytes, signature.inputs.values())))
-                sizes.append(sum(map(_aligned_bytes, signature.outputs.values())))
+        for signature in self.signatures.values():
+            sizes.append(sum(map(_aligned_bytes, signature.inputs.values())))
+            sizes.append(sum(map(_aligned_bytes, signature.outputs.values())))
         return max(sizes)
 
 
 class Call(NamedTuple):
-    role: GraphRole
     graph: Graph
     rows: int
 

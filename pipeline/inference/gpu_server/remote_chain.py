@@ -6,7 +6,6 @@ from pipeline.annotations.vocabulary import Vocabulary
 from pipeline.bundle.bundle import load_bundle
 from pipeline.inference.chain import Chain
 from pipeline.inference.gpu_server.client import RemoteBackend
-from pipeline.inference.gpu_server.protocol import GraphRole
 from pipeline.inference.gpu_server.supervisor import GpuServers
 from pipeline.inference.loading import checked, with_reader
 
@@ -16,6 +15,5 @@ def open_remote_chain(
 ) -> Chain:
     """Load a bundle (the starter by default). The servers must hold the same one."""
     loaded = load_bundle(bundle)
-    backend = RemoteBackend(servers, loaded.id, GraphRole.EXACT)
-    chain = checked(Chain(loaded, backend, RemoteBackend(servers, loaded.id, GraphRole.PREFILTER)))
-    return with_reader(chain, lambda _: RemoteBackend(servers, loaded.id, GraphRole.TEXT), vocabulary)
+    backend = RemoteBackend(servers, loaded.id)
+    return with_reader(checked(Chain(loaded, backend)), lambda _: backend, vocabulary)

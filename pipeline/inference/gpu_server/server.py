@@ -1,7 +1,7 @@
 """The inside of a GPU server: a thread for each caller, and a dynamic batcher for each graph."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from mmap import mmap
 from multiprocessing.connection import Connection, wait
@@ -11,7 +11,7 @@ from socket import socket
 from pipeline.backends.backend import Backend
 from pipeline.core.errors import BackendError, ThyradError
 from pipeline.inference.gpu_server.batcher import DynamicBatcher
-from pipeline.inference.gpu_server.protocol import Call, GraphRole, Handshake, shared_arrays
+from pipeline.inference.gpu_server.protocol import Call, Handshake, shared_arrays
 
 HANG_SECONDS = 10.0
 """A GPU needs well under a second for all that its callers can have waiting."""
@@ -19,15 +19,12 @@ WATCH_SECONDS = 0.1
 
 
 class GpuServer:
-    def __init__(self, bundle_id: str, backends: Mapping[GraphRole, Backend]) -> None:
-        exact = backends[GraphRole.EXACT]
-        signatures = {role: dict(backend.signatures) for role, backend in backends.items()}
-        self._handshake = Handshake(bundle_id, exact.name, exact.description, signatures)
-        self._batchers = {
-            (role, graph): DynamicBatcher(backend, graph)
-            for role, backend in backends.items()
-            for graph in signatures[role]
-        }
+    def __init__(self, bundle_id: str, backends: Sequence[Backend]) -> None:
+        """The first backend runs the bundle. Any others add graphs of their own."""
+        by_graph = {graph: backend for backend in backends for graph in backend.signatures}
+        signatures = {graph: backend.signatures[graph] for graph, backend in by_graph.items()}
+        self._handshake = Handshake(bundle_id, backends[0].name, backends[0].description, signatures)
+        self._batchers = {graph: DynamicBatcher(backend, graph) for graph, backend in by_graph.items()}
         self._failure: BaseException | None = None
 
     def serve(self, listener: socket) -> None:
@@ -52,9 +49,9 @@ class GpuServer:
                 caller.send(self._answer(call, memory))
 
     def _answer(self, call: Call, memory: mmap) -> str | None:
-        signature = self._handshake.signatures[call.role][call.graph]
+        signature = self._handshake.signatures[call.graph]
         inputs = shared_arrays(memory, signature.inputs, call.rows)
-        answer = self._batchers[call.role, call.graph].submit(inputs, call.rows)
+        answer = self._batchers[call.graph].submit(inputs, call.rows)
         if failure := answer.exception():
             self._failure = failure
             return str(failure) or type(failure).__name__

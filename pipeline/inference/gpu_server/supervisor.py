@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from pipeline.backends.backend import BackendChoice
+from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.select import gpus_for, has_driver, open_backend
 from pipeline.core.errors import BackendError, ThyradError
 from pipeline.core.processes import SPAWN, exit_with_parent, ignore_stop_signals
@@ -36,27 +36,35 @@ class GpuServers:
 
 
 @dataclass(frozen=True)
-class _Config:
-    """The arguments of one server process."""
+class ServerOptions:
+    """What every server of a worker loads."""
 
     bundle: Path | None
     backend: BackendChoice
     cache: Path
+    precision: Precision = Precision.AUTO
+    read_screen: bool = False
+    """Load the text graphs too."""
+
+
+@dataclass(frozen=True)
+class _Config:
+    """The arguments of one server process."""
+
+    options: ServerOptions
     device: str
     listener: socket.socket
 
 
 @contextmanager
-def start_gpu_servers(
-    bundle: Path | None, backend: BackendChoice, *, cache: Path
-) -> Iterator[GpuServers | None]:
+def start_gpu_servers(options: ServerOptions) -> Iterator[GpuServers | None]:
     """Start a server for each GPU. Yield None if there is no GPU to use."""
     devices: Sequence[str] = ()
-    if backend is not BackendChoice.CPU and has_driver():
+    if options.backend is not BackendChoice.CPU and has_driver():
         # In a child, since counting starts CUDA, which does not survive a fork. Leaving the block kills it.
         with SPAWN.Pool(1) as pool:
             try:
-                devices = pool.apply_async(gpus_for, [backend]).get(DRIVER_SECONDS)
+                devices = pool.apply_async(gpus_for, [options.backend]).get(DRIVER_SECONDS)
             except multiprocessing.TimeoutError:
                 raise BackendError(
                     f"The NVIDIA driver crashed, or gave no answer in {DRIVER_SECONDS} s. Check `nvidia-smi`."
@@ -64,19 +72,17 @@ def start_gpu_servers(
     if not devices:
         yield None
         return
-    with start_gpu_servers_on(devices, bundle, backend, cache=cache) as servers:
+    with start_gpu_servers_on(devices, options) as servers:
         yield servers
 
 
 @contextmanager
-def start_gpu_servers_on(
-    devices: Sequence[str], bundle: Path | None, backend: BackendChoice, *, cache: Path
-) -> Iterator[GpuServers]:
+def start_gpu_servers_on(devices: Sequence[str], options: ServerOptions) -> Iterator[GpuServers]:
     """Start a server on each device, a value for CUDA_VISIBLE_DEVICES, without waiting for it to load."""
     folder = Path(tempfile.mkdtemp(prefix="thyrad-"))  # Closed to other users.
     sockets = tuple(str(folder / str(number)) for number in range(len(devices)))
     configs = [
-        _Config(bundle, backend, cache, device, socket.create_server(path, family=socket.AF_UNIX))
+        _Config(options, device, socket.create_server(path, family=socket.AF_UNIX))
         for device, path in zip(devices, sockets, strict=True)
     ]
     stop_reader, stop_writer = SPAWN.Pipe(duplex=False)
@@ -135,24 +141,23 @@ def _serve(config: _Config, started: ctypes.c_bool) -> None:
     # These load NumPy and OpenCV, which the process that starts the supervisor does not need.
     from pipeline.annotations.recogniser import checked_text_backend  # noqa: PLC0415
     from pipeline.annotations.text_graph import WIDTHS, text_graph  # noqa: PLC0415
-    from pipeline.inference.gpu_server.protocol import GraphRole  # noqa: PLC0415
     from pipeline.inference.gpu_server.server import GpuServer, refuse_callers  # noqa: PLC0415
     from pipeline.inference.loading import open_local_chain  # noqa: PLC0415
 
+    options = config.options
     try:
         # With its golden check, so that every GPU and every replacement is checked before it serves.
-        chain = open_local_chain(config.bundle, config.backend, cache=config.cache, threads=1)
-        text_graphs = {graph: text_graph(graph) for graph in WIDTHS}
-        text = open_backend(chain.backend.name, text_graphs, cache=config.cache, threads=1)
-        for graph in text_graphs:
-            checked_text_backend(text, graph)
+        chain = open_local_chain(
+            options.bundle, options.backend, cache=options.cache, threads=1, precision=options.precision
+        )
+        backends = [chain.backend]
+        if options.read_screen:
+            text_graphs = {graph: text_graph(graph) for graph in WIDTHS}
+            backends.append(open_backend(chain.backend.name, text_graphs, cache=options.cache, threads=1))
+            for graph in text_graphs:
+                checked_text_backend(backends[-1], graph)
     except ThyradError as error:
         refuse_callers(config.listener, error)
         return
     started.value = True
-    backends = {
-        GraphRole.EXACT: chain.backend,
-        GraphRole.PREFILTER: chain.prefilter or chain.backend,
-        GraphRole.TEXT: text,
-    }
     GpuServer(chain.bundle.id, backends).serve(config.listener)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.console import Group
 
-from pipeline.inference.parity import MAX_GAP, MIN_DICE, Parity
+from pipeline.inference.parity import Parity
 from worker.cli.benchmark.advice import suggested
 from worker.cli.benchmark.runner import Timing
 from worker.cli.terminal import table
@@ -48,8 +48,11 @@ class BenchmarkResult:
                 "other_outcomes": parity.other_outcomes,
                 "matched": len(parity.dice),
                 "unmatched": parity.unmatched,
-                "least_dice": parity.least_dice,
-                "largest_gap": parity.largest_gap,
+                "other_levels": parity.other_levels,
+                "mean_dice": parity.mean_dice,
+                "least_dice": min(parity.dice, default=0.0),
+                "mean_gap": parity.mean_gap,
+                "largest_gap": max(parity.gaps, default=0.0),
             },
         }
 
@@ -70,12 +73,11 @@ class BenchmarkResult:
         for stage, spent in best.stage_ms.items():
             stages.add_row(stage, f"{spent:.2f}", f"{spent / sum(best.stage_ms.values()):.0%}")
         sample = counted(self.images, "synthetic image" if self.synthetic else "image")
-        failure = f"FAILS, which asks for Dice {MIN_DICE} and probabilities within {MAX_GAP}"
         return Group(
             str(self.model),
             f"{counted(self.cores, 'core')} and {self.megabytes:,} MB, tried on {sample}.",
             *("", rates, "", stages, ""),
-            f"Parity with FP32 {'holds' if self.parity.holds else failure}. {self.parity}",
+            str(self.parity),
             f"Suggested: THYRAD_PROCESSES={best.processes}, and {best.processes * best.peak_megabytes:,} MB "
             "for them.",
             "The rates leave out intake and SQL, and a day is 24 hours at full load.",
