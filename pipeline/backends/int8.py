@@ -31,7 +31,9 @@ def quantise_int8(model: ModelProto, ranges: Mapping[str, ChannelRanges]) -> Mod
     """Rewrite a model in place, given the ranges of its `activations`. Inputs and outputs keep their types."""
     graph = model.graph
     if {name: len(measured.mean) for name, measured in ranges.items()}.items() - activations(graph).items():
-        raise BundleError("The bundle's ranges are of another graph. Run `thyrad-train quantise` on it again.")
+        raise BundleError(
+            "The bundle's ranges are of another graph. Run `thyrad-train quantise` on it again."
+        )
     stored = stored_weights(graph)
     grids = {name: _Grid.of(measured) for name, measured in ranges.items()}
     nodes: list[NodeProto] = []

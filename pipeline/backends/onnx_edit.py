@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
-from onnx import GraphProto, NodeProto, TensorProto, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 
 def add_constant(graph: GraphProto, name: str, values: NDArray[Any]) -> str:
@@ -26,6 +26,26 @@ def replace_nodes(graph: GraphProto, nodes: Sequence[NodeProto]) -> None:
     for index in reversed(range(len(graph.initializer))):
         if graph.initializer[index].name not in read:
             del graph.initializer[index]
+
+
+def fold_weight_casts(graph: GraphProto) -> None:
+    """Store the weights in the types that the nodes read, in place of the casts that convert them."""
+    stored, nodes = {tensor.name: tensor for tensor in graph.initializer}, []
+    outputs = {output.name for output in graph.output}
+    for node in graph.node:
+        if (
+            node.op_type not in ("Cast", "Identity")
+            or node.input[0] not in stored
+            or node.output[0] in outputs
+        ):
+            nodes.append(node)
+            continue
+        values = numpy_helper.to_array(stored[node.input[0]])
+        if node.op_type == "Cast":
+            values = values.astype(helper.tensor_dtype_to_np_dtype(helper.get_node_attr_value(node, "to")))
+        add_constant(graph, node.output[0], values)
+        stored[node.output[0]] = graph.initializer[-1]
+    replace_nodes(graph, nodes)
 
 
 def stored_weights(graph: GraphProto) -> dict[str, TensorProto]:

@@ -1,6 +1,7 @@
 """Opens the backend that was asked for, or the best one present."""
 
 import ctypes
+import logging
 import os
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -9,6 +10,8 @@ from pathlib import Path
 from pipeline.backends.backend import Backend, BackendChoice
 from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
+
+log = logging.getLogger(__name__)
 
 
 def open_backend(
@@ -55,8 +58,11 @@ def resolve(choice: BackendChoice) -> BackendChoice:
 
 
 def best_available() -> BackendChoice:
-    ranked = (BackendChoice.TENSORRT, BackendChoice.CUDA, BackendChoice.CPU)
-    return next(choice for choice in ranked if why_unavailable(choice) is None)
+    reasons = {choice: why_unavailable(choice) for choice in (BackendChoice.TENSORRT, BackendChoice.CUDA)}
+    best = next((choice for choice, reason in reasons.items() if not reason), BackendChoice.CPU)
+    if best is BackendChoice.CPU and has_driver():
+        log.warning("This node's GPU is not used: %s.", reasons[BackendChoice.CUDA])
+    return best
 
 
 def require(choice: BackendChoice) -> None:
@@ -75,11 +81,9 @@ def why_unavailable(choice: BackendChoice) -> str | None:
     for package in ("torch", "tensorrt") if choice == BackendChoice.TENSORRT else ("torch",):
         if find_spec(package) is None:
             return f"{package} is not installed; install thyrad[{choice}]"
-    import torch  # noqa: PLC0415
+    from pipeline.backends.gpu_requirements import unmet_requirement  # noqa: PLC0415 - it imports torch
 
-    if not torch.cuda.is_available():
-        return f"PyTorch {torch.__version__} sees no GPU; check its CUDA build and CUDA_VISIBLE_DEVICES"
-    return None
+    return unmet_requirement(choice)
 
 
 def has_driver() -> bool:

@@ -12,7 +12,8 @@ from pipeline.backends.backend import BackendChoice
 from pipeline.backends.buckets import buckets_of
 from pipeline.backends.runner import GpuRunner, Launch, Program, Tensors
 from pipeline.backends.signature import GraphSignature, parse_graph
-from pipeline.backends.tensorrt_engines import EngineCache, logger_of
+from pipeline.backends.tensorrt_engines import EngineCache
+from pipeline.backends.tensorrt_log import create
 from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
 
@@ -39,7 +40,7 @@ class _Engine:
         self._graph = graph
         self._tensorrt = cache.tensorrt
         # The runtime must outlive its engine.
-        self._runtime = self._tensorrt.Runtime(logger_of(self._tensorrt))
+        self._runtime = create(self._tensorrt, self._tensorrt.Runtime)
         stored = cache.engine(graph, content)
         self._engine = self._runtime.deserialize_cuda_engine(stored)
         if self._engine is None:
@@ -68,7 +69,7 @@ class _Engine:
 
     def _check(self, succeeded: bool, action: str) -> None:
         if not succeeded:
-            raise BackendError(f"TensorRT could not {action} the {self._graph} engine; see standard error.")
+            raise BackendError(f"TensorRT could not {action} the {self._graph} engine; see the log.")
 
 
 def _stream() -> Any:

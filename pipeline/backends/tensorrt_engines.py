@@ -4,36 +4,34 @@ import hashlib
 import platform
 import re
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from pipeline.backends.buckets import buckets_of
+from pipeline.backends.onnx_edit import fold_weight_casts
 from pipeline.backends.signature import GraphSignature, parse_graph
+from pipeline.backends.tensorrt_log import create, logger_of
 from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
 
-BUILDER_REVISION = 2
+BUILDER_REVISION = 3
 """Raise it with any change to `build_engine`, so that old engines go unused."""
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
-@cache
-def logger_of(tensorrt: Any) -> Any:
-    """TensorRT keeps the first logger that it is given for the life of the process."""
-    return tensorrt.Logger(tensorrt.Logger.ERROR)
-
-
 def build_engine(tensorrt: Any, graph: Graph, content: bytes) -> bytes:
     """An engine in the graph's own types, with a profile for each bucket. `tensorrt` is the module."""
-    signature = GraphSignature.of(graph, parse_graph(graph, content))
-    builder = tensorrt.Builder(logger_of(tensorrt))
+    model = parse_graph(graph, content)
+    signature = GraphSignature.of(graph, model)
+    # Behind a cast, the parser takes a convolution's weights for an input that can change at run time.
+    fold_weight_casts(model.graph)
+    builder = create(tensorrt, tensorrt.Builder)
     network = builder.create_network(1 << int(tensorrt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = tensorrt.OnnxParser(network, logger_of(tensorrt))
-    if not parser.parse(content):
+    if not parser.parse(model.SerializeToString()):
         problems = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
         raise BackendError(f"TensorRT cannot read the {graph} graph: {problems}")
 
@@ -48,7 +46,7 @@ def build_engine(tensorrt: Any, graph: Graph, content: bytes) -> bytes:
         config.add_optimization_profile(profile)
     engine = builder.build_serialized_network(network, config)
     if engine is None:
-        raise BackendError(f"TensorRT could not build the {graph} graph. Its reasons are on standard error.")
+        raise BackendError(f"TensorRT could not build the {graph} graph. The log has its reasons.")
     return bytes(engine)
 
 

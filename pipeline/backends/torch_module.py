@@ -7,10 +7,10 @@ from typing import Any
 
 import onnx
 import torch
-from onnx import helper, numpy_helper
+from onnx import helper, numpy_helper, version_converter
 from torch import Tensor, nn
 
-from pipeline.backends.torch_operators import HOST_OPERANDS, OPERATORS, Operator
+from pipeline.backends.torch_operators import HOST_OPERANDS, MIN_OPSET, OPERATORS, Operator
 from pipeline.core.errors import BackendError
 
 
@@ -56,6 +56,7 @@ class OnnxModule(nn.Module):
 
     def __init__(self, model: onnx.ModelProto, device: str = "cpu") -> None:
         super().__init__()
+        model = _upgraded(model)
         self._device = torch.device(device)
         self._outputs = [output.name for output in model.graph.output]
         self._constants = {tensor.name: _tensor(tensor) for tensor in model.graph.initializer}
@@ -109,6 +110,18 @@ class OnnxModule(nn.Module):
             layout = torch.channels_last if kernel else torch.preserve_format
             self._weights[name] = tensor.to(self._device, memory_format=layout)
         return self._weights[name]
+
+
+def _upgraded(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Convert a model of an earlier opset, in which some operators have other operands or meanings."""
+    if all(opset.version >= MIN_OPSET for opset in model.opset_import if not opset.domain):
+        return model
+    try:
+        return version_converter.convert_version(model, MIN_OPSET)
+    except (RuntimeError, version_converter.ConvertError) as error:
+        raise BackendError(
+            f"The cuda backend cannot convert a graph to opset {MIN_OPSET}: {error}"
+        ) from error
 
 
 def _fold(step: _Step, known: dict[str, Tensor]) -> bool:

@@ -16,6 +16,8 @@ from onnx.helper import tensor_dtype_to_np_dtype
 from torch import Tensor
 from torch.nn import functional
 
+MIN_OPSET = 18
+
 Ints: TypeAlias = list[int] | tuple[int, ...]
 Operator: TypeAlias = Callable[..., Any]
 
@@ -72,7 +74,13 @@ def _max_pool(
     pads: Ints = (0, 0, 0, 0),
     dilations: Ints = (1, 1),
     ceil_mode: int = 0,
+    auto_pad: str = "NOTSET",
 ) -> Tensor:
+    if auto_pad == "SAME_UPPER":
+        _require(max(*strides, *dilations) == 1, f"{auto_pad} with strides or dilations")
+        ends = [end for size in reversed(kernel_shape) for end in ((size - 1) // 2, size // 2)]
+        x = functional.pad(x, ends, value=-math.inf)
+    _require(auto_pad != "SAME_LOWER", auto_pad)
     return torch.max_pool2d(x, kernel_shape, strides, _padding(pads), dilations, bool(ceil_mode))
 
 

@@ -40,7 +40,13 @@ def test_it_sizes_a_node_on_the_operators_files_and_touches_no_database(thyrad, 
     # The files show no nodule, so the phantoms supply those that are compared.
     assert found["parity"]["holds"]
     assert found["parity"]["matched"] > 0
+    assert found["backend"].endswith(", INT8)")
     assert not (tmp_path / "home").exists()
+
+
+def test_a_site_can_choose_fp32(thyrad):
+    lines = {line["check"]: line for line in thyrad.json("doctor", precision="fp32")}
+    assert lines["bundle"]["detail"].endswith(", FP32)")
 
 
 def test_paths_without_an_image_are_an_error_and_not_a_phantom_run(thyrad, tmp_path):
@@ -73,7 +79,7 @@ def test_processes_that_add_nothing_are_not_suggested():
 
 
 def test_a_node_that_departs_from_fp32_is_told_so(capsys):
-    parity = Parity(images=1, other_outcomes=0, unmatched=0, dice=(1.0,), gaps=(0.05,))
+    parity = Parity(images=1, other_outcomes=0, unmatched=0, other_levels=0, dice=(1.0,), gaps=(0.06,))
     verdict = BenchmarkResult(Model("first", MANIFEST, "cpu"), 1, True, 2, 8000, 30, [timing(2, 200)], parity)
     console().print(verdict.as_text())
     shown = capsys.readouterr().out

@@ -1,13 +1,21 @@
 import os
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
+from pipeline.annotations.text_graph import WIDTHS, text_graph
+from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.bundle.bundle import load_bundle
-from pipeline.core.graphs import Graph
-from pipeline.inference.prefilter import gpu_prefilter
+from pipeline.inference.precision import graphs_for
 
 
-def graphs_under_test():
-    """All that a worker runs on a GPU, from THYRAD_BUNDLE or the starter."""
+@cache
+def graphs_under_test(precision=Precision.AUTO):
+    """The graphs of THYRAD_BUNDLE or the starter, as a worker runs them on a GPU."""
     bundle = load_bundle(Path(path) if (path := os.environ.get("THYRAD_BUNDLE")) else None)
-    exact = {str(graph): (graph, content) for graph, content in bundle.graphs.items()}
-    return {"prefilter": (Graph.FIND, gpu_prefilter(bundle)), **exact}
+    return graphs_for(bundle, BackendChoice.CUDA, precision)
+
+
+def text_graphs():
+    """None where the recogniser's wheel is not installed."""
+    return {graph: text_graph(graph) for graph in WIDTHS} if find_spec("rapidocr") else {}

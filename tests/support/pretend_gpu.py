@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import torch
 
-from pipeline.backends import runner, select
+from pipeline.backends import gpu_requirements, runner, select
 
 
 def pretend_gpu(monkeypatch):
@@ -17,6 +17,7 @@ def pretend_gpu(monkeypatch):
     monkeypatch.setattr(runner, "DEVICE", "cpu")
     monkeypatch.setattr(runner, "_capture", lambda launch, stream, pool: partial(_replay, launch))
     monkeypatch.setattr(select, "has_driver", lambda: True)
+    monkeypatch.setattr(gpu_requirements, "driver_cuda_version", lambda: (13, 0))
     for name, stand_in in {
         "Stream": partial(Mock, torch.cuda.Stream),
         "Event": partial(Mock, torch.cuda.Event),
@@ -24,8 +25,9 @@ def pretend_gpu(monkeypatch):
         "current_stream": lambda: Mock(cuda_stream=7),
         "graph_pool_handle": object,
         "is_available": lambda: True,
-        "get_device_name": lambda: "Pretend GPU",
-        "get_device_capability": lambda: (9, 0),
+        "get_device_name": lambda device=None: "Pretend GPU",
+        "get_device_capability": lambda device=None: (9, 0),
+        "device_count": lambda: 1,
     }.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
 

@@ -42,6 +42,7 @@ def test_an_earlier_database_upgrades_to_the_models_and_gives_the_same_results(o
 def test_an_earlier_site_carries_on_with_its_bundle(old_site, release, pacs, tmp_path):
     chain = open_local_chain(release / "bundle", BackendChoice.CPU, cache=tmp_path, threads=1)
     assert chain.bundle.id == old_site.result("signed")["bundle"]["id"]
+    assert chain.description.endswith(", FP32")
     serve_with(old_site, chain)
     old_site.drain(chain.analyse)
     assert old_site.result("queued")["status"] == "graded"

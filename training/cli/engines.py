@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from pipeline.annotations.text_graph import WIDTHS, text_graph
 from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.select import require
 from pipeline.bundle.bundle import load_bundle
-from pipeline.annotations.text_graph import WIDTHS, text_graph
 from pipeline.inference.precision import graphs_for
 from training.cli.options import CACHE
 

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pipeline.annotations.vocabulary import load_vocabulary
@@ -10,6 +11,7 @@ from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import has_driver
 from pipeline.inference.gpu_server.supervisor import GpuServers, ServerOptions, start_gpu_servers
 from worker.common.errors import ProcessDiedError
+from worker.common.logs import configure_logging
 from worker.common.processes import die_after
 from worker.common.worker_info import Model
 from worker.settings import Settings, usable_cores
@@ -33,7 +35,15 @@ def process_count(settings: Settings) -> int:
 
 def gpu_servers_for(settings: Settings) -> AbstractContextManager[GpuServers | None]:
     """Start a server on each GPU, for all of a worker's processes. It yields None without a GPU."""
-    return start_gpu_servers(ServerOptions(settings.bundle, settings.backend, settings.cache, settings.precision, settings.read_screen))
+    options = ServerOptions(
+        settings.bundle,
+        settings.backend,
+        settings.cache,
+        settings.precision,
+        settings.read_screen,
+        partial(configure_logging, settings.log_level or "info"),
+    )
+    return start_gpu_servers(options)
 
 
 def start_chain(settings: Settings, gpu_servers: GpuServers | None = None) -> "Chain":
@@ -70,7 +80,12 @@ def load_chain(settings: Settings, gpu_servers: GpuServers | None = None) -> "Ch
         if gpu_servers:
             return open_remote_chain(settings.bundle, gpu_servers, vocabulary)
         return open_local_chain(
-            settings.bundle, settings.backend, cache=settings.cache, threads=threads, precision=settings.precision, vocabulary=vocabulary
+            settings.bundle,
+            settings.backend,
+            cache=settings.cache,
+            threads=threads,
+            precision=settings.precision,
+            vocabulary=vocabulary,
         )
 
 

@@ -11,7 +11,7 @@ import os
 import shutil
 import socket
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
@@ -45,6 +45,8 @@ class ServerOptions:
     precision: Precision = Precision.AUTO
     read_screen: bool = False
     """Load the text graphs too."""
+    configure_logging: Callable[[], None] = logging.basicConfig
+    """Called in each new process, so it must pickle."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,7 @@ def start_gpu_servers_on(devices: Sequence[str], options: ServerOptions) -> Iter
 def _supervise(configs: Sequence[_Config], stop: Connection, folder: Path) -> None:
     """Replace servers that die, until the worker ends or a server crashes before it can serve."""
     ignore_stop_signals()  # The servers inherit this, so that the current batches can finish.
+    configs[0].options.configure_logging()
     servers = [_ServerProcess(config) for config in configs]
     try:
         while stop not in wait([stop, *(server.process.sentinel for server in servers)]):
@@ -130,6 +133,7 @@ class _ServerProcess:
 def _run_server(config: _Config, started: ctypes.c_bool) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = config.device
     exit_with_parent()
+    config.options.configure_logging()
     try:
         _serve(config, started)
     except Exception:

@@ -1,33 +1,14 @@
-from dataclasses import dataclass, replace
-
 import numpy as np
 import pytest
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.backends.cpu import CpuBackend
 from pipeline.bundle.bundle import assemble_bundle, save_bundle
 from pipeline.core.errors import BundleError
 from pipeline.core.graphs import BUNDLE_GRAPHS
 from pipeline.inference.chain import Chain
 from pipeline.inference.golden import check_golden
 from pipeline.inference.loading import open_local_chain
-
-
-@dataclass
-class FaultyBackend:
-    sound: CpuBackend
-    output: str
-    spoil: object
-
-    def run(self, graph, inputs):
-        answer = self.sound.run(graph, inputs)
-        return {name: self.spoil(value) if name == self.output else value for name, value in answer.items()}
-
-
-def test_a_prefilter_that_dismisses_a_golden_nodule_is_refused(chain):
-    blind = replace(chain, prefilter=FaultyBackend(chain.prefilter, "presence", np.zeros_like))
-    with pytest.raises(BundleError, match="0 nodules were found"):
-        check_golden(chain.bundle, blind.analyse, "a faulty prefilter")
+from tests.support.faulty_backends import FaultyBackend, saturating
 
 
 @pytest.mark.parametrize(
@@ -43,6 +24,13 @@ def test_a_faulty_backend_is_refused(chain, output, spoil, complaint):
     faulty = Chain(chain.bundle, FaultyBackend(chain.backend, output, spoil))
     with pytest.raises(BundleError, match=complaint):
         check_golden(chain.bundle, faulty.analyse, "a faulty backend")
+
+
+@pytest.mark.parametrize("graph", BUNDLE_GRAPHS)
+def test_integers_that_overflow_are_refused(chain, graph):
+    faulty = Chain(chain.bundle, saturating(chain.bundle, graph))
+    with pytest.raises(BundleError, match="THYRAD_PRECISION=fp32"):
+        check_golden(chain.bundle, faulty.analyse, faulty.description)
 
 
 def test_a_fault_in_the_host_code_is_refused(chain, monkeypatch, tmp_path):

@@ -10,10 +10,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pipeline.backends.backend import BackendChoice
+from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.core.errors import BackendError, BundleError
+from pipeline.core.graphs import Graph
 from pipeline.inference.gpu_server.remote_chain import open_remote_chain
-from pipeline.inference.gpu_server.supervisor import start_gpu_servers, start_gpu_servers_on
+from pipeline.inference.gpu_server.supervisor import ServerOptions, start_gpu_servers, start_gpu_servers_on
 from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 
@@ -44,8 +45,9 @@ def test_a_gpu_server_outlives_its_callers_and_they_outlive_it(chain, tmp_path):
     files = random_study(1, healthy=1, screen=ScreenStyle(rows=360, columns=480)).write(tmp_path)
     expected = chain.analyse(files)
     assert any(findings.detections for findings in expected)
-    with start_gpu_servers_on(["0"], None, BackendChoice.CPU, cache=tmp_path) as servers:
+    with start_gpu_servers_on(["0"], ServerOptions(None, BackendChoice.CPU, tmp_path)) as servers:
         fed = open_remote_chain(None, servers)
+        assert fed.description == chain.description
         first = server_process()
         subprocess.run([sys.executable, "-c", CALLER_THAT_DIES, *servers.sockets], check=False)
         first.terminate()  # As a service manager does to every process, while batches are still running.
@@ -61,9 +63,19 @@ def test_a_gpu_server_outlives_its_callers_and_they_outlive_it(chain, tmp_path):
     assert not Path(servers.sockets[0]).parent.exists()
 
 
+def test_a_gpu_server_loads_the_workers_precision_and_the_text_graphs(tmp_path):
+    options = ServerOptions(None, BackendChoice.CPU, tmp_path, Precision.FP32, read_screen=True)
+    with start_gpu_servers_on(["0"], options) as servers:
+        fed = open_remote_chain(None, servers)
+        assert fed.description.endswith(", FP32")
+        assert fed.backend.signatures.keys() == set(Graph)
+
+
 def test_what_keeps_a_gpu_server_from_starting_reaches_its_callers(tmp_path):
     with (
-        start_gpu_servers_on(["0"], tmp_path / "missing", BackendChoice.CPU, cache=tmp_path) as servers,
+        start_gpu_servers_on(
+            ["0"], ServerOptions(tmp_path / "missing", BackendChoice.CPU, tmp_path)
+        ) as servers,
         pytest.raises(BundleError, match="missing is not a readable bundle"),
     ):
         open_remote_chain(None, servers)
@@ -71,7 +83,7 @@ def test_what_keeps_a_gpu_server_from_starting_reaches_its_callers(tmp_path):
 
 def test_without_a_gpu_no_process_is_started(tmp_path, monkeypatch):
     monkeypatch.setattr("pipeline.inference.gpu_server.supervisor.has_driver", lambda: False)
-    with start_gpu_servers(None, BackendChoice.AUTO, cache=tmp_path) as servers:
+    with start_gpu_servers(ServerOptions(None, BackendChoice.AUTO, tmp_path)) as servers:
         assert servers is None
 
 
@@ -80,6 +92,6 @@ def test_a_driver_that_does_not_answer_stops_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr("pipeline.inference.gpu_server.supervisor.DRIVER_SECONDS", 0)
     with (
         pytest.raises(BackendError, match="gave no answer"),
-        start_gpu_servers(None, BackendChoice.AUTO, cache=tmp_path),
+        start_gpu_servers(ServerOptions(None, BackendChoice.AUTO, tmp_path)),
     ):
         pass

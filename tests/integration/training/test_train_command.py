@@ -100,9 +100,13 @@ def test_labels_that_do_not_fit_the_target_are_refused(folder, target, cause):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_every_recipe_ends_in_a_bundle_that_is_served(name, tmp_path):
+def test_every_recipe_ends_in_a_bundle_that_is_served(name, folder, tmp_path):
     recipe, starter = brief(name), load_bundle()
     grader = fitted(recipe, phantom_table(recipe, range(24)), tmp_path)
     manifest = Manifest(name=name, labels=grader.labels, find=starter.manifest.find, grade=grader.settings)
-    save_bundle(make_bundle(manifest, starter.graph(Graph.FIND), grader.files(), tmp_path), tmp_path / name)
+    images = [folder / f"{seed}.png" for seed in range(8)]
+    save_bundle(
+        bundle := make_bundle(manifest, starter.graph(Graph.FIND), grader.files(), images), tmp_path / name
+    )
+    assert bundle.ranges[Graph.FIND]
     assert graded_by(tmp_path / name, tmp_path)["source"] == ("rules" if recipe.suspicious_from else "model")

@@ -104,7 +104,7 @@ class PretendTensorRt:
     """Has only the real classes' attributes. Its engines fill the `neck` output with their profile."""
 
     __name__, __version__ = "tensorrt", "11.0"
-    Logger = tensorrt_rtx.Logger
+    ILogger = tensorrt_rtx.ILogger
     ExecutionContextAllocationStrategy = tensorrt_rtx.ExecutionContextAllocationStrategy
 
     def __init__(self):

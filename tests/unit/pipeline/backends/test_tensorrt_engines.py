@@ -11,13 +11,16 @@ import tensorrt_rtx
 import typer
 from typer.testing import CliRunner
 
+from pipeline.annotations.text_graph import WIDTHS, text_graph
 from pipeline.backends import select, tensorrt_engines
+from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.tensorrt import engine_cache
 from pipeline.backends.tensorrt_engines import EngineCache, build_engine
+from pipeline.backends.tensorrt_log import logger_of
 from pipeline.bundle.bundle import load_bundle
 from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
-from pipeline.inference.prefilter import gpu_prefilter
+from pipeline.inference.precision import graphs_for
 from tests.support.graphs import small_graphs
 from tests.support.pretend_gpu import pretend_gpu
 from training.cli.engines import engines as engines_command
@@ -44,15 +47,19 @@ def run_command(*arguments, cache):
     return CliRunner().invoke(app, arguments, env={"THYRAD_CACHE": str(cache)}, catch_exceptions=False)
 
 
-def test_the_command_compiles_the_starters_graphs_and_prefilter_into_the_workers_cache(tmp_path, monkeypatch):
+def test_the_command_compiles_the_starters_fp16_graphs_and_the_text_graphs_into_the_workers_cache(
+    tmp_path, monkeypatch
+):
     """TensorRT for RTX has the builder's interface and needs no GPU. It cannot run what it builds here."""
     pretend_gpu(monkeypatch)
     monkeypatch.setitem(sys.modules, "tensorrt", tensorrt_rtx)
     printed = run_command(cache=tmp_path).stdout.splitlines()
 
     monkeypatch.setattr(tensorrt_engines, "build_engine", Mock(side_effect=AssertionError("built again")))
-    graphs = [*load_bundle().graphs.items(), (Graph.FIND, gpu_prefilter(load_bundle()))]
-    for (graph, content), path in zip(graphs, printed, strict=True):
+    graphs = graphs_for(load_bundle(), BackendChoice.TENSORRT) | {
+        graph: text_graph(graph) for graph in WIDTHS
+    }
+    for (graph, content), path in zip(graphs.items(), printed, strict=True):
         assert path == str(engine_cache(tmp_path).path(graph, content))
         assert len(engine_cache(tmp_path).engine(graph, content)) > len(content) / 2
 
@@ -70,12 +77,44 @@ def test_an_operator_that_tensorrt_lacks_is_named():
         build_engine(tensorrt_rtx, Graph.FIND, model.SerializeToString())
 
 
+@pytest.mark.parametrize("precision", Precision)
+def test_the_parser_is_given_every_convolutions_weights_as_constants(precision):
+    tensorrt = Mock(tensorrt_rtx, NetworkDefinitionCreationFlag=tensorrt_rtx.NetworkDefinitionCreationFlag)
+    tensorrt.ILogger, tensorrt.Builder.return_value.build_serialized_network.return_value = object, b"engine"
+    build_engine(
+        tensorrt, Graph.FIND, graphs_for(load_bundle(), BackendChoice.TENSORRT, precision)[Graph.FIND]
+    )
+    model = onnx.load_from_string(tensorrt.OnnxParser.return_value.parse.call_args.args[0])
+    onnx.checker.check_model(model, full_check=True)
+    weights = {name for node in model.graph.node if node.op_type == "Conv" for name in node.input[1:]}
+    assert weights
+    assert weights <= {tensor.name for tensor in model.graph.initializer}
+
+
+def test_tensorrts_errors_and_warnings_reach_our_log_and_not_standard_output(caplog, capfd):
+    builder = tensorrt_rtx.Builder(logger := logger_of(tensorrt_rtx))
+    builder.build_serialized_network(builder.create_network(0), builder.create_builder_config())
+    logger.log(tensorrt_rtx.ILogger.WARNING, "a warning")
+    assert {"ERROR", "WARNING"} == {record.levelname for record in caplog.records}
+    assert not capfd.readouterr().out
+
+
+def test_a_failed_cuda_start_names_its_cause(monkeypatch):
+    def builder(logger):
+        logger.log(tensorrt_rtx.ILogger.ERROR, "CUDA initialization failure with error: 35.")
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+
+    monkeypatch.setattr(tensorrt_rtx, "Builder", builder)
+    with pytest.raises(BackendError, match=r"could not start CUDA: .* error: 35\. Check that `nvidia-smi`"):
+        build_engine(tensorrt_rtx, Graph.FIND, small_graphs()[Graph.FIND])
+
+
 def test_the_builder_turns_tf32_off():
     tensorrt = Mock(tensorrt_rtx, NetworkDefinitionCreationFlag=tensorrt_rtx.NetworkDefinitionCreationFlag)
     builder = tensorrt.Builder.return_value
-    config = tensorrt_rtx.Builder(tensorrt_engines.logger_of(tensorrt_rtx)).create_builder_config()
+    config = tensorrt_rtx.Builder(logger_of(tensorrt_rtx)).create_builder_config()
     config.set_flag(tensorrt_rtx.BuilderFlag.TF32)
-    tensorrt.BuilderFlag = tensorrt_rtx.BuilderFlag
+    tensorrt.BuilderFlag, tensorrt.ILogger = tensorrt_rtx.BuilderFlag, object
     builder.create_builder_config.return_value.clear_flag = config.clear_flag
     builder.build_serialized_network.return_value = b"engine"
     build_engine(tensorrt, Graph.GRADE, small_graphs()[Graph.GRADE])

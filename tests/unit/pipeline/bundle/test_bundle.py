@@ -49,6 +49,9 @@ def test_the_id_follows_what_can_change_a_finding_and_nothing_else():
     assert id_with(validation={"dice": 1}) == bundle.id
     assert id_with(find=manifest.find.model_copy(update={"outline_threshold": 0.4})) != bundle.id
     assert id_with(bundle.files | {"grade.onnx": b"another"}) != bundle.id
+    other_ranges = assemble_bundle(manifest, bundle.files | {"ranges.json": b"{}"})
+    assert other_ranges.id != bundle.id
+    assert other_ranges.manifest.fingerprint != manifest.fingerprint
 
 
 def test_a_damaged_graph_is_named(folder):

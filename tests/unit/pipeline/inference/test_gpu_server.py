@@ -18,7 +18,6 @@ from pipeline.core.graphs import Graph
 from pipeline.inference.gpu_server import server
 from pipeline.inference.gpu_server.batcher import DynamicBatcher
 from pipeline.inference.gpu_server.client import RemoteBackend
-from pipeline.inference.gpu_server.protocol import GraphRole
 from pipeline.inference.gpu_server.supervisor import GpuServers
 
 FLOATS = TensorSpec(np.dtype("f4"), (3,))
@@ -66,7 +65,7 @@ def gpu_server(tmp_path_factory):
             with listener, suppress(OSError, ValueError):
                 for backend, bundle in zip_longest(backends, bundles, fillvalue="bundle"):
                     try:
-                        server.GpuServer(bundle, {GraphRole.EXACT: backend}).serve(listener)
+                        server.GpuServer(bundle, [backend]).serve(listener)
                     except BackendError as error:
                         endings.append(str(error))
 
@@ -79,7 +78,7 @@ def gpu_server(tmp_path_factory):
 
 
 def client_of(*servers, bundle="bundle"):
-    return RemoteBackend(GpuServers(tuple(served.path for served in servers)), bundle, GraphRole.EXACT)
+    return RemoteBackend(GpuServers(tuple(served.path for served in servers)), bundle)
 
 
 def test_callers_get_their_own_rows_and_two_gpus_share_the_calls(gpu_server):
