@@ -6,6 +6,7 @@ DEMO_VENV := .venv-demo
 PINS_VENV := .venv-pins
 # The one version that is chosen, not resolved: see CONTRIBUTING.md.
 TORCH := torch==2.13.0
+GPU_PYTHON ?= 3.12
 EVERYTHING := '.[train,test]'
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
@@ -17,7 +18,7 @@ $(@D)/bin/python $(INSTALL) --constraint constraints.txt --build-constraint cons
 @touch $@
 endef
 
-.PHONY: help demo test check bench pins programs python
+.PHONY: help demo test check bench wheels pins programs python
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
@@ -40,6 +41,12 @@ check: $(VENV)/.installed ## Lint, format, types and import rules
 
 bench: $(VENV)/.installed programs ## Time the service beside a textbook chain (ARGS=--help)
 	$(BIN)/python -m tests.benchmarks.service $(ARGS)
+
+wheels: $(VENV)/.installed ## Download what `python -m tests.gpu` needs on an offline PyTorch machine
+	rm -rf .gpu-wheels
+	$(BIN)/python -m pip download --quiet --no-deps --only-binary :all: --dest .gpu-wheels \
+		--python-version $(GPU_PYTHON) --platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 \
+		--constraint constraints.txt --requirement tests/gpu/requirements.txt $(GPU_MORE)
 
 pins: python ## Resolve every version anew, into constraints.txt
 	$(PYTHON) -m venv --clear $(PINS_VENV)

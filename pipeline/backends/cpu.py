@@ -63,9 +63,11 @@ class CpuBackend:
         outputs = compiled.signature.empty_outputs(rows)
         run_row = partial(compiled.run_row, inputs, outputs)
         try:
-            list(
-                self._pool.map(run_row, range(rows)) if self._pool and rows > 1 else map(run_row, range(rows))
-            )
+            if self._pool and rows > 1:
+                list(self._pool.map(run_row, range(rows)))
+            else:
+                for row in range(rows):
+                    run_row(row)
         except RuntimeError as error:
             raise BackendError(f"OpenVINO could not run the {graph} graph: {error}") from error
         return outputs

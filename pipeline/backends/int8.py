@@ -28,7 +28,7 @@ LEVELS = 255
 
 
 def quantise_int8(model: ModelProto, ranges: Mapping[str, ChannelRanges]) -> ModelProto:
-    """Rewrite a model in place, given the ranges of its `activations`. Inputs and outputs keep their types."""
+    """Rewrite a model in place, given the ranges of its `activations`. Its signature stays the same."""
     graph = model.graph
     if {name: len(measured.mean) for name, measured in ranges.items()}.items() - activations(graph).items():
         raise BundleError(

@@ -33,11 +33,8 @@ def fold_weight_casts(graph: GraphProto) -> None:
     stored, nodes = {tensor.name: tensor for tensor in graph.initializer}, []
     outputs = {output.name for output in graph.output}
     for node in graph.node:
-        if (
-            node.op_type not in ("Cast", "Identity")
-            or node.input[0] not in stored
-            or node.output[0] in outputs
-        ):
+        is_weight = node.op_type in ("Cast", "Identity") and node.input[0] in stored
+        if not is_weight or node.output[0] in outputs:
             nodes.append(node)
             continue
         values = numpy_helper.to_array(stored[node.input[0]])

@@ -34,7 +34,8 @@ def create(tensorrt: Any, factory: Callable[[Any], Any]) -> Any:
     try:
         return factory(logger)
     except TypeError as error:
+        cause = logger.last_error.rstrip(". ")
         raise BackendError(
-            f"TensorRT {tensorrt.__version__} could not start CUDA: {logger.last_error.rstrip('. ')}. Check that "
-            "`nvidia-smi` shows a free GPU, and a CUDA version as new as the one that TensorRT was built for."
+            f"TensorRT {tensorrt.__version__} could not start CUDA: {cause}. Check that `nvidia-smi` shows a "
+            "free GPU, and a CUDA version as new as the one that TensorRT was built for."
         ) from error

@@ -23,7 +23,7 @@ MAX_MEAN_GAP = 0.05
 """Stands in for the AUC, which needs labels."""
 SAME_NODULE_DICE = 0.5
 CHANCE_DEVIATIONS = 3
-"""A count may exceed its share by this many standard deviations, so that a sound node passes on few images."""
+"""A count may exceed its share by this many standard deviations, which matters on few images."""
 
 
 @dataclass(frozen=True)

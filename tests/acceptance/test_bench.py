@@ -44,11 +44,6 @@ def test_it_sizes_a_node_on_the_operators_files_and_touches_no_database(thyrad, 
     assert not (tmp_path / "home").exists()
 
 
-def test_a_site_can_choose_fp32(thyrad):
-    lines = {line["check"]: line for line in thyrad.json("doctor", precision="fp32")}
-    assert lines["bundle"]["detail"].endswith(", FP32)")
-
-
 def test_paths_without_an_image_are_an_error_and_not_a_phantom_run(thyrad, tmp_path):
     (letter := tmp_path / "letter.txt").write_text("Dear colleague")
     assert "No ultrasound image" in thyrad.run("bench", letter, expect=4).stderr

@@ -1,9 +1,7 @@
 import os
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
-from pipeline.annotations.text_graph import WIDTHS, text_graph
 from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.bundle.bundle import load_bundle
 from pipeline.inference.precision import graphs_for
@@ -14,8 +12,3 @@ def graphs_under_test(precision=Precision.AUTO):
     """The graphs of THYRAD_BUNDLE or the starter, as a worker runs them on a GPU."""
     bundle = load_bundle(Path(path) if (path := os.environ.get("THYRAD_BUNDLE")) else None)
     return graphs_for(bundle, BackendChoice.CUDA, precision)
-
-
-def text_graphs():
-    """None where the recogniser's wheel is not installed."""
-    return {graph: text_graph(graph) for graph in WIDTHS} if find_spec("rapidocr") else {}

@@ -1,7 +1,8 @@
-"""`python -m tests.gpu.node`: DICOM bytes to findings on every core and GPU, and their parity with the CPU.
+"""`python -m tests.gpu.node`: DICOM bytes to findings on every core and GPU, and their parity with FP32.
 
 The files have the benchmark's sizes and encodings. Phantoms stand in for the public scans where those are
-missing. THYRAD_BACKEND and THYRAD_BUNDLE apply.
+missing. THYRAD_BACKEND, THYRAD_PRECISION and THYRAD_BUNDLE apply. The graphs run in GPU servers, as a
+worker's do, and the screen is not read.
 """
 
 import tempfile
@@ -12,36 +13,18 @@ import cv2
 import torch
 import typer
 
-from pipeline.backends.signature import GraphSignature, parse_graph
-from pipeline.backends.torch_module import OnnxModule
 from pipeline.bundle.bundle import load_bundle
 from pipeline.inference.chain import Chain
 from pipeline.inference.parity import compare
 from pipeline.phantoms.tissue import random_scan
 from tests.benchmarks.workload import ROUND, STILLS, write_studies
 from tests.conftest import SHARED_DATA
-from tests.support.graphs import tensors
+from tests.support.torch_backend import TorchOnCpu
 from worker.cli.benchmark.runner import BenchmarkRunner
 from worker.settings import Settings, usable_cores
 
 TARGET_RATE = 1000
 PHANTOMS = 40
-
-
-class TorchOnCpu:
-    """The FP32 reference for a machine that has no OpenVINO."""
-
-    description = "PyTorch on the CPU"
-
-    def __init__(self, graphs):
-        self._models = {graph: parse_graph(graph, content) for graph, content in graphs.items()}
-        self._modules = {graph: OnnxModule(model) for graph, model in self._models.items()}
-
-    @torch.inference_mode()
-    def run(self, graph, inputs):
-        if not (signature := GraphSignature.of(graph, self._models[graph])).count_rows(inputs):
-            return signature.empty_outputs(0)
-        return {name: result.numpy() for name, result in self._modules[graph](tensors(inputs)).items()}
 
 
 def phantom_sets(folder):
@@ -55,7 +38,7 @@ def phantom_sets(folder):
 
 
 def main(studies: int = len(ROUND), stills: int = STILLS, seconds: int = 15, phantoms: bool = False):
-    settings, phantoms = Settings(), phantoms or not SHARED_DATA.is_dir()
+    settings, phantoms = Settings(read_screen=False), phantoms or not SHARED_DATA.is_dir()
     with tempfile.TemporaryDirectory() as scratch:
         data = phantom_sets(Path(scratch, "scans")) if phantoms else SHARED_DATA
         folder = write_studies(data, Path(scratch, "studies"), studies, seed=0, stills=stills)
@@ -75,7 +58,7 @@ def main(studies: int = len(ROUND), stills: int = STILLS, seconds: int = 15, pha
         torch.set_num_threads(usable_cores())
         bundle = load_bundle(settings.bundle)
         parity = compare(found, Chain(bundle, TorchOnCpu(bundle.graphs)).analyse(files))
-    typer.echo(f"Parity {'holds' if parity.holds else 'FAILS'}. {parity}")
+    typer.echo(str(parity))
     raise typer.Exit(int(not parity.holds))
 
 

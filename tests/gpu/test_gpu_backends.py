@@ -1,19 +1,28 @@
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from pipeline.backends.backend import BackendChoice
+from pipeline.annotations.text_graph import WIDTHS, text_graph
+from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.select import best_available, open_backend, why_unavailable
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
 from pipeline.core.graphs import Graph
 from tests.gpu.bundle import graphs_under_test
 from tests.support.graphs import assert_close, batch_for, near_the_thresholds, rows_of, small_graphs, tensors
+from tests.support.text_lines import drawn_lines
+from tests.support.torch_backend import TorchOnCpu
 
 ROWS = 200
-TOLERANCES = {"prefilter": 0.02, "find": 0.0002, "grade": 0.005}
+TOLERANCES = {
+    (Graph.FIND, Precision.FP32): 0.0002,
+    (Graph.GRADE, Precision.FP32): 0.005,
+    (Graph.FIND, Precision.AUTO): 0.03,
+    (Graph.GRADE, Precision.AUTO): 0.05,
+}
 """Even FP32's rounding may send a row down another branch of a tree."""
 
 
@@ -24,9 +33,10 @@ def choice(request):
     return request.param
 
 
-@pytest.fixture(scope="module", params=TOLERANCES)
+@pytest.fixture(scope="module", params=TOLERANCES, ids="-".join)
 def loaded(choice, request, tmp_path_factory):
-    graph, content = graphs_under_test()[request.param]
+    graph, precision = request.param
+    content = graphs_under_test(precision)[graph]
     backend = open_backend(choice, {graph: content}, cache=tmp_path_factory.mktemp("cache"), threads=1)
     batch = batch_for(graph, content, ROWS)
     return SimpleNamespace(
@@ -44,10 +54,19 @@ def test_it_says_what_it_is(choice, loaded):
 
 
 def test_it_agrees_with_fp32_on_the_cpu(loaded):
-    reference = OnnxModule(parse_graph(*graphs_under_test()[loaded.graph]))
+    reference = OnnxModule(parse_graph(loaded.graph, graphs_under_test(Precision.FP32)[loaded.graph]))
     expected = reference(tensors(rows_of(loaded.batch, slice(32))))
     actual = loaded.run(slice(32))
     assert_close(actual, {name: expected[name].numpy() for name in actual}, loaded.tolerance)
+
+
+@pytest.mark.skipif(not find_spec("rapidocr"), reason="the text recogniser's wheel is not installed")
+def test_the_text_graphs_read_as_on_the_cpu(choice, tmp_path):
+    graphs = {graph: text_graph(graph) for graph in WIDTHS}
+    backend, reference = open_backend(choice, graphs, cache=tmp_path, threads=1), TorchOnCpu(graphs)
+    for graph, width in WIDTHS.items():
+        lines = {"lines": drawn_lines(["RT 5", "LT", "SAG", "1.27", "cm"], width)}
+        assert_close(backend.run(graph, lines), reference.run(graph, lines), 0.01)
 
 
 def test_thresholds_meet_no_tf32(choice, tmp_path):

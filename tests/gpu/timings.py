@@ -1,7 +1,6 @@
 """`python -m tests.gpu.timings`: the graphs through the GPU runner, beside eager PyTorch FP32 at batch 1.
 
 Both sides go from NumPy arrays to NumPy arrays. A frame in three shows a nodule, as in the benchmark.
-Eager PyTorch has no prefilter, and runs `find` on every frame.
 """
 
 import tempfile
@@ -15,11 +14,10 @@ from rich.console import Console
 from rich.table import Table
 
 from pipeline.backends import runner
-from pipeline.backends.backend import BackendChoice
+from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.select import open_backend, require, why_unavailable
 from pipeline.backends.signature import parse_graph
 from pipeline.backends.torch_module import OnnxModule
-from pipeline.core.graphs import BUNDLE_GRAPHS
 from tests.benchmarks.workload import NODULE_EVERY
 from tests.gpu.bundle import graphs_under_test
 from tests.support.graphs import batch_for, rows_of, tensors
@@ -50,11 +48,7 @@ def rates(runs, batches, rows, callers):
     """Of each graph, then of the frames."""
     calls = {name: partial(run, rows_of(batches[name], slice(rows))) for name, run in runs.items()}
     each = {name: frames_a_second(call, rows, callers) for name, call in calls.items()}
-    shares = {
-        "prefilter": 1,
-        "find": 1 / NODULE_EVERY if "prefilter" in runs else 1,
-        "grade": 1 / NODULE_EVERY,
-    }
+    shares = {"find": 1, "grade": 1 / NODULE_EVERY}
     return [*each.values(), 1 / sum(shares[name] / rate for name, rate in each.items())]
 
 
@@ -71,20 +65,20 @@ def eager(graph, content):
 def main():
     require(BackendChoice.CUDA)
     console, graphs = Console(width=110), graphs_under_test()
-    batches = {name: batch_for(*graph, max(LOADS)[0]) for name, graph in graphs.items()}
-    baseline = rates({graph: eager(*graphs[graph]) for graph in BUNDLE_GRAPHS}, batches, 1, 1)
+    batches = {graph: batch_for(graph, content, max(LOADS)[0]) for graph, content in graphs.items()}
+    exact = graphs_under_test(Precision.FP32)
+    baseline = rates({graph: eager(graph, content) for graph, content in exact.items()}, batches, 1, 1)
     for choice in (BackendChoice.CUDA, BackendChoice.TENSORRT):
         if reason := why_unavailable(choice):
             console.print(f"{choice} not measured: {reason}", markup=False)
             continue
-        start, runs = time.perf_counter(), {}
+        start = time.perf_counter()
         with tempfile.TemporaryDirectory() as cache:
-            for name, (graph, content) in graphs.items():
-                backend = open_backend(choice, {graph: content}, cache=Path(cache), threads=1)
-                runs[name] = partial(backend.run, graph)
+            backend = open_backend(choice, graphs, cache=Path(cache), threads=1)
+        runs = {graph: partial(backend.run, graph) for graph in graphs}
         title = f"{backend.description}; started in {time.perf_counter() - start:.1f} s; rows a second"
         table = Table("Path", "Batch", "Callers", *graphs, "Frames", "Against eager", title=title)
-        table.add_row("eager FP32", "1", "1", "", *(f"{rate:,.0f}" for rate in baseline), "1.0x")
+        table.add_row("eager FP32", "1", "1", *(f"{rate:,.0f}" for rate in baseline), "1.0x")
         best = 0.0
         for rows, callers in LOADS:
             measured = rates(runs, batches, rows, callers)

@@ -27,6 +27,7 @@ def pretend_gpu(monkeypatch):
         "is_available": lambda: True,
         "get_device_name": lambda device=None: "Pretend GPU",
         "get_device_capability": lambda device=None: (9, 0),
+        "get_arch_list": list,
         "device_count": lambda: 1,
     }.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)

@@ -50,7 +50,8 @@ def troubles(findings):
 
 
 def test_a_new_machine_is_well_and_is_left_as_it_was(thyrad):
-    lines = {line["check"]: line for line in thyrad.json("doctor")}
+    lines = {line["check"]: line for line in thyrad.json("doctor", precision="fp32")}
+    assert lines["bundle"]["detail"].endswith(", FP32)")
     assert {"database", "schema", "broker", "spool", "gpu", "bundle", "destination"} < set(lines)
     assert {line["verdict"] for line in lines.values()} == {"ok", "skipped"}
     assert "golden findings" in lines["bundle"]["detail"]

@@ -47,9 +47,7 @@ def run_command(*arguments, cache):
     return CliRunner().invoke(app, arguments, env={"THYRAD_CACHE": str(cache)}, catch_exceptions=False)
 
 
-def test_the_command_compiles_the_starters_fp16_graphs_and_the_text_graphs_into_the_workers_cache(
-    tmp_path, monkeypatch
-):
+def test_the_command_compiles_every_graph_into_the_workers_cache(tmp_path, monkeypatch):
     """TensorRT for RTX has the builder's interface and needs no GPU. It cannot run what it builds here."""
     pretend_gpu(monkeypatch)
     monkeypatch.setitem(sys.modules, "tensorrt", tensorrt_rtx)
