@@ -1,4 +1,4 @@
-"""That `python -m tests.gpu` could start on a machine that has only a PyTorch image and the carried wheels."""
+"""That `python -m tests.gpu` could start with only a PyTorch image and the carried wheels."""
 
 import subprocess
 import sys
