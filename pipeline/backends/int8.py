@@ -102,7 +102,7 @@ def _quantise_convolution(
     name = node.output[0]
     operands = {"weights": whole, "weight_steps": steps, "weight_zeros": np.zeros(len(steps), np.int8)}
     names = [add_constant(graph, f"{name}.{part}", values) for part, values in operands.items()]
-    corrected = add_constant(graph, f"{name}.bias", sum(bias, shift))
+    corrected = add_constant(graph, f"{name}.bias", shift + bias[0] if bias else shift)
     node.input[:] = [f"{node.input[0]}.levels", f"{name}.kernel", corrected]
     return helper.make_node("DequantizeLinear", names, [f"{name}.kernel"], axis=0)
 
