@@ -1,11 +1,18 @@
 """Upgrades the schema of release 0.1.0: risks, patient identity, recalls, undo and the spool's id."""
 
 import math
+from datetime import date, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+from pydantic import TypeAdapter
 from sqlalchemy.schema import SchemaItem
+
+from pipeline.study.result import Nodule
+from pipeline.tirads.schedule import add_months
+from worker.review.history import growth_row, history_of
+from worker.store.edits import Edits
 
 revision = "0008"
 down_revision = "0007"
@@ -15,6 +22,25 @@ INSTANT = sa.DateTime(timezone=True)
 # In ten-thousandths, for the levels 1, 2, 3, 4A, 4, 4B, 4C and 5.
 LEVEL_RISKS = (30, 150, 480, 600, 910, 1500, 2500, 3500)
 THIRD_BIOPSY = "It meets the size for biopsy, but ACR advises at most two"
+# A descriptor that was not assessed counts as solid, isoechoic, wider than tall and smooth.
+ACR_POINTS = (
+    "CASE composition WHEN 'mixed' THEN 1 ELSE 2 END",
+    "CASE echogenicity WHEN 'very_hypoechoic' THEN 3 WHEN 'hypoechoic' THEN 2 ELSE 1 END",
+    "CASE shape WHEN 'taller' THEN 3 ELSE 0 END",
+    "CASE margin WHEN 'extrathyroidal' THEN 3 WHEN 'lobulated' THEN 2 WHEN 'irregular' THEN 2 ELSE 0 END",
+    "CASE WHEN foci LIKE '%macro%' THEN 1 ELSE 0 END",
+    "CASE WHEN foci LIKE '%rim%' THEN 2 ELSE 0 END",
+    "CASE WHEN foci LIKE '%punctate%' THEN 3 ELSE 0 END",
+)
+RECOMMENDATIONS = {
+    "fna": "biopsy",
+    "follow_up": "rescan",
+    "undetermined": "undetermined",
+    "none": "none",
+    None: "not_given",
+}
+FIRST_RESCAN_MONTHS = {("eu", "2"): 36, ("eu", "3"): 36, ("ktirads", "5"): 6}
+SIGNATURES_PER_BATCH = 500
 
 
 def upgrade() -> None:
@@ -29,6 +55,8 @@ def upgrade() -> None:
     _add_report()
     _add_referrer()
     _add_site_tables()
+    _add_points_and_growth()
+    _add_follow_up()
 
 
 def _drop_review_of_grades() -> None:
@@ -284,6 +312,149 @@ def _add_site_tables() -> None:
         sa.Column("id", sa.Integer, autoincrement=False, nullable=False),
         sa.Column("spool_id", sa.Text, nullable=False),
     )
+
+
+def _add_points_and_growth() -> None:
+    points = " + ".join(ACR_POINTS)
+    for table in ("nodules", "readings"):
+        op.add_column(table, sa.Column("acr_points", sa.Integer))
+        op.execute(
+            f"UPDATE {table} SET acr_points = "
+            f"CASE WHEN composition IN ('cystic', 'spongiform') THEN 0 ELSE {points} END"
+        )
+    op.execute("UPDATE readings SET acr_points = NULL WHERE decision = 'added' AND composition IS NULL")
+    added = {
+        "prior_study_uid": sa.Text(),
+        "prior_nodule": sa.Integer(),
+        "prior_study_date": sa.Date(),
+        "prior_volume_ml": sa.Double(),
+        "growth": sa.Text(),
+        "volume_change": sa.Double(),
+    }
+    for name, kind in added.items():
+        op.add_column("readings", sa.Column(name, kind))
+    documents = sa.column("edits", sa.JSON), sa.column("document", sa.JSON)
+    readings = sa.table(
+        "readings", sa.column("id"), *documents, *(sa.column(*pair) for pair in added.items())
+    )
+    linked = readings.c.edits["prior", "study_uid"].as_string().is_not(None)
+    as_edits, as_nodule = TypeAdapter(Edits).validate_python, TypeAdapter(Nodule).validate_python
+    rows = []
+    for reading_id, edits, nodule in op.get_bind().execute(
+        sa.select(readings.c.id, *documents).where(linked)
+    ):
+        row = growth_row(history_of(as_nodule(nodule), as_edits(edits), (), ()))
+        rows.append({"reading": reading_id} | {name: row[name] for name in added})
+    if rows:
+        op.get_bind().execute(sa.update(readings).where(readings.c.id == sa.bindparam("reading")), rows)
+
+
+def _add_follow_up() -> None:
+    entries = op.create_table(
+        "follow_up_entries",
+        _part_of("study_id", "studies"),
+        sa.Column("nodule", sa.Integer, nullable=False, autoincrement=False),
+        _part_of("signature_id", "reviews"),
+        *(
+            sa.Column(name, sa.Text, nullable=False)
+            for name in ("kind", "reason", "name", "system", "category")
+        ),
+        sa.Column("side", sa.Text),
+        sa.Column("size_mm", sa.Double),
+        sa.Column("priors", sa.JSON, nullable=False),
+        sa.Column("knew_pathology", sa.Boolean, nullable=False),
+        *(sa.Column(name, sa.Date, nullable=False) for name in ("scanned_on", "book_from", "due_on")),
+        *(sa.Column(name, sa.Text) for name in ("closed_reason", "closed_reviewer")),
+        sa.Column("closed_at", INSTANT),
+        sa.Column("closed_by", sa.Text),
+        sa.Column("later_study_id", ID),
+        sa.Column("nondiagnostic", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.PrimaryKeyConstraint("study_id", "nodule", name="follow_up_entries_pkey"),
+    )
+    for name in ("signature_id", "later_study_id"):
+        op.create_index(f"follow_up_entries_{name}_index", entries.name, [name])
+    by_date = ["due_on", "study_id", "nodule"]
+    op.create_index("follow_ups_by_date", entries.name, by_date)
+    for name, columns, where in (
+        ("open", by_date, "closed_by IS NULL"),
+        ("open_by_kind", ["kind", *by_date], "closed_by IS NULL"),
+        ("scanned", by_date, "closed_by IS NULL AND later_study_id IS NOT NULL"),
+        ("closed_by_reader", by_date, "closed_by = 'reader'"),
+    ):
+        condition = sa.text(where)
+        op.create_index(
+            f"follow_ups_{name}", entries.name, columns, postgresql_where=condition, sqlite_where=condition
+        )
+    _copy_signed_advice(entries)
+
+
+def _copy_signed_advice(entries: sa.Table) -> None:
+    """Make entries from each study's last signature. `thyrad db upgrade` then closes those that are done."""
+    connection = op.get_bind()
+    last = (
+        "SELECT max(w.id) FROM reviews w JOIN revisions r ON r.id = w.revision_id "
+        "WHERE w.action = 'sign' GROUP BY r.study_id"
+    )
+    ids = connection.scalars(sa.text(last)).all()
+    batch = sa.bindparam("ids", expanding=True)
+    signatures = (
+        sa.text(
+            "SELECT w.id, w.content, w.created_at, s.study_date, r.study_id FROM reviews w "
+            "JOIN revisions r ON r.id = w.revision_id JOIN studies s ON s.id = r.study_id WHERE w.id IN :ids"
+        )
+        .bindparams(batch)
+        .columns(content=sa.JSON, created_at=INSTANT, study_date=sa.Date)
+    )
+    links = (
+        sa.text(
+            "SELECT w.id, d.number, d.edits FROM reviews w JOIN readings d ON d.revision_id = w.revision_id "
+            "WHERE w.id IN :ids AND d.prior_study_uid IS NOT NULL"
+        )
+        .bindparams(batch)
+        .columns(edits=sa.JSON)
+    )
+    for start in range(0, len(ids), SIGNATURES_PER_BATCH):
+        wanted = {"ids": ids[start : start + SIGNATURES_PER_BATCH]}
+        priors = {(row.id, row.number): row.edits["prior"] for row in connection.execute(links, wanted)}
+        rows = []
+        for signature in connection.execute(signatures, wanted).all():
+            report = signature.content
+            for number, nodule in zip(report["numbers"], report["result"]["nodules"], strict=True):
+                scanned_on = signature.study_date or signature.created_at.date()
+                if row := _entry(nodule, priors.get((signature.id, number)), scanned_on):
+                    place = {"study_id": signature.study_id, "nodule": number, "name": str(number)}
+                    rows.append(
+                        row | place | {"signature_id": signature.id, "side": report["sides"].get(str(number))}
+                    )
+        if rows:
+            connection.execute(sa.insert(entries), rows)
+
+
+def _entry(nodule: dict[str, Any], prior: dict[str, Any] | None, scanned_on: date) -> dict[str, Any] | None:
+    """Those reports counted their schedule from their own scan, so the first of its dates is due."""
+    grade = nodule["grade"]
+    system, category = grade["system"], grade["category"]
+    kind, reason = RECOMMENDATIONS[grade["advice"]], "table"
+    if prior and kind == "none" and system == "acr" and category > prior["acr_category"]:
+        kind, reason = "rescan", "level_risen"
+    if kind in {"none", "not_given"} and not prior:
+        return None
+    due_on = book_from = scanned_on
+    if kind == "rescan":
+        due_on = add_months(scanned_on, FIRST_RESCAN_MONTHS.get((system, category), 12))
+        book_from = due_on - timedelta(30)
+    return {
+        "kind": kind,
+        "reason": reason,
+        "system": system,
+        "category": category,
+        "size_mm": nodule["size"] and round(nodule["size"]["largest_mm"], 1),
+        "priors": [[prior["study_uid"], prior["number"]]] if prior else [],
+        "knew_pathology": kind != "biopsy",
+        "scanned_on": scanned_on,
+        "book_from": book_from,
+        "due_on": due_on,
+    }
 
 
 def _create_table(name: str, key: list[str], *columns: SchemaItem) -> None:

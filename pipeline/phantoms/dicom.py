@@ -38,6 +38,7 @@ class Exam:
     accession: str = ""
     day: date = date(2000, 1, 1)
     synthetic: bool = True
+    referrer: str = ""
 
     @property
     def study_uid(self) -> UID:
@@ -114,13 +115,9 @@ def _base_dataset(exam: Exam, number: int) -> Dataset:
     dataset.SOPInstanceUID = exam.sop_uid(number)
     dataset.InstanceNumber = number
     dataset.ImageType = ["ORIGINAL", "PRIMARY", "SMALL PARTS", "0001"]
-    for unknown in (
-        "PatientBirthDate",
-        "PatientSex",
-        "ReferringPhysicianName",
-        "PatientOrientation",
-        "Laterality",
-    ):
+    dataset.PatientSex = exam.patient.sex
+    dataset.ReferringPhysicianName = exam.referrer
+    for unknown in ("PatientBirthDate", "PatientOrientation", "Laterality"):
         setattr(dataset, unknown, "")
     return dataset
 

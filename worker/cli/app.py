@@ -15,6 +15,7 @@ class _Commands(LazyGroup):
         "worker": "worker.cli.work:work",
         "serve": "worker.cli.serve:serve",
         "results": "worker.cli.results:results",
+        "follow-up": "worker.cli.follow_up:follow_up",
         "status": "worker.cli.status:status",
         "resolve": "worker.cli.resolve:resolve",
         "retry": "worker.cli.retry:retry",

@@ -8,14 +8,17 @@ from typing import Annotated
 
 import typer
 
+from worker.cli.histories import print_histories
 from worker.cli.listing import print_listing
 from worker.cli.options import AsJson, start
 from worker.cli.output import print_reports
+from worker.cli.rows import AsCsv, DecimalComma, Form
 from worker.cli.terminal import remark
 from worker.common.errors import FilterError
 from worker.results.as_csv import write_csv
 from worker.results.dates import parse_period
 from worker.results.filters import Filter, parse_states
+from worker.results.nodule_history import read_histories
 from worker.results.reports import Report, find_studies, read_reports
 from worker.store.schema import open_database
 
@@ -53,15 +56,18 @@ def results(
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Print whole reports, not a table.")] = False,
     as_json: AsJson = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each nodule.")] = False,
-    decimal_comma: Annotated[
-        bool, typer.Option("--decimal-comma", help="Print CSV for an Excel that writes 14,2.")
+    as_csv: AsCsv = False,
+    decimal_comma: DecimalComma = False,
+    history: Annotated[
+        bool, typer.Option("--history", help="Print each nodule's scans and growth over the years.")
     ] = False,
+    nodule: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Print the history of this nodule only.")
+    ] = None,
 ) -> None:
     """Print the stored results, as readers have left them, the latest last."""
+    form = Form.chosen(as_json=as_json, as_csv=as_csv, decimal_comma=decimal_comma)
     as_csv |= decimal_comma
-    if as_json and as_csv:
-        raise typer.BadParameter("choose --json or --csv, not both")
     settings = start()
     try:
         statuses, stages = parse_states(state or ())
@@ -76,7 +82,14 @@ def results(
     usual_limit = None if as_json or as_csv else STUDIES_ON_SCREEN
     tally = _Tally()
     with open_database(settings) as database:
-        reports = tally.count(read_reports(database, find_studies(database, wanted, limit or usual_limit)))
+        study_ids = find_studies(database, wanted, limit or usual_limit)
+        if history or nodule:
+            if not print_histories(
+                read_histories(database, study_ids, nodule and nodule.strip().upper()), form
+            ):
+                remark(f"No nodule matches in {database}.", event="no_nodule", as_json=as_json)
+            return
+        reports = tally.count(read_reports(database, study_ids))
         if as_csv:
             _print_csv(reports, decimal_comma)
         else:

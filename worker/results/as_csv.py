@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pipeline.study.result import Nodule
@@ -30,7 +30,16 @@ MEASURED_COLUMNS = (
     *("nodule_name", "level", "sonographer_number", "length_mm", "width_mm", "depth_mm", "dimensions"),
     *("volume_ml", "origins", "measurement_doubts"),
 )
-COLUMNS = *STUDY_COLUMNS, *NODULE_COLUMNS, "notes", *RISK_COLUMNS, *MEASURED_COLUMNS
+HISTORY_COLUMNS = (
+    "sex",
+    "referrer",
+    "acr_points",
+    "prior_study_uid",
+    "prior_nodule",
+    "growth",
+    "volume_change",
+)
+COLUMNS = *STUDY_COLUMNS, *NODULE_COLUMNS, "notes", *RISK_COLUMNS, *MEASURED_COLUMNS, *HISTORY_COLUMNS
 IDENTIFIERS = {
     "study_uid",
     "patient_id",
@@ -39,6 +48,7 @@ IDENTIFIERS = {
     "accession",
     "signed_by",
     "bundle_id",
+    *("referrer", "prior_study_uid", "first_study_uid", "closed_reviewer", "closed_reason"),
 }
 
 # With their full-width twins, which East Asian editions of Excel also evaluate.
@@ -53,22 +63,31 @@ _HARMLESS = re.compile(r"[1-9][0-9]{0,10}|[0-9]+(\.[0-9]+){4,}")
 def write_csv(
     reports: Iterable[Report], stream: "SupportsWrite[str]", *, decimal_comma: bool = False
 ) -> None:
-    """Write reports as CSV that Excel opens safely.
+    """Write reports as CSV."""
+    rows = (row for report in reports for row in _rows(report))
+    write_rows(COLUMNS, rows, stream, decimal_comma=decimal_comma)
+
+
+def write_rows(
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, Any]],
+    stream: "SupportsWrite[str]",
+    *,
+    decimal_comma: bool,
+) -> None:
+    """Write CSV that Excel opens safely.
 
     With `decimal_comma`, cells are separated by semicolons: an Excel that writes 14,2 expects those, and
     reads 14.2 as a date.
     """
     writer = csv.writer(stream, delimiter=";" if decimal_comma else ",", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(COLUMNS)
-    for report in reports:
-        writer.writerows(
-            [_cell(name, row.get(name), decimal_comma) for name in COLUMNS] for row in _rows(report)
-        )
+    writer.writerow(columns)
+    writer.writerows([_cell(name, row.get(name), decimal_comma) for name in columns] for row in rows)
 
 
 def _rows(report: Report) -> Iterator[dict[str, Any]]:
     """Yield a report's rows. A nodule that a reader dismissed has one too, with only the model's columns."""
-    study = {column: getattr(report, column) for column in STUDY_COLUMNS}
+    study = {column: getattr(report, column) for column in (*STUDY_COLUMNS, "sex", "referrer")}
     study["notes"] = " ".join(report.sentences)
     if not report.nodules and not report.model_nodules:
         yield study

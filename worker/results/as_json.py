@@ -27,7 +27,13 @@ def json_line(report: Report) -> str:
         "notes": report.sentences,
         "alert": report.alert,
         "synthetic": report.synthetic,
-        "patient": {"id": report.patient_id, "issuer": report.patient_issuer, "name": report.patient_name},
+        "patient": {
+            "id": report.patient_id,
+            "issuer": report.patient_issuer,
+            "name": report.patient_name,
+            "sex": report.sex,
+        },
+        "referrer": report.referrer,
         "accession": report.accession,
         "study_date": report.study_date,
         "images": [
@@ -66,6 +72,7 @@ def _nodule(nodule: Nodule) -> dict[str, Any]:
     grade = None if nodule.undescribed else nodule.grade
     return {
         "grade": grade,
+        "acr_points": row["acr_points"],
         "size_mm": row["size_mm"],
         "size_is_lower_bound": row["size_is_lower_bound"],
         "size_source": nodule.size and nodule.size.source,

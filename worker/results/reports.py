@@ -59,6 +59,10 @@ class ReaderDecision(NamedTuple):
     merged_into: int | None = None
     side: str | None = None
     reviewer: str | None = None
+    prior_study_uid: str | None = None
+    prior_nodule: int | None = None
+    growth: str | None = None
+    volume_change: float | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,8 @@ class Report:
     bundle_status: str | None
     synthetic: bool
     alert: str | None
+    sex: str
+    referrer: str
     revision: int
     study_id: int
     revision_id: int | None

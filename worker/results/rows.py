@@ -5,10 +5,12 @@ from typing import Any
 
 from pipeline.core.anatomy import Axis
 from pipeline.core.annotations import Origin
+from pipeline.core.descriptors import System
 from pipeline.study.result import Dimension, Grade, Location, Nodule, RecordedStructure, volume_ml
 from pipeline.study.wording import doubts_about
 from pipeline.tirads.description import GROUPS
-from pipeline.tirads.uncertainty import shown_values
+from pipeline.tirads.table import Score, load_table
+from pipeline.tirads.uncertainty import likeliest_description, shown_values
 
 NO_FOCI = "none_seen"
 
@@ -28,6 +30,7 @@ def nodule_row(nodule: Nodule) -> dict[str, Any]:
         "key_sop_uid": key.sop_uid if key else "",
         "key_frame": key.detection.frame if key else 0,
         "disagreement": nodule.disagreement,
+        "acr_points": None if nodule.undescribed else acr_score(nodule).points,
         "risk": risk and risk.probability,
         "risk_meaning": risk and risk.meaning,
         "risk_prevalence": risk and risk.prevalence,
@@ -60,6 +63,11 @@ def _measured_row(location: Location, dimensions: Sequence[Dimension]) -> dict[s
         "origins": origins,
         "measurement_doubts": " ".join(doubts_about(dimensions)) or None,
     }
+
+
+def acr_score(nodule: Nodule) -> Score:
+    """Count ACR's points for the descriptors shown."""
+    return load_table(System.ACR).score(likeliest_description(nodule.descriptors))
 
 
 def likeliest_descriptors(nodule: Nodule) -> dict[str, str | None]:

@@ -1,14 +1,18 @@
 """A nodule over time: the earlier scans that readers linked to it, its growth, and all its pathology."""
 
+import math
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from pipeline.core.anatomy import Axis, Plane
 from pipeline.core.descriptors import System
-from pipeline.study.result import Nodule
+from pipeline.study.result import ELLIPSOID_FACTOR, Nodule
 from pipeline.tirads.growth import Growth, growth_of
 from pipeline.tirads.table import load_table
 from worker.store.edits import Edits, Pathology, Prior
+
+_GROWTH_WORDS = {True: "significant", False: "not_significant", None: "unknown"}
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,22 @@ def history_of(
     elif not earlier or earlier[0].prior.key != prior.key:
         earlier = (EarlierScan(prior),)
     return NoduleHistory(nodule, edits, pathology, earlier)
+
+
+def growth_row(history: NoduleHistory) -> dict[str, Any]:
+    """Return the columns of `readings` for the prior and the growth since."""
+    prior, growth = history.prior, history.growth or Growth(None, None)
+    measured = prior and len(prior.dimensions_mm) == len(Axis) and not prior.at_least
+    return {
+        "prior_study_uid": prior and prior.study_uid,
+        "prior_nodule": prior and prior.number,
+        "prior_study_date": prior and prior.study_date,
+        "prior_volume_ml": round(ELLIPSOID_FACTOR * math.prod(prior.dimensions_mm) / 1000, 3)
+        if prior and measured
+        else None,
+        "growth": prior and _GROWTH_WORDS[growth.significant],
+        "volume_change": growth.volume_share,
+    }
 
 
 def dimensions_mm(nodule: Nodule, edits: Edits) -> tuple[float, ...]:

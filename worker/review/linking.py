@@ -21,8 +21,9 @@ def as_prior(study: ReviewedStudy, reviewed: ReviewedNodule) -> Prior:
         at_least=bool(nodule.size and nodule.size.lower_bound),
         acr_category=nodule.grade_in(System.ACR).category,
         signed=study.stage is ReviewStage.SIGNED,
-        side=reviewed.edits.side or nodule.location.side,
+        side=reviewed.side,
         axes_mm=axes_mm(nodule, reviewed.edits),
+        name=reviewed.name,
     )
 
 

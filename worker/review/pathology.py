@@ -12,6 +12,7 @@ from worker.review.undo_stack import push_step
 from worker.review.writing import log_action
 from worker.store.columns import Now
 from worker.store.edits import Pathology, PathologyKind
+from worker.store.follow_ups import update_follow_ups
 from worker.store.tables.review import pathology
 
 DAY_SECONDS = 86_400
@@ -61,6 +62,7 @@ def write_pathology(
     connection.execute(delete(pathology).filter_by(**key))
     if new:
         connection.execute(insert(pathology), {**vars(new), **key, "review_id": review_id})
+    update_follow_ups(connection, [study_id])
 
 
 def _check_date(connection: Connection, action: RecordPathology) -> None:

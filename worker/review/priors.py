@@ -1,17 +1,15 @@
-"""Prior nodules: finds the patient's earlier nodules, and measures growth since them."""
+"""Prior nodules: finds the patient's earlier nodules, and checks the links to them."""
 
 from dataclasses import replace
 from datetime import date
 
 from sqlalchemy import Connection, Select
 
-from pipeline.tirads.growth import Growth
 from worker.common.errors import ReviewError
 from worker.review.editing import get_active_nodule
-from worker.review.history import axes_mm, dimensions_mm
 from worker.review.linking import as_prior
 from worker.review.loading import has_study_uid, load_studies, load_study
-from worker.review.state import ReviewedNodule, ReviewedStudy
+from worker.review.state import ReviewedStudy
 from worker.store.edits import Prior
 from worker.store.studies import other_studies_of_patient
 from worker.store.tables import studies
@@ -49,18 +47,6 @@ def is_link_valid(connection: Connection, study: ReviewedStudy, prior: Prior) ->
     except ReviewError:
         return False
     return replace(now, signed=prior.signed, axes_mm=prior.axes_mm and now.axes_mm) == prior
-
-
-def dimensions_of(reviewed: ReviewedNodule) -> tuple[float, ...]:
-    return dimensions_mm(reviewed.nodule, reviewed.edits)
-
-
-def axes_of(reviewed: ReviewedNodule) -> tuple[float, ...]:
-    return axes_mm(reviewed.nodule, reviewed.edits)
-
-
-def growth_since(reviewed: ReviewedNodule, prior: Prior) -> Growth | None:
-    return reviewed.history.growth_since(prior)
 
 
 def _earlier(others: Select[int], study: ReviewedStudy) -> Select[int]:

@@ -106,6 +106,8 @@ def _recommend_alone(history: NoduleHistory, scanned_on: date | None) -> NoduleR
     advice = advice_before_biopsy_limit(history.nodule)
     if advice is None:
         return NoduleRecommendation(Kind.NOT_GIVEN, RecommendationReason.UNDER_18)
+    if history.nodule.undescribed:
+        return NoduleRecommendation(Kind.UNDETERMINED)
     sample = _deciding_sample(history.samples)
     if sample and (by_pathology := _by_pathology(history, sample, advice, scanned_on)):
         return replace(by_pathology, sample=sample)

@@ -8,8 +8,8 @@ from pipeline.core.descriptors import System
 from pipeline.study.nodule import GradingContext
 from pipeline.study.result import Grade, Nodule
 from pipeline.tirads.advice import Advice
-from pipeline.tirads.table import Score, load_table
-from pipeline.tirads.uncertainty import likeliest_description
+from pipeline.tirads.table import load_table
+from worker.results.rows import acr_score
 from worker.review.regrading import grade_nodule
 from worker.review.state import Nodules
 
@@ -72,11 +72,6 @@ def remove_biopsy_limit(nodules: Nodules, grading: GradingContext) -> Nodules:
 def advice_before_biopsy_limit(nodule: Nodule) -> Advice | None:
     """Return the advice that this nodule would get if it were the only one."""
     return Advice.FNA if nodule.grade.biopsy_limited else nodule.grade.advice
-
-
-def acr_score(nodule: Nodule) -> Score:
-    """Count ACR's points for the descriptors shown."""
-    return load_table(System.ACR).score(likeliest_description(nodule.descriptors))
 
 
 def _precedence(nodule: Nodule) -> tuple[float, ...]:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select, update
 from pipeline.study.nodule import GradingContext
 from worker.common.errors import SigningError, StaleReviewError
 from worker.review.actions import Sign
+from worker.review.follow_up import write_follow_ups
 from worker.review.priors import is_link_valid
 from worker.review.regrading import confirmed
 from worker.review.report.compose import compose_report
@@ -61,11 +62,11 @@ def sign(
         nodules[number] = replace(nodules[number], reviewer=reader, reviewed_at=accepted.at)
     now = connection.execute(select(Now())).scalar_one()
     report = compose(signature=ReviewSignature(reader, now)).report
-    signature = log_action(connection, study, action.action, reader, report, at=now).id
+    signed = log_action(connection, study, action.action, reader, report, at=now)
+    nodules, signature = _confirmed(nodules, revision.grading), signed.id
     versions = {"version": signature, "signature_id": signature, "last_signature_id": signature}
-    write_state(
-        connection, revision.revision_id, _confirmed(nodules, revision.grading), study.result, versions
-    )
+    write_state(connection, revision.revision_id, nodules, study.result, versions)
+    write_follow_ups(connection, study, nodules, signed)
     clear_steps(connection, study.study_id)
     if study.alert:
         connection.execute(update(studies).where(studies.c.id == study.study_id).values(alert=None))

@@ -3,13 +3,14 @@
 from sqlalchemy import Connection, select
 
 from worker.common.errors import StaleReviewError
+from worker.review.follow_up import FOLLOW_UP_ACTIONS
 from worker.review.loading import SIGN
 from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import PATHOLOGY_ACTIONS
 from worker.store.states import ReviewStage
 from worker.store.tables import reviews
 
-UNVERSIONED_ACTIONS = (*PATHOLOGY_ACTIONS, "blind_read")
+UNVERSIONED_ACTIONS = (*PATHOLOGY_ACTIONS, *FOLLOW_UP_ACTIONS, "blind_read")
 """The actions that do not change what a signature covers."""
 MAX_CHANGES_NAMED = 3
 _ACTION_PHRASES = {

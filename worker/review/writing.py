@@ -14,6 +14,7 @@ from worker.common.errors import ReviewError
 from worker.results.names import name_nodules
 from worker.results.rows import grade_row, nodule_row
 from worker.review.actions import is_printable
+from worker.review.history import growth_row
 from worker.review.revision_context import RevisionContext
 from worker.review.selection import apply_biopsy_limit, remove_biopsy_limit
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
@@ -145,6 +146,7 @@ def _row(revision_id: int, rank: int, reviewed: ReviewedNodule) -> dict[str, Any
         "look": reviewed.recheck_reason,
         "name": reviewed.name,
         **nodule_row(reviewed.nodule),
+        **growth_row(reviewed.history),
         "reviewer": reviewed.reviewer,
         "reviewed_at": reviewed.reviewed_at,
         "edits": reviewed.edits,

@@ -114,6 +114,11 @@ class Prior:
     side: Side | None = None
     axes_mm: tuple[float, ...] = ()
     """Length, width and depth, where it is known which is which."""
+    name: str = field(default="", compare=False)
+    """What its own study calls it. By default, its number."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name or str(self.number))
 
     @property
     def key(self) -> tuple[str, int]:

@@ -102,6 +102,11 @@ def share_id_and_birth_date(a: Record, b: Record) -> bool:
     return bool(born_together) and _have_ids(a, b) and not ids_conflict(a, b)
 
 
+def birth_dates_conflict(a: date | None, b: date | None) -> bool:
+    """Whether both are known, and differ."""
+    return bool(_known(a) and _known(b)) and a != b
+
+
 def filled_in(details: Record, more: Record) -> dict[str, Any]:
     """Return `details` with its blanks filled from `more`. The lowest age counts: a child gets no advice."""
     pooled = {name: _known(details[name]) or _known(more[name]) or details[name] for name in DETAILS}

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, inspect, text
 from worker.common.errors import DatabaseError, SchemaError
 from worker.settings import Settings
 from worker.store.database import Database
+from worker.store.follow_ups import update_all_follow_ups
 from worker.store.restores import detect_restore
 from worker.store.views.definitions import create_views, drop_sqlite_views
 
@@ -79,6 +80,7 @@ def _migrate(database: Database) -> str | None:
         drop_sqlite_views(connection)
         command.upgrade(alembic_config(connection), "head")
         create_views(connection)
+        update_all_follow_ups(connection)
     detect_restore(database)  # So that every backup from now on has a mark.
     return found
 

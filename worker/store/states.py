@@ -146,3 +146,29 @@ class RecommendationKind(StrEnum):
     NOT_GIVEN = "not_given"
     """The patient is under 18."""
     NONE = "none"
+
+
+class FollowUpState(StrEnum):
+    """Where an entry of the follow-up list stands. The view `follow_ups` works it out."""
+
+    OVERDUE = "overdue"
+    DUE = "due"
+    AWAITING_BIOPSY = "awaiting_biopsy"
+    AWAITING_REFERRAL = "awaiting_referral"
+    AWAITING_REPORT = "awaiting_report"
+    """A later thyroid study has come, and is not signed yet."""
+    UNDETERMINED = "undetermined"
+    SCHEDULED = "scheduled"
+    CLOSED = "closed"
+
+
+class ClosedBy(StrEnum):
+    """What closed an entry of the follow-up list."""
+
+    LATER_STUDY = "later_study"
+    CARRIED_FORWARD = "carried_forward"
+    """A later report advises the same biopsy, and its entry has taken this one's place and date."""
+    PATHOLOGY = "pathology"
+    READER = "reader"
+    NOT_NEEDED = "not_needed"
+    """The report recommends nothing. The row only records the nodule's priors, and is in no view."""

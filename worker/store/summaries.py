@@ -19,6 +19,7 @@ from sqlalchemy import (
 from pipeline.study.result import Source, Status
 from pipeline.tirads.advice import Advice
 from worker.store.conditions import newest_revision
+from worker.store.follow_ups import update_follow_ups
 from worker.store.grade_bits import bits_of, level_of
 from worker.store.states import ReviewStage
 from worker.store.tables import grades, nodules, reviews, revisions, studies
@@ -76,7 +77,7 @@ class _Grade(NamedTuple):
 
 
 def summarise(connection: Connection, study_ids: Collection[int]) -> None:
-    """Update the studies' status, review stage, sort key and grade bits.
+    """Update the studies' status, review stage, sort key and grade bits, and their patients' follow-up.
 
     Call it after any change to their revisions or reviews, with their rows locked.
     """
@@ -98,6 +99,7 @@ def summarise(connection: Connection, study_ids: Collection[int]) -> None:
     ]
     if summaries:
         connection.execute(_UPDATE, summaries)
+    update_follow_ups(connection, study_ids)
 
 
 def _stage(study: Row[*tuple[Any, ...]]) -> ReviewStage:

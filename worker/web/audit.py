@@ -8,18 +8,19 @@ from sqlalchemy import ColumnElement, CompoundSelect, Connection, Row, and_, cas
 
 from worker.results.file_names import FILE_NAME
 from worker.review.actions import Action
+from worker.review.follow_up import FOLLOW_UP_ACTIONS
 from worker.store.search import matching
 from worker.store.tables import audit_events, studies
 from worker.web.site import Cursor, TextInput, Timestamp
 from worker.web.users import User
 
 EVENTS_PER_PAGE = 100
-REVIEW_ACTIONS = tuple(kind.model_fields["action"].default for kind in get_args(Action))
+REVIEW_ACTIONS = tuple(kind.model_fields["action"].default for kind in get_args(Action)) + FOLLOW_UP_ACTIONS
 ACTIONS = {
     "Access": ("login", "logout", "login_refused", "denied"),
     "Views": (
         *("view_study", "view_images", "view_blinded", "view_result"),
-        *("view_worklist", "view_blinded_list", "view_operations", "view_audit"),
+        *("view_worklist", "view_follow_up", "view_blinded_list", "view_operations", "view_audit"),
     ),
     "Reviews": (*REVIEW_ACTIONS, "decline_blinded"),
     "Operations": (

@@ -53,7 +53,8 @@ RULES = (
     AccessRule("POST", r"/login|/login/check", None),
     AccessRule("POST", r"/logout", ANY_ROLE),
     AccessRule("GET", r"/|/quality", ANY_ROLE),
-    AccessRule("GET POST", r"/worklist", VIEWERS),
+    AccessRule("GET POST", r"/worklist|/follow-up", VIEWERS),
+    AccessRule("POST", r"/follow-up/(close|reopen)", READERS),
     AccessRule(
         "GET", r"/studies/\d+(/report)?|/studies/\d+/images/[0-9a-f]{64}/(thumbnail|frames/\d+)", VIEWERS
     ),

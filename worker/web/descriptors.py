@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from pipeline.study.result import Nodule
 from pipeline.tirads.description import GROUPS
-from worker.results.rows import likeliest_descriptors
-from worker.review.selection import acr_score
+from worker.results.rows import acr_score, likeliest_descriptors
 
 
 class DescriptorChoice(NamedTuple):

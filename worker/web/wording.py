@@ -41,6 +41,10 @@ _WORDS = {
     "set_structure": "Edit a lobe, node or bed",
     "remove_structure": "Remove or restore a lobe, node or bed",
     "started": "In review",
+    "awaiting_report": "Scanned, not signed",
+    "close_follow_up": "Close follow-up",
+    "reopen_follow_up": "Reopen follow-up",
+    "view_follow_up": "View follow-up",
     "amending": "Amended, not signed",
 }
 

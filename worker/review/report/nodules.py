@@ -12,10 +12,11 @@ from pipeline.study.wording import MAX_ALTERNATIVES, doubts_about
 from pipeline.tirads.schedule import add_months
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import shown_values
+from worker.results.rows import acr_score
 from worker.review.history import EarlierScan, NoduleHistory
 from worker.review.recommendations import NoduleRecommendation, recommend
 from worker.review.report.structures import size_of
-from worker.review.selection import MAX_REPORTED, acr_score
+from worker.review.selection import MAX_REPORTED
 from worker.review.state import Nodules, ReviewedNodule, names_of
 from worker.store.edits import Decision
 from worker.store.report_findings import Comparison, Doubts, NoduleFinding, Recommendation, Size

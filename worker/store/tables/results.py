@@ -84,6 +84,7 @@ nodules = Table(
     # What the page and the report call it. Null in a row from release 0.1.0, which used the number.
     Column("name", Text),
     *measured_columns(),
+    Column("acr_points", Integer),
     Column("document", Document(Nodule), nullable=False),
     UniqueConstraint("revision_id", "number"),
 )

@@ -52,6 +52,14 @@ readings = Table(
     # What the page and the report call it. Null in a row from release 0.1.0, which used the number.
     Column("name", Text),
     *measured_columns(),
+    Column("acr_points", Integer),
+    # The prior that a reader confirmed, and the growth since.
+    Column("prior_study_uid", Text),
+    Column("prior_nodule", Integer),
+    Column("prior_study_date", Date),
+    Column("prior_volume_ml", Double),
+    Column("growth", Text),
+    Column("volume_change", Double),
     Column("size_mm", Double),
     Column("size_is_lower_bound", Boolean),
     *[Column(group, Text) for group in ("composition", "echogenicity", "shape", "margin", "foci")],

@@ -11,7 +11,7 @@ study_results = table(
         for name in (
             *("study_uid", "patient_id", "patient_issuer", "patient_name", "accession", "description"),
             *("status", "summary", "notes", "review", "review_stage", "signed_by", "model_status"),
-            *("bundle_id", "bundle_status", "alert"),
+            *("bundle_id", "bundle_status", "alert", "sex", "referrer"),
         )
     ),
     *(column(name, Integer) for name in ("study_id", "revision", "revision_id", "nodules", "age_years")),

@@ -79,8 +79,15 @@ SELECT
         -- The product of three dimensions and 0.524.
     CASE WHEN d.id IS NULL THEN n.origins ELSE d.origins END AS origins,
         -- Where each value came from, as JSON: reader, sr, screen, calipers or outline.
-    CASE WHEN d.id IS NULL THEN n.measurement_doubts ELSE d.measurement_doubts END AS measurement_doubts
+    CASE WHEN d.id IS NULL THEN n.measurement_doubts ELSE d.measurement_doubts END AS measurement_doubts,
         -- Records that disagree, and values that nothing confirms. Null if there are none.
+    s.sex, s.referrer,
+    CASE WHEN d.id IS NULL THEN n.acr_points ELSE d.acr_points END AS acr_points,
+        -- ACR's points for the descriptors shown.
+    d.prior_study_uid, -- The earlier study that a reader linked it to.
+    d.prior_nodule, -- Its id there.
+    d.growth, -- Since the prior, by ACR's rule: significant, not_significant or unknown.
+    d.volume_change -- Since the prior: 1 means that it has doubled.
 FROM study_results s
 LEFT JOIN readings d ON d.revision_id = s.revision_id
 LEFT JOIN nodules n ON n.revision_id = s.revision_id AND (d.id IS NULL OR n.number = d.number)

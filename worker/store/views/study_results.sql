@@ -52,6 +52,10 @@ SELECT
     s.alert, -- A doubt about whose study it is, such as accession_conflict. Null once it has been checked.
     COALESCE(s.source_uid, s.study_uid) AS dicom_study_uid,
         -- The Study Instance UID in the PACS. Differs from study_uid where two people came under one UID.
-    s.is_prior -- True if it was fetched from the PACS only for comparison. Nobody signs it.
+    s.is_prior, -- True if it was fetched from the PACS only for comparison. Nobody signs it.
+    s.sex, -- M or F. Empty if the images did not say.
+    COALESCE(
+        (SELECT v.report_entries ->> 'referrer' FROM reviewed_revisions v WHERE v.revision_id = r.id), s.referrer
+    ) AS referrer -- The referring physician, from the header or a reader.
 FROM studies s
 LEFT JOIN revisions r ON r.study_id = s.id AND r.number = s.revision

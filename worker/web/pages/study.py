@@ -26,6 +26,7 @@ from worker.review.recording import record
 from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import load_steps, next_step
 from worker.store.edits import parts_of
+from worker.web.comparison import comparison_context
 from worker.web.descriptors import groups_of
 from worker.web.rendering import render
 from worker.web.report_view import load_report_view
@@ -158,11 +159,12 @@ def _other_studies(connection: Connection, user: User, study: ReviewedStudy) -> 
     """Load the patient's other studies. For one that awaits a blinded read, only the id and date."""
     others = patient_history(connection, study.study_id)
     # The report quotes a linked prior, so that one must be recorded as shown.
-    linked = {nodule.edits.prior.study_uid for nodule in study.nodules.values() if nodule.edits.prior}
+    linked = {scan.prior.study_uid for nodule in study.nodules.values() for scan in nodule.history.scans}
     unlinked = [other.study_id for other in others if other.study_uid not in linked]
     hidden = hidden_among(connection, unlinked, user.name) if user.can_review else set()
-    return {
+    priors = [other for other in prior_studies(connection, study) if other.study_id not in hidden]
+    return comparison_context(connection, study, priors) | {
         "others": [other for other in others if other.study_id not in hidden],
         "awaiting": {other.study_id: other.study_date for other in others if other.study_id in hidden},
-        "priors": [other for other in prior_studies(connection, study) if other.study_id not in hidden],
+        "priors": priors,
     }

@@ -87,13 +87,13 @@ function move(step) {
   return links.length > 0;
 }
 
-// Whoever searches for a patient wants their signed studies too.
+// Whoever searches for a patient wants all their rows, such as signed studies.
 let searched = Boolean(kept.filters?.search);
 function widen() {
-  const { search, stage } = form.elements;
+  const [search, stage] = [form.elements.search, one("[data-widens]", form)];
   if (!stage || searched === Boolean(search.value)) return;
   searched = !searched;
-  const [from, to] = searched ? ["unsigned", "all"] : ["all", "unsigned"];
+  const [from, to] = searched ? [stage.dataset.widens, "all"] : ["all", stage.dataset.widens];
   if (stage.value === from) stage.value = to;
 }
 
@@ -124,7 +124,7 @@ on("click", "[data-page]", async ({ dataset }) => {
 on("click", "#list-problem button", load);
 on("pointermove", "#rows", () => (pointedAt = performance.now()));
 on("click", "#rows tbody tr", (row, { target }) => {
-  if (!target.closest("a") && getSelection().isCollapsed) one(".open", row)?.click();
+  if (!target.closest("a, button") && getSelection().isCollapsed) one(".open", row)?.click();
 });
 onKey((key) => {
   const step = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 }[key];

@@ -27,5 +27,5 @@ const observer = new IntersectionObserver((entries) => {
 });
 
 export function loadThumbnails() {
-  for (const button of all(".strip button:not(:has([src], [href]))")) observer.observe(button);
+  for (const button of all(":is(.strip button, .pair svg):not(:has([src], [href]))")) observer.observe(button);
 }

@@ -1,0 +1,113 @@
+"""Puts a signed report's recommendations on the follow-up list, and lets a reader close and reopen them."""
+
+from collections.abc import Collection
+from datetime import date, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from worker.common.errors import ReviewError, StaleReviewError
+from worker.review.loading import lock_study
+from worker.review.recommendations import recommend
+from worker.review.state import Nodules, ReviewedStudy
+from worker.review.writing import LoggedAction, log_action
+from worker.store.follow_ups import BOOKING_DAYS, update_follow_ups
+from worker.store.states import ClosedBy, RecommendationKind
+from worker.store.studies import other_studies_of_patient
+from worker.store.tables.follow_up import follow_up_entries as entries
+
+FOLLOW_UP_ACTIONS = CLOSE, REOPEN = "close_follow_up", "reopen_follow_up"
+_CLOSURE = "closed_reason", "closed_reviewer", "closed_at"
+
+
+def write_follow_ups(
+    connection: Connection, study: ReviewedStudy, nodules: Nodules, signature: LoggedAction
+) -> None:
+    """Replace a study's entries with those of its new signature. `summarise` must follow.
+
+    An entry that a reader closed stays closed, unless the recommendation has changed its kind.
+    """
+    # All of the patient's, in the order in which `update_follow_ups` locks them.
+    ids = [study.study_id, *connection.scalars(other_studies_of_patient(connection, study.study_id))]
+    locking = select(entries).where(entries.c.study_id.in_(ids)).order_by(*entries.primary_key)
+    closures = {
+        (row["nodule"], row["kind"]): {name: row[name] for name in _CLOSURE}
+        for row in connection.execute(locking.with_for_update()).mappings()
+        if row["study_id"] == study.study_id
+    }
+    connection.execute(delete(entries).where(entries.c.study_id == study.study_id))
+    shared = {"study_id": study.study_id, "signature_id": signature.id, "knew_pathology": True}
+    rows = [
+        shared | row | closures.get((row["nodule"], row["kind"]), dict.fromkeys(_CLOSURE))
+        for row in _rows(nodules, study.study_date or signature.at.date())
+    ]
+    if rows:
+        connection.execute(insert(entries), rows)
+
+
+def _rows(nodules: Nodules, scanned_on: date) -> list[dict[str, Any]]:
+    rows = []
+    for number, recommendation in recommend(nodules, scanned_on).items():
+        reviewed, due_on = nodules[number], recommendation.due_on
+        priors = [scan.prior.key for scan in reviewed.history.scans]
+        if not priors and recommendation.kind in {RecommendationKind.NONE, RecommendationKind.NOT_GIVEN}:
+            continue
+        size, grade = reviewed.nodule.size, reviewed.nodule.grade
+        rows.append(
+            {
+                "nodule": number,
+                "kind": recommendation.kind,
+                "reason": recommendation.reason,
+                "name": reviewed.name,
+                "system": grade.system,
+                "category": grade.category,
+                "side": reviewed.side,
+                "size_mm": size and round(size.largest_mm, 1),
+                "priors": priors,
+                "scanned_on": scanned_on,
+                "book_from": due_on - timedelta(BOOKING_DAYS) if due_on else scanned_on,
+                "due_on": due_on or scanned_on,
+            }
+        )
+    return rows
+
+
+def close_follow_ups(
+    connection: Connection, study_uid: str, numbers: Collection[int], reader: str, reason: str
+) -> None:
+    """Close some open entries of a study. The reason is kept in the study's history."""
+    if not reason:
+        raise ReviewError("Give the reason for closing it.")
+    study = _lock_entries(connection, study_uid, numbers, None)
+    for number in numbers:
+        logged = log_action(connection, study, CLOSE, reader, {"reason": reason}, number)
+        _set_closure(connection, study, number, (reason, reader, logged.at))
+    update_follow_ups(connection, [study.study_id])
+
+
+def reopen_follow_ups(connection: Connection, study_uid: str, numbers: Collection[int], reader: str) -> None:
+    """Reopen some entries of a study that a reader had closed."""
+    study = _lock_entries(connection, study_uid, numbers, ClosedBy.READER)
+    for number in numbers:
+        log_action(connection, study, REOPEN, reader, {}, number)
+        _set_closure(connection, study, number, (None, None, None))
+    update_follow_ups(connection, [study.study_id])
+
+
+def _lock_entries(
+    connection: Connection, study_uid: str, numbers: Collection[int], closed_by: ClosedBy | None
+) -> ReviewedStudy:
+    """Lock the study and its patient's entries, and check that these entries are as the reader saw them."""
+    study = lock_study(connection, study_uid)
+    update_follow_ups(connection, [study.study_id])
+    as_seen = entries.c.study_id == study.study_id, entries.c.closed_by == closed_by
+    if not set(numbers) <= set(connection.scalars(select(entries.c.nodule).where(*as_seen))):
+        raise StaleReviewError("That entry has changed since it was shown. Look at it again.")
+    return study
+
+
+def _set_closure(
+    connection: Connection, study: ReviewedStudy, number: int, values: tuple[object, ...]
+) -> None:
+    entry = entries.c.study_id == study.study_id, entries.c.nodule == number
+    connection.execute(update(entries).where(*entry).values(dict(zip(_CLOSURE, values, strict=True))))
