@@ -32,7 +32,7 @@ from worker.intake.resolution import resolve_study
 from worker.results import reports
 from worker.results.filters import Filter
 from worker.results.worklist import WorklistOrder, patient_history, read_worklist
-from worker.review.actions import Merge, RecordPathology, Reject, SetSide
+from worker.review.actions import LinkPrior, Merge, RecordPathology, Reject, SetSide
 from worker.store.states import Keep
 from worker.store.views.definitions import VIEWS
 
@@ -61,6 +61,7 @@ def clinic(request, tmp_path_factory):
         three = showing(("4C", 12), ("4B", 20), ("3", 18))
         clinic.examine("A1001", three, showing(("4A", 3)), patient=ANN, day=6)
         clinic.review("A1001", Reject(nodule=1), Merge(nodule=3, into=2), measure(2, 20))
+        clinic.review("A1001", LinkPrior(nodule=2, study_uid=Exam("earlier").study_uid, prior_nodule=1))
         clinic.review("A1001", regrade(4, "5"), SetSide(nodule=4, side="left"), SIGN)
         clinic.examine("missed", HEALTHY, day=3)
         clinic.review("missed", add_nodule("missed"), regrade(1, "4B"), measure(1, 16), SIGN)
@@ -101,16 +102,23 @@ ANSWERS = {
         ],
     ),
     "This week's biopsy candidates": (
-        "accession nodule size_mm",
-        [("unread", 1, 22), ("A1001", 4, 18), ("A1001", 2, 20), ("missed", 1, 16)],
+        "accession nodule size_mm acr_points",
+        [("unread", 1, 22, 12), ("A1001", 4, 18, 12), ("A1001", 2, 20, 4), ("missed", 1, 16, 4)],
     ),
     "Unreviewed TR5": ("accession nodule review_stage", [("unread", 1, "unread")]),
     "Signed studies that have changed": (
         "accession review review_stage",
         [("reopened", "preliminary", "reopened")],
     ),
-    "Biopsies advised, with no result yet": ("accession nodule", [("waiting", 1)]),
-    "Follow-up advised, with no scan since": ("accession patient_issuer", [("namesake", "SOUTH")]),
+    "Biopsies advised, with no result yet": (
+        "accession nodule",
+        [("waiting", 1), ("reopened", 1), ("A1001", 2), ("A1001", 4), ("missed", 1)],
+    ),
+    "Rescans due or overdue": ("accession patient_issuer state", [("namesake", "SOUTH", "overdue")]),
+    "Each nodule's growth": (
+        "dimensions acr_points growth",
+        [("8 x 8 x 8", 4, None), ("20 x 20 x 20", 4, "significant"), (None, 12, None)],
+    ),
     "Studies without a whole result": ("accession status", [("failed", "failed"), ("held", "held")]),
     "Model against reader": (
         "model_category reader_category nodules",
