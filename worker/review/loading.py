@@ -164,7 +164,7 @@ def load_nodules(connection: Connection, study_of: dict[int, int]) -> dict[int, 
             row.reviewer,
             row.reviewed_at,
             results.get((study_of[row.revision_id], row.number), ()),
-            row.name,
+            name=row.name,
         )
     return {
         revision_id: (by_model[revision_id], reviewed[revision_id] or by_model[revision_id])

@@ -117,7 +117,7 @@ ANSWERS = {
     "Rescans due or overdue": ("accession patient_issuer state", [("namesake", "SOUTH", "overdue")]),
     "Each nodule's growth": (
         "dimensions acr_points growth",
-        [("8 x 8 x 8", 4, None), ("20 x 20 x 20", 4, "significant"), (None, 12, None)],
+        [("8 x 8 x 8", 4, None), ("20 x 20 x 20", 4, "significant"), ("18 x 8", 12, None)],
     ),
     "Studies without a whole result": ("accession status", [("failed", "failed"), ("held", "held")]),
     "Model against reader": (
