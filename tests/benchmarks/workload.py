@@ -61,16 +61,22 @@ SCANNERS = (
 ROUND = [scanner for turn in range(4) for scanner in SCANNERS if turn < scanner.share]
 
 
-def write_studies(data, folder, studies, seed, *, stills=STILLS, loop_frames=LOOP_FRAMES, scanners=ROUND):
-    """One round is encoded, and later rounds repeat its pixels under new UIDs."""
+def write_studies(
+    data, folder, studies, seed, *, stills=STILLS, loop_frames=LOOP_FRAMES, scanners=ROUND, heavy=False
+):
+    """One round is encoded, and later rounds repeat its pixels under new UIDs.
+
+    In the `heavy` workload every frame is DDTI's, so all show a nodule, and many in two panes.
+    """
+    every = 1 if heavy else NODULE_EVERY
     scans = Scans(data, seed)
     for first, scanner in enumerate(scanners[:studies]):
         images = [
-            _image(scanner, [scans.still(n % NODULE_EVERY == 0)], scanner.stills) for n in range(stills)
+            _image(scanner, [scans.still(n % every == 0)], scanner.stills) for n in range(stills)
         ]
         if scanner.loop and loop_frames:
             earlier = sum(other.loop for other in scanners[:first])
-            images.append(_image(scanner, scans.sweep(earlier % NODULE_EVERY == 0), JPEG, loop_frames))
+            images.append(_image(scanner, scans.sweep(earlier % every == 0), JPEG, loop_frames))
         for study in range(first, studies, len(scanners)):
             name = f"{folder.name}-{seed}-{study:04}"
             exam = Exam(name, Patient(id=name), synthetic=False)
@@ -124,10 +130,11 @@ def main(
     studies: Annotated[int, typer.Option(min=1, help="The first 11 hold every scanner.")] = len(ROUND),
     stills: Annotated[int, typer.Option(min=0, help="In each study.")] = STILLS,
     seed: int = 1,
+    heavy: Annotated[bool, typer.Option(help="Every frame shows a nodule.")] = False,
     data: Data = SHARED_DATA,
 ):
     """Write the benchmark's studies into a folder."""
-    write_studies(data, folder, studies, seed, stills=stills)
+    write_studies(data, folder, studies, seed, stills=stills, heavy=heavy)
 
 
 if __name__ == "__main__":
