@@ -26,7 +26,7 @@ from pipeline.inference.annotated import (
 from pipeline.inference.detections import MeasuredNodule
 from pipeline.nodules.cine import Tracker, sampled_frames
 from pipeline.nodules.segmentation import ViewMaps, find_candidates
-from pipeline.views.extract import views_of
+from pipeline.views.loop import LoopViews
 from pipeline.views.view import View, pixel_aspect
 
 NOT_A_NECK = "the tissue does not look like a neck"
@@ -56,10 +56,11 @@ class ImageAnalysis:
             self._header = image.header
             numbers = sampled_frames(image.header.frames, image.header.frame_ms)
             self._tracker = Tracker(numbers, self._manifest.find.detection_threshold)
+            loop = LoopViews(image.header)
             for number, frame in self._decode(image, numbers):
                 try:
                     with timed(Stage.VIEWS):
-                        views = views_of(frame, image.header)
+                        views = loop.views_of(frame)
                 except RefusalError as refusal:
                     self._skipped[number], views = _without_traceback(refusal), []
                 self._several_panes |= len(views) > 1

@@ -40,6 +40,11 @@ class Box(NamedTuple):
         return self.width * self.height
 
     @property
+    def rectangle(self) -> tuple[int, int, int, int]:
+        """Left, top, width and height, as OpenCV gives them."""
+        return self.left, self.top, self.width, self.height
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
 

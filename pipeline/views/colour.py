@@ -25,6 +25,11 @@ Much less colour makes an overlay if it is scattered or has both colours, unlike
 """
 
 
+def luminance(frame: Pixels) -> Pixels:
+    """Return a grey or RGB frame as grey."""
+    return frame if frame.ndim == 2 else cast(Pixels, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))
+
+
 @dataclass(frozen=True)
 class Colours:
     """A pane, separated into its grey picture and its coloured pixels."""

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
-import cv2
 import numpy as np
 
 from pipeline.core.arrays import Pixels
@@ -12,12 +10,12 @@ from pipeline.core.errors import RefusalError
 from pipeline.dicom.header import Header
 from pipeline.views import triage
 from pipeline.views.box import Box
-from pipeline.views.colour import Colours
+from pipeline.views.colour import Colours, luminance
 from pipeline.views.marks import find_marks, paint_over
 from pipeline.views.panes import find_panes
 from pipeline.views.scale import region_scale, regions_fit, ruler_scale
 from pipeline.views.screen import Screen
-from pipeline.views.view import View
+from pipeline.views.view import Scale, View
 
 
 def views_of(frame: Pixels, header: Header) -> list[View]:
@@ -25,7 +23,11 @@ def views_of(frame: Pixels, header: Header) -> list[View]:
 
     Raises `RefusalError` if none may be graded, with the reason of the largest.
     """
-    screen = Screen.of(frame if frame.ndim == 2 else cast(Pixels, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)))
+    return views_in(frame, Screen.of(luminance(frame)), header)
+
+
+def views_in(frame: Pixels, screen: Screen, header: Header) -> list[View]:
+    """Do the work of `views_of`, given the frame's screen."""
     triage.check_screen(screen, header.regions)
     panes = find_panes(screen, header.regions)
     if not regions_fit(screen, panes, header.regions):
@@ -52,6 +54,10 @@ def _view(frame: Pixels, header: Header, screen: Screen, panes: Sequence[Box], n
     triage.check_anatomy(screen, pane, scale)
     if not header.has_modality:
         triage.check_grain(luma)
-    scale = scale or ruler_scale(screen, pane, panes, header)
+    return without_marks(colours, pane, number, scale or ruler_scale(screen, pane, panes, header))
+
+
+def without_marks(colours: Colours, pane: Box, number: int, scale: Scale | None) -> View:
+    """Make the view of an accepted pane."""
     marks = find_marks(colours.grey, colours.coloured)
     return View(paint_over(colours.grey, marks), marks, pane.left, pane.top, number, scale)

@@ -97,9 +97,9 @@ def _is_arc(tops: np.ndarray) -> bool:
     if tops.max() - tops.min() < 0.4 * least_dip - 1:
         return False
     powers = _powers(len(tops))
-    errors = np.abs(powers @ _parabola(powers, tops) - tops)
+    errors = np.abs(powers @ _parabola(tops, np.ones(len(tops), np.bool_)) - tops)
     close = errors <= np.sort(errors)[int(0.8 * (len(tops) - 1))]
-    curve = _parabola(powers[close], tops[close])
+    curve = _parabola(tops, close)
     dip, tilt = -curve[0], curve[1]
     if dip < max(least_dip, abs(tilt)):
         return False
@@ -111,6 +111,16 @@ def _powers(length: int) -> np.ndarray:
     return np.vander(np.linspace(-1, 1, length), 3)
 
 
-def _parabola(powers: np.ndarray, tops: np.ndarray) -> np.ndarray:
-    """Fit a parabola by the normal equations, in a fraction of the time of `np.polyfit`."""
-    return np.linalg.solve(powers.T @ powers, powers.T @ tops)
+@compiled
+def _parabola(tops: np.ndarray, used: Mask) -> tuple[float, float, float]:
+    """Fit a parabola over -1 to 1 by the normal equations, in a fraction of the time of `np.polyfit`."""
+    n = x1 = x2 = x3 = x4 = y0 = y1 = y2 = 0.0
+    for at in range(len(tops)):
+        if used[at]:
+            x, y = 2 * at / (len(tops) - 1) - 1, tops[at]
+            n, x1, x2, x3, x4 = n + 1, x1 + x, x2 + x**2, x3 + x**3, x4 + x**4
+            y0, y1, y2 = y0 + y, y1 + x * y, y2 + x**2 * y
+    xx, xq, qq = x2 - x1 * x1 / n, x3 - x1 * x2 / n, x4 - x2 * x2 / n
+    xy, qy = y1 - x1 * y0 / n, y2 - x2 * y0 / n
+    curve, tilt = (qy * xx - xy * xq) / (xx * qq - xq**2), (xy * qq - qy * xq) / (xx * qq - xq**2)
+    return curve, tilt, (y0 - tilt * x1 - curve * x2) / n

@@ -18,6 +18,8 @@ MIN_INK_LEVEL = 140
 MAX_STROKE_WIDTH = 15
 WHITE = 230
 CONTRAST = 45
+CLIFF_FOOT = 163
+"""A white pixel beside a darker one than this is on a cliff."""
 MIN_HAIRLINE_PIXELS = 3
 SLANTS = np.array([(1, 0), (1, 0.4), (1, -0.4), (1, 1), (1, -1)])
 """Steps down and across."""
@@ -139,11 +141,24 @@ def _mark_straight(
                     found[at] |= narrow[at]
 
 
+@compiled
+def _count_cliffs(pixels: Pixels, top: int, bottom: int) -> int:
+    cliffs = 0
+    for y in range(top, bottom):
+        line, count = pixels[y], np.int32(0)
+        for x in range(len(line) - 1):
+            left, right = line[x], line[x + 1]
+            count = np.int32(count + ((max(left, right) >= WHITE) & (min(left, right) < CLIFF_FOOT)))
+        cliffs += int(count)
+    return cliffs
+
+
 def _arrow_outlines(pixels: Pixels, width: int) -> list[np.ndarray]:
     """Outlines of arrows: long white shapes with a cliff all round, where a saturated echo has a slope."""
     white = (pixels >= WHITE).view(np.uint8)
     x, y, across, down = cv2.boundingRect(white)
-    if not across:
+    # An outline may pass a pixel twice. Most scans have bright echoes, but next to no cliffs.
+    if not across or _count_cliffs(pixels, y, y + down) < width:
         return []
     within = white[y : y + down, x : x + across]
     outlines = cv2.findContours(within, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(x, y))[0]
@@ -152,7 +167,7 @@ def _arrow_outlines(pixels: Pixels, width: int) -> list[np.ndarray]:
         columns, rows = outline[:, 0].T
         left, right = (pixels[rows, (columns + side).clip(0, pixels.shape[1] - 1)] for side in (-1, 1))
         beside = np.minimum(left, right)
-        cliffs = np.count_nonzero(beside < WHITE - 1.5 * CONTRAST)
+        cliffs = np.count_nonzero(beside < CLIFF_FOOT)
         sheer = cliffs >= max(2 * width, 0.6 * np.count_nonzero(beside < WHITE))
         if sheer and cv2.contourArea(outline) < 0.75 * cv2.contourArea(cv2.convexHull(outline)):
             solids.append(outline)

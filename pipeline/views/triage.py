@@ -77,8 +77,13 @@ def check_anatomy(screen: Screen, pane: Box, scale: Scale | None) -> None:
         raise RefusalError(Reason.NOT_ULTRASOUND, "noise: neighbouring pixels are unrelated")
     if is_fan(screen, pane):
         raise RefusalError(Reason.NOT_A_NECK, "the fan of a sector, convex or endocavity probe")
-    if _structure_contrast(screen.grey[pane.slices]) < MIN_ANATOMY:
+    if not shows_tissue(screen.grey[pane.slices]):
         raise RefusalError(Reason.NO_TISSUE, "every scan line is alike, as when the probe is in air")
+
+
+def shows_tissue(pixels: Pixels) -> bool:
+    """Whether a pane has structures. With the probe in air, every scan line is alike."""
+    return _structure_contrast(pixels) >= MIN_ANATOMY
 
 
 def check_grain(pixels: Pixels) -> None:

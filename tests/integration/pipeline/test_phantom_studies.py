@@ -123,10 +123,10 @@ def test_memory_stays_flat_as_a_loop_grows(chain, tmp_path):
 
 
 def test_rule_9_an_error_in_the_chain_fails_one_image_and_quotes_nothing(chain, tmp_path, monkeypatch):
-    def views_of(frame, header):
+    def views_in(frame, screen, header):
         raise ValueError(header.patient.name)
 
-    monkeypatch.setattr("pipeline.inference.analysis.views_of", views_of)
+    monkeypatch.setattr("pipeline.views.loop.views_in", views_in)
     (findings,) = chain.analyse(write(tmp_path, still()))
     assert (findings.outcome, findings.detail) == (Outcome.FAILED, "the analysis raised ValueError")
 
