@@ -22,7 +22,7 @@ _SAMPLES = 8 * SCENE_SIDE
 def appearance_of(candidate: Candidate) -> tuple[float, ...]:
     """Return the nodule's grey levels, and then a thumbnail of it in its surroundings."""
     pixels, mask = candidate.view.pixels, candidate.mask.view(np.uint8)
-    left, top, width, height = cv2.boundingRect(mask)
+    left, top, width, height = candidate.box.rectangle
     box = np.s_[top : top + height, left : left + width]
     mean, spread = cv2.meanStdDev(pixels[box], mask=mask[box])
 

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.core.arrays import Mask
 from pipeline.features.patch import Patch
 from pipeline.features.radiomics.cooccurrence import basic_statistics, symmetric_shares
+from pipeline.features.radiomics.kernels import count_pairs
 from pipeline.features.radiomics.sizes import mean_over_directions
 from pipeline.features.sono.foci import Foci
 from pipeline.features.sono.form import height_over_width, smooth_outline
@@ -87,12 +88,10 @@ def _edge(patch: Patch) -> dict[str, float]:
 def _echogenicity(patch: Patch) -> dict[str, float]:
     tissue: Mask = patch.mask[patch.box] & patch.clear[patch.box]
     # Level 0 stands for what is not the nodule's tissue, and is dropped once the pairs are counted.
-    levels = np.pad((patch.pixels[patch.box] // (256 // LEVELS) + 1) * tissue, ((0, 1), (0, 1)))
-    pairs = [
-        cv2.calcHist([levels[here], levels[there]], [0, 1], None, [LEVELS] * 2, [1, LEVELS + 1] * 2)
-        for here, there, _ in _NEIGHBOURS
-    ]
-    joint = symmetric_shares(np.array(pairs, np.float64))
+    levels = cv2.copyMakeBorder((patch.pixels[patch.box] // (256 // LEVELS) + 1) * tissue, 1, 1, 1, 1, 0)
+    pairs = np.zeros((len(_NEIGHBOURS), LEVELS + 1, LEVELS + 1), np.int32)
+    count_pairs(np.asarray(levels, np.uint8).ravel(), levels.shape[1], pairs)
+    joint = symmetric_shares(pairs[:, 1:, 1:].astype(np.float64))
     statistics = mean_over_directions(basic_statistics(joint, np.arange(1.0, LEVELS + 1)))
     return {
         "contrast": statistics["Contrast"],  # (6)

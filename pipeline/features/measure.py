@@ -85,7 +85,7 @@ def measure(candidate: Candidate, names: Sequence[str]) -> Floats:
     """Return one finite value for each feature name. The candidate's gland mask may be poor or empty."""
     if unknown := [name for name in names if name not in _PLACES]:
         raise BundleError(f"this version of thyrad cannot measure {', '.join(unknown)}; upgrade it")
-    if not candidate.mask.any():
+    if not candidate.box.area:
         raise ValueError("the outline is empty")
     places = [_PLACES[name] for name in names]
     sources = _Sources(candidate)

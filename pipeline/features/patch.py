@@ -93,7 +93,7 @@ def blur(pixels: Floats, sigma: float) -> Floats:
 
 def _window(candidate: Candidate) -> tuple[tuple[slice, slice], tuple[int, int]]:
     """The part of the view that the patch shows, and the patch's shape."""
-    left, top, width, height = cv2.boundingRect(candidate.mask.view(np.uint8))
+    left, top, width, height = candidate.box.rectangle
     area = np.count_nonzero(candidate.mask[top : top + height, left : left + width]) * candidate.pixel_aspect
     longest = max(width, height * candidate.pixel_aspect)
     across = min(DIAMETER / math.sqrt(4 * area / math.pi), MAX_SIDE / longest)

@@ -1,9 +1,11 @@
 """An outlined nodule that has yet to be measured and graded."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from pipeline.core.arrays import Mask
+from pipeline.views.box import Box
 from pipeline.views.view import View
 
 
@@ -23,6 +25,11 @@ class Candidate:
     """The skin is at the bottom of the view."""
     from_calipers: bool = False
     """The outline was drawn through the sonographer's calipers, and not by the network."""
+
+    @cached_property
+    def box(self) -> Box:
+        """The mask's bounding box, in the view."""
+        return Box.of_mask(self.mask)
 
     def upright(self) -> Self:
         """Return the nodule with the skin at the top, as the features and the grade graph expect it."""

@@ -51,7 +51,8 @@ class CineTrack:
         self.box, self.last_sample = box, sample
         self.length += 1
         self.confidence = max(self.confidence, candidate.confidence)
-        self.best.append(FrameDetection(frame, candidate, int(np.count_nonzero(candidate.mask))))
+        area = int(np.count_nonzero(candidate.mask[candidate.box.slices]))
+        self.best.append(FrameDetection(frame, candidate, area))
         self.best.sort(key=lambda detection: -detection.area * detection.candidate.confidence)
         del self.best[MAX_VIEWS_PER_TRACK:]
 
@@ -94,7 +95,7 @@ class Tracker:
 
 
 def _box_in_frame(candidate: Candidate) -> Box:
-    return Box.of_mask(candidate.mask).shifted(candidate.view.left, candidate.view.top)
+    return candidate.box.shifted(candidate.view.left, candidate.view.top)
 
 
 def _overlap(first: Box, second: Box) -> float:

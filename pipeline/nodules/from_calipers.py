@@ -12,7 +12,6 @@ from pipeline.annotations.calipers import CaliperPair
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.overlap import fill_outlines
 from pipeline.nodules.segmentation import ViewMaps, at_view_size, boundary
-from pipeline.views.box import Box
 from pipeline.views.view import View
 
 Group: TypeAlias = Sequence[CaliperPair]
@@ -64,7 +63,7 @@ def apply_calipers(
             free = [candidate for candidate in free if not _lies_inside(candidate, drawn)]
         results.append((drawn, index))
     results += [(candidate, None) for candidate in free]
-    return sorted(results, key=lambda result: Box.of_mask(result[0].mask).left)
+    return sorted(results, key=lambda result: result[0].box.left)
 
 
 def measured_candidate(group: Group, candidates: Sequence[Candidate]) -> Candidate | None:

@@ -53,7 +53,9 @@ def find_candidates(
         if cv2.contourArea(piece) < MIN_AREA_SHARE * probability.size:
             continue
         mask = cv2.drawContours(np.zeros(probability.shape, np.uint8), [piece], 0, (1,), cv2.FILLED)
-        peak = cv2.minMaxLoc(probability, mask)[1]
+        left, top, width, height = cv2.boundingRect(piece)
+        box = np.s_[top : top + height, left : left + width]
+        peak = cv2.minMaxLoc(probability[box], mask[box])[1]
         confidence = maps.presence * peak
         if peak > MIN_PEAK and confidence >= settings.detection_threshold:
             candidates.append(
@@ -70,11 +72,14 @@ def _outline_threshold(maps: ViewMaps, settings: FindSettings) -> float:
 
 def boundary(candidate: Candidate) -> NDArray[np.int32]:
     """Return the x and y of the mask's outermost pixels, in the view's coordinates."""
-    return max(_contours(candidate.mask), key=len)[:, 0]
+    box = candidate.box
+    return max(_contours(candidate.mask[box.slices], (box.left, box.top)), key=len)[:, 0]
 
 
-def _contours(mask: Mask) -> tuple[NDArray[np.int32], ...]:
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+def _contours(mask: Mask, offset: tuple[int, int] = (0, 0)) -> tuple[NDArray[np.int32], ...]:
+    contours, _ = cv2.findContours(
+        mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=offset
+    )
     return cast(tuple[NDArray[np.int32], ...], contours)
 
 

@@ -17,18 +17,25 @@ Counts: TypeAlias = NDArray[np.int32]
 
 
 @compiled
-def count_neighbours(
-    levels: Pixels, width: int, pairs: Counts, dependences: Counts, differences: Counts
-) -> None:
+def count_pairs(levels: Pixels, width: int, pairs: Counts) -> None:
+    """`pairs` is by direction, level and the neighbour's level."""
+    for at in range(width + 1, len(levels) - width - 1):
+        level = levels[at]
+        if level != 0:
+            for direction, step in enumerate((1, width - 1, width, width + 1)):
+                pairs[direction, level, levels[np.uint32(at + step)]] += 1
+
+
+@compiled
+def count_neighbours(levels: Pixels, width: int, dependences: Counts, differences: Counts) -> None:
     """`differences` is by level and number of neighbours; the caller divides it by that number."""
     for at in range(width + 1, len(levels) - width - 1):
         level = np.int32(levels[at])
         if level == 0:
             continue
         alike = present = total = 0
-        for direction, step in enumerate((1, width - 1, width, width + 1)):
+        for step in (1, width - 1, width, width + 1):
             ahead, behind = levels[np.uint32(at + step)], levels[np.uint32(at - step)]
-            pairs[direction, level, ahead] += 1
             alike += (ahead == level) + (behind == level)
             present += (ahead != 0) + (behind != 0)
             total += ahead + behind

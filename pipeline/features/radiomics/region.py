@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from pipeline.core.arrays import Mask, Pixels
@@ -28,7 +27,7 @@ class RegionOfInterest:
 
 def cut_region(candidate: Candidate) -> RegionOfInterest:
     """Cut out the nodule's bounding box. Beyond `MAX_PIXELS`, keep every n-th row and column."""
-    left, top, width, height = cv2.boundingRect(candidate.mask.view(np.uint8))
+    left, top, width, height = candidate.box.rectangle
     step = math.ceil(math.sqrt(width * height / MAX_PIXELS))
     # The grid passes through a pixel of the nodule, so that the thinnest outline keeps one.
     phase = int(candidate.mask[top, left:].argmax()) % step

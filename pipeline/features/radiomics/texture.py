@@ -51,7 +51,8 @@ def count_texture(region: RegionOfInterest) -> Texture:
     image = np.asarray(cv2.copyMakeBorder(binned, 1, 1, 1, 1, cv2.BORDER_CONSTANT), np.uint8)
     pairs = np.zeros((len(_DIRECTIONS), _LEVELS, _LEVELS), np.int32)
     dependences, differences = np.zeros((2, _LEVELS, 9), np.int32)
-    kernels.count_neighbours(image.ravel(), image.shape[1], pairs, dependences, differences)
+    kernels.count_pairs(image.ravel(), image.shape[1], pairs)
+    kernels.count_neighbours(image.ravel(), image.shape[1], dependences, differences)
     used = np.flatnonzero(dependences.any(axis=1))
     pairs = pairs[:, used[:, None], used]
     paired = pairs.sum(axis=(1, 2)) > 0

@@ -76,8 +76,8 @@ def _gland_echo(patch: Patch) -> float:
 
 def _muscle_echo(patch: Patch) -> float | None:
     """The strap muscles are the dark third of what lies between the skin and the gland, over the nodule."""
-    view, mask = patch.candidate.view, patch.candidate.mask
-    left, top, width, _ = cv2.boundingRect(mask.view(np.uint8))
+    view = patch.candidate.view
+    left, top, width, _ = patch.candidate.box.rectangle
     columns = slice(left, left + width, math.ceil(width / DIAMETER))
     lit = (view.pixels[:top, columns] > BLACK) & ~view.marks[:top, columns]
     if not lit.any():
