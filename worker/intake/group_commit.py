@@ -135,11 +135,12 @@ class GroupCommitter:
             return known[digest]
 
         files = [request.spooled for request in requests]
+        continuing = not any(request.transfer or request.spooled.refusal for request in requests)
         with self._database.writing() as connection:
             recorder = ImageRecorder(
                 connection, self._spool, requests[0].options, fingerprint, self._settings.blinded_share
             )
-            receipt = recorder.record(files, self._settings.quiet_seconds)
+            receipt = recorder.record(files, self._settings.quiet_seconds, studies_exist=continuing)
             transfers = {request.transfer for request in requests if request.transfer}
             insert_transfers(connection, transfers, self._settings.lease_seconds)
         write_log = log.warning if receipt.held else log.info

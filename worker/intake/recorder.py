@@ -89,13 +89,16 @@ class ImageRecorder:
         self._changes = StudyChanges()
         self._placer = ImagePlacer(connection, fingerprint, self._receipt, self._changes)
 
-    def record(self, files: Sequence[SpooledFile], quiet_seconds: float) -> Receipt:
+    def record(
+        self, files: Sequence[SpooledFile], quiet_seconds: float, *, studies_exist: bool = False
+    ) -> Receipt:
         """Add the files to their studies, and queue the accepted ones.
 
         A study that gains an image stays open for `quiet_seconds`. An identical resend changes nothing.
+        `studies_exist` saves a statement if every file's study was recorded before. It may be wrong.
         """
         connection, placer = self._connection, self._placer
-        locked = self._lock_studies(files)
+        locked = self._lock_studies(files, create=not studies_exist)
         if not self._options.deliverable:
             self._receipt.routed = routed_among(connection, locked)
         working = [dict(study) for study in locked]  # Copies, whose details change as files are placed.
@@ -127,25 +130,29 @@ class ImageRecorder:
                 self._receipt.rejected.append(rejected)
         return self._receipt
 
-    def _lock_studies(self, files: Sequence[SpooledFile]) -> Sequence[Record]:
+    def _lock_studies(self, files: Sequence[SpooledFile], *, create: bool) -> Sequence[Record]:
         """Create the studies that are new, and lock every study that the files or their notes name."""
         firsts = {file.header.study_uid: file for file in reversed(files)}
-        options = {"priority": self._options.priority.rank, "deliverable": self._options.deliverable}
-        rows = [{"study_uid": uid, **identity_of(firsts[uid].header), **options} for uid in sorted(firsts)]
         uids = set(firsts)
         for file in files:
             if file.note:
                 uids.update(file.note.studies.values())
-        while True:  # Again if a study was split or purged while this waited for its lock.
-            new = self._connection.execute(
-                _returning_study(insert_if_absent(self._connection, studies)), rows
-            )
-            added = [{**row, "file_name": base_name(firsts[row["study_uid"]].file)} for row in new.mappings()]
-            make_searchable(self._connection, added)
-            draw_blinded_sample(self._connection, [study["id"] for study in added], self._blinded_share)
+        if create:
+            self._create_studies(firsts)
+        while True:
             locked = self._connection.execute(_LOCK_STUDIES, {"uids": list(uids)}).mappings().all()
             if firsts.keys() <= {study["study_uid"] for study in locked}:
                 return locked
+            self._create_studies(firsts)  # A study has been split or purged meanwhile.
+
+    def _create_studies(self, firsts: Mapping[str, SpooledFile]) -> None:
+        """Insert the studies that are absent, each from its first file."""
+        options = {"priority": self._options.priority.rank, "deliverable": self._options.deliverable}
+        rows = [{"study_uid": uid, **identity_of(firsts[uid].header), **options} for uid in sorted(firsts)]
+        new = self._connection.execute(_returning_study(insert_if_absent(self._connection, studies)), rows)
+        added = [{**row, "file_name": base_name(firsts[row["study_uid"]].file)} for row in new.mappings()]
+        make_searchable(self._connection, added)
+        draw_blinded_sample(self._connection, [study["id"] for study in added], self._blinded_share)
 
     def _apply_notes(
         self, files: Sequence[SpooledFile], by_uid: _StudiesByUid, writable: Sequence[Record]

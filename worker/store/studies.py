@@ -8,6 +8,7 @@ from sqlalchemy import (
     Connection,
     RowMapping,
     Select,
+    bindparam,
     delete,
     exists,
     false,
@@ -21,6 +22,14 @@ from worker.store.columns import Now
 from worker.store.patients import LAST_PLACEHOLDER_DAY, is_placeholder
 from worker.store.states import ImageState, Priority
 from worker.store.tables import findings, images, jobs, studies
+
+# Every batch runs this, and building a statement costs more than running it.
+_A_JOB = select(jobs.c.image_id).where(jobs.c.study_id == studies.c.id).limit(1).scalar_subquery()
+_UPDATE_ANALYSING = (
+    update(studies)
+    .where(studies.c.id.in_(bindparam("ids", expanding=True)))
+    .values(analysing=_A_JOB.is_not(None))
+)
 
 
 def select_for_update(which: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
@@ -90,10 +99,7 @@ def update_held(connection: Connection, study_ids: Collection[int]) -> None:
 
 def update_analysing(connection: Connection, study_ids: Collection[int]) -> None:
     """Set each study's `analysing` flag: true while it has a job."""
-    a_job = select(jobs.c.image_id).where(jobs.c.study_id == studies.c.id).limit(1).scalar_subquery()
-    connection.execute(
-        update(studies).where(studies.c.id.in_(study_ids)).values(analysing=a_job.is_not(None))
-    )
+    connection.execute(_UPDATE_ANALYSING, {"ids": list(study_ids)})
 
 
 def move_to_bundle(connection: Connection, study_ids: Collection[int], bundle_id: str) -> None:

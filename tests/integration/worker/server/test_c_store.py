@@ -21,7 +21,7 @@ from tests.support.serving import Caller, command_set, data_set, incoming, liste
 from tests.support.site import MILD, SUSPICIOUS, outcomes, scan
 from worker.common.chunks import chunks
 from worker.intake import group_commit
-from worker.store.tables import images, jobs
+from worker.store.tables import images, jobs, studies
 
 SUCCESS, RETRY, UNREADABLE, TOO_LARGE = 0x0000, 0xA700, 0xC000, 0xC001
 DATA, RELEASE, RELEASED, ABORT = 4, 5, 6, 7
@@ -252,3 +252,12 @@ def test_our_own_results_are_dropped_before_they_touch_the_timer(site, ports):
         assert caller.store(data_set(marked)) == SUCCESS
         assert site.rows("SELECT * FROM transfers") == []
     assert (site.rows("SELECT * FROM studies"), site.count(images), incoming(site)) == (before, 1, [])
+
+
+def test_a_study_that_is_deleted_during_its_association_is_created_again(site, ports):
+    with Caller(ports.dicom) as caller:
+        assert caller.store(data_set(scan(number=1))) == SUCCESS
+        with site.database.writing() as connection:
+            connection.execute(studies.delete())
+        assert caller.store(data_set(scan(number=2))) == SUCCESS
+    assert (site.count(studies), site.count(images), site.count(jobs)) == (1, 1, 1)
