@@ -40,15 +40,19 @@ class Bench:
     stills: int
     leaving: object
     """An ExitStack."""
+    heavy: bool = False
+    """The nodule-heavy workload."""
 
     def write(self, name, studies, **options):
-        options = {"stills": self.stills} | options
+        options = {"stills": self.stills, "heavy": self.heavy} | options
+        name += "-heavy" * self.heavy
         return write_studies(self.data, self.folder / name, studies, self.seed, **options)
 
-    def commands(self, folder):
+    def commands(self, folder, *, read_screen=True):
         folder.mkdir(exist_ok=True)
         commands = Thyrad(folder)
         commands.settings |= {"cache": self.folder / "cache", "bundle": self.bundle, "backend": "cpu"}
+        commands.settings["read_screen"] = read_screen
         return commands
 
     @cached_property
@@ -70,14 +74,15 @@ class Bench:
     def ours(self):
         return self.serve(THYRAD)
 
-    def serve(self, side):
-        with started(side, self) as service:
+    def serve(self, side, *, read_screen=False):
+        """The baselines read no screens, so by default thyrad does not either."""
+        with started(side, self, read_screen=read_screen) as service:
             return service.time(self.timed)
 
     @cached_property
     def runner(self):
         """That of `thyrad bench`."""
-        settings = Settings(**self.commands(self.folder / "runner").settings)
+        settings = Settings(**self.commands(self.folder / "runner", read_screen=False).settings)
         return self.leaving.enter_context(BenchmarkRunner(settings, self.one_round))
 
     @cached_property

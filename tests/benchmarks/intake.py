@@ -19,14 +19,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from tests.benchmarks.processes import tree_seconds
+from tests.benchmarks.processes import processor, tree_seconds
 from tests.benchmarks.workload import RAW, ROUND, Data, Scanner, write_studies
 from tests.conftest import SHARED_DATA
 from tests.support.commands import Thyrad
 from tests.support.peers import Orthanc, dcmsend
 from tests.support.servers import Redis, running
 from tests.support.serving import CLOSING, MULTIPART, part, start_serving
-from worker.settings import usable_cores
 
 SENDERS = 4
 STILLS = 30
@@ -36,8 +35,9 @@ SMALL = [Scanner(640, 480, RAW, 1, colour=False)]
 @dataclass(frozen=True)
 class Receiver:
     name: str
-    pid: int
-    dicom_port: int
+    pids: tuple[int, ...]
+    dicom_ports: tuple[int, ...]
+    """The senders share them out."""
     dicomweb_url: str
     count: Callable[[], int]
 
@@ -47,6 +47,7 @@ def benchmark(
     studies: Annotated[int, typer.Option(min=1, help=f"A sender and round, of {STILLS} stills.")] = 2,
     rounds: Annotated[int, typer.Option(min=1)] = 3,
     mixed: Annotated[bool, typer.Option(help="The workload's scanners, and not 640x480 grey alone.")] = False,
+    listeners: Annotated[int, typer.Option(min=1, help="Processes of `thyrad serve`, for C-STORE.")] = 1,
 ):
     """Time both receivers on the same files and disk, in turns. Set TMPDIR to choose the disk."""
     table = Table(
@@ -55,7 +56,7 @@ def benchmark(
     write = partial(write_studies, data, stills=STILLS, loop_frames=0, scanners=ROUND if mixed else SMALL)
     with tempfile.TemporaryDirectory(prefix="thyrad-benchmark-") as name:
         folder = Path(name)
-        with _thyrad(folder) as thyrad, _orthanc(folder) as orthanc:
+        with _thyrad(folder, listeners) as thyrad, _orthanc(folder) as orthanc:
             for protocol, send in SENDINGS.items():
                 runs = {thyrad: [], orthanc: []}
                 for turn in range(rounds + 1):  # The first warms up.
@@ -67,9 +68,7 @@ def benchmark(
                 _add_rows(table, protocol, {receiver.name: each[1:] for receiver, each in runs.items()})
     console = Console(markup=False, highlight=False)
     images = SENDERS * studies * STILLS
-    console.print(
-        f"{SENDERS} senders, {usable_cores()} cores; the median of {rounds} rounds of {images} images."
-    )
+    console.print(f"{SENDERS} senders, {processor()}; the median of {rounds} rounds of {images} images.")
     console.print(table)
 
 
@@ -78,21 +77,22 @@ def _time(receiver, send, folder):
     studies, images = sorted(folder.iterdir()), sum(1 for _ in folder.rglob("*.dcm"))
     had = receiver.count()
     os.sync()  # Or writing out the workload itself would hold up the timed syncs.
-    cpu, started = tree_seconds(receiver.pid), time.perf_counter()
+    cpu, started = sum(map(tree_seconds, receiver.pids)), time.perf_counter()
     with ThreadPoolExecutor(SENDERS) as senders:
-        list(senders.map(partial(send, receiver), (studies[number::SENDERS] for number in range(SENDERS))))
-    seconds, cpu = time.perf_counter() - started, tree_seconds(receiver.pid) - cpu
+        list(senders.map(lambda number: send(receiver, number, studies[number::SENDERS]), range(SENDERS)))
+    seconds, cpu = time.perf_counter() - started, sum(map(tree_seconds, receiver.pids)) - cpu
     if receiver.count() != had + images:
         raise RuntimeError(f"{receiver.name} holds {receiver.count() - had} of {images} images")
     return images / seconds, 1000 * cpu / images
 
 
-def _c_store(receiver, studies, nagle=False):
+def _c_store(receiver, sender, studies, nagle=False):
     files = [file for study in studies for file in sorted(study.iterdir())]
-    dcmsend(receiver.dicom_port, *files, called=receiver.name.upper(), nagle=nagle).check_returncode()
+    port = receiver.dicom_ports[sender % len(receiver.dicom_ports)]
+    dcmsend(port, *files, called=receiver.name.upper(), nagle=nagle).check_returncode()
 
 
-def _stow(receiver, studies):
+def _stow(receiver, _sender, studies):
     with httpx2.Client(timeout=120, trust_env=False, verify=False) as client:
         for study in studies:
             body = b"".join([*(part(file.read_bytes()) for file in sorted(study.iterdir())), CLOSING])
@@ -115,7 +115,7 @@ def _add_rows(table, protocol, runs):
 
 
 @contextmanager
-def _thyrad(folder):
+def _thyrad(folder, listeners=1):
     """On SQLite, as Orthanc is. With a broker and no worker it takes files in, and analyses none."""
 
     def count():
@@ -125,8 +125,10 @@ def _thyrad(folder):
     commands = Thyrad(folder)
     with running(Redis) as redis:
         try:
-            process, ports = start_serving(commands, broker_url=redis.url)
-            yield Receiver("thyrad", process.process.pid, ports.dicom, f"{ports.url}/dicom-web", count)
+            serving = [start_serving(commands, broker_url=redis.url) for _ in range(listeners)]
+            pids = tuple(process.process.pid for process, _ in serving)
+            dicom_ports = tuple(ports.dicom for _, ports in serving)
+            yield Receiver("thyrad", pids, dicom_ports, f"{serving[0][1].url}/dicom-web", count)
         finally:
             commands.kill_all()
 
@@ -140,7 +142,7 @@ def _orthanc(folder):
     server.configuration["SyncStorageArea"] = True
     try:
         server.start()
-        yield Receiver("Orthanc", server.process.pid, server.dicom_port, server.dicomweb_url, count)
+        yield Receiver("Orthanc", (server.process.pid,), (server.dicom_port,), server.dicomweb_url, count)
     finally:
         server.stop()
 

@@ -31,7 +31,10 @@ def latency(bench):
         f"Last image to result, {len(seconds)} studies: median {median:.2f} s, worst {max(seconds):.2f} s."
     )
     yield Row(
-        "Last image received to result in SQL, p95", f"{p95:.2f} s", f"{GOAL_SECONDS} s", p95 <= GOAL_SECONDS
+        "Last image received to result in SQL, screen reading on, p95",
+        f"{p95:.2f} s",
+        f"{GOAL_SECONDS} s",
+        p95 <= GOAL_SECONDS,
     )
 
 

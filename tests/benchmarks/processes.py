@@ -1,6 +1,7 @@
 """The processor time and memory of processes that the benchmark started."""
 
 import os
+import platform
 import re
 import time
 from contextlib import contextmanager, suppress
@@ -9,6 +10,15 @@ from pathlib import Path
 import psutil
 
 from tests.support.servers import wait_until
+from worker.settings import usable_cores
+
+
+def processor():
+    """The cores in use, their name, and the instructions that the graphs' speed turns on."""
+    facts = dict(re.findall(r"(?m)^(model name|flags)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    flags = facts.get("flags", "").split()
+    vectors = [flag for flag in ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "amx_int8") if flag in flags]
+    return f"{usable_cores()} cores of {facts.get('model name', platform.machine())} ({', '.join(vectors)})"
 
 
 def tree_seconds(pid):

@@ -1,5 +1,6 @@
 """Frames a second: beside the baselines and the bare graphs, and on two cores beside one."""
 
+import shutil
 import time
 from dataclasses import replace
 from functools import partial
@@ -16,20 +17,27 @@ MEGABYTES = 1024
 
 
 def ratios(bench):
-    runs = {THYRAD.name: bench.ours} | {side.name: bench.serve(side) for side in (CAREFUL, TEXTBOOK)}
+    yield from _against_baselines(bench, "The service")
     bare = sum(bench.runner.run(partial(_bare_rate, bench.one_round), usable_cores()))
-    show(
-        *("Service", "Frames", "Seconds", "Frames/s", "Cores busy", "CPU ms a frame"),
-        rows=[*(_rates(name, run) for name, run in runs.items()), ("the bare graphs", "", "", bare)],
-    )
-    for side, target in ((TEXTBOOK, 10), (CAREFUL, 3)):
-        _require_agreement(side.name, bench.ours.findings, runs[side.name].findings)
-        ratio = bench.ours.rate / runs[side.name].rate
-        yield Row(
-            f"The service against the {side.name} baseline", f"{ratio:.1f}x", f"{target}x", ratio >= target
-        )
+    console.print(f"The bare graphs: {bare:.0f} frames/s.")
     share = bench.ours.rate / bare
     yield Row("The service against the bare graphs", f"{share:.0%}", "50%", share >= 0.5)
+
+
+def heavy(bench):
+    bench = replace(bench, heavy=True)
+    yield from _against_baselines(bench, "Nodule-heavy: the service")
+    found = bench.ours.findings.values()
+    in_two_panes = sum(any(detection.pane for detection in image.detections) for image in found)
+    console.print(f"{in_two_panes} of its {len(found)} images have a nodule in a second pane.")
+    shutil.rmtree(bench.timed)
+
+
+def screen_reading(bench):
+    runs = {"reading off": bench.ours, "reading on": bench.serve(THYRAD, read_screen=True)}
+    _show_rates(runs)
+    share = runs["reading on"].rate / bench.ours.rate
+    yield Row("The service with screen reading on, against off", f"{share:.0%}", "60%", share >= 0.6)
 
 
 def stages(bench):
@@ -79,11 +87,25 @@ def agree(parity):
     )
 
 
+def _against_baselines(bench, title):
+    runs = {THYRAD.name: bench.ours} | {side.name: bench.serve(side) for side in (CAREFUL, TEXTBOOK)}
+    _show_rates(runs)
+    for side, target in ((TEXTBOOK, 10), (CAREFUL, 3)):
+        _require_agreement(side.name, bench.ours.findings, runs[side.name].findings)
+        ratio = bench.ours.rate / runs[side.name].rate
+        yield Row(f"{title} against the {side.name} baseline", f"{ratio:.1f}x", f"{target}x", ratio >= target)
+
+
 def _require_agreement(name, ours, theirs):
     found = compare(list(ours.values()), [theirs[uid] for uid in ours])
     console.print(f"Against the {name} baseline: {found}")
     if not agree(found):
         raise UnfairError(f"thyrad and the {name} baseline disagree, so their times cannot be compared.")
+
+
+def _show_rates(runs):
+    columns = "Service", "Frames", "Seconds", "Frames/s", "Cores busy", "CPU ms a frame"
+    show(*columns, rows=[_rates(name, run) for name, run in runs.items()])
 
 
 def _rates(name, run):

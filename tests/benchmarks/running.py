@@ -103,14 +103,14 @@ class Service:
 
 
 @contextmanager
-def started(side, bench):
+def started(side, bench, *, read_screen=True):
     """Warm and idle. With servers of its own, it inherits no cache and no pending write."""
     with (
         running(DurablePostgreSQL) as postgresql,
         running(Redis) as redis,
         tempfile.TemporaryDirectory(dir=bench.folder) as folder,
     ):
-        commands, url = bench.commands(Path(folder)), postgresql.new_database()
+        commands, url = bench.commands(Path(folder), read_screen=read_screen), postgresql.new_database()
         commands.settings |= {"database_url": url, "broker_url": redis.url}
         ours = {f"THYRAD_{name.upper()}": str(value) for name, value in commands.settings.items()}
         theirs = {"CELERY_BROKER_URL": redis.url, "BASELINE": side.analysis}

@@ -15,16 +15,27 @@ from tests.benchmarks.bench import Bench, UnfairError, console, show
 from tests.benchmarks.growth import growth
 from tests.benchmarks.interfaces import interfaces, start_up
 from tests.benchmarks.latency import latency
-from tests.benchmarks.ratios import cores, parity, ratios, stages
+from tests.benchmarks.processes import processor
+from tests.benchmarks.ratios import cores, heavy, parity, ratios, screen_reading, stages
 from tests.benchmarks.running import ONE_THREAD
 from tests.benchmarks.sides import BOOSTER
 from tests.benchmarks.workload import ROUND, STILLS, Data
 from tests.conftest import SHARED_DATA
-from worker.settings import usable_cores
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for section in (ratios, stages, cores, parity, latency, growth, start_up, interfaces)
+    for section in (
+        ratios,
+        heavy,
+        screen_reading,
+        stages,
+        cores,
+        parity,
+        latency,
+        growth,
+        start_up,
+        interfaces,
+    )
 }
 Section = StrEnum("Section", {name: name for name in SECTIONS})
 VERDICTS = {True: "met", False: "MISSED", None: ""}
@@ -40,11 +51,11 @@ def benchmark(
 ):
     """Time thyrad on the CPU. A missed target is shown; only an unfair comparison exits with 1."""
     chosen, loaded = sections or [name for name in SECTIONS if name != "interfaces"], load_bundle(bundle)
-    if "ratios" in chosen and BOOSTER not in loaded.files:
+    if {"ratios", "heavy"} & set(chosen) and BOOSTER not in loaded.files:
         raise typer.BadParameter(f"the textbook side needs the bundle's {BOOSTER}", param_hint="--bundle")
     if not all(any(data.glob(images)) for images in ("ddti/*.jpg", "tg3k/image/*.jpg")):
         raise typer.BadParameter(f"{data} lacks ddti/*.jpg or tg3k/image/*.jpg", param_hint="--data")
-    console.print(f"{studies} studies of seed {seed}, on {usable_cores()} cores, with bundle {loaded.id}.")
+    console.print(f"{studies} studies of seed {seed}, with bundle {loaded.id}, on {processor()}.")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("THYRAD_")}
     with (
         mock.patch.dict(os.environ, inherited | ONE_THREAD, clear=True),

@@ -13,6 +13,7 @@ from pipeline.core.outcomes import Outcome, Reason
 from pipeline.dicom.image import open_image
 from pipeline.inference.parity import compare
 from tests.benchmarks.ratios import agree
+from tests.benchmarks.screens import Scans
 from tests.benchmarks.sides import files_in
 from tests.benchmarks.workload import JPEG, SCANNERS, write_studies
 from tests.support.detections import HEALTHY, box, detection, image, kwak_scores
@@ -40,6 +41,15 @@ def test_each_scanner_writes_what_it_says_and_both_readers_see_the_same(shared_d
             (ours,) = opened.frames([0])
         difference = np.abs(dataset.pixel_array.astype(int) - ours)
         assert difference.mean() < 1 if scanner.stills == JPEG else not difference.any()
+
+
+def test_the_heavy_workload_has_no_healthy_scan(shared_data, tmp_path, monkeypatch):
+    asked, still = [], Scans.still
+    monkeypatch.setattr(Scans, "still", lambda scans, nodule: asked.append(nodule) or still(scans, nodule))
+    write_studies(
+        shared_data, tmp_path, 2, 1, stills=2, loop_frames=2, scanners=[SCANNERS[3]] * 2, heavy=True
+    )
+    assert asked == [True] * 6
 
 
 def test_an_outline_may_move_by_a_pixel():

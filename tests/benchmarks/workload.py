@@ -71,9 +71,7 @@ def write_studies(
     every = 1 if heavy else NODULE_EVERY
     scans = Scans(data, seed)
     for first, scanner in enumerate(scanners[:studies]):
-        images = [
-            _image(scanner, [scans.still(n % every == 0)], scanner.stills) for n in range(stills)
-        ]
+        images = [_image(scanner, [scans.still(n % every == 0)], scanner.stills) for n in range(stills)]
         if scanner.loop and loop_frames:
             earlier = sum(other.loop for other in scanners[:first])
             images.append(_image(scanner, scans.sweep(earlier % every == 0), JPEG, loop_frames))
