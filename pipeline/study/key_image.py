@@ -9,11 +9,17 @@ import cv2
 import numpy as np
 
 from pipeline.bundle.manifest import BundleStatus
-from pipeline.core.annotations import Origin
 from pipeline.core.arrays import Pixels
 from pipeline.core.findings import Detection
 from pipeline.study.result import Grade, Nodule, Source, volume_ml
-from pipeline.study.wording import ORIGINS, dimensions_in_words, doubt_in_words, place_in_words, risk_in_words
+from pipeline.study.wording import (
+    ORIGINS,
+    dimensions_in_words,
+    doubt_in_words,
+    measured_dimensions,
+    place_in_words,
+    risk_in_words,
+)
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 
@@ -177,8 +183,8 @@ def _draw_heading(panel: _Canvas, heading: tuple[str, str, str], colour: Colour)
 
 def _measured(nodule: Nodule) -> str:
     """Return the dimensions and their origins, if anyone measured more than the title says."""
-    origins = dict.fromkeys(dimension.source.origin for dimension in nodule.dimensions)
-    if len(nodule.dimensions) < 2 or list(origins) == [Origin.OUTLINE]:
+    origins = dict.fromkeys(dimension.source.origin for dimension in measured_dimensions(nodule))
+    if not origins:
         return ""
     volume = volume_ml(nodule.dimensions)
     size = dimensions_in_words(nodule.dimensions) + (f" ({volume:.2f} mL)" if volume else "")

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 from pipeline.core.anatomy import Side, Structure
 from pipeline.core.annotations import Origin
-from pipeline.study.result import Alternative, Dimension, Grade, Location, RecordedStructure, Risk, Source
+from pipeline.study.result import (
+    Alternative,
+    Dimension,
+    Grade,
+    Location,
+    Nodule,
+    RecordedStructure,
+    Risk,
+    Source,
+)
 from pipeline.tirads.uncertainty import in_words
 
 MAX_ALTERNATIVES = 2
@@ -30,6 +39,12 @@ def size_in_words(dimensions_mm: Sequence[float], *, at_least: bool) -> str:
     if not dimensions_mm:
         return "size not known"
     return f"{'at least ' if at_least else ''}{' x '.join(f'{mm:g}' for mm in dimensions_mm)} mm"
+
+
+def measured_dimensions(nodule: Nodule) -> tuple[Dimension, ...]:
+    """Return the dimensions if they say more than the size: there are several, and a person measured one."""
+    by_person = any(dimension.source.origin is not Origin.OUTLINE for dimension in nodule.dimensions)
+    return nodule.dimensions if by_person and len(nodule.dimensions) > 1 else ()
 
 
 def dimensions_in_words(dimensions: Sequence[Dimension], *, at_least: bool = False) -> str:

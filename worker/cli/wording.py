@@ -7,7 +7,7 @@ from rich.text import Text
 
 from pipeline.core.annotations import Origin
 from pipeline.study.result import Dimension, Location, Nodule, Status
-from pipeline.study.wording import ORIGINS, dimensions_in_words
+from pipeline.study.wording import ORIGINS, dimensions_in_words, measured_dimensions
 from pipeline.tirads.table import load_table
 from pipeline.tirads.uncertainty import in_words
 from worker.results.reports import ReaderDecision, Report
@@ -41,13 +41,8 @@ def grade_of(nodule: Nodule) -> Text:
 
 def size_of(nodule: Nodule) -> str:
     size = nodule.size
-    if (
-        size
-        and len(nodule.dimensions) > 1
-        and isinstance(size.source, Origin)
-        and size.source is not Origin.OUTLINE
-    ):
-        return dimensions_in_words(nodule.dimensions, at_least=size.lower_bound)
+    if size and (measured := measured_dimensions(nodule)):
+        return dimensions_in_words(measured, at_least=size.lower_bound)
     return f"{'at least ' if size.lower_bound else ''}{size.largest_mm:.1f} mm" if size else "no scale"
 
 

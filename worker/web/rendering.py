@@ -7,7 +7,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pipeline.study.wording import percent
+from pipeline.study.wording import percent, place_in_words, structure_in_words
 from pipeline.tirads.uncertainty import in_words
 from worker.common.plurals import counted
 from worker.results.file_names import base_name
@@ -29,12 +29,18 @@ templates.filters |= {
     "counted": counted,
     "in_words": in_words,
     "millimetres": wording.millimetres,
+    "millilitres": wording.millilitres,
     "moment": wording.moment,
+    "nodule_size": wording.nodule_size,
     "particulars": wording.particulars,
     "percent": percent,
     "person": display_name,
+    "place": place_in_words,
     "shade": wording.shade,
+    "size_source": wording.size_source,
+    "structure_name": structure_in_words,
     "system_name": wording.system_name,
+    "trimmed": wording.trimmed,
     "words": wording.words,
 }
 

@@ -6,7 +6,10 @@ from typing import Any
 
 from markupsafe import Markup
 
+from pipeline.core.annotations import Origin
 from pipeline.core.descriptors import System
+from pipeline.study.result import Nodule
+from pipeline.study.wording import ORIGINS, dimensions_in_words, measured_dimensions
 from pipeline.tirads.description import GROUPS
 from pipeline.tirads.table import load_table
 
@@ -14,6 +17,7 @@ SHADES = 5
 _PARTICULARS = (
     *GROUPS,
     "side",
+    "level",
     "dimensions_mm",
     "into",
     "reason",
@@ -25,6 +29,7 @@ _PARTICULARS = (
     "of",
     *("item", "surgery", "echotexture", "vascularity", "neck_level", "assessment", "features", "note"),
 )
+_SIZE_SOURCES = {"region": "by the scanner's scale", "ruler": "by the ruler", "reader": "set by reader"}
 _WORDS = {
     "fna": "Biopsy (FNA)",
     "follow_up": "Follow-up",
@@ -57,6 +62,30 @@ def millimetres(size_mm: float | None, lower_bound: bool | None = False) -> str:
     return "size not known" if size_mm is None else f"{'at least ' if lower_bound else ''}{size_mm:.1f} mm"
 
 
+def trimmed(mm: float) -> str:
+    """Format a length to a tenth, without a trailing zero."""
+    return f"{round(mm, 1):g}"
+
+
+def millilitres(volume_ml: float) -> str:
+    return f"{volume_ml:.{1 if volume_ml >= 1 else 2}f} mL"
+
+
+def nodule_size(nodule: Nodule) -> str:
+    """Give the dimensions if someone measured several, and otherwise the largest diameter."""
+    size = nodule.size
+    if size and (measured := measured_dimensions(nodule)):
+        return dimensions_in_words(measured, at_least=size.lower_bound).replace(
+            " x ", " \N{MULTIPLICATION SIGN} "
+        )
+    return millimetres(size.largest_mm, size.lower_bound) if size else millimetres(None)
+
+
+def size_source(source: str) -> str:
+    """Say where a size came from. An outline's size is named by its scale."""
+    return _SIZE_SOURCES.get(source) or f"by {ORIGINS[Origin(source)]}"
+
+
 def moment(at: datetime) -> Markup:
     """Format a time in UTC. The page's script converts it to local time."""
     return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at:%Y-%m-%d %H:%M} UTC")
@@ -77,6 +106,7 @@ def particulars(content: Mapping[str, Any]) -> str:
     values = {name: content.get(name) for name in _PARTICULARS}
     if "item" in content or "replaces" in content:
         values["text"] = content.get("text")
+    values |= {axis: mm or "as recorded" for axis, mm in content.get("corrected_mm", {}).items()}
     if focus := content.get("focus"):
         values["with" if content["present"] else "without"] = focus
     lists = {

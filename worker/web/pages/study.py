@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from pipeline.core.outcomes import Outcome
-from pipeline.study.wording import doubt_in_words, risk_in_words
+from pipeline.study.result import volume_ml
+from pipeline.study.wording import doubt_in_words, doubts_about, risk_in_words
 from worker.common.errors import UnknownStudyError
 from worker.common.processes import IsolatedProcess
 from worker.results.reports import read_reports
@@ -25,12 +26,13 @@ from worker.review.priors import prior_studies
 from worker.review.recording import record
 from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import load_steps, next_step
-from worker.store.edits import parts_of
+from worker.store.edits import key_of_measurement, parts_of
 from worker.web.comparison import comparison_context
 from worker.web.descriptors import groups_of
 from worker.web.rendering import render
 from worker.web.report_view import load_report_view
 from worker.web.site import CurrentSite, CurrentUser, RowId, Site, TextInput
+from worker.web.size_form import size_form
 from worker.web.users import User
 from worker.web.viewer_data import (
     blinded_outlines,
@@ -42,7 +44,10 @@ from worker.web.viewer_data import (
     viewer_images,
 )
 
-TEMPLATE_FUNCTIONS = groups_of, prior_doubt, tracks_of, crop_of, size_doubt, doubt_in_words, risk_in_words
+TEMPLATE_FUNCTIONS = (
+    *(groups_of, prior_doubt, tracks_of, crop_of, size_doubt, doubt_in_words, risk_in_words),
+    *(size_form, doubts_about, volume_ml, key_of_measurement),
+)
 
 router = APIRouter()
 

@@ -1,6 +1,6 @@
 // The queue of a reader's actions and their delivery to the server. An action is always recorded, queued, or kept after a
 // refusal. A queued or kept action is dropped only when it is recorded or the reader discards it.
-import { one, post, say } from "./page.js";
+import { one, post, say, titleOf } from "./page.js";
 import { stashWork, takeStashedWork } from "./stash.js";
 
 const RETRY_MS = 2000;
@@ -105,7 +105,7 @@ function keep(entry, { message, body }) {
 // Whether a newer action repeats a refused one or gives it another value, which resolves the refusal.
 function supersedes({ action: newer }, { action: older }) {
   const target = (action) => [action.action, action.nodule, action.focus, action.view, action.views, action.kind, action.item, action.key];
-  const groups = (action) => /^(correct|set_gland|set_structure)$/.test(action.action) && Object.keys(action).sort();
+  const groups = (action) => /^(correct|set_(gland|structure|dimensions))$/.test(action.action) && Object.keys(action.corrected_mm ?? action).sort();
   const drawsAnother = newer.action === "draw" && (!newer.nodule || newer.sop_uid !== older.sop_uid);
   const addsAnother = newer.action === "set_structure" && !newer.key && newer.side + newer.neck_level !== older.side + older.neck_level;
   return same([target(newer), groups(newer)], [target(older), groups(older)]) && !drawsAnother && !addsAnother;
@@ -147,7 +147,9 @@ function answer(question, number) {
 const PHRASES = {
   correct: ({ action, nodule, ...groups }) => Object.entries(groups).map(([group, value]) => `${group} ${String(value) || "none"}`),
   set_focus: ({ focus, present }) => `${present ? "with" : "without"} ${focus} foci`,
-  set_size: ({ dimensions_mm }) => (dimensions_mm.length ? `size ${dimensions_mm.join(" × ")} mm` : "size from the outlines"),
+  set_size: ({ dimensions_mm }) => (dimensions_mm.length ? `size ${dimensions_mm.join(" × ")} mm` : "size as measured"),
+  set_dimensions: ({ corrected_mm }) => Object.entries(corrected_mm).map(([axis, mm]) => `${axis} ${mm ? `${mm} mm` : "as measured"}`),
+  set_level: ({ level }) => `level ${level}`,
   set_side: ({ side }) => `side ${side}`,
   set_plane: ({ plane }) => `plane ${plane}`,
   set_report_text: ({ item, text }) => `${item} “${text ?? ""}”`,
@@ -155,11 +157,11 @@ const PHRASES = {
   set_gland: ({ action, ...items }) => Object.entries(items).map(([item, value]) => `${item} ${value ?? "not stated"}`),
   set_structure: ({ action, key = "new lymph node", ...items }) => [key.split("-")[0], ...Object.values(items).flat()].filter(Boolean).join(", "),
   draw: () => "outline",
-  merge: ({ into }) => `merge into nodule ${into}`,
+  merge: ({ into }) => `merge into ${titleOf(into).replace("Nodule", "nodule")}`,
 };
 
 function inWords(action) {
-  const subject = action.nodule ? `Nodule ${action.nodule}` : action.outline ? "New nodule" : "Study";
+  const subject = action.nodule ? titleOf(action.nodule) : action.outline ? "New nodule" : "Study";
   return `${subject}: ${PHRASES[action.action]?.(action) ?? action.action}`.replaceAll("_", " ");
 }
 
@@ -169,7 +171,7 @@ function choices() {
   if (lost || !kept.length) return [];
   const { question } = kept.includes(refused?.entry) ? refused : {};
   const answers = Object.entries(question?.choices ?? {}).map(([number, words]) => [
-    `Nodule ${number}: ${words}`,
+    `${titleOf(number)}: ${words}`,
     () => answer(question, number),
   ]);
   return [...(question ? answers : [["Apply again", applyKept]]), ["Discard", discardKept]];

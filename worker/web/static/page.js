@@ -71,6 +71,9 @@ export function showLocalTimes(within = document) {
   }
 }
 
+// What the page calls the nodule that has this number, such as "Nodule R1".
+export const titleOf = (number) => document.getElementById(`nodule-${number}`)?.ariaLabel ?? `Nodule ${number}`;
+
 // Keys. A handler returns true if it took the key; otherwise the visible element with that data-key gets it.
 const handlers = [];
 export const onKey = (handler) => handlers.unshift(handler);

@@ -29,7 +29,10 @@ function select(number, { showKeyImage = true } = {}) {
   // Scroll to show its grade and first descriptors, and the list of nodules if there is room for both.
   if (article) scroll.scrollTop = article.offsetTop - scroll.clientHeight * 0.4;
   const key = outlines.find((outline) => outline.nodule === number && outline.key);
+  // A nodule with no outline may have been measured in an image.
+  const measured = one(`#nodule-${number}-views [data-view]`);
   if (showKeyImage && key) reveal(key);
+  else if (showKeyImage && measured) show(JSON.parse(measured.dataset.view));
 }
 
 function initPage() {
@@ -97,10 +100,20 @@ function submit(action, form) {
   return true;
 }
 
+// Only the dimensions that the reader changed become the reader's.
+function sizeIn(form, { action }) {
+  const fields = [...form.elements.dimensions_mm];
+  if (action !== "set_dimensions") return { dimensions_mm: fields.map(({ value }) => value).filter(Boolean) };
+  const typed = fields.filter(({ value, defaultValue }) => Number(value) !== Number(defaultValue));
+  const corrected = typed.map(({ dataset, value }) => [dataset.axis, value || null]);
+  return { corrected_mm: Object.fromEntries(corrected), at_least: form.elements.at_least.checked };
+}
+
 function actionOf(form) {
   const { json = "{}", ...fields } = filled(form);
-  if (form.elements.dimensions_mm) fields.dimensions_mm = new FormData(form).getAll("dimensions_mm").filter(Boolean);
-  return { ...JSON.parse(form.dataset.action), ...JSON.parse(json), ...fields, ...clearedFields(form) };
+  const action = JSON.parse(form.dataset.action);
+  if (form.elements.dimensions_mm) Object.assign(fields, { dimensions_mm: undefined }, sizeIn(form, action));
+  return { ...action, ...JSON.parse(json), ...fields, ...clearedFields(form) };
 }
 
 // Whether an echogenic focus is set: the button's state, after any queued toggles.
@@ -132,10 +145,10 @@ on("keydown", "form[data-unsent=typed]", (form, { key, target }) => key === "Esc
 on("keydown", "[name=dimensions_mm]", (field, event) => {
   if (!["x", "X", "*", "×"].includes(event.key) || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  const next = field.nextElementSibling;
-  if (next.name !== field.name) return;
-  next.focus();
-  next.select();
+  const fields = [...field.form.elements.dimensions_mm];
+  const next = fields[fields.indexOf(field) + 1];
+  next?.focus();
+  next?.select();
 });
 on("click", "#add-nodule, [data-redraws]", async ({ dataset }) => {
   const drawn = await draw();
@@ -211,7 +224,7 @@ on("click", "[data-view]", ({ dataset }) => show(JSON.parse(dataset.view)));
 const around = (items, at, step) => items[(at + step + items.length) % items.length];
 
 function nextView() {
-  const views = all(`#nodule-${selected} [data-view]`).map((button) => JSON.parse(button.dataset.view));
+  const views = all(`#nodule-${selected}-views [data-view]`).map((button) => JSON.parse(button.dataset.view));
   const at = views.findIndex((view) => view.sop_uid === showing()?.sop_uid && view.frame === showing().frame);
   if (views.length) show(around(views, at, 1));
 }
@@ -239,7 +252,7 @@ on("pointerdown", "main", () => (activeChoice = undefined));
 onKey((key, { target, repeat }) => {
   if (!repeat && chooseInGroup(key, target)) return true;
   const group = all(`#nodule-${selected} [data-initial]`).find((choices) => choices.dataset.initial === key);
-  const first = group && (one("[aria-pressed=true]", group) ?? one("button", group));
+  const first = group && (one("[aria-pressed=true]", group) ?? one(".choices button", group));
   const step = { n: 1, p: -1 }[key];
   const listed = all(".nodules button:not(:has(.merged))").map((button) => Number(button.dataset.selects));
   activeChoice = first?.id;

@@ -1,5 +1,5 @@
 // The image: its frames, zoom and brightness, and the outlines over it.
-import { all, on, one, onKey, request } from "./page.js";
+import { all, on, one, onKey, request, titleOf } from "./page.js";
 
 const KEPT_BYTES = 300e6;
 const FRAMES_AHEAD = 4;
@@ -130,12 +130,12 @@ export function shape(tag, attributes) {
   return element;
 }
 
-const tag = (nodule, style) => Object.assign(document.createElement("span"), { textContent: nodule, className: `tag ${style}` });
+const tag = (name, style) => Object.assign(document.createElement("span"), { textContent: name, className: `tag ${style}` });
 
 // A label is placed above its outline, clear of the margin that the reader must judge.
-function label({ nodule, outline, style }) {
+function label({ nodule, name = nodule, outline, style }) {
   const [x, y] = outline.reduce((top, point) => (point[1] < top[1] ? point : top));
-  const element = tag(nodule, style);
+  const element = tag(name, style);
   Object.assign(element.style, { left: `${(100 * x) / canvas.width}%`, top: `${(100 * y) / canvas.height}%` });
   return element;
 }
@@ -148,14 +148,15 @@ function drawOutlines() {
   one("#labels").replaceChildren(...here.filter((outline) => outline.style !== "replaced").map(label));
   // Without this, a reader who has stepped to another nodule would correct the one in the panel.
   const elsewhere = selected && here.length && !here.some((outline) => outline.nodule === selected);
-  one("#elsewhere").textContent = elsewhere ? `The panel and its keys are for nodule ${selected}, not outlined here.` : "";
+  const title = titleOf(selected).replace(/^./, (initial) => initial.toLowerCase());
+  one("#elsewhere").textContent = elsewhere ? `The panel and its keys are for ${title}, not outlined here.` : "";
 }
 
 export function setOutlines(those, selectedNodule) {
   [outlines, selected] = [those, selectedNodule];
   const seen = Map.groupBy(outlines.filter((outline) => outline.style !== "replaced"), (outline) => outline.sop_uid);
   for (const slide of all(".slide")) {
-    const styles = new Map(seen.get(slide.dataset.sopUid)?.map((outline) => [outline.nodule, outline.style]));
+    const styles = new Map(seen.get(slide.dataset.sopUid)?.map((outline) => [outline.name ?? outline.nodule, outline.style]));
     one(".tags", slide).replaceChildren(...[...styles].map((pair) => tag(...pair)));
   }
   drawOutlines();
