@@ -5,6 +5,7 @@ import pydicom
 import pytest
 
 from pipeline.bundle.manifest import BundleStatus
+from pipeline.core.anatomy import Side
 from pipeline.study.key_image import draw_key_image
 from tests.support.detections import HEALTHY
 from tests.support.pacs import KEY_IMAGE, dsrdump, errors_in, items, replaced, values
@@ -14,6 +15,7 @@ from worker.delivery.render_process import render_and_spool
 from worker.delivery.sender import OutboxSender
 from worker.review.actions import BlindRead, Correct, Draw, Reject, SetSide, SetSize, Sign
 from worker.settings.delivery import Address, DeliveryMode
+from worker.store.entries import with_side
 
 
 @pytest.fixture
@@ -65,17 +67,16 @@ def test_the_report_and_key_images_say_what_the_reader_signed(site, clinic, pacs
     def jpeg_error(review, side):
         drawn = draw_key_image(
             np.full((300, 400), 90, np.uint8),
-            signed.nodules[2].nodule,
-            name="2",
+            with_side(signed.nodules[2].nodule, Side(side)),
+            name=signed.nodules[2].name,
             review=review,
             bundle_status=BundleStatus.RESEARCH,
             synthetic=True,
-            side=side,
         )
         return np.abs(pydicom.dcmread(corrected).pixel_array.astype(int) - drawn).mean()
 
-    wrong = jpeg_error("preliminary", "left lobe"), jpeg_error("signed", "right lobe")
-    assert jpeg_error("signed", "left lobe") < min(1, *wrong)
+    wrong = jpeg_error("preliminary", "left"), jpeg_error("signed", "right")
+    assert jpeg_error("signed", "left") < min(1, *wrong)
 
 
 def test_rule_8_only_another_signature_replaces_a_signed_report(site, clinic, pacs, deliver):
