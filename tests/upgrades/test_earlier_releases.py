@@ -5,6 +5,7 @@ import json
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import update
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.inference.loading import open_local_chain
@@ -14,8 +15,14 @@ from tests.support.reviewing import Reader
 from tests.support.tiny_bundle import speckle
 from tests.upgrades.make_fixture import exam, serve_with
 from worker.results.as_json import json_line
+from worker.review.actions import Accept, SetSide
+from worker.review.matching import carry_nodules
+from worker.review.regrading import grade_nodule
+from worker.review.revision_context import RevisionContext
+from worker.review.state import ReviewedNodule
 from worker.settings.delivery import DeliveryMode
-from worker.store.tables import metadata
+from worker.store.edits import Edits
+from worker.store.tables import delivery_objects, metadata
 
 
 def as_far_as(old, new):
@@ -58,3 +65,34 @@ def test_an_earlier_site_carries_on_with_its_bundle(old_site, release, pacs, tmp
     study = Reader(old_site, exam="signed").study
     assert (study.stage, study.signature.reviewer, study.shown.revision) == ("reopened", "Roe^Ann", 3)
     assert (study.nodules[2].decision, study.nodules[2].pathology[0].bethesda) == ("added", 2)
+
+
+def test_accepting_a_nodule_again_does_not_reopen_an_earlier_signature(old_site):
+    reader = Reader(old_site, exam="signed")
+    before = reader.study
+    for number in before.names:
+        assert reader.do(Accept(nodule=number)) == before
+    assert (before.stage, before.names) == ("signed", {1: "1", 2: "2"})
+
+
+def test_an_earlier_review_is_carried_on_unchanged(old_site):
+    reader = Reader(old_site, exam="signed")
+    before = reader.study
+    with old_site.database.reading() as connection:
+        grading = RevisionContext.load(connection, before.revision_id, before.nodules.values(), None).grading
+    model = before.nodules[1].model
+    fresh = grade_nodule(model.views, Edits(), grading, ())
+    carried = carry_nodules(before.nodules, {1: ReviewedNodule(1, fresh, fresh)}, (), grading)
+    decisions = {reviewed.number: (reviewed.decision, reviewed.recheck_reason) for reviewed in carried}
+    assert decisions == {1: ("accepted", None), 2: ("added", None)}
+
+
+def test_a_key_image_that_was_sent_with_no_hash_is_not_sent_again(old_site, pacs):
+    sender = outbox_sender_of(old_site, pacs, DeliveryMode.SIGNED_ONLY)
+    deliver(sender)
+    old_site.execute(update(delivery_objects).values(content=None))
+    reader = Reader(old_site, exam="signed")
+    reader.do(SetSide(nodule=2, side="left"))
+    reader.sign()
+    deliver(sender)
+    assert sorted(image.InstanceNumber for image in pacs.stored(KEY_IMAGE)) == [1, 2, 2]

@@ -11,6 +11,7 @@ from pathlib import Path
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import false, func, select, update
 
+from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import has_driver, why_unavailable
 from pipeline.core.errors import ThyradError
@@ -104,6 +105,7 @@ class _Doctor:
             "broker": (self._broker, "Check THYRAD_BROKER_URL."),
             "spool": (self._spool, "Check THYRAD_HOME, or THYRAD_SPOOL_URL and its keys."),
             "gpu": (self._gpu, GPU_REMEDY),
+            "vocabulary": (self._vocabulary, "See docs/reference/screen-reading.md."),
             "bundle": (self._bundle, "Copy the bundle again, and check THYRAD_BUNDLE and THYRAD_BACKEND."),
             "workers": (self._workers, "Check THYRAD_DATABASE_URL."),
             "intake": (self._intake, "See docs/how-to/connect-a-pacs.md."),
@@ -201,9 +203,19 @@ class _Doctor:
             CheckStatus.WARNING, f"The GPU goes unused: {reason}.", "See docs/reference/backends.md."
         )
 
-    def _bundle(self) -> CheckResult:
-        """Check the bundle. If the GPU has failed, use the CPU, so that one fault is not reported twice."""
+    def _vocabulary(self) -> CheckResult:
         settings = self._settings
+        if not settings.read_screen:
+            return CheckResult(CheckStatus.SKIPPED, "THYRAD_READ_SCREEN is off")
+        words = len(load_vocabulary(settings.vocabulary).meanings)
+        source = f"with those of {settings.vocabulary}" if settings.vocabulary else "all built in"
+        return CheckResult(CheckStatus.OK, f"{words} words, {source}")
+
+    def _bundle(self) -> CheckResult:
+        """Check the bundle, without a GPU or a vocabulary that has failed: a fault is reported once."""
+        settings = self._settings
+        if "vocabulary" not in self._passed:
+            settings = settings.model_copy(update={"vocabulary": None})
         if "gpu" not in self._passed:
             settings = settings.model_copy(update={"backend": BackendChoice.CPU})
         model = self._isolated.call(try_model, settings)

@@ -11,6 +11,7 @@ import numpy as np
 from pydicom.uid import DeflatedExplicitVRLittleEndian, generate_uid
 
 from pipeline.core.anatomy import Plane
+from pipeline.core.arrays import Pixels
 from pipeline.dicom.header import Header, Patient, Region, RegionKind
 from pipeline.dicom.image import open_image
 from pipeline.phantoms.dicom import Exam, to_dicom
@@ -47,6 +48,7 @@ class Pane(NamedTuple):
 class ScanArea(NamedTuple):
     """One decoded scan area of a frame."""
 
+    frame: Pixels
     view: View
     header: Header
     plane: Plane
@@ -63,7 +65,7 @@ class ScanArea(NamedTuple):
         scale = (view.scale.mm_across, view.scale.mm_down) if view.scale else None
         exam = Exam(study, Patient(patient), synthetic=self.header.synthetic)
         dataset = to_dicom(
-            redact_text(view),
+            redact_text(self.frame, view),
             exam,
             regions=[Region(RegionKind.TISSUE, 0, 0, columns, rows, scale)],
             pixel_aspect=pixel_aspect(view, self.header.pixel_aspect),
@@ -83,4 +85,6 @@ def decode_scan_areas(path: Path, frame: int) -> list[ScanArea]:
         header = image.header
         (pixels,) = image.frames([header.frames // 2 if frame == MIDDLE_FRAME else frame - 1])
     views = views_of(pixels, header)
-    return [ScanArea(view, header, header.plane if len(views) == 1 else Plane.UNKNOWN) for view in views]
+    return [
+        ScanArea(pixels, view, header, header.plane if len(views) == 1 else Plane.UNKNOWN) for view in views
+    ]

@@ -18,8 +18,8 @@ def name_nodules(locations: Mapping[int, Location], listed: Collection[int]) -> 
     A nodule takes the sonographer's number, after its side's initial if each side counts from 1. The others
     take the next numbers, and never one that is on the images.
     """
-    places = {(location.side, location.number) for location in locations.values() if location.number}
-    sided = [number for side, number in places if side]
+    places = {(found.side, _is_moved(found), found.number) for found in locations.values() if found.number}
+    sided = [number for side, _, number in places if side]
     by_side = len(set(sided)) < len(sided)
     names: dict[int, str] = {}
     # Where a reader has moved a nodule to the other side, the one that was recorded there keeps the name.
@@ -28,7 +28,7 @@ def name_nodules(locations: Mapping[int, Location], listed: Collection[int]) -> 
         initial = INITIALS[location.side] if by_side and location.side else ""
         if location.number and (name := f"{initial}{location.number}") not in names.values():
             names[number] = name
-    free = count(max((number or 0 for _, number in places), default=0) + 1)
+    free = count(max((number or 0 for *_, number in places), default=0) + 1)
     for number in sorted(locations.keys() - names.keys()):
         names[number] = str(next(free)) if number in listed else f"{UNLISTED}{number}"
     return names

@@ -58,6 +58,20 @@ def test_a_new_machine_is_well_and_is_left_as_it_was(thyrad):
     assert not thyrad.settings["home"].exists()
 
 
+def test_a_sites_vocabulary_is_loaded_and_a_fault_in_it_is_named(doctor, tmp_path):
+    good, bad = tmp_path / "good.toml", tmp_path / "bad.toml"
+    good.write_text('[words]\nright = ["HOGER"]')
+    bad.write_text('[words]\nrihgt = ["HOGER"]')
+    built_in, extended = (
+        int(doctor(**given)["vocabulary"].detail.split()[0]) for given in ({}, {"vocabulary": good})
+    )
+    assert extended == built_in + 1
+    for path, cause in ((bad, "words.rihgt is not valid"), (tmp_path / "absent.toml", "cannot be read")):
+        findings = doctor(vocabulary=path)
+        assert troubles(findings) == {"vocabulary": "failed"}
+        assert cause in findings["vocabulary"].detail
+
+
 def test_a_bad_setting_is_the_one_finding_and_the_exit_code_is_1(thyrad):
     (line,) = json_lines(thyrad.run("doctor", "--json", expect=1, batch_size="many").stdout)
     assert (line["check"], line["verdict"]) == ("settings", "failed") and "THYRAD_BATCH_SIZE" in line[

@@ -15,6 +15,7 @@ from pipeline.dicom.image import read_header
 from pipeline.phantoms.screen import ScreenStyle
 from pipeline.phantoms.study import random_study
 from pipeline.phantoms.truth import truth_of
+from pipeline.views.view import View
 from tests.support.detections import HEALTHY, box, detection, image, kwak_scores
 from tests.support.reviewing import Reader
 from tests.support.servers import database_url, postgresql  # noqa: F401
@@ -23,6 +24,7 @@ from training.data.sets import survey
 from training.data.views import labelled_views
 from worker.feedback import export as exporting
 from worker.feedback.export_folder import ExportError
+from worker.feedback.redact_text import redact_text
 from worker.review.actions import BlindNodule, BlindRead, Correct, Draw, RecordPathology, Reject
 from worker.store.tables import studies
 
@@ -50,7 +52,7 @@ def phantom(screen):
     return random_study(3, healthy=1, screen=screen)
 
 
-def receive(site, key="a", *, patient=PATIENT, finds=(2,), false_alarm=False, screen=SCREEN):
+def receive(site, key="a", *, patient=PATIENT, finds=(2,), false_alarm=False, screen=SCREEN, **found_as):
     """The model finds the nodule in the images that `finds` numbers. Returns a reader, and the true views."""
     study = phantom(screen)
     exam = replace(study.exam, key=key, patient=patient, accession=f"ACC-4471{key}", day=date(2024, 3, 9))
@@ -59,7 +61,7 @@ def receive(site, key="a", *, patient=PATIENT, finds=(2,), false_alarm=False, sc
     scores = kwak_scores({"4A": 1.0})
     found = {
         views[number]["sop_uid"]: image(
-            detection(outline=tuple(map(tuple, views[number]["outline"])), scores=scores)
+            detection(outline=tuple(map(tuple, views[number]["outline"])), scores=scores, **found_as)
         )
         for number in finds
     }
@@ -140,6 +142,24 @@ def test_rule_9_a_name_printed_over_the_tissue_is_painted_out(clinic):
         return (cv2.morphologyEx(corner, cv2.MORPH_TOPHAT, np.ones((7, 7), np.uint8)) > 110).sum()
 
     assert (ink(shown) > 300, ink(exported)) == (True, 0)
+
+
+def test_rule_9_letters_that_were_not_taken_for_marks_are_painted_out_too():
+    frame = np.full((300, 400), 60, np.uint8)
+    cv2.putText(frame, "DOE JANE ROE", (40, 150), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,), 1, cv2.LINE_AA)
+    marks = frame > 60
+    marks[:, np.arange(400) % 24 >= 12] = False  # Too sparse to be a row of marks.
+    marks[:145] &= np.arange(400) < 60
+    assert redact_text(frame, View(frame, marks, 0, 0, 0, None)).max() < 100
+
+
+def test_an_outline_through_calipers_is_no_label_until_a_reader_redraws_it(clinic):
+    reader, views = receive(clinic, from_calipers=True)
+    reader.sign()
+    assert export(clinic)[1] == []
+    reader.do(Draw(nodule=1, sop_uid=views[2]["sop_uid"], outline=views[2]["outline"]))
+    reader.sign()
+    assert [row["mask source"] for row in export(clinic)[1]] == ["corrected"]
 
 
 def test_rule_9_a_pseudonym_follows_the_issuer_the_id_and_the_sites_key(clinic, tmp_path):

@@ -6,8 +6,6 @@ from playwright.sync_api import expect
 from tests.support.recorded import AROUND, R1, THREE, UNSEEN, WEAK, result_box, scanner_report
 from tests.support.web import log_in, open_page, press, private_link, settle
 
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-
 COUNT_ACTIONS = """() => {
   window.actions = 0;
   const count = (event) => (window.actions += event.isTrusted && event.key !== "Shift");
