@@ -61,7 +61,11 @@ def structure_in_words(structure: RecordedStructure) -> str:
     location = structure.location
     if structure.kind is Structure.LOBE and location.side:
         return location.side.label.capitalize()
-    kind = "Other structure" if structure.kind is Structure.OTHER else in_words(structure.kind).capitalize()
+    kind = (
+        "Other structure"
+        if structure.kind is Structure.OTHER
+        else structure.kind.replace("_", " ").capitalize()
+    )
     parts = (
         f"{kind} {location.number}" if location.number else kind,
         "midline" if location.side is Side.ISTHMUS else location.side,

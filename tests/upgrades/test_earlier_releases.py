@@ -16,12 +16,7 @@ from tests.support.tiny_bundle import speckle
 from tests.upgrades.make_fixture import exam, serve_with
 from worker.results.as_json import json_line
 from worker.review.actions import Accept, SetSide
-from worker.review.matching import carry_nodules
-from worker.review.regrading import grade_nodule
-from worker.review.revision_context import RevisionContext
-from worker.review.state import ReviewedNodule
 from worker.settings.delivery import DeliveryMode
-from worker.store.edits import Edits
 from worker.store.tables import delivery_objects, metadata
 
 
@@ -73,18 +68,6 @@ def test_accepting_a_nodule_again_does_not_reopen_an_earlier_signature(old_site)
     for number in before.names:
         assert reader.do(Accept(nodule=number)) == before
     assert (before.stage, before.names) == ("signed", {1: "1", 2: "2"})
-
-
-def test_an_earlier_review_is_carried_on_unchanged(old_site):
-    reader = Reader(old_site, exam="signed")
-    before = reader.study
-    with old_site.database.reading() as connection:
-        grading = RevisionContext.load(connection, before.revision_id, before.nodules.values(), None).grading
-    model = before.nodules[1].model
-    fresh = grade_nodule(model.views, Edits(), grading, ())
-    carried = carry_nodules(before.nodules, {1: ReviewedNodule(1, fresh, fresh)}, (), grading)
-    decisions = {reviewed.number: (reviewed.decision, reviewed.recheck_reason) for reviewed in carried}
-    assert decisions == {1: ("accepted", None), 2: ("added", None)}
 
 
 def test_a_key_image_that_was_sent_with_no_hash_is_not_sent_again(old_site, pacs):

@@ -122,7 +122,7 @@ def _load_history(connection: Connection, study_ids: Sequence[int], inputs: dict
     for table in (nodules, possible_findings):
         query = select(*revisions.c["study_id", "number", "fingerprint"], *table.c["number", "document"])
         query = query.outerjoin_from(revisions, table).where(revisions.c.study_id.in_(study_ids))
-        rows += connection.execute(query).tuples().all()
+        rows += connection.execute(query).all()
     for study_id, _, fingerprint, number, nodule in sorted(rows, key=lambda row: row[1]):
         inputs[study_id].last_fingerprint = fingerprint
         if nodule:

@@ -36,7 +36,7 @@ def regraded(
     drawn = tuple(_with_records(own, replaced) for own in edits.drawn)
     edits = replace(edits, drawn=drawn, replaced=replaced)
     nodule = grade_nodule(model_views, edits, grading, measurements)
-    decision = _decision(reviewed, nodule, edits) if model_views or measurements else Decision.ADDED
+    decision = _decision(reviewed, nodule, edits, grading) if model_views or measurements else Decision.ADDED
     return replace(reviewed, nodule=nodule, edits=edits, decision=decision, merged_into=None)
 
 
@@ -129,15 +129,18 @@ def in_plane(view: NoduleView, plane: Plane) -> NoduleView:
     return NoduleView(view.sop_uid, replace(view.detection, plane=plane))
 
 
-def _decision(reviewed: ReviewedNodule, nodule: Nodule, edits: Edits) -> Decision:
+def _decision(reviewed: ReviewedNodule, nodule: Nodule, edits: Edits, grading: GradingContext) -> Decision:
     """Return accepted or corrected. Accepting an earlier model's result again is not a correction."""
     accepted = reviewed.nodule if reviewed.decision is Decision.ACCEPTED else None
+    # The rules may have changed since an earlier release stored the model's nodule.
+    model = reviewed.model
+    by_present_rules = model and grade_nodule(model.views, Edits(), grading, model.measurements)
     agrees = not (edits.dimensions_mm or edits.corrected_mm) and any(
         (nodule.views, nodule.measurements) == (other.views, other.measurements)
         and not _contradicts_record(nodule, other)
         and nodule.grade.category == other.grade.category
         and likeliest_descriptors(nodule) == likeliest_descriptors(other)
-        for other in (reviewed.model, accepted)
+        for other in (model, by_present_rules, accepted)
         if other
     )
     return Decision.ACCEPTED if agrees else Decision.CORRECTED

@@ -13,10 +13,10 @@ from pipeline.backends.cpu import CpuBackend
 from pipeline.phantoms.dicom import Exam, save, to_dicom
 from pipeline.phantoms.tissue import random_scan
 
-NAMES = "ZYXWOOD", "QUILLON", "MARMADUKE", "K7351946"
+NAMES = "HARTNETT", "VERHAEGEN", "MARMADUKE", "K7351946"
 LINES = {
-    "ZYXWOOD K7351946": (20, 25),
-    "RT MID SAG #2 QUILLON": (170, 480),
+    "HARTNETT K7351946": (20, 25),
+    "RT MID SAG #2 VERHAEGEN": (170, 480),
     "MARMADUKE 1.43 cm": (20, 550),
 }
 
@@ -28,7 +28,7 @@ def test_rule_11_no_name_on_the_screen_reaches_the_database_a_log_or_the_result(
         cv2.putText(frame, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,), 1, cv2.LINE_AA)
     recogniser = Recogniser(lambda graph: CpuBackend({graph: text_graph(graph)}, threads=1))
     legible = " ".join(recogniser.read(line).text for line in find_text_lines(frame[:100], []))
-    assert "ZYXWOOD" in legible
+    assert "HARTNETT" in legible
 
     done = thyrad.run(
         "grade", save(to_dicom(frame, Exam("a")), tmp_path / "a.dcm"), "--json", log_level="debug"

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.recorded import AROUND, R1, THREE, UNSEEN, WEAK, result_box, scanner_report
+from tests.support.recorded import AROUND, R1, R2, THREE, WEAK, result_box, scanner_report
 from tests.support.web import log_in, open_page, press, private_link, settle
 
 COUNT_ACTIONS = """() => {
@@ -63,7 +63,7 @@ def test_values_lead_to_their_images_and_are_corrected_one_at_a_time(page, read)
     click(card, "Use 18 mm")
     expect(card.locator(".notice")).to_have_count(0)
 
-    press(page, "z", "x", "x", "8", "Enter", "l", "2")
+    press(page, "z", "x", "x", "8", "Enter", "h", "2")
     expect(page.locator("#select-1")).to_contain_text("right mid 18 × 12 × 8 mm")  # noqa: RUF001
     assert ann.study.nodules[1].edits.corrected_mm == {"length": 18, "depth": 8}
 
@@ -72,11 +72,11 @@ def test_values_lead_to_their_images_and_are_corrected_one_at_a_time(page, read)
     expect(page.locator("#unsaved")).to_contain_text("Nodules R1 and L1 are on different sides.")
     assert len(ann.study.names) == 3
     click(page.locator("#unsaved"), "Nodule L1: left")
-    assert [ann.study.nodules[number].side for number in ann.study.names] == ["left", "right"]
+    assert [ann.study.nodules[number].side for number in ann.study.names] == ["right", "left"]
 
 
 def test_a_nodule_with_no_outline_is_described_and_one_key_accepts_a_possible_finding(page, read):
-    ann = read({1: WEAK, 2: result_box(*UNSEEN, unchecked=True)})
+    ann = read({1: WEAK, 2: result_box(R2, 16.0, 10.0, 8.0, unchecked=True)})
     card = page.get_by_role("article")
     expect(page.locator("#position")).to_have_text("Image 2 of 2")
     expect(card).to_contain_text("Length: no calipers confirm it.")

@@ -1,6 +1,7 @@
 """What the sonographer recorded follows a nodule through a review, and a reader's entries outrank it."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -182,6 +183,17 @@ def test_rule_10_no_sequence_of_merges_splits_and_revisions_loses_or_doubles_a_m
         elif len(own) > 1:
             desk.do(Split(nodule=one, views={rng.choice(own)}))
         assert parts() == before
+
+
+def test_a_review_that_was_stored_with_no_dimensions_is_carried_on_unchanged():
+    images = [UNLABELLED]
+    desk = Desk(*images)
+    accepted = desk.do(Accept(nodule=1))
+    earlier = replace(accepted.nodule, dimensions=())
+    desk.nodules[1] = replace(accepted, nodule=earlier, model=earlier)
+    assert desk[1].dimensions == accepted.dimensions != ()
+    desk.refold(*images, HEALTHY)
+    assert desk[1] == accepted
 
 
 def test_names_are_the_sonographers_and_the_rest_leave_no_gap():
