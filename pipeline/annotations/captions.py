@@ -78,9 +78,10 @@ def _is_caption(words: Sequence[Word], box: Box, pane: Box, name_words: Collecti
     if box.bottom <= pane.top and unknown and len(strong) < max(2, unknown):
         return False  # Names stand there.
     if not strong:
-        # "R1" and "re TR" are captions. "L" and "Le" are marks.
+        # "R1" and "re TR" are captions, and so is "LG" under a pane. "L" and "LE" at its top are marks.
         is_numbered = len(words) == 2 and words[0].text in ("R", "L", "N") and words[1].text in "123456"
-        return not unknown and (is_numbered or len({word.text for word in known}) > 1)
+        is_low = box.top > (pane.top + pane.bottom) / 2 and len(known[0].text) > 1
+        return not unknown and (is_numbered or is_low or len({word.text for word in known}) > 1)
     return len(known) > 1 or not unknown or words[0] is known[0] or bool(label_of(words).number)
 
 

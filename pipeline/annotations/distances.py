@@ -8,6 +8,7 @@ from pipeline.annotations.result_box import PrintedValue
 
 PIXEL_TOLERANCE = 2.0
 RELATIVE_TOLERANCE = 0.025
+MAX_SCALE_RATIO = 1.05
 VIEW_DEPTHS_MM = (10.0, 100.0)
 """A scale that makes the view shallower or deeper than this comes from a misread value."""
 
@@ -51,10 +52,23 @@ def match_values(spans: Sequence[Span], values: Sequence[PrintedValue]) -> Match
     best = [option for option in options if len(option) == most]
     # It takes two values that agree to overrule a scale, as after a zoom that the header does not know of.
     needed = 2 if any(span.mm_per_pixel for span in spans) else 1
-    if most < needed or any(option != best[0] for option in best):
+    if most < needed:
         return Matching({})
-    total_mm = sum(values[index].mm for index in best[0].values())
-    return Matching(best[0], total_mm / sum(spans[index].pixels for index in best[0]))
+    scales = [_scale(option, spans, values) for option in best]
+    if max(scales) > MAX_SCALE_RATIO * min(scales):
+        return Matching({})
+    # Nearly equal values fit in several ways.
+    closest = min(best, key=lambda option: _error(option, spans, values))
+    return Matching(closest, _scale(closest, spans, values))
+
+
+def _scale(matched: dict[int, int], spans: Sequence[Span], values: Sequence[PrintedValue]) -> float:
+    return sum(values[index].mm for index in matched.values()) / sum(spans[index].pixels for index in matched)
+
+
+def _error(matched: dict[int, int], spans: Sequence[Span], values: Sequence[PrintedValue]) -> float:
+    scale = _scale(matched, spans, values)
+    return sum(abs(values[value].mm - scale * spans[span].pixels) for span, value in matched.items())
 
 
 def _match_at(spans: Sequence[Span], values: Sequence[PrintedValue], scale: float | None) -> dict[int, int]:

@@ -7,11 +7,12 @@ from operator import or_
 from typing import cast
 
 import cv2
+import numpy as np
 
 from pipeline.annotations.calipers import find_calipers, group_calipers
 from pipeline.annotations.captions import nearest_pane, pane_captions
 from pipeline.annotations.measured import MeasuredStructure, add_distances, add_spare_values
-from pipeline.annotations.recogniser import Recogniser
+from pipeline.annotations.recogniser import ReadLine, Recogniser
 from pipeline.annotations.result_box import printed_values, split_result_lines
 from pipeline.annotations.text_lines import TextLine, find_text_lines
 from pipeline.annotations.vocabulary import Vocabulary, tokens_of
@@ -24,6 +25,7 @@ from pipeline.views.view import Scale, View, pixel_aspect
 
 BANNER_SHARE = 0.09
 """Of the frame's height. The banner holds names and a clock, and is not read."""
+MIN_TEXT_CONFIDENCE = 0.8
 MAX_LINES = 120
 
 
@@ -33,6 +35,8 @@ class PaneAnnotations:
     measured: Sequence[MeasuredStructure] = ()
     scale: Scale | None = None
     """From calipers and their printed values. It gives sizes, and never reaches a grade."""
+    text: Sequence[Box] = ()
+    """Where the frame's lines of text are."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class ScreenReader:
         captions = pane_captions(others, panes, self.vocabulary, tokens_of(header.patient.name))
         values = printed_values(rows, self.vocabulary)
 
-        words = [line.box for line in lines if sum(map(str.isalnum, line.text)) >= 3]
+        words = [line.box for line in lines if _is_text(line)]
         structures = []
         for index, view in enumerate(views):
             ignored = [box.shifted(-view.left, -view.top) for box in words]
@@ -66,8 +70,26 @@ class ScreenReader:
             own = [structure for structure in structures if structure.pane == index]
             across = matching.mm_per_pixel if any(structure.calipers for structure in own) else None
             scale = Scale(across, across * aspect, ScaleSource.CALIPERS) if across else None
-            annotations.append(PaneAnnotations(caption, own, scale))
+            annotations.append(PaneAnnotations(caption, own, scale, words))
         return annotations
+
+
+def compile_kernels() -> None:
+    """Run the compiled loops once. Their first use on a node takes seconds, too long for a batch's lease."""
+    pane = np.zeros((120, 160), np.uint8)
+    for x in (30, 110):
+        cv2.drawMarker(pane, (x, 60), (255,), cv2.MARKER_CROSS, 12)
+    for pixels in (pane, np.dstack([pane] * 3)):
+        find_calipers(pixels[:, 1:], pane[:, 1:] > 0)
+    find_text_lines(pane, [])
+
+
+def _is_text(line: ReadLine) -> bool:
+    """Calipers with their digits, and rows of bright foci, are read as a few doubtful characters."""
+    pairs = zip(line.text, line.confidences, strict=True)
+    return (
+        sum(character.isalnum() and confidence >= MIN_TEXT_CONFIDENCE for character, confidence in pairs) >= 3
+    )
 
 
 def _worth_reading(lines: Sequence[TextLine], views: Sequence[View], rows: int) -> list[TextLine]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from pipeline.annotations.erase import erase_lines
 from pipeline.annotations.labels import combined
 from pipeline.annotations.reader import PaneAnnotations, ScreenReader
 from pipeline.bundle.manifest import Manifest
@@ -65,14 +66,19 @@ class ImageAnalysis:
                     self._skipped[number], views = _without_traceback(refusal), []
                 self._several_panes |= len(views) > 1
                 if views and number in (numbers[0], numbers[-1]):
-                    self._read_annotations(number, frame, views)
+                    views = self._read_annotations(number, frame, views)
                 yield number, views
 
     @timed(Stage.ANNOTATIONS)
-    def _read_annotations(self, number: int, frame: Pixels, views: list[View]) -> None:
-        if self._reader:
-            for view, annotations in zip(views, self._reader.read(frame, views, self._header), strict=True):
-                self._annotations[number, view.pane] = annotations
+    def _read_annotations(self, number: int, frame: Pixels, views: list[View]) -> list[View]:
+        """Read the frame's annotations, and return its views with the text erased."""
+        if not self._reader:
+            return views
+        erased = []
+        for view, annotations in zip(views, self._reader.read(frame, views, self._header), strict=True):
+            self._annotations[number, view.pane] = annotations
+            erased.append(erase_lines(view, annotations.text))
+        return erased
 
     @timed(Stage.OUTLINE)
     def add_outlines(self, frame: int, view: View, maps: ViewMaps) -> None:

@@ -64,7 +64,6 @@ def test_a_caption_gives_its_parts(text, meaning):
             "R",
             "L",
             "Le",
-            "LI",
             "RS",
             "DR65",
             "FR 29",
@@ -92,6 +91,11 @@ def test_the_patients_name_is_no_caption_wherever_it_stands():
 
 def test_the_preset_and_the_pane_marks_beside_the_scan_say_nothing():
     assert said(line("Thyroid", left=720, top=100), line("R1", left=720, top=130)) == [""]
+
+
+def test_a_short_word_alone_is_a_side_only_low_in_the_pane():
+    assert said(line("LE", top=85)) == [""]
+    assert said(line("re"), line("li", left=500), panes=HALVES) == ["right", "left"]
 
 
 def test_a_doubtful_initial_gives_no_side():

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from pipeline.annotations.erase import erase_lines
 from pipeline.annotations.reader import ScreenReader
 from pipeline.annotations.recogniser import Recogniser, checked_text_backend
 from pipeline.annotations.result_box import printed_values, split_result_lines
@@ -98,6 +99,19 @@ def test_rule_4_calipers_with_neither_scale_nor_value_give_no_millimetres():
     assert distances(read(screen(), None)) == []
 
 
+def test_rule_11_the_networks_see_the_same_pixels_whatever_the_caption_says():
+    seen = []
+    for caption in ("LT SAG #3 TIRADS 5", "LT SAG #2 TIRADS 3"):
+        frame = screen(caption=caption)
+        seen.append(erase_lines(views_of(frame, HEADER)[0], read(frame).text).pixels)
+    assert np.array_equal(*seen)
+
+
+def test_near_equal_values_with_no_scale_still_find_their_calipers():
+    found = read(screen("D1=9.1 mm", "D2=8.9 mm", calipers=(((329, 250), (421, 250)), DOWN)), None)
+    assert distances(found) == [(9.1, "screen", None, False, None), (8.9, "screen", "depth", False, None)]
+
+
 def test_a_line_that_repeats_is_read_once():
     runs = []
 
@@ -113,7 +127,7 @@ def test_a_line_that_repeats_is_read_once():
     assert len(runs) == first > 0
 
 
-@pytest.mark.parametrize("text", ["D1=15.7 mm", "D1=16.1 mm", "D1=15,1 mm", "D1=13.1 mm"])
+@pytest.mark.parametrize("text", ["D1=15.7 mm", "D1=16.1 mm", "D1=15.4 mm", "D1=13.1 mm"])
 def test_a_line_that_differs_in_one_glyph_is_read_anew(text):
     recogniser = Recogniser(backend_for)
     for written in ("D1=15.1 mm", text):
