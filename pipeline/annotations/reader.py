@@ -79,8 +79,7 @@ def compile_kernels() -> None:
     pane = np.zeros((120, 160), np.uint8)
     for x in (30, 110):
         cv2.drawMarker(pane, (x, 60), (255,), cv2.MARKER_CROSS, 12)
-    for pixels in (pane, np.dstack([pane] * 3)):
-        find_calipers(pixels[:, 1:], pane[:, 1:] > 0)
+    find_calipers(pane, pane > 0)
     find_text_lines(pane, [])
 
 

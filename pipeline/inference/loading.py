@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from pipeline.annotations.reader import ScreenReader
+from pipeline.annotations.reader import ScreenReader, compile_kernels
 from pipeline.annotations.recogniser import Recogniser, checked_text_backend
 from pipeline.annotations.text_graph import text_graph
 from pipeline.annotations.vocabulary import Vocabulary
@@ -44,7 +44,10 @@ def with_reader(
     chain: Chain, text_backend: Callable[[Graph], Backend], vocabulary: Vocabulary | None
 ) -> Chain:
     """Add screen reading to a chain. Each text graph is opened when a line first needs it."""
-    return replace(chain, reader=ScreenReader(Recogniser(text_backend), vocabulary)) if vocabulary else chain
+    if vocabulary is None:
+        return chain
+    compile_kernels()
+    return replace(chain, reader=ScreenReader(Recogniser(text_backend), vocabulary))
 
 
 def checked(chain: Chain) -> Chain:
