@@ -54,6 +54,23 @@ class Meaning(StrEnum):
     IMAGE_DEPTH = auto()
 
 
+class CodeRole(StrEnum):
+    """What a code does in a measurement report. `vocabulary.toml` explains each."""
+
+    SITE = auto()
+    SIDE = auto()
+    NAME = auto()
+    IDENTIFIER = auto()
+    SELECTION = auto()
+    DERIVATION = auto()
+    MEASURED = auto()
+    CALCULATION = auto()
+    OTHER_ORGAN = auto()
+    READER = auto()
+    NONE = auto()
+    """For a site to take a built-in role away."""
+
+
 class Word(NamedTuple):
     text: str
     """In capitals, without accents."""
@@ -70,6 +87,8 @@ class _File(BaseModel, extra="forbid"):
     weak: list[str] = []
     ignore: list[re.Pattern[str]] = []
     words: dict[Meaning, list[str]] = {}
+    codes: dict[str, str] = {}
+    code_roles: dict[CodeRole, list[str]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +96,16 @@ class Vocabulary:
     meanings: dict[str, frozenset[Meaning]]
     weak: frozenset[str]
     ignored: Sequence[re.Pattern[str]]
+    codes: dict[str, str]
+    code_roles: dict[str, CodeRole]
+
+    def text_of(self, scheme: str, value: str, meaning: str) -> str:
+        """Return the words that a code of a measurement report stands for."""
+        keys = _code_keys(scheme, value, meaning)
+        return next((self.codes[key] for key in keys if key in self.codes), meaning)
+
+    def role_of(self, scheme: str, value: str, meaning: str) -> CodeRole | None:
+        return next(filter(None, map(self.code_roles.get, _code_keys(scheme, value, meaning))), None)
 
     def words_in(self, line: str) -> list[Word]:
         """Split a line into words and numbers, each with its meanings."""
@@ -105,6 +134,11 @@ class Vocabulary:
         return word in self.meanings and word not in self.weak and len(word) > 1
 
 
+def _code_keys(scheme: str, value: str, meaning: str) -> list[str]:
+    """Return the keys that may name a code, the most specific first. SNM3 is an older name of SRT."""
+    return [key.upper() for key in (f"{scheme.replace('SNM3', 'SRT')}:{value}", f"*:{value}", meaning)]
+
+
 def tokens_of(text: str) -> list[str]:
     """Split text into words and numbers, in capitals and without accents."""
     letters = unicodedata.normalize("NFKD", text.upper())
@@ -117,6 +151,8 @@ def load_vocabulary(site_file: Path | None = None) -> Vocabulary:
     meanings: dict[str, frozenset[Meaning]] = {}
     weak: set[str] = set()
     ignored: list[re.Pattern[str]] = []
+    codes: dict[str, str] = {}
+    roles: dict[str, CodeRole] = {}
     for path in filter(None, (BUILT_IN, site_file)):
         file = _load(path)
         listed: dict[str, set[Meaning]] = defaultdict(set)
@@ -126,7 +162,9 @@ def load_vocabulary(site_file: Path | None = None) -> Vocabulary:
         meanings |= {word: frozenset(found) for word, found in listed.items()}
         weak = (weak - listed.keys()) | set(_single_words(file.weak, path))
         ignored += file.ignore
-    return Vocabulary(meanings, frozenset(weak), ignored)
+        codes |= {code.upper(): text for code, text in file.codes.items()}
+        roles |= {code.upper(): role for role, with_role in file.code_roles.items() for code in with_role}
+    return Vocabulary(meanings, frozenset(weak), ignored, codes, roles)
 
 
 def _load(path: Path) -> _File:

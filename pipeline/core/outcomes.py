@@ -17,6 +17,7 @@ class Reason(StrEnum):
     NOT_DICOM = "not_dicom"
     NOT_ULTRASOUND = "not_ultrasound"
     OWN_RESULT = "own_result"
+    MEASUREMENT_REPORT = "measurement_report"
     OTHER_EXAMINATION = "other_examination"
     COLOUR_FLOW = "colour_flow"
     TRACE = "trace"
@@ -42,6 +43,7 @@ _NOTHING_TO_GRADE = frozenset(
         Reason.NOT_DICOM,
         Reason.NOT_ULTRASOUND,
         Reason.OWN_RESULT,
+        Reason.MEASUREMENT_REPORT,
         Reason.OTHER_EXAMINATION,
         Reason.COLOUR_FLOW,
         Reason.TRACE,

@@ -16,12 +16,17 @@ from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.filereader import read_sequence
 from pydicom.valuerep import TEXT_VR_DELIMS
 
+from pipeline.core.errors import RefusalError
+from pipeline.core.outcomes import Reason
+from pipeline.dicom import limits
+from pipeline.dicom.refusals import refusal_for
 from pipeline.dicom.streams import LimitedReader
 
 Element: TypeAlias = RawDataElement | DataElement
 
 _BINARY_FORMATS = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d", "US or SS": "H"}
 _TEXT_BYTES = 4096
+_EMPTY_ITEM = struct.pack("<HHL", 0xFFFE, 0xE000, 0)
 _NAME_DELIMITERS = {ord("^"), ord("=")}
 
 
@@ -75,22 +80,42 @@ class Attributes:
     def integer(self, keyword: str, default: int = 0) -> int:
         return int(self.number(keyword, default))
 
+    def length(self, keyword: str) -> int:
+        """Return the bytes that a value declares; 0 if it is absent, or a sequence of undefined length."""
+        element = self._elements.get(keyword_dict[keyword])
+        return element.length if isinstance(element, RawDataElement) else 0
+
     def items(self, keyword: str) -> list["Attributes"]:
-        """Return the items of a sequence."""
+        """Return the items of a sequence, as far as they can be read."""
+        try:
+            return self._items(keyword, limits.HEADER_READS)[0]
+        except Exception:  # noqa: BLE001 - no sequence is worth losing the image for.
+            return []
+
+    def checked_items(self, keyword: str) -> list["Attributes"]:
+        """Return the items of a sequence, or raise if it is damaged."""
+        items, whole = self._items(keyword, limits.REPORT_READS)
+        if not whole:
+            raise RefusalError(Reason.TRUNCATED, f"its {keyword} ends early")
+        return items
+
+    def _items(self, keyword: str, max_reads: int) -> tuple[list["Attributes"], bool]:
+        """Return the items of a sequence, and whether all its bytes were there."""
         element = self._elements.get(keyword_dict[keyword])
         if isinstance(element, DataElement):
-            sequence = element.value
+            sequence, whole = element.value, True
         elif element is not None and (value := self.raw(keyword)):
             unknown = element.VR == "UN"  # Its content is implicit little endian, whatever the file's syntax.
-            stream = cast(BinaryIO, LimitedReader(io.BytesIO(value), len(value)))
+            reader = LimitedReader(io.BytesIO(value), len(value), max_reads)
             implicit, little = element.is_implicit_VR or unknown, element.is_little_endian or unknown
             try:
-                sequence = read_sequence(stream, implicit, little, len(value), "latin-1")
-            except Exception:  # noqa: BLE001 - no sequence is worth losing the image for.
-                return []
+                sequence = read_sequence(cast(BinaryIO, reader), implicit, little, len(value), "latin-1")
+            except Exception as error:  # noqa: BLE001 - pydicom raises many kinds.
+                raise reader.refusal or refusal_for(error, f"its {keyword}") from None
+            whole = not reader.ended or value.endswith(_EMPTY_ITEM)  # pydicom peeks into each item.
         else:
-            return []
-        return [Attributes(item.values(), self._character_sets()) for item in sequence]
+            return [], not self.length(keyword)
+        return [Attributes(item.values(), self._character_sets()) for item in sequence], whole
 
     def _character_sets(self) -> list[str]:
         if self._terms is None:

@@ -53,6 +53,16 @@ _NAMES_THYROID, _NAMES_NECK = (re.compile(_plain(pattern)) for pattern in (_THYR
 _SKIP = {name: re.compile(_plain(pattern)) for name, pattern in _OTHERS.items()}
 
 
+def names_thyroid(description: str) -> bool:
+    return bool(_NAMES_THYROID.search(_searchable(description)))
+
+
+def is_thyroid_examination(description: str) -> bool:
+    """Return whether the description names the thyroid, or the neck in its own right."""
+    names_neck = _NAMES_NECK.search(_searchable(description)) and not other_examination(description)
+    return bool(names_thyroid(description) or names_neck)
+
+
 def other_examination(description: str, hints: Iterable[str] = ()) -> str | None:
     """Return the body part that the description names, unless it or a hint suggests the thyroid."""
     text = _searchable(description)

@@ -33,4 +33,6 @@ def refusal_for(error: Exception, part: str) -> RefusalError:
         return RefusalError(Reason.UNREADABLE, f"{part} cannot be read: {error.strerror}")
     if isinstance(error, MemoryError):
         return RefusalError(Reason.TOO_LARGE, f"{part} does not fit in memory")
+    if isinstance(error, RecursionError):
+        return RefusalError(Reason.TOO_LARGE, f"{part} is nested too deeply")
     return RefusalError(Reason.CORRUPT, f"{part} is damaged ({type(error).__name__})")

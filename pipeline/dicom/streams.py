@@ -17,10 +17,10 @@ _CHUNK = 1 << 18
 class LimitedReader:
     """Limits how much and how often pydicom reads, since it trusts every length in a file."""
 
-    def __init__(self, stream: BinaryIO, max_bytes: int) -> None:
+    def __init__(self, stream: BinaryIO, max_bytes: int, max_reads: int | None = None) -> None:
         self._stream = stream
         self._max_bytes = max_bytes
-        self._reads_left = limits.HEADER_READS
+        self._reads_left = max_reads or limits.HEADER_READS
         self.tell = stream.tell
         self.ended = False
         self.refusal: RefusalError | None = None

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from pipeline.annotations.erase import erase_lines
 from pipeline.annotations.labels import combined
+from pipeline.annotations.measurement_report import read_measurement_report
 from pipeline.annotations.reader import PaneAnnotations, ScreenReader
+from pipeline.annotations.vocabulary import Vocabulary
 from pipeline.bundle.manifest import Manifest
 from pipeline.core.anatomy import Plane
 from pipeline.core.annotations import Label, Measurement
@@ -17,7 +19,7 @@ from pipeline.core.errors import BackendError, RefusalError
 from pipeline.core.findings import Detection, ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.core.stopwatch import Stage, timed
-from pipeline.dicom.image import Image, open_image
+from pipeline.dicom.image import Image, open_image, read_header
 from pipeline.inference.annotated import (
     AnnotatedCandidate,
     annotate_view,
@@ -36,7 +38,9 @@ NOT_A_NECK = "the tissue does not look like a neck"
 class ImageAnalysis:
     """Collects the results of one image. An error in any stage fails this image only, with a reason."""
 
-    def __init__(self, path: Path, manifest: Manifest, reader: ScreenReader | None) -> None:
+    def __init__(
+        self, path: Path, manifest: Manifest, reader: ScreenReader | None, vocabulary: Vocabulary
+    ) -> None:
         self.nodules: list[MeasuredNodule] = []
         self._path = path
         self._manifest = manifest
@@ -46,6 +50,8 @@ class ImageAnalysis:
         self._analysed: set[int] = set()
         self._several_panes = False
         self._reader = reader
+        self._vocabulary = vocabulary
+        self._report: ImageFindings | None = None
         self._annotations: dict[tuple[int, int], PaneAnnotations] = {}
         """By frame and pane."""
         self._annotated: list[AnnotatedCandidate] = []
@@ -68,6 +74,9 @@ class ImageAnalysis:
                 if views and number in (numbers[0], numbers[-1]):
                     views = self._read_annotations(number, frame, views)
                 yield number, views
+        if self._failure and self._failure.reason is Reason.NOT_ULTRASOUND:
+            with self._isolated():
+                self._report = read_measurement_report(self._path, read_header(self._path), self._vocabulary)
 
     @timed(Stage.ANNOTATIONS)
     def _read_annotations(self, number: int, frame: Pixels, views: list[View]) -> list[View]:
@@ -137,6 +146,8 @@ class ImageAnalysis:
 
     def findings(self, detections: tuple[Detection, ...]) -> ImageFindings:
         """Return the image's findings. A loop with a damaged frame has failed, but keeps its nodules."""
+        if self._report:
+            return self._report
         if refusal := self._failure or self._damage() or self._refusal():
             found = ImageFindings.refused(refusal)
         else:

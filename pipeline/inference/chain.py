@@ -1,13 +1,14 @@
 """The inference chain, from image files to findings. `Chain.analyse` lists the stages in order."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from pipeline.annotations.reader import ScreenReader
+from pipeline.annotations.vocabulary import Vocabulary, load_vocabulary
 from pipeline.backends.backend import Backend, run_finite
 from pipeline.bundle.bundle import Bundle
 from pipeline.core.findings import Detection, ImageFindings
@@ -34,6 +35,8 @@ class Chain:
     backend: Backend
     reader: ScreenReader | None = None
     """Without one, captions and calipers are not read."""
+    vocabulary: Vocabulary = field(default_factory=load_vocabulary)
+    """For the scanner's measurement reports."""
 
     @property
     def description(self) -> str:
@@ -48,7 +51,7 @@ class Chain:
 
         With `overlap`, a second thread segments one batch of views while this thread decodes the next.
         """
-        images = [ImageAnalysis(path, self.bundle.manifest, self.reader) for path in files]
+        images = [ImageAnalysis(path, self.bundle.manifest, self.reader, self.vocabulary) for path in files]
 
         # 1. Decode each frame, cut it into views, and read the sonographer's captions and calipers.
         # This is lazy, so few frames are in memory at once.

@@ -7,7 +7,10 @@ from pathlib import Path
 
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Outcome, Reason
+from pipeline.dicom import dataset
+from pipeline.dicom.content_tree import SR_CLASSES, content_tree
 from pipeline.dicom.image import open_image, pixel_digest, read_header
+from pipeline.dicom.refusals import refusing
 from worker.common.errors import ProcessDiedError
 from worker.common.processes import IsolatedProcess, die_after
 
@@ -58,6 +61,11 @@ def compute_fingerprint(path: Path) -> PixelFingerprint:
     try:
         header = read_header(path)
         scale = repr((header.regions, header.pixel_aspect))
+        if header.sop_class_uid in SR_CLASSES:
+            with refusing("the report"), path.open("rb") as file:
+                content_tree(
+                    dataset.parse(file)
+                )  # Raises the reason, so that a whole copy replaces a cut one.
         with open_image(path) as image:
             if pixels is None:
                 deque(image.frames(range(image.header.frames)), maxlen=0)  # Raises the reason.

@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
+from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.dicom.discover import InputFile
 from worker.common.chunks import chunks
 from worker.common.processes import IsolatedProcess
@@ -50,7 +51,7 @@ class FileIntake:
         """
         spool, receipt = open_site_spool(self.settings, self.database), Receipt()
         spool.prepare()
-        copying = _spool_in_chunks(spool, files, self.settings.batch_size, self.min_free_mb)
+        copying = _spool_in_chunks(spool, files, self.settings, self.min_free_mb)
         with closing(copying) as copied, IsolatedProcess() as decoder:
             for chunk in copied:
                 receipt.rejected += [file for file in chunk if isinstance(file, RejectedFile)]
@@ -98,24 +99,25 @@ class FileIntake:
 
 
 def _spool_in_chunks(
-    spool: Spool, files: Iterable[InputFile], first_chunk_size: int, min_free_mb: int
+    spool: Spool, files: Iterable[InputFile], settings: Settings, min_free_mb: int
 ) -> Generator[list[SpooledFile | RejectedFile], None, None]:
     """Spool files in chunks, copying the next while the caller commits this one.
 
     Chunks start small and double, so that workers can start early.
     """
+    vocabulary = load_vocabulary(settings.vocabulary)
     copiers, remaining = ThreadPoolExecutor(COPY_THREADS), iter(files)
 
     def copy_file(file: InputFile) -> SpooledFile | RejectedFile:
         spool.require_room(min_free_mb)
-        return spool_file(spool, file)
+        return spool_file(spool, file, vocabulary)
 
     def start(count: int) -> list[Future[SpooledFile | RejectedFile]]:
         chunk = islice(remaining, min(count, FILES_PER_COMMIT))
         return [copiers.submit(copy_file, file) for file in chunk]
 
     try:
-        ahead = start(first_chunk_size)
+        ahead = start(settings.batch_size)
         while copies := ahead:
             ahead = start(2 * len(copies))
             yield [copy.result() for copy in copies]

@@ -9,18 +9,18 @@ from typing import NamedTuple, cast
 import structlog
 from sqlalchemy import exists, select
 
+from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.core.errors import RefusalError, ThyradError
 from pipeline.core.outcomes import Reason
 from pipeline.dicom.eligibility import ULTRASOUND_CLASSES
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import read_header
-from pipeline.dicom.rejection import RejectionNote, read_rejection_note
 from worker.common.errors import DatabaseError, SpoolError
 from worker.intake.context import Transfer
 from worker.intake.group_commit import CommitRequest
 from worker.intake.open_transfers import ReceivingFile, TransferKey
 from worker.intake.recorder import IntakeOptions
-from worker.intake.spooled_file import SpooledFile, spool_stub
+from worker.intake.spooled_file import SpooledFile, describe_file, spool_stub
 from worker.store.spool import MEGABYTE, Incoming
 from worker.store.tables import delivery_objects
 
@@ -128,13 +128,13 @@ class Upload:
             if self._incoming is None or self._receiving is None:
                 raise RefusalError(Reason.NOT_DICOM, "it is empty")
             header = self._read_header(self._incoming)
-            note = read_rejection_note(self._incoming.path, header)
-            if options := self._route(self._incoming, header, note):
+            vocabulary = load_vocabulary(self._context.settings.vocabulary)
+            spooled = describe_file(self._name, self._incoming, header, vocabulary)
+            if options := self._route(self._incoming, spooled):
                 self._receiving.study_uid = header.study_uid
                 self._context.spool.require_room(self._context.settings.min_free_mb)
                 self._context.spool.keep(self._incoming)
                 key = TransferKey(header.study_uid, self._transfer.token)
-                spooled = SpooledFile(self._name, self._incoming.digest, header, note)
                 has_row = self._context.open_transfers.renew(key)
                 return CommitRequest(spooled, options, None if has_row else key)
         return None
@@ -165,14 +165,16 @@ class Upload:
         self._header = header
         return header
 
-    def _route(self, incoming: Incoming, header: Header, note: RejectionNote | None) -> IntakeOptions | None:
+    def _route(self, incoming: Incoming, spooled: SpooledFile) -> IntakeOptions | None:
         """Apply the routing rules. For a file that is not to be stored, set its result and return None."""
-        transfer = self._transfer
+        transfer, header, note = self._transfer, spooled.header, spooled.note
         if transfer.study_uid not in {None, header.study_uid}:
             refusal = RefusalError(Reason.REFUSED, "it is not of the study that the request names")
             self._refuse(StoreStatus.OTHER_STUDY, refusal)
             return None
-        rule = self._context.routes.rule_for(transfer.sender, incoming.path)
+        rule = self._context.routes.rule_for(
+            transfer.sender, incoming.path, as_ultrasound=spooled.is_measurement_report
+        )
         if self._is_own(header):
             log.info("own_result_dropped", sender=transfer.sender.name)
             comment = "thyrad made it"

@@ -147,7 +147,8 @@ class ImagePlacer:
             self._receipt.queued += 1
             self._receipt.frames += image["frames"]
             self._changes.gained_image.add(study["id"])
-            if file.header.not_ultrasound and study["revision"] and study["bundle_id"]:
+            is_attachment = file.header.not_ultrasound and not file.is_measurement_report
+            if is_attachment and study["revision"] and study["bundle_id"]:
                 self.attachments.append((file, study))
         elif image["state"] is ImageState.HELD:
             self._receipt.held += 1

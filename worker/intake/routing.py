@@ -85,8 +85,11 @@ class Routes(BaseModel):
 
     rules: list[RoutingRule] = Field(default=[], alias="rule")
 
-    def rule_for(self, sender: Sender, file: Path) -> RoutingRule:
-        """Return the first rule that matches a file. The file is parsed only if a rule needs an attribute."""
+    def rule_for(self, sender: Sender, file: Path, *, as_ultrasound: bool = False) -> RoutingRule:
+        """Return the first rule that matches a file. The file is parsed only if a rule needs an attribute.
+
+        With `as_ultrasound`, the file has the modality US as well as its own.
+        """
 
         @cache
         def attributes() -> Attributes:
@@ -95,7 +98,10 @@ class Routes(BaseModel):
 
         def values(name: str) -> Sequence[str]:
             titles = {"calling_ae": sender.calling, "called_ae": sender.called}
-            return [titles[name]] if name in titles else attributes().text(name).split("\\")
+            if name in titles:
+                return [titles[name]]
+            own = attributes().text(name).split("\\")
+            return [*own, "US"] if as_ultrasound and name == "Modality" else own
 
         return next((rule for rule in self.rules if rule.matches(values)), DEFAULT_RULE)
 

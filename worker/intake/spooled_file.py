@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pipeline.annotations.measurement_report import read_measurement_report
+from pipeline.annotations.vocabulary import Vocabulary
 from pipeline.core.errors import RefusalError
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.dicom.discover import InputFile
@@ -14,7 +16,7 @@ from pipeline.dicom.image import read_header
 from pipeline.dicom.refusals import refusing
 from pipeline.dicom.rejection import RejectionNote, read_rejection_note
 from pipeline.dicom.stub import make_stub
-from worker.store.spool import Spool
+from worker.store.spool import Incoming, Spool
 
 BLOCK_BYTES = 1 << 18
 """Stays in the processor's cache while it is read, hashed and written."""
@@ -31,6 +33,8 @@ class SpooledFile:
     note: RejectionNote | None = None
     refusal: RefusalError | None = None
     """Why the image was refused. The spool then has only a stub of its header."""
+    is_measurement_report: bool = False
+    """It is the scanner's report of the thyroid, so it is analysed although it is no image."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,14 @@ def identity_of(header: Header) -> dict[str, Any]:
     }
 
 
-def spool_file(spool: Spool, source: InputFile) -> SpooledFile | RejectedFile:
+def describe_file(name: str, incoming: Incoming, header: Header, vocabulary: Vocabulary) -> SpooledFile:
+    """Read what intake must know of a file beyond its header."""
+    note = read_rejection_note(incoming.path, header)
+    report = read_measurement_report(incoming.path, header, vocabulary)
+    return SpooledFile(name, incoming.digest, header, note, is_measurement_report=report is not None)
+
+
+def spool_file(spool: Spool, source: InputFile, vocabulary: Vocabulary) -> SpooledFile | RejectedFile:
     """Copy a file to the spool. The header is read from the copy, so it describes what is analysed."""
     incoming = spool.open()
     try:
@@ -76,9 +87,9 @@ def spool_file(spool: Spool, source: InputFile) -> SpooledFile | RejectedFile:
         header = read_header(incoming.path)
         if header.own_result:
             raise RefusalError(Reason.OWN_RESULT, "thyrad made it")
-        note = read_rejection_note(incoming.path, header)
+        spooled = describe_file(source.name, incoming, header, vocabulary)
         spool.keep(incoming)
-        return SpooledFile(source.name, incoming.digest, header, note)
+        return spooled
     except RefusalError as refusal:
         rejected = RejectedFile(source.name, refusal.reason.outcome, refusal.reason, refusal.detail)
         return spool_stub(spool, source.name, incoming.path, refusal) or rejected

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -76,17 +77,20 @@ def load_chain(settings: Settings, gpu_servers: GpuServers | None = None) -> "Ch
         from pipeline.inference.gpu_server.remote_chain import open_remote_chain  # noqa: PLC0415
         from pipeline.inference.loading import open_local_chain  # noqa: PLC0415
 
-        vocabulary = load_vocabulary(settings.vocabulary) if settings.read_screen else None
+        vocabulary = load_vocabulary(settings.vocabulary)
+        for_screens = vocabulary if settings.read_screen else None
         if gpu_servers:
-            return open_remote_chain(settings.bundle, gpu_servers, vocabulary)
-        return open_local_chain(
-            settings.bundle,
-            settings.backend,
-            cache=settings.cache,
-            threads=threads,
-            precision=settings.precision,
-            vocabulary=vocabulary,
-        )
+            chain = open_remote_chain(settings.bundle, gpu_servers, for_screens)
+        else:
+            chain = open_local_chain(
+                settings.bundle,
+                settings.backend,
+                cache=settings.cache,
+                threads=threads,
+                precision=settings.precision,
+                vocabulary=for_screens,
+            )
+        return replace(chain, vocabulary=vocabulary)
 
 
 @contextmanager

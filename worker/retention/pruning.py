@@ -117,12 +117,12 @@ def _order_pruning(connection: Connection, study_ids: Collection[int]) -> None:
 def _removable_files(connection: Connection, study_ids: Collection[int]) -> Iterator[str]:
     """Yield the digests that may be removed.
 
-    A failed image is kept for `retry`, and so is a file that another study has too.
+    A failed image is kept for `retry`. So are a measurement report, and a file that another study has too.
     """
     shown, twin = _retained_sop_uids(connection, study_ids), images.alias()
     shared = exists().where(twin.c.digest == images.c.digest, twin.c.study_id != images.c.study_id)
     query = (
-        select(*images.c["study_id", "sop_uid", "digest", "state"], findings.c.outcome)
+        select(*images.c["study_id", "sop_uid", "digest", "state"], *findings.c["outcome", "reason"])
         .add_columns(_is_ultrasound().label("ultrasound"), shared.label("shared"))
         .join_from(images, studies)
         .outerjoin(findings, _FINDINGS)
@@ -134,7 +134,8 @@ def _removable_files(connection: Connection, study_ids: Collection[int]) -> Iter
         if not shown[row.study_id] and row.state == ImageState.ACCEPTED and row.ultrasound:
             shown[row.study_id].add(row.sop_uid)  # An amended report is filed by an image's header.
     for row in rows:
-        if not (row.sop_uid in shown[row.study_id] or row.shared or row.outcome == Outcome.FAILED):
+        needed = row.outcome == Outcome.FAILED or row.reason == Reason.MEASUREMENT_REPORT
+        if not (row.sop_uid in shown[row.study_id] or row.shared or needed):
             yield row.digest
 
 

@@ -95,7 +95,8 @@ def _shown_to(reader: str) -> ColumnElement[bool]:
 
 def _viewable() -> ColumnElement[bool]:
     """Match the studies with a viewable image. Skipped images count: the reader may disagree."""
-    picture = findings.c.reason.not_in([Reason.NOT_DICOM, Reason.NOT_ULTRASOUND, Reason.OWN_RESULT])
+    no_picture = Reason.NOT_DICOM, Reason.NOT_ULTRASOUND, Reason.OWN_RESULT, Reason.MEASUREMENT_REPORT
+    picture = findings.c.reason.not_in(no_picture)
     decoded = (findings.c.outcome == Outcome.ANALYSED) | ((findings.c.outcome == Outcome.SKIPPED) & picture)
     accepted = images.c.study_id == studies.c.id, images.c.state == ImageState.ACCEPTED
     return exists().where(*accepted, findings.c.image_id == images.c.id, decoded).correlate(studies)

@@ -8,6 +8,7 @@ from typing import Self
 
 import structlog
 
+from pipeline.annotations.vocabulary import load_vocabulary
 from worker.intake.context import open_intake
 from worker.intake.routing import Routes, load_routes
 from worker.server.access import tls_context
@@ -32,7 +33,8 @@ class Server:
 
     @classmethod
     def configure(cls, settings: Settings) -> Self:
-        """Load the certificates and routing rules, so that a mistake is reported before anything starts."""
+        """Load the certificates, rules and vocabulary, so that a mistake is reported before any start."""
+        load_vocabulary(settings.vocabulary)
         tls = tls_context(settings, for_dicom=True), tls_context(settings, for_dicom=False)
         return cls(settings, load_routes(settings.routes), *tls)
 

@@ -86,8 +86,8 @@ class Settings(
     )
     vocabulary: Place | None = Field(
         default=None,
-        description="A TOML file with the site's own words for captions and measurements. Give every worker "
-        "the same. Unset, only the built-in words are known",
+        description="A TOML file with the site's own words and codes for captions and measurements. Give "
+        "every command the same. Unset, only the built-in words are known",
     )
     prevalence: float = Field(
         default=DEFAULT_PREVALENCE,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select
 
+from pipeline.dicom.content_tree import SR_CLASSES
 from pipeline.study.result import Nodule, NoduleView
 from worker.common.errors import UnknownStudyError
 from worker.review.labels import Labelling
@@ -43,6 +44,7 @@ def identity_of(connection: Connection, study_id: int, study_uid: str | None = N
 def viewer_images(connection: Connection, study_id: int) -> list[ViewerImage]:
     accepted = images.c.study_id == study_id, images.c.state == ImageState.ACCEPTED
     query = select(*images.c[ViewerImage._fields]).where(*accepted).order_by(images.c.id)
+    query = query.where(images.c.sop_class_uid.not_in(sorted(map(str, SR_CLASSES))))
     return [ViewerImage(*row) for row in connection.execute(query)]
 
 
