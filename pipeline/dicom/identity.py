@@ -29,10 +29,14 @@ def derived_uid(role: str, source: bytes) -> str:
     return f"2.25.{int.from_bytes(hashlib.sha256(role.encode() + source).digest()[:16])}"
 
 
+def is_uid(text: str) -> bool:
+    return bool(_UID.fullmatch(text))
+
+
 def uid_of(attributes: Attributes, keyword: str) -> str:
     """Return a UID attribute. A malformed one is replaced in a way that keeps equal ones equal."""
     value = "\\".join(attributes.codes(keyword))
-    return value if not value or _UID.fullmatch(value) else derived_uid("malformed", value.encode())
+    return value if not value or is_uid(value) else derived_uid("malformed", value.encode())
 
 
 def text_of(attributes: Attributes, keyword: str) -> str:
@@ -49,7 +53,7 @@ def identifier_of(attributes: Attributes, keyword: str) -> str:
 
 def study_date_of(attributes: Attributes) -> date | None:
     keywords = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate", "AcquisitionDateTime")
-    return next(filter(None, (_date(attributes.code(keyword)) for keyword in keywords)), None)
+    return next(filter(None, (parse_date(attributes.code(keyword)) for keyword in keywords)), None)
 
 
 def referrer_of(attributes: Attributes) -> str:
@@ -85,7 +89,7 @@ def patient_of(attributes: Attributes, study_date: date | None) -> Patient:
         name=text_of(attributes, "PatientName").rstrip("="),
         # Where they disagree the lower counts, since a child must get no advice.
         age_years=min((age for age in ages if age is not None and 0 <= age <= _MAX_AGE), default=None),
-        birth_date=_date(attributes.code("PatientBirthDate")),
+        birth_date=parse_date(attributes.code("PatientBirthDate")),
         sex=sex if sex in {"M", "F"} else "",
     )
 
@@ -101,7 +105,7 @@ def _issuer(attributes: Attributes) -> str:
     return identifier_of(qualifiers[0], "UniversalEntityID") if qualifiers else ""
 
 
-def _date(value: str) -> date | None:
+def parse_date(value: str) -> date | None:
     match = _DATE.match(value)
     try:
         return date(*map(int, match.groups())) if match else None
@@ -115,7 +119,7 @@ def _stated_age(attributes: Attributes) -> int | None:
 
 
 def _age_from_birth(attributes: Attributes, study_date: date | None) -> int | None:
-    birth = _date(attributes.code("PatientBirthDate"))
+    birth = parse_date(attributes.code("PatientBirthDate"))
     if birth is None:
         return None
     day = study_date or datetime.now(UTC).date()

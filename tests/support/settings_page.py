@@ -27,6 +27,7 @@ SECTIONS = {
     "Settings": ("The service", "Every command reads these."),
     "ServerSettings": ("Receiving", "For `thyrad serve`: see [Connect a PACS](../how-to/connect-a-pacs.md)."),
     "DeliverySettings": ("Sending", "For `thyrad serve`: see [Reports](dicom-conformance.md#reports)."),
+    "PriorSettings": ("Priors", "For `thyrad serve`: see [Fetch priors](../how-to/fetch-priors.md)."),
     "WebSettings": ("The web page", "For `thyrad serve`: see [Set up logins](../how-to/set-up-logins.md)."),
     "ReportSettings": ("The report", "For `thyrad serve`: see [Review rules](review-rules.md)."),
     "SpoolSettings": ("The spool on S3", "The same for every command: see [S3](deployment.md#the-spool)."),

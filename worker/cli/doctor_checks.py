@@ -15,7 +15,7 @@ from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import has_driver, why_unavailable
 from pipeline.core.errors import ThyradError
-from worker.common.errors import DeliveryError
+from worker.common.errors import DeliveryError, FetchError
 from worker.common.processes import IsolatedProcess
 from worker.delivery.transport import probe
 from worker.jobs.broker import Broker
@@ -23,9 +23,11 @@ from worker.jobs.worker_setup import try_model
 from worker.review.report.samples import check_template
 from worker.review.report.template import BUILT_IN
 from worker.server.access import check_access
+from worker.server.priors.fetcher import source_for
 from worker.server.server import Server
 from worker.settings import PREFIX, Settings, load_settings
 from worker.store.database import Database
+from worker.store.prior_requests import read_backlog
 from worker.store.schema import SCHEMA, open_database
 from worker.store.site_spool import is_new_site, open_site_spool
 from worker.store.spool import MissingSpoolError, open_spool
@@ -111,6 +113,7 @@ class _Doctor:
             "intake": (self._intake, "See docs/how-to/connect-a-pacs.md."),
             "report": (self._report, "See docs/how-to/change-the-report.md."),
             "destination": (self._destination, "See docs/how-to/connect-a-pacs.md."),
+            "priors": (self._priors, "See docs/how-to/fetch-priors.md."),
         }
         for name, (check, usual_remedy) in checks.items():
             result = _run_check(check, usual_remedy)
@@ -264,6 +267,21 @@ class _Doctor:
                 CheckStatus.FAILED, f"{address}: {error}.", f"Check THYRAD_DESTINATION, and {what}."
             )
         return CheckResult(CheckStatus.OK, f"{address} would take a report")
+
+    def _priors(self) -> CheckResult:
+        settings, remedy = self._settings, "See docs/how-to/fetch-priors.md."
+        if (source := source_for(settings)) is None:
+            return CheckResult(CheckStatus.SKIPPED, "none: no earlier study is fetched")
+        try:
+            source.find({"PatientID": "THYRAD-DOCTOR"})
+        except FetchError as error:
+            return CheckResult(CheckStatus.FAILED, f"{settings.priors_address}: {error}.", remedy)
+        detail = f"{settings.priors_address} answers queries"
+        if self._has_tables:  # A query cannot show whether a retrieval would work.
+            with Database(settings) as database, database.reading() as connection:
+                if causes := read_backlog(connection).causes:
+                    return CheckResult(CheckStatus.WARNING, f"{detail}, but {'; '.join(causes)}.", remedy)
+        return CheckResult(CheckStatus.OK, detail)
 
 
 def _not_yet_made(path: Path) -> CheckResult:

@@ -58,6 +58,9 @@ def _show(overview: Overview, database: str, broker: str) -> None:
     facts.add_row("Destination", _destination(overview.outbox))
     if overview.outbox.destination:
         facts.add_row("Reports", _reports(overview.outbox))
+    if (priors := overview.priors).waiting or priors.failed:
+        counts = _format_counts({"waiting": priors.waiting, "failed": priors.failed})
+        facts.add_row("Prior requests", "; ".join([counts, *priors.causes]))
     out = console()
     out.print(facts)
     if overview.workers:

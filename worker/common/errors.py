@@ -75,6 +75,14 @@ class UnreachableError(DeliveryError):
     """The destination cannot be reached, so no object can be sent for now."""
 
 
+class FetchError(ThyradError):
+    """The PACS did not list or send a patient's earlier studies. The message holds no patient data."""
+
+
+class SourceUnreachableError(FetchError):
+    """The PACS cannot be used for now, so no request is to blame."""
+
+
 class FilterError(ThyradError):
     """A search names a date, a grade or a page that cannot be understood."""
 

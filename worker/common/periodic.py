@@ -14,8 +14,13 @@ log = structlog.get_logger()
 
 
 @contextmanager
-def repeating(name: str, task: Callable[[], None], seconds: float) -> Iterator[None]:
-    """Run `task` every `seconds` until the block ends. A failure is logged once, until the next success."""
+def repeating(
+    name: str, task: Callable[[], None], seconds: float, *, stop_seconds: float | None = None
+) -> Iterator[None]:
+    """Run `task` every `seconds` until the block ends. A failure is logged once, until the next success.
+
+    With `stop_seconds`, a task that is still running that long after the block has ended is abandoned.
+    """
     stopped = threading.Event()
 
     def repeat() -> None:
@@ -34,10 +39,10 @@ def repeating(name: str, task: Callable[[], None], seconds: float) -> Iterator[N
                     log.info("chore_resumed", chore=name)
                 failing = False
 
-    thread = threading.Thread(target=repeat, name=name)
+    thread = threading.Thread(target=repeat, name=name, daemon=stop_seconds is not None)
     thread.start()
     try:
         yield
     finally:
         stopped.set()
-        thread.join()
+        thread.join(stop_seconds)

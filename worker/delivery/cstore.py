@@ -54,7 +54,7 @@ def _associated(
             address.port,
             ae_title=address.title,
             tls_args=(tls, address.host) if tls else None,
-            evt_handlers=[(evt.EVT_CONN_OPEN, partial(_tune_socket, seconds))],
+            evt_handlers=[(evt.EVT_CONN_OPEN, partial(tune_socket, seconds))],
         )
     except OSError as error:
         raise UnreachableError(f"no connection: {error.strerror}") from None
@@ -66,7 +66,7 @@ def _associated(
         opened.release()
 
 
-def _tune_socket(seconds: float, event: evt.Event) -> None:
+def tune_socket(seconds: float, event: evt.Event) -> None:
     """Switch off Nagle's algorithm (40 ms an object), and time out on a peer that stops reading."""
     if (transport := event.assoc.dul.socket) and transport.socket:
         transport.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

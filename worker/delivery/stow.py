@@ -25,7 +25,7 @@ def stow_session(
     address: Address, token: str | None, tls: ssl.SSLContext | None, seconds: float
 ) -> Iterator[SendFile]:
     """Open an HTTP session, and yield a function that sends one file over it."""
-    with _client(token, tls, seconds) as client:
+    with dicomweb_client(token, tls, seconds) as client:
         yield partial(_store, client, address)
 
 
@@ -34,17 +34,21 @@ def probe(address: Address, token: str | None, tls: ssl.SSLContext | None, secon
 
     It posts an empty part. A STOW-RS service authenticates the caller first, and then refuses the part.
     """
-    with _client(token, tls, seconds) as client:
+    with dicomweb_client(token, tls, seconds) as client:
         response = _post(client, address, b"")
     as_dicomweb = response.is_success and "dicom" in response.headers.get("Content-Type", "")
     if not (as_dicomweb or response.status_code in _OBJECT_REFUSED):
         raise DeliveryError(_describe(response) + (", but not in DICOMweb" if response.is_success else ""))
 
 
-def _client(token: str | None, tls: ssl.SSLContext | None, seconds: float) -> httpx2.Client:
+def dicomweb_client(token: str | None, tls: ssl.SSLContext | None, seconds: float) -> httpx2.Client:
     headers = {"Accept": "application/dicom+json"} | ({"Authorization": f"Bearer {token}"} if token else {})
     # No proxy from the environment and no redirect: a report goes to the configured host or nowhere.
     return httpx2.Client(headers=headers, verify=tls or True, timeout=seconds, trust_env=False)
+
+
+def studies_url(address: Address) -> str:
+    return f"{address.url.rstrip('/').removesuffix('/studies')}/studies"
 
 
 def _store(client: httpx2.Client, address: Address, path: Path, sop_uid: str) -> None:
@@ -52,13 +56,12 @@ def _store(client: httpx2.Client, address: Address, path: Path, sop_uid: str) ->
 
 
 def _post(client: httpx2.Client, address: Address, content: bytes) -> httpx2.Response:
-    url = f"{address.url.rstrip('/').removesuffix('/studies')}/studies"
     boundary = secrets.token_hex(16)
     opening, closing = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n", f"\r\n--{boundary}--\r\n"
     media_type = f'multipart/related; type="application/dicom"; boundary={boundary}'
     body = opening.encode() + content + closing.encode()
     try:
-        return client.post(url, content=body, headers={"Content-Type": media_type})
+        return client.post(studies_url(address), content=body, headers={"Content-Type": media_type})
     except httpx2.ConnectError as error:
         raise UnreachableError(f"no connection: {error}") from None
     except httpx2.HTTPError as error:  # Its message may quote the answer.

@@ -4,6 +4,7 @@ import ssl
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
+from pathlib import Path
 
 from worker.common.errors import SettingsError
 from worker.delivery import cstore, stow
@@ -41,22 +42,29 @@ def _token(address: Address, settings: Settings) -> str | None:
 
 
 def _tls(address: Address, settings: Settings) -> ssl.SSLContext | None:
+    files = settings.destination_ca, settings.destination_certificate, settings.destination_key
+    return client_tls(address, "THYRAD_DESTINATION", *files)
+
+
+def client_tls(
+    address: Address, name: str, ca: Path | None, certificate: Path | None, key: Path | None
+) -> ssl.SSLContext | None:
+    """Build the TLS context for an address, or None if it needs none. `name` is the address's variable."""
     if not address.encrypted:
-        if settings.destination_ca or settings.destination_certificate or settings.destination_key:
-            raise SettingsError(
-                "A certificate is set for THYRAD_DESTINATION, but it is not dicom+tls:// or https://."
-            )
+        if ca or certificate or key:
+            schemes = "mllp+tls://" if address.scheme == "mllp" else "dicom+tls:// or https://"
+            raise SettingsError(f"A certificate is set for {name}, but it is not {schemes}.")
         return None
-    if settings.destination_key and not settings.destination_certificate:
-        raise SettingsError("THYRAD_DESTINATION_KEY needs THYRAD_DESTINATION_CERTIFICATE.")
+    if key and not certificate:
+        raise SettingsError(f"{name}_KEY needs {name}_CERTIFICATE.")
     try:
-        context = ssl.create_default_context(cafile=settings.destination_ca)
-        if settings.destination_certificate:
+        context = ssl.create_default_context(cafile=ca)
+        if certificate:
             # With no password at all, OpenSSL would wait for one at the terminal.
-            context.load_cert_chain(settings.destination_certificate, settings.destination_key, password="")
+            context.load_cert_chain(certificate, key, password="")
     except OSError as error:
         raise SettingsError(
-            f"THYRAD_DESTINATION_CA, _CERTIFICATE or _KEY cannot be used: {error.strerror}. "
+            f"{name}_CA, _CERTIFICATE or _KEY cannot be used: {error.strerror}. "
             "Each should name a readable PEM file with no password."
         ) from None
     return context

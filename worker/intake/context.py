@@ -52,6 +52,8 @@ class Transfer:
     """If set, it overrides the priority from the routing rules."""
     study_uid: str | None = None
     """If set, files of any other study are refused."""
+    brings_priors: bool = False
+    """It carries earlier studies that thyrad has asked the PACS for."""
     token: str = field(default_factory=new_token)
 
     def end(self) -> None:

@@ -85,9 +85,7 @@ class FileIntake:
         open_seconds = max(self.settings.quiet_seconds, MIN_OPEN_SECONDS)
         while True:
             with self.database.writing() as connection:
-                recorder = ImageRecorder(
-                    connection, spool, self.options, fingerprint, self.settings.blinded_share
-                )
+                recorder = ImageRecorder(connection, spool, self.options, fingerprint, self.settings)
                 receipt = recorder.record(files, open_seconds)
                 if not wanted:
                     return receipt

@@ -19,8 +19,9 @@ from worker.common.errors import DatabaseError, SpoolError
 from worker.intake.context import Transfer
 from worker.intake.group_commit import CommitRequest
 from worker.intake.open_transfers import ReceivingFile, TransferKey
-from worker.intake.recorder import IntakeOptions
+from worker.intake.recorder import AS_PRIOR, IntakeOptions
 from worker.intake.spooled_file import SpooledFile, describe_file, spool_stub
+from worker.store.prior_requests import is_requested
 from worker.store.spool import MEGABYTE, Incoming
 from worker.store.tables import delivery_objects
 
@@ -28,6 +29,7 @@ BYTES_BEFORE_ROOM_CHECK = MEGABYTE
 """Enough for the header, so that a file that finds the spool full can keep its study open."""
 BYTES_BETWEEN_ROOM_CHECKS = 16 * MEGABYTE
 SYNC_THREADS = 4
+NOT_REQUESTED = "thyrad has not asked for this study as a prior"
 
 log = structlog.get_logger()
 
@@ -172,12 +174,20 @@ class Upload:
             refusal = RefusalError(Reason.REFUSED, "it is not of the study that the request names")
             self._refuse(StoreStatus.OTHER_STUDY, refusal)
             return None
+        if transfer.brings_priors and not self._is_requested(header):
+            log.warning("image_refused", sender=transfer.sender.name, cause=NOT_REQUESTED)
+            self._close(StoreResult(StoreStatus.OTHER_STUDY, NOT_REQUESTED, header))
+            return None
         rule = self._context.routes.rule_for(
             transfer.sender, incoming.path, as_ultrasound=spooled.is_measurement_report
         )
         if self._is_own(header):
             log.info("own_result_dropped", sender=transfer.sender.name)
             comment = "thyrad made it"
+        elif transfer.brings_priors:
+            if note or spooled.is_measurement_report or not header.not_ultrasound:
+                return AS_PRIOR
+            comment = "a prior needs only its ultrasound"
         # A rule that ignores other modalities must let in a rejection note for an ultrasound image.
         elif rule.action == "ignore" and not (note and note.may_reject_ultrasound):
             log.info("image_ignored", sender=transfer.sender.name, rule=rule.name)
@@ -187,6 +197,10 @@ class Upload:
         # DICOM has no comment on a success.
         self._close(StoreResult(StoreStatus.SUCCESS, comment if self._file_name else "", header))
         return None
+
+    def _is_requested(self, header: Header) -> bool:
+        with self._context.database.reading() as connection:
+            return is_requested(connection, header.study_uid)
 
     def _is_own(self, header: Header) -> bool:
         """Return whether thyrad made this object. A PACS may rewrite the manufacturer, but not the UID."""
@@ -246,11 +260,15 @@ class Upload:
             if not stub:
                 return True
             rule = context.routes.rule_for(transfer.sender, self._incoming.path)
-            if rule.action == "ignore":
+            options = (
+                AS_PRIOR if transfer.brings_priors else IntakeOptions(transfer.priority or rule.priority)
+            )
+            wanted = self._is_requested(stub.header) if transfer.brings_priors else rule.action != "ignore"
+            if not wanted:
                 context.spool.remove([stub.digest])
                 return True
             context.spool.sync([stub.digest])
-            request = CommitRequest(stub, IntakeOptions(transfer.priority or rule.priority), None)
+            request = CommitRequest(stub, options, None)
             context.committer.submit([request])
             if wait:
                 context.committer.wait_for(request)

@@ -138,7 +138,7 @@ class GroupCommitter:
         continuing = not any(request.transfer or request.spooled.refusal for request in requests)
         with self._database.writing() as connection:
             recorder = ImageRecorder(
-                connection, self._spool, requests[0].options, fingerprint, self._settings.blinded_share
+                connection, self._spool, requests[0].options, fingerprint, self._settings
             )
             receipt = recorder.record(files, self._settings.quiet_seconds, studies_exist=continuing)
             transfers = {request.transfer for request in requests if request.transfer}

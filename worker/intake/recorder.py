@@ -35,8 +35,10 @@ from worker.intake.study_updates import (
 from worker.results.file_names import base_name
 from worker.retention.removals import RemovalCause, cancel_removal, order_removal, restart_retention_period
 from worker.review.blinding import draw_blinded_sample
+from worker.settings import Settings
 from worker.store.database import insert_if_absent
 from worker.store.patients import Record, dicom_uid, may_be_another_person
+from worker.store.prior_requests import add_requests
 from worker.store.search import SEARCHED, make_searchable
 from worker.store.spool import Spool
 from worker.store.states import ImageState, Priority
@@ -68,6 +70,11 @@ class IntakeOptions:
     priority: Priority = Priority.ROUTINE
     deliverable: bool = True
     """Whether their results may be sent to the PACS."""
+    is_prior: bool = False
+    """thyrad fetched them, only for comparison."""
+
+
+AS_PRIOR = IntakeOptions(Priority.LOW, deliverable=False, is_prior=True)
 
 
 class ImageRecorder:
@@ -79,9 +86,10 @@ class ImageRecorder:
         spool: Spool,
         options: IntakeOptions,
         fingerprint: Callable[[str], PixelFingerprint],
-        blinded_share: float,
+        settings: Settings,
     ) -> None:
-        self._blinded_share = blinded_share
+        self._settings = settings
+        self._blinded_share = 0 if options.is_prior else settings.blinded_share
         self._connection = connection
         self._spool = spool
         self._options = options
@@ -117,7 +125,7 @@ class ImageRecorder:
         self._save_details(list(zip(locked, working, strict=True)))
         raise_priority(connection, writable, self._options.priority)
         if self._options.deliverable:
-            make_deliverable(connection, writable)
+            self._route(files, by_uid, writable)
         apply_changes(connection, self._changes, quiet_seconds)
 
         cancel_removal(connection, self._spool, [file.digest for file in files])
@@ -147,12 +155,29 @@ class ImageRecorder:
 
     def _create_studies(self, firsts: Mapping[str, SpooledFile]) -> None:
         """Insert the studies that are absent, each from its first file."""
-        options = {"priority": self._options.priority.rank, "deliverable": self._options.deliverable}
+        options = {
+            "priority": self._options.priority.rank,
+            "deliverable": self._options.deliverable,
+            "is_prior": self._options.is_prior,
+        }
         rows = [{"study_uid": uid, **identity_of(firsts[uid].header), **options} for uid in sorted(firsts)]
         new = self._connection.execute(_returning_study(insert_if_absent(self._connection, studies)), rows)
         added = [{**row, "file_name": base_name(firsts[row["study_uid"]].file)} for row in new.mappings()]
         make_searchable(self._connection, added)
         draw_blinded_sample(self._connection, [study["id"] for study in added], self._blinded_share)
+
+    def _route(self, files: Sequence[SpooledFile], by_uid: _StudiesByUid, writable: Sequence[Record]) -> None:
+        """Make the studies ordinary ones, which are reported and get priors of their own.
+
+        A prior stays one until a sender sends an image of it: a note or a reader's report is no request.
+        """
+        scanned = {_study_of(file, by_uid)["id"] for file in files if not file.header.not_ultrasound}
+        promoted = [study["id"] for study in writable if study["is_prior"] and study["id"] in scanned]
+        ordinary = [study for study in writable if not study["is_prior"] or study["id"] in promoted]
+        make_deliverable(self._connection, ordinary)
+        draw_blinded_sample(self._connection, promoted, self._blinded_share)
+        if self._settings.priors_source:
+            add_requests(self._connection, scanned)
 
     def _apply_notes(
         self, files: Sequence[SpooledFile], by_uid: _StudiesByUid, writable: Sequence[Record]

@@ -18,6 +18,7 @@ from worker.store.audit import audit
 from worker.store.columns import Now
 from worker.store.conditions import uses_unaccepted_image
 from worker.store.patients import DETAILS, Record
+from worker.store.prior_requests import search_again
 from worker.store.recalls import recall_reports
 from worker.store.search import make_searchable
 from worker.store.states import Alert, ConflictReason, ImageState, Keep, ReviewStage
@@ -233,6 +234,7 @@ def _set_details(connection: Connection, study: Record, details: dict[str, Any])
     values = {name: details[name] for name in DETAILS}
     connection.execute(update(studies).where(studies.c.id == study["id"]).values(values))
     make_searchable(connection, [{**study, **values}])
+    search_again(connection, [study["id"]])
 
 
 def _accept(connection: Connection, image_ids: Collection[int], study_id: int) -> None:

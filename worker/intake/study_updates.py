@@ -71,12 +71,14 @@ def check_accession(
 
 
 def make_deliverable(connection: Connection, locked: Iterable[Record]) -> None:
-    """Let studies that so far came only from `thyrad grade` report to the PACS."""
+    """Let studies that so far came only from `thyrad grade`, or as priors, report to the PACS."""
     study_ids = [study["id"] for study in locked if not study["deliverable"]]
     if study_ids:
         # Aggregating again releases the revision that a study already has.
         _update(
-            connection, study_ids, {"deliverable": True, "due_at": func.coalesce(studies.c.due_at, Now())}
+            connection,
+            study_ids,
+            {"deliverable": True, "is_prior": False, "due_at": func.coalesce(studies.c.due_at, Now())},
         )
 
 

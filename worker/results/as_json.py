@@ -27,6 +27,7 @@ def json_line(report: Report) -> str:
         "notes": report.sentences,
         "alert": report.alert,
         "synthetic": report.synthetic,
+        "is_prior": report.is_prior,
         "patient": {
             "id": report.patient_id,
             "issuer": report.patient_issuer,

@@ -33,6 +33,9 @@ class Filter:
     since: date | None = None
     until: date | None = None
     search: str = ""
+    study_ids: Sequence[int] = ()
+    with_priors: bool = True
+    """A prior waits for no reader, so it never matches a review stage."""
 
     def __post_init__(self) -> None:
         """A grade or a search that cannot be understood is refused here, before anything is shown."""
@@ -45,6 +48,10 @@ class Filter:
         for name, value in exact.items():
             if value is not None:
                 yield study[name] == value if _can_be_stored(value) else false()
+        if self.stages or not self.with_priors:
+            yield ~study.is_prior
+        if self.study_ids:
+            yield study.id.in_(self.study_ids)
         if self.study_uids:
             yield study.study_uid.in_([uid for uid in self.study_uids if _can_be_stored(uid)])
         for column, values in ((study.status, self.statuses), (study.review_stage, self.stages)):

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, select
 from pipeline.core.outcomes import Outcome
 from pipeline.study.result import Status
 from worker.store.columns import Now
+from worker.store.prior_requests import PriorBacklog, read_backlog
 from worker.store.states import DeliveryState, ImageState
 from worker.store.tables import deliveries, destination, findings, images, jobs, studies, workers
 from worker.store.worker_registry import alive
@@ -77,6 +78,7 @@ class Overview:
     alerts: dict[str, str]
     """The alerts of the newest studies that have one, by study UID."""
     outbox: Outbox
+    priors: PriorBacklog
 
 
 def read_overview(connection: Connection, lease_seconds: float) -> Overview:
@@ -96,6 +98,7 @@ def read_overview(connection: Connection, lease_seconds: float) -> Overview:
         failed_images=failed_images(connection),
         held=_held(connection),
         alerts=_alerts(connection),
+        priors=read_backlog(connection),
         outbox=_outbox(connection, age),
     )
 

@@ -24,6 +24,7 @@ from worker.store.views import study_results
 STUDIES_PER_PAGE = 100
 IDS_PER_PAGE = 5000
 NOT_CERTIFIED = "thyrad is not a certified medical device."
+PRIOR_NOTE = "Prior: this study was fetched only for comparison. It is not signed or reported."
 SYNTHETIC_NOTE = "Synthetic: these images are phantoms, and show no patient."
 
 
@@ -87,6 +88,7 @@ class Report:
     bundle_id: str | None
     bundle_status: str | None
     synthetic: bool
+    is_prior: bool
     alert: str | None
     sex: str
     referrer: str
@@ -108,6 +110,7 @@ class Report:
     def sentences(self) -> list[str]:
         """The notes that every form of the report shows."""
         alerts = [Alert(self.alert).message] if self.alert else []
+        alerts += [PRIOR_NOTE] if self.is_prior else []
         return [*alerts, *self.notes.splitlines(), *([SYNTHETIC_NOTE] if self.synthetic else [])]
 
     @property

@@ -80,6 +80,7 @@ class WorklistEntry:
     bundle_status: str | None
     synthetic: bool
     urgent: bool
+    is_prior: bool
     nodules: int
     alert: str | None
     file_name: str | None

@@ -52,6 +52,7 @@ def prunable(settings: Settings) -> ColumnElement[bool]:
     A study is finished when it waits for no sender, worker, operator, reader or PACS.
     """
     read = studies.c.review_stage == ReviewStage.SIGNED
+    read |= studies.c.is_prior & (studies.c.status != Status.FAILED)
     if settings.retention_unsigned:
         # One that has failed has no key images yet, and `retry` may give it some.
         read |= (studies.c.review_stage == ReviewStage.UNREAD) & (studies.c.status != Status.FAILED)

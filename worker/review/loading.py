@@ -106,7 +106,7 @@ def _load_alone(connection: Connection, which: ColumnElement[bool]) -> list[Revi
             *studies.c[
                 "id", "study_uid", "study_date", "age_years", "synthetic", "held", "due_at", "revision"
             ],
-            *studies.c["review_stage", "alert"],
+            *studies.c["review_stage", "alert", "is_prior"],
             revisions.c.id.label("revision_id"),
             *revisions.c["bundle_id", "status", "complete", "summary", "notes"],
             bundles.c.status.label("bundle_status"),
@@ -208,6 +208,7 @@ def _study(
         age_years=row.age_years,
         synthetic=row.synthetic,
         held=row.held,
+        is_prior=row.is_prior,
         pending=row.due_at is not None,
         shown=ShownVersion(row.revision, row.version or 0),
         revision_id=row.revision_id,

@@ -168,6 +168,8 @@ class ReviewedStudy:
     nodules: Nodules
     """The active ones first, most suspicious first."""
     entries: ReportEntries = field(default_factory=ReportEntries)
+    is_prior: bool = False
+    """It was fetched only for comparison."""
 
     @property
     def is_open(self) -> bool:
@@ -197,6 +199,8 @@ class ReviewedStudy:
         """The reasons why it cannot be signed now."""
         if self.blocked_reason:
             return [self.blocked_reason]
+        if self.is_prior:
+            return ["A prior is not signed. To report it, send it to thyrad from the PACS."]
         if self.stage is ReviewStage.SIGNED:
             return ["That revision has been signed already."]
         obstacles = [obstacle for reviewed in self.nodules.values() if (obstacle := _obstacle(reviewed))]

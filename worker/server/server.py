@@ -15,6 +15,7 @@ from worker.server.access import tls_context
 from worker.server.dicom.listener import DicomListener
 from worker.server.http.application import build_application
 from worker.server.http.listener import HttpListener
+from worker.server.priors.fetcher import fetching, source_for
 from worker.settings import Settings
 from worker.store.database import Database
 from worker.web.site import Site
@@ -35,6 +36,7 @@ class Server:
     def configure(cls, settings: Settings) -> Self:
         """Load the certificates, rules and vocabulary, so that a mistake is reported before any start."""
         load_vocabulary(settings.vocabulary)
+        source_for(settings)
         tls = tls_context(settings, for_dicom=True), tls_context(settings, for_dicom=False)
         return cls(settings, load_routes(settings.routes), *tls)
 
@@ -56,7 +58,8 @@ class Server:
             with alongside or nullcontext(), http.listening() as http_port, dicom.listening() as dicom_port:
                 self._announce(dicom_port, http_port)
                 try:
-                    yield dicom_port, http_port
+                    with fetching(intake, source_for(settings)):
+                        yield dicom_port, http_port
                 finally:
                     log.info("serve_stopping")
                     http.stop()  # So that both drain at once.

@@ -15,6 +15,7 @@ from pipeline.study.risk import DEFAULT_PREVALENCE
 from worker.common.errors import SettingsError
 from worker.settings.delivery import DeliverySettings
 from worker.settings.monitoring import MonitoringSettings
+from worker.settings.priors import PriorSettings
 from worker.settings.report import ReportSettings
 from worker.settings.retention import RetentionSettings
 from worker.settings.server import ServerSettings
@@ -35,6 +36,7 @@ class Settings(
     MonitoringSettings,
     SpoolSettings,
     RetentionSettings,
+    PriorSettings,
     DeliverySettings,
 ):
     """All of thyrad's settings. The field `home` is read from `THYRAD_HOME`, and so on."""

@@ -17,6 +17,13 @@ def is_ae_title(text: str) -> bool:
     return 0 < len(text) <= AE_TITLE_CHARACTERS and text.isascii() and text.isprintable() and "\\" not in text
 
 
+def check_token(token: SecretStr | None) -> SecretStr | None:
+    """Refuse a bearer token that does not fit in an HTTP header."""
+    if token and not all("!" <= character <= "~" for character in token.get_secret_value()):
+        raise ValueError("it should be printable ASCII with no spaces")
+    return token
+
+
 class DeliveryMode(StrEnum):
     """Which reports are sent: only signed ones, or preliminary ones too."""
 
@@ -103,12 +110,7 @@ class DeliverySettings(BaseModel):
             Address.parse(url.get_secret_value())
         return url
 
-    @field_validator("destination_token")
-    @classmethod
-    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
-        if token and not all("!" <= character <= "~" for character in token.get_secret_value()):
-            raise ValueError("it should be printable ASCII with no spaces")
-        return token
+    _fits_a_header = field_validator("destination_token")(check_token)
 
     @property
     def destination_address(self) -> Address | None:

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from worker.common.errors import OutageError
 from worker.store.audit import audit
+from worker.web.deep_links import DISPLAY_PATH, requested_page
 from worker.web.error_responses import error_response, unavailable_response, wants_a_page
 from worker.web.sessions import Session, find_session, is_background
 from worker.web.site import Site
@@ -58,6 +59,8 @@ RULES = (
     AccessRule(
         "GET", r"/studies/\d+(/report)?|/studies/\d+/images/[0-9a-f]{64}/(thumbnail|frames/\d+)", VIEWERS
     ),
+    AccessRule("GET", DISPLAY_PATH, VIEWERS),
+    AccessRule("POST", r"/operations/priors", OPERATORS),
     AccessRule("POST", r"/studies/\d+/actions", READERS),
     AccessRule("POST", r"/uploads", READERS, takes_file=True),
     AccessRule("POST", r"/uploads/complete", READERS),
@@ -95,7 +98,7 @@ class AuthorisationMiddleware:
             self._authorise(request)
         except HTTPException as error:
             if error.status_code == 401 and wants_a_page(request):
-                return RedirectResponse(f"/login?{urlencode({'next': request.scope['path']})}", 303)
+                return RedirectResponse(f"/login?{urlencode({'next': requested_page(request)})}", 303)
             return error_response(request, error.status_code, error.detail)
         except OutageError as error:
             return unavailable_response(request, error)

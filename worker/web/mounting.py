@@ -13,6 +13,7 @@ from worker.web.pages import (
     blinded,
     follow_up,
     images,
+    invoke_display,
     login,
     operations,
     printout,
@@ -28,7 +29,18 @@ def mount_pages(application: FastAPI, site: Site, *, self_guarded: Sequence[APIR
     """Add the routes, static files, error handlers and authorisation to the application."""
     application.state.site = site
     application.state.provider = Provider(site.settings) if site.settings.oidc_issuer else None
-    for page in (login, worklist, follow_up, uploads, images, blinded, quality, operations, audit):
+    for page in (
+        login,
+        invoke_display,
+        worklist,
+        follow_up,
+        uploads,
+        images,
+        blinded,
+        quality,
+        operations,
+        audit,
+    ):
         application.include_router(page.router)
     for page in (study, printout):
         application.include_router(page.router, dependencies=[Depends(blinded.keep_result_hidden)])

@@ -165,7 +165,8 @@ class _ConnectionHandler(socketserver.BaseRequestHandler):
             self._log_rejection(rejection.cause, **titles)
             stream.send(rejection.encode())
             return
-        transfer = Transfer(intake, Sender(f"C-STORE from {calling}", calling, called))
+        sender = Sender(f"C-STORE from {calling}", calling, called)
+        transfer = Transfer(intake, sender, brings_priors=intake.settings.is_priors_title(called))
         try:
             self.calling = calling
             self.server.socket.wait_for(self.client_address, math.inf)

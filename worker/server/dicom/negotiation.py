@@ -87,7 +87,8 @@ class Negotiation:
             return None
         if not any(caller.title == self.calling and caller.may_call_from(address) for caller in callers):
             return AssociationRejection.UNKNOWN_CALLER
-        if self.called != settings.ae_title and not routes.answers_to(self.called):
+        is_ours = self.called == settings.ae_title or settings.is_priors_title(self.called)
+        if not is_ours and not routes.answers_to(self.called):
             return AssociationRejection.UNKNOWN_TITLE
         return None
 

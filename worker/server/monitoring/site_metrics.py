@@ -10,6 +10,7 @@ from pipeline.core.outcomes import Outcome, Reason
 from worker.jobs.closing import due_studies
 from worker.results.overview import failed_images
 from worker.store.columns import Now
+from worker.store.prior_requests import read_backlog
 from worker.store.states import DeliveryState, Priority
 from worker.store.tables import deliveries, jobs, studies, workers
 from worker.store.worker_registry import alive
@@ -24,6 +25,7 @@ def site_metrics(connection: Connection, lease_seconds: float) -> list[GaugeMetr
         *_due_studies(connection, now),
         *_workers(connection, lease_seconds),
         *_outbox(connection, now),
+        *_prior_requests(connection),
         *_failures(connection),
     ]
 
@@ -77,6 +79,17 @@ def _outbox(connection: Connection, now: datetime) -> Iterator[GaugeMetricFamily
     yield _labelled("thyrad_outbox_deliveries", "Reports that have not reached the PACS", "state", counts)
     yield GaugeMetricFamily(
         "thyrad_outbox_oldest_age_seconds", "Of the reports that wait", ages[DeliveryState.WAITING]
+    )
+
+
+def _prior_requests(connection: Connection) -> Iterator[GaugeMetricFamily]:
+    backlog = read_backlog(connection)
+    counts = {"waiting": backlog.waiting, "failed": backlog.failed}
+    yield _labelled(
+        "thyrad_prior_requests", "Requests for earlier studies that are not done", "state", counts
+    )
+    yield GaugeMetricFamily(
+        "thyrad_prior_oldest_age_seconds", "Of the requests that wait", backlog.oldest_seconds
     )
 
 

@@ -1,6 +1,5 @@
 """Logging in, by a private link or through the site's provider, and logging out."""
 
-import re
 from contextlib import suppress
 
 from anyio import to_thread
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 
 from worker.common.errors import LoginError
 from worker.store.audit import audit
+from worker.web.deep_links import DISPLAY_PATH, local_page
 from worker.web.links import check_link, use_link
 from worker.web.oidc import CALLBACK_PATH, Login, LoginAttempt, Provider
 from worker.web.rendering import render
@@ -27,9 +27,14 @@ class LinkLogin(BaseModel):
 
 
 @router.get("/login")
-def login_page(request: Request, site: CurrentSite, next: str = "/", named: bool = False) -> Response:
-    context = {"next": _local_path(next), "named": named, "oidc": bool(site.settings.oidc_issuer)}
-    return render(request, "login.html", context)
+def login_page(request: Request, site: CurrentSite, next: str = "", named: bool = False) -> Response:
+    """Show the page. A link from the PACS is remembered, since a private link may open in another tab."""
+    page = local_page(next or request.cookies.get(site.cookie("next"), ""))
+    context = {"next": page, "named": named, "oidc": bool(site.settings.oidc_issuer)}
+    response = render(request, "login.html", context)
+    if next.startswith(DISPLAY_PATH) and not site.settings.oidc_issuer:
+        site.set_cookie(response, "next", page, ATTEMPT_SECONDS)
+    return response
 
 
 @router.post("/login/check", status_code=204)
@@ -38,9 +43,11 @@ def check_before_asking_for_a_name(site: CurrentSite, login: LinkLogin) -> None:
 
 
 @router.post("/login")
-def log_in_by_link(site: CurrentSite, login: LinkLogin) -> Response:
+def log_in_by_link(request: Request, site: CurrentSite, login: LinkLogin) -> Response:
     response = JSONResponse({})
     site.set_cookie(response, "session", use_link(site.database, site.settings, login.secret, login.name))
+    if site.cookie("next") in request.cookies:
+        site.set_cookie(response, "next", "", 0)
     return response
 
 
@@ -48,7 +55,7 @@ def log_in_by_link(site: CurrentSite, login: LinkLogin) -> Response:
 async def go_to_provider(request: Request, site: CurrentSite, next: str = "/") -> Response:
     url, attempt = await _provider(request).begin()
     response = RedirectResponse(url, 303)
-    site.set_cookie(response, "attempt", ":".join([*attempt, _local_path(next)]), ATTEMPT_SECONDS)
+    site.set_cookie(response, "attempt", ":".join([*attempt, local_page(next)]), ATTEMPT_SECONDS)
     return response
 
 
@@ -58,7 +65,7 @@ async def return_from_provider(request: Request, site: CurrentSite) -> Response:
     if len(kept) != len(LoginAttempt._fields) or not all(kept):
         raise LoginError("This login took too long, or was not begun in this browser. Try again.")
     login = await _provider(request).finish(LoginAttempt(*kept), request.query_params)
-    response = RedirectResponse(_local_path(page), 303)
+    response = RedirectResponse(local_page(page), 303)
     site.set_cookie(response, "session", await to_thread.run_sync(_start_session, site, login))
     site.set_cookie(response, "attempt", "", 0)
     return response
@@ -89,8 +96,3 @@ def _provider(request: Request) -> Provider:
     if provider is None:
         raise HTTPException(404, "This site has no login provider.")
     return provider
-
-
-def _local_path(path: str) -> str:
-    """Return the path if it is one of this site's, or else "/", to prevent an open redirect."""
-    return path if re.fullmatch(r"(/[a-z0-9]{1,20}){1,4}", path) else "/"

@@ -24,6 +24,7 @@ from worker.results.failures import (
 from worker.results.file_names import FILE_NAME
 from worker.results.overview import read_overview
 from worker.store.audit import audit
+from worker.store.prior_requests import retry_requests
 from worker.store.states import ConflictReason, ImageState, Keep
 from worker.store.studies import lock_studies
 from worker.store.tables import images, studies
@@ -101,6 +102,7 @@ def operations(request: Request, site: CurrentSite, user: CurrentUser) -> Respon
         "ConflictReason": ConflictReason,
         "remedies": REMEDIES,
         "rulings": RULINGS,
+        "priors_source": site.settings.priors_address,
     }
     return render(request, "operations.html", context)
 
@@ -117,6 +119,14 @@ def retry(site: CurrentSite, user: CurrentUser, body: RetryRequest) -> dict[str,
         for chunk in chunks(study_uids, STUDIES_PER_RETRY)
     )
     return {"message": f"Queued again: {retried:,}." if retried else "There is no failure to retry."}
+
+
+@router.post("/operations/priors")
+def retry_priors(site: CurrentSite, user: CurrentUser) -> dict[str, str]:
+    with site.database.writing() as connection:
+        retried = retry_requests(connection)
+        audit(connection, user.name, "retry", {"prior_requests": retried})
+    return {"message": f"Queued again: {retried:,}."}
 
 
 @router.post("/operations/dismiss")

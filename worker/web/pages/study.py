@@ -27,6 +27,7 @@ from worker.review.recording import record
 from worker.review.state import ReviewedStudy, ShownVersion
 from worker.review.undo_stack import load_steps, next_step
 from worker.store.edits import key_of_measurement, parts_of
+from worker.store.prior_requests import open_states
 from worker.web.comparison import comparison_context
 from worker.web.descriptors import groups_of
 from worker.web.rendering import render
@@ -141,6 +142,7 @@ def _load_context(site: Site, user: User, study_id: int) -> dict[str, Any]:
             "entry": read_entries(connection, [study_id])[0],
             "history": load_history(connection, study_id),
             "report": load_report_view(connection, study, site.settings),
+            "prior_requests": open_states(connection, study_id),
             "late": late_images(connection, study),
         }
     report = next(read_reports(site.database, [study_id]), None)

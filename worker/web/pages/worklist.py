@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -20,7 +20,8 @@ from worker.store.states import ReviewStage
 from worker.store.tables import studies
 from worker.web.pages.blinded import HIDDEN_STUDY_COLUMNS, URGENT
 from worker.web.rendering import render
-from worker.web.site import CurrentSite, CurrentUser, TextInput
+from worker.web.site import CurrentSite, CurrentUser, Site, TextInput
+from worker.web.users import User
 
 MAX_BLINDED_ROWS = 5
 
@@ -50,6 +51,7 @@ class WorklistSearch(BaseModel):
             statuses=[self.status] if self.status else (),
             since=self.since,
             until=self.until,
+            with_priors=False,
         )
 
 
@@ -66,25 +68,32 @@ def worklist(request: Request, site: CurrentSite) -> Response:
 
 @router.post("/worklist")
 def rows(request: Request, site: CurrentSite, user: CurrentUser, body: WorklistSearch) -> Response:
-    """List the studies. A reader's hidden ones come apart, since order or filters would reveal results."""
-    wanted, hidden = body.filter(), user.hidden_studies
+    context = list_studies(request, site, user, body.filter(), body.order, body.after)
+    filtered = body != WorklistSearch(order=body.order)
+    return render(request, "worklist_rows.html", context | {"filtered": filtered, "paged": True})
+
+
+def list_studies(
+    request: Request, site: Site, user: User, wanted: Filter, order: WorklistOrder, after: str = ""
+) -> dict[str, Any]:
+    """List and audit studies. A reader's hidden ones come apart, or the order would reveal results."""
+    hidden = user.hidden_studies
     despite_result = [hidden, *replace(wanted, grades=(), statuses=()).conditions()]
     first_hidden = (
         select(*HIDDEN_STUDY_COLUMNS).where(*despite_result).order_by(URGENT.desc(), studies.c.id.desc())
     )
     with site.database.reading() as connection:
-        page = read_worklist(connection, wanted, order=body.order, after=body.after, without=hidden)
-        blinded = [] if body.after else connection.execute(first_hidden.limit(MAX_BLINDED_ROWS)).all()
+        page = read_worklist(connection, wanted, order=order, after=after, without=hidden)
+        blinded = [] if after else connection.execute(first_hidden.limit(MAX_BLINDED_ROWS)).all()
         context = {
             "page": page,
             "count": count_studies(connection, [~hidden, *wanted.conditions()]),
             "blinded": blinded,
             "blinded_count": count_studies(connection, despite_result),
-            "filtered": body != WorklistSearch(order=body.order),
         }
     listed = [entry.study_id for entry in page.entries]
     with site.database.writing() as connection:
         record_shown(connection, listed, user.name)
     if named := [*(row.id for row in blinded), *listed]:
         site.view_audit.audit_list(site.database, request, "view_worklist", named)
-    return render(request, "worklist_rows.html", context)
+    return context

@@ -66,18 +66,22 @@ def test_a_late_report_outranks_the_screen_and_the_disagreement_is_shown(site, p
     assert (length.disagrees_with.mm, depth.disagrees_with, result["nodules"][0]["size_mm"]) == (15, None, 18)
     with closing(Visitor.logged_in(site, ports)) as reader:
         page = reader.page("/studies/1")
-    assert page.count('class="slide"') == 1
+    assert page.count('class="slide"') == 1 and page.count("the records disagree") == 1
 
 
 def test_rule_3_a_whole_copy_replaces_a_cut_report_and_outlives_retention(site):
     whole = site.save(nodule_report(name="Lt Nodule 2"))
     (cut := whole.with_suffix(".cut")).write_bytes(whole.read_bytes()[:-100])
-    site.send(scan(), scan(number=2), cut)
+    site.send(scan(), cut)
     site.drain(analyse)
     assert not site.result()["complete"] and outcomes(site.result())[-1] == ("failed", "truncated")
     site.send(whole, readers_report())
     site.drain(analyse)
-    assert site.result()["complete"] and len(site.result()["nodules"]) == 2
+    assert site.result()["complete"]
+    assert [(found["side"], found["dimensions_mm"]) for found in site.result()["nodules"]] == [
+        ("right", [15, 14, 9]),
+        ("left", [18, 12, 9]),
+    ]
 
     site.configure(retention_days=0, retention_unsigned=True)
     assert prune_by_age(site.settings, site.database, site.spool, lambda: False)

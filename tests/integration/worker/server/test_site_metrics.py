@@ -87,6 +87,6 @@ def test_no_query_walks_what_is_finished(site):
             for step in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", parameters)
         ]
     small = {"jobs", "workers", "CONSTANT", "studies_due", "studies_by_status", "findings_failed"}
-    small |= {"deliveries_waiting", "deliveries_failed"}
+    small |= {"deliveries_waiting", "deliveries_failed", "prior_requests_open"}
     scans = [step for step in plans if step.startswith("SCAN")]
     assert scans and [step for step in scans if not small & set(step.split())] == []

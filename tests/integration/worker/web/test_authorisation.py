@@ -37,6 +37,8 @@ FOR_PEOPLE = {
     "GET /quality": {VIEWER, READER, OPERATOR},
     "GET /worklist": {VIEWER, READER},
     "POST /worklist": {VIEWER, READER},
+    "GET /IHEInvokeImageDisplay": {VIEWER, READER},
+    "POST /operations/priors": {OPERATOR},
     "GET /studies/{study_id}": {VIEWER, READER},
     "GET /studies/{study_id}/images/{digest}/thumbnail": {VIEWER, READER},
     "GET /studies/{study_id}/images/{digest}/frames/{number}": {VIEWER, READER},

@@ -9,9 +9,11 @@ from contextlib import contextmanager
 import pytest
 from structlog.testing import capture_logs
 
+from pipeline.phantoms.dicom import Exam
 from tests.support.commands import ROOT
 from tests.support.servers import PROGRAMS, free_port, program
 from tests.support.serving import listening
+from tests.support.site import scan
 from tests.support.web import Visitor
 
 PACKAGES = ROOT / ".programs-npm"
@@ -52,11 +54,11 @@ def settings():
 
 
 @contextmanager
-def logging_in(site, settings, account, **changes):
+def logging_in(site, settings, account, start="/login/start", **changes):
     """Gives the visitor, and the page that their login ends on. With no account they press Cancel."""
     with listening(site, **settings | changes) as ports, Visitor(ports) as visitor:
         visitor.follow_redirects = True
-        page = visitor.get("/login/start")
+        page = visitor.get(start)
         for prompt in ("login", "consent"):
             if "/interaction/" in page.url.path and account:
                 page = visitor.post(page.url, data={"prompt": prompt, "login": account, "password": "any"})
@@ -78,6 +80,16 @@ def test_a_reader_logs_in_and_out(site, settings, client):
         )
         assert visitor.post(action, data={"xsrf": token, "logout": "yes"}).url.path == "/login"
         assert "/interaction/" in visitor.get("/login/start").url.path
+
+
+def test_a_link_from_the_pacs_opens_its_study_after_the_login(site, settings):
+    site.send(scan(Exam("a", accession="A:1 & 2")))
+    with listening(site, **settings) as ports, Visitor(ports) as visitor:
+        link = "/IHEInvokeImageDisplay?requestType=STUDY&accessionNumber=A%3A1+%26+2"
+        page = visitor.get(link, headers={"Accept": "text/html"}, follow_redirects=True)
+    start = html.unescape(re.search('href="(/login/start.*?)"', page.text)[1])
+    with logging_in(site, settings, "ash", start) as (_, page):
+        assert (page.status_code, page.url.path) == (200, "/studies/1")
 
 
 @pytest.mark.parametrize(
