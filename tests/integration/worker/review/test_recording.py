@@ -293,7 +293,7 @@ def test_rule_9_a_prior_is_an_earlier_study_of_the_same_issuer_and_id(site, clin
     earlier.sign()
     ann.do(link)
     signed = ann.sign().signature.text
-    assert "Previously, on 1 May 2023: 10 x 10 x 8 mm, 4B. Significant growth" in signed
+    assert "Previously, on 1 May 2023: 10 x 10 x 8 mm, TR4. Significant growth" in signed
     earlier.do(Reject(nodule=1))
     assert ann.report.text == signed
     ann.do(UnlinkPrior(nodule=1))

@@ -1,0 +1,78 @@
+"""The report on the study page and on paper, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+from sqlalchemy import delete
+
+from tests.support.examinations import examine, isthmus, lobe, node, nodule
+from tests.support.web import log_in, open_page, press, private_link, settle
+from worker.store.tables.logins import sessions
+
+pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+MARKUP = "<img src=x onerror=alert(1)> {{ 7 * 7 }}\n</pre></textarea>甲状腺"
+
+
+def test_a_reader_edits_signs_and_prints_the_report(site, clinic, ports, page):
+    gland = lobe("right", 46, 15, 14), lobe("left", 44, 14, 13), isthmus(3)
+    ann = examine(clinic, *gland, nodule(1, "right", "mid", (16, 12, 10)), node("right", "3", 18, 12, 11), images=0)
+
+    def open_study():
+        log_in(page, private_link(site, ports))
+        open_page(page, f"{ports.url}/studies/1")
+
+    def click(name, within=page):
+        within.get_by_role("button", name=name, exact=True).click()
+        settle(page)
+
+    open_study()
+    report = page.locator("#report-text")
+    click("Heterogeneous")
+    click("Suspicious")
+    page.locator("#lobe-left-length").fill("48")
+    press(page, "Enter")
+    page.get_by_text("Correct or describe").click()
+    page.locator(".structure").get_by_label("Cystic").check()
+    page.locator(".structure").get_by_label("Neck level").fill("")
+    click("Save", page.locator(".structure"))
+    for words in (
+        "Echotexture: heterogeneous.",
+        "Left lobe: 48 x 14 x 13 mm (4.6 mL).",
+        "Right cervical lymph node: 18 x 12 x 11 mm (short axis 11 mm), cystic change. Suspicious.",
+    ):
+        expect(report).to_contain_text(words)
+
+    # Typed text survives Esc, another action and the end of a login, and blocks signing until it is saved.
+    page.get_by_label("Other findings").fill(MARKUP)
+    press(page, "Escape", "a", "S")
+    expect(page.locator("#toast")).to_contain_text("This entry is not recorded yet")
+    site.execute(delete(sessions))
+    page.get_by_role("button", name="Increased").click()
+    page.wait_for_url("**/login?*")
+    open_study()
+    expect(page.locator("#unsaved")).to_contain_text("onerror")
+    click("Apply again")
+    assert (ann.study.entries.other_findings, ann.study.entries.vascularity) == (MARKUP, "increased")
+    expect(page.get_by_label("Other findings")).to_have_value(MARKUP)
+
+    page.get_by_label("Replace thyrad's impression").check()
+    expect(page.locator("#report-impression-text")).to_have_value(ann.report.proposed_impression)
+    page.locator("#report-impression-text").fill("Biopsy both.")
+    press(page, "Control+Enter")
+    click("Indeterminate")
+    expect(page.locator("#recheck-report")).to_contain_text("changed since the impression was edited")
+    click("It is still right")
+    press(page, "S", "Enter")
+    expect(page.locator("#signature")).to_be_visible()
+    text = ann.study.signature.text
+    assert report.text_content() == text and MARKUP in text and "IMPRESSION\nBiopsy both.\n" in text
+
+    page.add_init_script("window.print = () => (window.printed = document.querySelector('figure img').naturalWidth)")
+    page.keyboard.press("P")
+    page.wait_for_url("**/report")
+    expect(page.locator("figcaption")).to_have_text(["Nodule 1, right lobe, TR4", "Lymph node, right"])
+    expect(page.locator("figure img")).to_have_js_property("naturalWidth", 400)
+    assert page.locator("#report-text").text_content() == text
+    page.emulate_media(media="print")
+    expect(page.locator(".bar")).to_be_hidden()
+    expect(page.locator("thead")).to_contain_text("Doe, Jane")
+    assert page.evaluate("window.printed") == 400
