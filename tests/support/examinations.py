@@ -43,7 +43,10 @@ def node(side, neck_level, *mm):
 
 def bed(side):
     planes = Plane.TRANSVERSE, Plane.LONGITUDINAL
-    return [_recorded(Label(side and Side(side), plane=plane, structure=Structure.THYROID_BED)) for plane in planes]
+    return [
+        _recorded(Label(side and Side(side), plane=plane, structure=Structure.THYROID_BED))
+        for plane in planes
+    ]
 
 
 def nodule(number, side, level, mm, *descriptors, **more):

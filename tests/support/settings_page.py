@@ -29,7 +29,10 @@ SECTIONS = {
     "DeliverySettings": ("Sending", "For `thyrad serve`: see [Reports](dicom-conformance.md#reports)."),
     "PriorSettings": ("Priors", "For `thyrad serve`: see [Fetch priors](../how-to/fetch-priors.md)."),
     "WebSettings": ("The web page", "For `thyrad serve`: see [Set up logins](../how-to/set-up-logins.md)."),
-    "ReportSettings": ("The report", "For `thyrad serve`: see [Review rules](review-rules.md)."),
+    "ReportSettings": (
+        "The report",
+        "For `thyrad serve`: see [Change the report](../how-to/change-the-report.md).",
+    ),
     "SpoolSettings": ("The spool on S3", "The same for every command: see [S3](deployment.md#the-spool)."),
     "RetentionSettings": ("Retention", "See [Retention and erasure](../how-to/retention-and-erasure.md)."),
     "MonitoringSettings": ("Monitoring", "For `serve` and `worker`: see [Monitor](../how-to/monitor.md)."),

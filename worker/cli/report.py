@@ -60,6 +60,8 @@ def render_report(report: Report) -> Group:
     if report.status == Status.HELD:
         parts += ["", _sides(report)]
         parts.append(f"Settle it with: thyrad resolve {shlex.quote(report.study_uid)} --keep first|last|both")
+    if text := report.signed_report.get("text"):
+        parts += ["", Text(text), ""]
     return Group(*parts, Text(" ".join(report.sentences), "dim"), "")
 
 

@@ -39,7 +39,15 @@ HISTORY_COLUMNS = (
     "growth",
     "volume_change",
 )
-COLUMNS = *STUDY_COLUMNS, *NODULE_COLUMNS, "notes", *RISK_COLUMNS, *MEASURED_COLUMNS, *HISTORY_COLUMNS
+COLUMNS = (
+    *STUDY_COLUMNS,
+    *NODULE_COLUMNS,
+    "notes",
+    *RISK_COLUMNS,
+    *MEASURED_COLUMNS,
+    *HISTORY_COLUMNS,
+    "impression",
+)
 IDENTIFIERS = {
     "study_uid",
     "patient_id",
@@ -88,6 +96,7 @@ def write_rows(
 def _rows(report: Report) -> Iterator[dict[str, Any]]:
     """Yield a report's rows. A nodule that a reader dismissed has one too, with only the model's columns."""
     study = {column: getattr(report, column) for column in (*STUDY_COLUMNS, "sex", "referrer")}
+    study["impression"] = report.signed_report.get("impression")
     study["notes"] = " ".join(report.sentences)
     if not report.nodules and not report.model_nodules:
         yield study

@@ -1,4 +1,4 @@
-"""A report as one line of JSON. It holds no time of day, so equal results are equal lines."""
+"""A report as one line of JSON. Unless signed it holds no time, so equal results are equal lines."""
 
 import json
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ def json_line(report: Report) -> str:
         "bundle": {"id": report.bundle_id, "status": report.bundle_status},
         "review_stage": report.review_stage,
         "signed_by": report.signed_by,
+        "report": report.signed_report or None,
         "model_status": report.model_status,
         "summary": report.summary,
         "notes": report.sentences,

@@ -19,7 +19,7 @@ from worker.store.entries import with_entries
 from worker.store.states import Alert, ConflictReason, ImageState
 from worker.store.tables import findings, images, nodules, possible_findings, studies
 from worker.store.tables.review import readings
-from worker.store.views import study_results
+from worker.store.views import signed_reports, study_results
 
 STUDIES_PER_PAGE = 100
 IDS_PER_PAGE = 5000
@@ -105,6 +105,8 @@ class Report:
     names: dict[int, str | None] = field(default_factory=dict)
     structures: list[RecordedStructure] = field(default_factory=list)
     overlays: dict[int, Path] = field(default_factory=dict)
+    signed_report: dict[str, str | None] = field(default_factory=dict)
+    """The `text` and `impression` as they were signed. Empty while the study is preliminary."""
 
     @property
     def sentences(self) -> list[str]:
@@ -160,12 +162,22 @@ def read_reports(database: Database, study_ids: Iterable[int]) -> Iterator[Repor
             rows = connection.execute(select(*_STUDY_COLUMNS).where(study_results.c.study_id.in_(page)))
             reports = {row["study_id"]: Report(**row) for row in rows.mappings()}
             _add_images(connection, reports)
+            _add_signed_reports(connection, reports)
             by_revision = {report.revision_id: report for report in reports.values() if report.revision_id}
             _add_nodules(connection, by_revision)
             _add_readings(connection, by_revision)
             for revision_id, structures in load_structures(connection, by_revision).items():
                 by_revision[revision_id].structures.extend(structures)
         yield from (reports[study_id] for study_id in page if study_id in reports)
+
+
+def _add_signed_reports(connection: Connection, reports: dict[int, Report]) -> None:
+    if signed := [study_id for study_id, report in reports.items() if report.signed_by]:
+        query = select(*signed_reports.c["study_id", "report_text", "impression"])
+        for row in connection.execute(
+            query.where(signed_reports.c.study_id.in_(signed), signed_reports.c.is_latest)
+        ):
+            reports[row.study_id].signed_report.update(text=row.report_text, impression=row.impression)
 
 
 def _add_images(connection: Connection, reports: dict[int, Report]) -> None:

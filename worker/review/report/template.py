@@ -95,10 +95,18 @@ def _reporting_errors(path: Path) -> Iterator[None]:
     except TemplateSyntaxError as error:
         raise _error(path, error.lineno, error.message or "bad syntax") from None
     except Exception as error:  # noqa: BLE001 - a template can cause any error.
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == _FILE_NAME]
         cause = str(error) if isinstance(error, TemplateError) else f"{type(error).__name__}: {error}"
-        raise _error(path, lines[-1] if lines else None, cause) from None
+        raise _error(path, _line_of(error), cause) from None
+
+
+def _line_of(error: Exception) -> int | None:
+    """Return the template's line. Jinja maps a traceback's lines in `render`, but not in a macro call."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if template := frame.f_globals.get("__jinja_template__"):
+            return int(template.get_corresponding_lineno(line))
+        if frame.f_code.co_filename == _FILE_NAME:
+            return line
+    return None
 
 
 def _error(path: Path, line: int | None, cause: str) -> ReportTemplateError:

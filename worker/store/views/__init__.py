@@ -28,3 +28,10 @@ nodule_results = table(
     *(column(name, Double) for name in ("size_mm", "risk", "risk_prevalence")),
     column("size_is_lower_bound", Boolean),
 )
+
+signed_reports = table(
+    "signed_reports",
+    column("study_id", Integer),
+    column("is_latest", Boolean),
+    *(column(name, Text) for name in ("impression", "report_text")),
+)

@@ -18,7 +18,9 @@ GLAND = lobe("right", 46, 15, 14), lobe("left", 44, 14, 13), isthmus(2.8)
 def signed(reader):
     """The text, with the two things that differ from run to run made constant."""
     study = reader.sign()
-    text = re.sub(r"on \d+ \w+ \d+ at \d\d:\d\d \S+\.$", "on 4 March 2026 at 09:12 CET.", study.signature.text)
+    text = re.sub(
+        r"on \d+ \w+ \d+ at \d\d:\d\d \S+\.$", "on 4 March 2026 at 09:12 CET.", study.signature.text
+    )
     return text.replace(study.bundle_id, "starter") + "\n"
 
 
@@ -58,7 +60,9 @@ def test_a_follow_up_with_growth_which_the_manual_shows(clinic):
         ("third", date(2026, 3, 4), (16, 12, 10)),
     ):
         found = nodule(1, "right", "mid", mm, "solid", "hypoechoic")
-        reader = examine(clinic, *GLAND, found, key=key, day=day, reason="Follow-up of a right thyroid nodule", images=8)
+        reader = examine(
+            clinic, *GLAND, found, key=key, day=day, reason="Follow-up of a right thyroid nodule", images=8
+        )
         if earlier:
             reader.do(LinkPrior(nodule=1, study_uid=earlier.study_uid, prior_nodule=1))
         text, earlier = signed(reader), reader

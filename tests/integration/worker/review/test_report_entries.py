@@ -6,10 +6,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.support.examinations import bed, examine, isthmus, lobe, node, nodule
+from pipeline.phantoms.dicom import Exam
+from tests.support.examinations import WOMAN, bed, examine, isthmus, lobe, node, nodule
+from tests.support.notes import rejection_note
 from tests.support.outbox import deliver, outbox_sender_of
 from tests.support.pacs import errors_in, items, values
 from tests.support.reviewing import Reader
+from tests.support.site import scan
 from worker.cli.report import render_report
 from worker.cli.terminal import console
 from worker.common.errors import ReviewError, SigningError, StaleReviewError
@@ -27,6 +30,7 @@ from worker.review.actions import (
     Sign,
     Undo,
 )
+from worker.settings.delivery import DeliveryMode
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 SOLID = nodule(1, "right", "mid", (16, 12, 10))
@@ -70,7 +74,9 @@ def test_every_entry_reaches_the_signed_text_sql_and_the_command(site, clinic, c
         "Ultrasound-guided fine-needle aspiration is recommended.\n2. Heterogeneous, hypervascular thyroid.\n"
         "3. No thyroid nodule detected.\n4. See the other findings above.\nDiscussed with Dr Reed.",
     ]
-    assert signature.text.endswith(f"{signature.signed_at.astimezone(ZoneInfo('Asia/Tokyo')):%Y at %H:%M} JST.")
+    assert signature.text.endswith(
+        f"{signature.signed_at.astimezone(ZoneInfo('Asia/Tokyo')):%Y at %H:%M} JST."
+    )
     result = site.result()
     assert (result["report"]["text"], result["notes"]) == (signature.text, [])
     console().print(render_report(*site.reports()))
@@ -157,7 +163,7 @@ def test_rule_10_entries_follow_their_structure_into_the_next_revision(site, cli
 def test_rule_10_entries_need_a_second_look_once_an_image_is_set_aside(site, clinic):
     ann = examine(clinic, NODE, images=3)
     ann.do(SetStructure(key=node_key(ann), note="Seen on the rejected images"))
-    site.send(*rejecting(ann, 1, 2))
+    site.send(rejection_note(*(scan(Exam("a", WOMAN, accession="A"), number) for number in (1, 2))))
     clinic.drain()
     assert ann.study.result.structures == ()
     assert "18 x 12 x 11 mm (short axis 11 mm). Seen on the rejected images." in ann.report.text
@@ -198,8 +204,10 @@ def test_a_signature_covers_only_the_text_that_was_shown(clinic):
 
 @on_sqlite
 def test_the_sr_codes_the_dimensions_the_gland_and_growth_and_keeps_a_linked_nodules_uid(site, clinic, pacs):
-    sender = outbox_sender_of(site, pacs.url)
-    first = examine(clinic, nodule(1, "right", "mid", (12, 9, 7)), key="first", day=date(2025, 3, 1), images=0)
+    sender = outbox_sender_of(site, pacs, DeliveryMode.SIGNED_ONLY)
+    first = examine(
+        clinic, nodule(1, "right", "mid", (12, 9, 7)), key="first", day=date(2025, 3, 1), images=0
+    )
     first.sign()
     first.do(RecordPathology(nodule=1, kind="cytology", bethesda=6))
     other = nodule(2, "right", "upper", (20, 18, 17), shape="taller")
@@ -212,14 +220,20 @@ def test_the_sr_codes_the_dimensions_the_gland_and_growth_and_keeps_a_linked_nod
 
     earlier, report = pacs.stored()
     assert values(report, "Report text")[0].splitlines() == signature.text.splitlines()
-    groups = {values(group, "Tracking Identifier")[0]: group for group in reversed(items(report, "Measurement Group"))}
+    groups = {
+        values(group, "Tracking Identifier")[0]: group
+        for group in reversed(items(report, "Measurement Group"))
+    }
 
     def coded(name, *concepts):
         return [value for concept in concepts for value in values(groups[name], concept)]
 
     size = "Length", "Width", "Depth", "Volume"
     assert coded("Nodule 1", *size) == [16, 12, 10, 1.006]
-    assert coded("Nodule 1", "Growth since the prior scan", "Volume change since the prior scan") == ["significant", 153]
+    assert coded("Nodule 1", "Growth since the prior scan", "Volume change since the prior scan") == [
+        "significant",
+        153,
+    ]
     assert coded("Nodule 1", "Recommended Follow-up", "Reason for the advice") == ["referral"]
     assert coded("Right lobe", *size) == [46, 25, 24, 14.462]
     assert coded("Isthmus", *size) + coded("Thyroid", "Volume", "Surgery") == [3, 14.5, "left"]

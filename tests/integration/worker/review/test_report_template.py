@@ -23,7 +23,9 @@ GERMAN = Path(__file__).parents[3] / "support/german.jinja"
 def changed(tmp_path, old, new):
     """The German template with one change, and the line of that change."""
     source = GERMAN.read_text()
-    (path := tmp_path / "site.jinja").write_bytes(source.replace(old, new, 1).encode(errors="surrogateescape"))
+    (path := tmp_path / "site.jinja").write_bytes(
+        source.replace(old, new, 1).encode(errors="surrogateescape")
+    )
     return path, source[: source.index(old)].count("\n") + 1
 
 
@@ -59,7 +61,7 @@ def test_a_site_words_the_whole_report_and_names_its_fields_in_its_own_language(
         ("Kein Knoten", "{{ nodule if false }}", "no variable `nodule`"),
         ("lk.note", "lk.note | shout", "No filter named 'shout'"),
         ("study.indication", "study.__class__.__init__.__globals__", "unsafe"),
-        ("Fragestellung", "{% include '/etc/hostname' %}", "no loader"),
+        ("Fragestellung", "{% include 'other.jinja' %}", "no loader"),
         ("nicht beurteilt", "\udce4", "not UTF-8"),
     ],
 )
@@ -87,7 +89,9 @@ def test_doctor_and_serve_name_the_line(tmp_path):
     path, line = changed(tmp_path, "study.indication", "study.reason")
     with pytest.raises(ReportTemplateError, match=f"line {line}"):
         _Doctor(Settings(report_template=path), None)._report()
-    served = CliRunner().invoke(app, "serve", env={"THYRAD_HOME": str(tmp_path), "THYRAD_REPORT_TEMPLATE": str(path)})
+    served = CliRunner().invoke(
+        app, "serve", env={"THYRAD_HOME": str(tmp_path), "THYRAD_REPORT_TEMPLATE": str(path)}
+    )
     assert f"fails at line {line}" in str(served.exception)
 
 
@@ -98,8 +102,12 @@ def test_the_printed_template_can_be_tried_as_a_sites_own(tmp_path):
 
 
 @on_sqlite
-def test_a_template_that_fails_on_one_study_loses_no_signature_and_logs_no_patient_data(site, clinic, tmp_path):
-    path, line = changed(tmp_path, "study.indication", "SEITEN[study.indication] if 'Doe' in study.indication")
+def test_a_template_that_fails_on_one_study_loses_no_signature_and_logs_no_patient_data(
+    site, clinic, tmp_path
+):
+    path, line = changed(
+        tmp_path, "study.indication", "SEITEN[study.indication] if 'Doe' in study.indication"
+    )
     check_template(path)
     site.configure(report_template=path)
     ann = examine(clinic, reason="Mrs Doe's lump", images=1)

@@ -1,6 +1,5 @@
 """The report on the study page and on paper, in Chromium."""
 
-import pytest
 from playwright.sync_api import expect
 from sqlalchemy import delete
 
@@ -8,13 +7,14 @@ from tests.support.examinations import examine, isthmus, lobe, node, nodule
 from tests.support.web import log_in, open_page, press, private_link, settle
 from worker.store.tables.logins import sessions
 
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 MARKUP = "<img src=x onerror=alert(1)> {{ 7 * 7 }}\n</pre></textarea>甲状腺"
 
 
 def test_a_reader_edits_signs_and_prints_the_report(site, clinic, ports, page):
     gland = lobe("right", 46, 15, 14), lobe("left", 44, 14, 13), isthmus(3)
-    ann = examine(clinic, *gland, nodule(1, "right", "mid", (16, 12, 10)), node("right", "3", 18, 12, 11), images=0)
+    ann = examine(
+        clinic, *gland, nodule(1, "right", "mid", (16, 12, 10)), node("right", "3", 18, 12, 11), images=0
+    )
 
     def open_study():
         log_in(page, private_link(site, ports))
@@ -47,7 +47,7 @@ def test_a_reader_edits_signs_and_prints_the_report(site, clinic, ports, page):
     expect(page.locator("#toast")).to_contain_text("This entry is not recorded yet")
     site.execute(delete(sessions))
     page.get_by_role("button", name="Increased").click()
-    page.wait_for_url("**/login?*")
+    page.wait_for_url(lambda url: "/login" in url)
     open_study()
     expect(page.locator("#unsaved")).to_contain_text("onerror")
     click("Apply again")
@@ -66,7 +66,9 @@ def test_a_reader_edits_signs_and_prints_the_report(site, clinic, ports, page):
     text = ann.study.signature.text
     assert report.text_content() == text and MARKUP in text and "IMPRESSION\nBiopsy both.\n" in text
 
-    page.add_init_script("window.print = () => (window.printed = document.querySelector('figure img').naturalWidth)")
+    page.add_init_script(
+        "window.print = () => (window.printed = document.querySelector('figure img').naturalWidth)"
+    )
     page.keyboard.press("P")
     page.wait_for_url("**/report")
     expect(page.locator("figcaption")).to_have_text(["Nodule 1, right lobe, TR4", "Lymph node, right"])

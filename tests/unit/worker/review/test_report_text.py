@@ -79,7 +79,7 @@ def test_acr_biopsies_the_two_with_most_points_and_size_breaks_a_tie():
     assert re.findall(r"Nodule (\d).*Fine-needle", report.impression) == ["3", "4"]
     assert re.findall(r"Nodule (\d).*As ACR limits biopsy to two", report.impression) == ["1", "2"]
     assert "Nodule 5 also meets the criteria for follow-up ultrasound in 1 year." in report.impression
-    assert "beyond the four that ACR TI-RADS describes: 1 TR3." in report.text
+    assert "at most four: nodule 5 (TR3)." in report.text
     desk.do(Reject(nodule=4))
     assert [desk[number].nodule.grade.advice for number in (3, 2, 1)] == ["fna", "fna", "follow_up"]
     unlimited = described(*nodules, system=System.KWAK).report

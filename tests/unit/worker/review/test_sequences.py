@@ -104,7 +104,7 @@ def check(desk):
     report = desk.report
     assert set(report.numbers) == {reviewed.number for reviewed in live if reviewed.is_active}
     assert sum(reviewed.nodule.grade.advice == "fna" for reviewed in live if reviewed.is_active) <= 2
-    assert report.text.count("\n  ACR TI-RADS TR") + report.text.count("Not described") == min(
+    assert report.text.count("\n  ACR TI-RADS TR") + report.text.count("Not described yet") == min(
         4, len(report.numbers)
     )
     assert "Lymph nodes were not assessed." in report.text
