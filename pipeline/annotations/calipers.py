@@ -53,8 +53,6 @@ def find_calipers(pixels: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> li
     `pixels` is the pane, grey or RGB, before its `marks` were painted over. `ignore` holds the boxes of
     lines of text.
     """
-    if not marks.any():
-        return []
     # In luma, a green or cyan caliper is no brighter than tissue.
     grey = np.ascontiguousarray(pixels) if pixels.ndim == 2 else np.maximum.reduce(cv2.split(pixels))
     crosses = find_crosses(grey, marks, ignore)[:MAX_CROSSES]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from pipeline.annotations.crosses import find_crosses
 from pipeline.views.marks import find_marks
 from training.data.folds import TEST_FOLD, assign_folds
 from training.data.sets import read_samples
@@ -169,7 +170,8 @@ def _boxed(sample, rng):
     inside = (centre - radii > 14).all() and (
         centre + radii < np.multiply(pixels.shape[::-1], (0.97, 0.85))
     ).all()
-    if not inside or find_marks(pixels).any():
+    marks = find_marks(pixels)
+    if not inside or marks.any() or find_crosses(np.ascontiguousarray(pixels), marks):
         return None
     tilt = rng.normal(0, 0.12)
     across, down = radii * (np.cos(tilt), np.sin(tilt)), radii * (-np.sin(tilt), np.cos(tilt))
