@@ -59,6 +59,7 @@ def draw_key_image(
     review: str,
     bundle_status: BundleStatus,
     synthetic: bool = False,
+    nodes_assessed: bool = False,
 ) -> Pixels:
     """Draw the key image in RGB, from the grey or RGB frame of `nodule.key_view`.
 
@@ -67,7 +68,7 @@ def draw_key_image(
     """
     colour = MUTED if nodule.undescribed else _colour(nodule.grade)
     scan = _outlined(frame, _in_key_frame(nodule), name, colour)
-    lines = _lines(nodule)
+    lines = _lines(nodule, nodes_assessed)
     panel = _Canvas.blank(scan.shape[1], BANNER_HEIGHT + HEADING_HEIGHT + LINE_HEIGHT * len(lines) + 10)
     _draw_banner(panel, [review, f"{bundle_status} model", *(["synthetic"] if synthetic else [])])
     _draw_heading(panel, _heading(nodule, name), colour)
@@ -78,12 +79,12 @@ def draw_key_image(
     return np.vstack([scan, panel.pixels])
 
 
-def key_image_content(nodule: Nodule, name: str) -> list[object]:
+def key_image_content(nodule: Nodule, name: str, *, nodes_assessed: bool) -> list[object]:
     """Return what the key image shows of a nodule, as plain values. Equal content gives an equal picture."""
     sop_uid = nodule.key_view and nodule.key_view.sop_uid
     outlines = [(detection.frame, detection.outline) for detection in _in_key_frame(nodule)]
     bars = {category: round(share, 4) for category, share in nodule.grade.probabilities.items()}
-    return [sop_uid, outlines, _heading(nodule, name), bars, _lines(nodule)]
+    return [sop_uid, outlines, _heading(nodule, name), bars, _lines(nodule, nodes_assessed)]
 
 
 @dataclass(frozen=True)
@@ -210,7 +211,7 @@ def _draw_probabilities(panel: _Canvas, grade: Grade, colour: Colour) -> None:
         panel.text(name, centre, floor + 14, 11, WHITE if in_range else MUTED, align=0.5)
 
 
-def _lines(nodule: Nodule) -> list[tuple[str, Colour]]:
+def _lines(nodule: Nodule, nodes_assessed: bool) -> list[tuple[str, Colour]]:
     if nodule.undescribed:
         return [("A reader must give its descriptors before it has a level or advice.", CAUTION)]
     grade = nodule.grade
@@ -223,6 +224,6 @@ def _lines(nodule: Nodule) -> list[tuple[str, Colour]]:
     if nodule.risk:
         paragraphs.append((risk_in_words(nodule.risk), WHITE))
     paragraphs += [(note, CAUTION) for note in nodule.notes]
-    unassessed = ", ".join([*map(in_words, nodule.not_assessed), "lymph nodes"])
-    paragraphs.append((f"Not assessed: {unassessed}.", MUTED))
+    if unassessed := [*map(in_words, nodule.not_assessed), *([] if nodes_assessed else ["lymph nodes"])]:
+        paragraphs.append((f"Not assessed: {', '.join(unassessed)}.", MUTED))
     return [(line, colour) for text, colour in paragraphs for line in textwrap.wrap(text, LINE_LENGTH)]

@@ -153,6 +153,7 @@ def _key_image(data: ReportData, number: int, spool: Spool) -> Dataset:
         review=data.review,
         bundle_status=data.bundle_status,
         synthetic=data.synthetic,
+        nodes_assessed=data.nodes_assessed,
     )
     pixels = scaled_down(pixels)
     capture = sc.SCImage(

@@ -123,7 +123,8 @@ def _key_image_hashes(data: ReportData) -> dict[int, str]:
     hashes = {}
     for number, nodule in data.nodules.items():
         if nodule.key_view:
-            shown = json.dumps([state, key_image_content(nodule, data.name_of(number))])
+            content = key_image_content(nodule, data.name_of(number), nodes_assessed=data.nodes_assessed)
+            shown = json.dumps([state, content])
             hashes[number] = hashlib.sha256(shown.encode()).hexdigest()
     return hashes
 

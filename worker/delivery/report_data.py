@@ -10,7 +10,7 @@ from sqlalchemy import Connection, exists, select
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.core.anatomy import Side
 from pipeline.dicom.identity import derived_uid
-from pipeline.study.result import Nodule, Status, StudyResult
+from pipeline.study.result import LYMPH_NODES_NOTE, Nodule, Status, StudyResult
 from worker.delivery.leases import REPORT
 from worker.results.structures import load_structures
 from worker.review.report.findings import gather_findings
@@ -103,6 +103,10 @@ class ReportData:
             None,
             preliminary=not self.signature,
         )
+
+    @property
+    def nodes_assessed(self) -> bool:
+        return LYMPH_NODES_NOTE not in self.result.notes
 
     @property
     def review(self) -> str:

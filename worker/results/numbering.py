@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 
-from pipeline.core.anatomy import Side
 from pipeline.study.result import Nodule, NoduleView
 from pipeline.views.box import Box
+from worker.results.names import name_nodules, report_order
 
 MIN_OVERLAP = 0.3
 SAME_MEASUREMENT, SAME_LABEL = 0.2, 0.05
@@ -29,7 +29,7 @@ def number_nodules(nodules: Sequence[Nodule], earlier: Mapping[int, Nodule]) -> 
     numbers = best_pairs(overlaps)
     fresh = count(max(earlier, default=0) + 1)
     # In the sonographer's order, so that most nodules' names equal their numbers.
-    for index in sorted(range(len(nodules)), key=lambda index: _recorded_order(nodules[index])):
+    for index in _in_recorded_order(nodules):
         numbers[index] = numbers.get(index) or next(fresh)
     return [numbers[index] for index in range(len(nodules))]
 
@@ -42,9 +42,11 @@ def _same_records(one: Nodule, other: Nodule) -> float:
     return score
 
 
-def _recorded_order(nodule: Nodule) -> tuple[bool, int, int]:
-    side, number = nodule.location.side, nodule.location.number
-    return not number, number or 0, [*Side, None].index(side) if number else 0
+def _in_recorded_order(nodules: Sequence[Nodule]) -> list[int]:
+    """Return the indices of the nodules that the sonographer numbered, as in a report, and then the rest."""
+    locations = {index: nodule.location for index, nodule in enumerate(nodules)}
+    names = name_nodules(locations, locations)
+    return sorted(locations, key=lambda index: report_order(names[index]))
 
 
 def best_pairs(overlaps: Iterable[tuple[float, int, int]]) -> dict[int, int]:

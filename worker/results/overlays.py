@@ -11,6 +11,7 @@ from pipeline.core.errors import ThyradError
 from pipeline.core.outcomes import Outcome
 from pipeline.dicom.image import open_image
 from pipeline.study.key_image import draw_key_image
+from pipeline.study.result import LYMPH_NODES_NOTE
 from worker.results.reports import Report
 from worker.store.spool import Spool
 
@@ -33,6 +34,7 @@ def write_overlays(report: Report, spool: Spool, folder: Path) -> None:
             review=report.review,
             bundle_status=status,
             synthetic=report.synthetic,
+            nodes_assessed=LYMPH_NODES_NOTE not in report.sentences,
         )
         path = folder / f"{study}-r{report.revision}-nodule-{number}.png"
         _write_private(path, cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())

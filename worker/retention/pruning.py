@@ -22,7 +22,16 @@ from worker.store.database import Database
 from worker.store.spool import Spool
 from worker.store.states import DeliveryState, ImageState, ReviewStage
 from worker.store.studies import lock_studies
-from worker.store.tables import deliveries, findings, images, nodules, reviews, revisions, studies
+from worker.store.tables import (
+    deliveries,
+    findings,
+    images,
+    nodules,
+    possible_findings,
+    reviews,
+    revisions,
+    studies,
+)
 from worker.store.tables.upkeep import thinnings
 
 STUDIES_PER_COMMIT = 8
@@ -143,8 +152,9 @@ def _removable_files(connection: Connection, study_ids: Collection[int]) -> Iter
 def _retained_sop_uids(connection: Connection, study_ids: Collection[int]) -> dict[int, set[str]]:
     """Return the SOP Instance UIDs of every revision's key images, and of all that readers drew on."""
     shown = defaultdict(set, reviewed_sop_uids(connection, study_ids))
-    keys = select(revisions.c.study_id, nodules.c.key_sop_uid).join_from(revisions, nodules)
-    keys = keys.where(nodules.c.key_sop_uid != "")
-    for study_id, sop_uid in connection.execute(keys.where(revisions.c.study_id.in_(study_ids))):
-        shown[study_id].add(sop_uid)
+    for table in (nodules, possible_findings):
+        keys = select(revisions.c.study_id, table.c.key_sop_uid).join_from(revisions, table)
+        keys = keys.where(revisions.c.study_id.in_(study_ids), table.c.key_sop_uid != "")
+        for study_id, sop_uid in connection.execute(keys):
+            shown[study_id].add(sop_uid)
     return shown

@@ -111,7 +111,7 @@ def _confirmed(nodules: Nodules, grading: GradingContext) -> Nodules:
 
 def _broken_links(connection: Connection, study: ReviewedStudy) -> list[str]:
     return [
-        f"The prior of nodule {number} has changed since it was linked. Link it again, or unlink it."
+        f"The prior of nodule {reviewed.name} has changed since it was linked. Link it again, or unlink it."
         for number, reviewed in study.active_nodules.items()
         if reviewed.edits.prior and not is_link_valid(connection, study, reviewed.edits.prior)
     ]

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from pipeline.bundle.manifest import BundleStatus
-from pipeline.study.key_image import draw_key_image
+from pipeline.core.anatomy import Side
+from pipeline.core.annotations import Label
+from pipeline.study.key_image import draw_key_image, key_image_content
 from tests.support.detections import aggregated, box, detection, image, kwak_scores, nodule_of, size_of
 
 FRAME = np.full((480, 720), 90, np.uint8)
@@ -28,6 +30,21 @@ def test_rule_8_the_pixels_carry_the_review_state_and_the_bundles_status(change)
 def test_size_and_range_are_in_the_panel(change):
     heading = np.s_[480:580, :450]
     assert (draw()[heading] != draw(nodule=nodule_of(detection(**change)))[heading]).any()
+
+
+def test_the_content_differs_exactly_when_the_picture_does():
+    usual = nodule_of(detection())
+    placed = nodule_of(detection(label=Label(Side.LEFT)))
+    unseen_change = nodule_of(detection(confidence=0.95, order=(3,)))
+    for nodule, name, nodes_assessed, same in (
+        (unseen_change, "1", False, True),
+        (placed, "1", False, False),
+        (usual, "R1", False, False),
+        (usual, "1", True, False),
+    ):
+        content = key_image_content(nodule, name, nodes_assessed=nodes_assessed)
+        assert (content == key_image_content(usual, "1", nodes_assessed=False)) is same
+        assert np.array_equal(draw(nodule=nodule, name=name, nodes_assessed=nodes_assessed), draw()) is same
 
 
 def test_only_the_key_frames_outline_is_drawn_and_the_nodule_stays_clear():
