@@ -8,7 +8,8 @@ from pipeline.phantoms.dicom import Exam
 from pipeline.sheets.dates import DateOrder, infer_date_order, parse_cell_date
 from pipeline.sheets.sheet import SheetError
 from tests.support.detections import detection, image
-from tests.support.reviewing import Reader
+from tests.support.recorded import THREE
+from tests.support.reviewing import Clinic, Reader
 from tests.support.servers import database_url, postgresql  # noqa: F401
 from tests.support.site import SUSPICIOUS, Site, scan, site  # noqa: F401
 from worker.feedback import pathology
@@ -43,6 +44,7 @@ def clinic(tmp_path_factory):
     receive(site, "here", "77", issuer="A")
     receive(site, "there", "77", issuer="B")
     receive(site, "unread", "unread", signed=False)
+    Clinic(site).grade(THREE, Exam("named", Patient("named"), day=date(2024, 3, 9)))
     with site.database:
         yield site
 
@@ -65,6 +67,8 @@ def recorded(site):
         ("twice,,acc-early,2024-02-01,,", "early", 1),
         ("sided,,,,R,", "sided", 2),
         ("pair,,,,,2", "pair", 2),
+        ("named,,,,,L1", "named", 3),
+        ("named,,,,left,1", "named", 3),
         ("77,B,,,,", "there", 1),
         ("77,,ACC-here,,,", "here", 1),
         ("unread,,,,,1", "unread", 1),
