@@ -43,14 +43,31 @@ COPIED = {
     "readings": "",
     "reading_grades": "",
     "pathology": "",
+    "follow_up_entries": "",
     "images": f"p.study_date > CURRENT_DATE - {DAYS_WITH_IMAGES}",
     "findings": f"p.study_date > CURRENT_DATE - {DAYS_WITH_IMAGES}",
 }
+UID = "'2.25.' || abs(hashint8({0})::bigint) || {0} + 1000000"
+# A nodule is linked to the one of its number in the patient's last study. The next one closes its rescan
+# once that is signed, and readers close one in fifty of the rest.
+OVER_TIME = {
+    "prior_study_uid": UID.format("p.last_id"),
+    "prior_nodule": "CASE WHEN p.last_id IS NOT NULL THEN t.number END",
+    "prior_study_date": "p.last_date",
+    "prior_volume_ml": "CASE WHEN p.last_id IS NOT NULL THEN t.volume_ml END",
+    "growth": "CASE WHEN p.last_id IS NOT NULL THEN 'not_significant' END",
+    **{name: f"p.study_date + (t.{name} - t.scanned_on)" for name in ("scanned_on", "book_from", "due_on")},
+    "later_study_id": "p.next_id",
+    "closed_by": f"COALESCE(t.closed_by, CASE WHEN p.next_date <= CURRENT_DATE - {DAYS_UNSIGNED} "
+    "THEN 'later_study' WHEN mod(p.id, 50) = 0 THEN 'reader' END)",
+}
 OWN_VALUES = {
-    "study_uid": "'2.25.' || abs(hashint8(p.id)::bigint) || p.id + 1000000",
+    **OVER_TIME,
+    "study_uid": UID.format("p.id"),
     "sop_uid": "'2.25.' || p.id || '.' || t.id || '.' || again",
     "digest": "t.digest || again",
     "document": "'{}'::json",
+    "referrer": "CASE WHEN mod(p.id, 200) = 0 THEN 'House^Greg' ELSE 'Doctor^No' || mod(p.id, 200) END",
     **{
         name: f"p.{name}"
         for name in ("patient_id", "patient_issuer", "patient_name", "accession", "study_date")
@@ -71,8 +88,11 @@ def fill(site, nodules):
         run("SET LOCAL enable_mergejoin = off; SET LOCAL enable_nestloop = off")
         _set_originals_aside(connection)
         _plan(connection, originals, round(1.01 * nodules / float(signed["nodules"])))
+        indexes = _drop_indexes(connection)
         for name, condition in COPIED.items():
             _copy(connection, metadata.tables[name], condition)
+        for definition in indexes:
+            run(definition)
         _add_search_terms(connection)
     with site.database.outside_transaction() as connection:
         # As autovacuum would have by now.
@@ -133,11 +153,23 @@ def _set_originals_aside(connection):
             study = f"(SELECT original FROM {whole} WHERE id = t.{parent.parent.name})"
         run(f"CREATE TEMPORARY TABLE original_{name} AS SELECT t.*, {study} AS original FROM {name} t")
         run(f"ANALYZE original_{name}")
+    run("UPDATE original_reviews SET content = content::jsonb - 'result'")
     run("TRUNCATE studies CASCADE")
     for table, key in run("SELECT conrelid::regclass, conname FROM pg_constraint WHERE contype = 'f'").all():
         run(f"ALTER TABLE {table} DROP CONSTRAINT {key}")
     for name in (*COPIED, "search_terms"):
         run(f"ALTER TABLE {name} SET UNLOGGED")
+
+
+def _drop_indexes(connection):
+    """Return the statements that make them again, which is quicker than keeping them up row by row."""
+    run = connection.exec_driver_sql
+    run("SET LOCAL maintenance_work_mem = '512MB'; SET LOCAL max_parallel_maintenance_workers = 0")
+    tables = f"tablename IN {tuple(COPIED)}"
+    indexes = run(f"SELECT tablename, indexname, indexdef FROM pg_indexes WHERE {tables}").all()
+    for table, name, _ in indexes:
+        run(f"ALTER TABLE {table} DROP CONSTRAINT IF EXISTS {name}; DROP INDEX IF EXISTS {name}")
+    return [definition for *_, definition in indexes]
 
 
 def _plan(connection, originals, studies):
@@ -161,6 +193,8 @@ def _plan(connection, originals, studies):
         SELECT setseed(0.5);
         CREATE TEMPORARY TABLE plan AS
         SELECT id, CASE WHEN age < {DAYS_UNSIGNED} THEN {pick(1)} ELSE {pick(2)} END AS original,
+            lag(id) OVER visits AS last_id, CURRENT_DATE - lag(age) OVER visits AS last_date,
+            lead(id) OVER visits AS next_id, CURRENT_DATE - lead(age) OVER visits AS next_date,
             CURRENT_DATE - age AS study_date, 'A' || id + 1000 AS accession,
             lpad(patient::text, greatest(5, length(patient::text)), '0') AS patient_id,
             CASE WHEN mod(patient, 4) = 0 THEN 'SOUTH' ELSE 'NORTH' END AS patient_issuer,
@@ -170,7 +204,9 @@ def _plan(connection, originals, studies):
                 CASE WHEN mod(id, {studies // 12}) = 0 THEN 123 ELSE ceil(random() * {studies // 3})::int END
                     AS patient
             FROM generate_series(1::bigint, {studies}) AS id
-        ) AS studies;
+        ) AS studies
+        WINDOW visits AS (PARTITION BY patient ORDER BY id)
+        ORDER BY id;
         ANALYZE plan
         """
     )

@@ -1,13 +1,16 @@
-"""Times each documented query, and the worklist, on a PostgreSQL server of its own.
+"""Times each documented query, the worklist and the follow-up list, on a PostgreSQL server of its own.
 
-    python -m tests.benchmarks.queries [--nodules 1000000] [--explain WORDS]
+    python -m tests.benchmarks.queries [--nodules 1000000] [--keep FOLDER] [--only WORDS] [--explain WORDS]
 
-It fails if any takes longer than the limit. A million nodules take about 6 GB in the temporary folder.
+It fails if any takes longer than the limit. A million nodules take about 7 GB in the temporary folder.
+With `--keep`, the database is built in that folder, or taken from it.
 """
 
+import re
 import statistics
 import tempfile
 import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -21,8 +24,11 @@ from tests.support.servers import PostgreSQL, running
 from tests.support.site import Site
 from worker.common.logs import configure_logging
 from worker.results.filters import UNSIGNED, Filter
+from worker.results.follow_up_list import FollowUpFilter, Listing, read_follow_ups
 from worker.results.worklist import WorklistOrder, patient_history, read_worklist
+from worker.review.blinding import hidden_from
 from worker.store.states import ReviewStage
+from worker.store.views.definitions import VIEWS, create_views
 
 LIMIT_MS = 100
 RUNS = 5
@@ -45,6 +51,20 @@ FILTERS = {
     "TR5, unsigned, last 30 days": Filter(grades=["TR5"], stages=UNSIGNED, since=days_ago(29)),
     "TR5 without a nodule": Filter(grades=["TR5"], statuses=[Status.NO_NODULE]),
 }
+FOLLOW_UP_FILTERS = {
+    **{str(listing): FollowUpFilter(listing) for listing in Listing},
+    **{f"search '{words}'": FollowUpFilter(Listing.ALL, Filter(search=words)) for words in SEARCHES},
+    "a patient": FollowUpFilter(Listing.ALL, Filter(patient_id="00123", issuer="NORTH")),
+    **{f"referrer '{words}'": FollowUpFilter(referrer=words) for words in ("house", "nobody")},
+}
+LOOK_UPS = {
+    f"{view} of {name}": f"SELECT * FROM {view} WHERE {condition}"
+    for view in VIEWS
+    for name, condition in (
+        ("a patient", "patient_id = '00123'"),
+        ("a day", "study_date = CURRENT_DATE - 400"),
+    )
+}
 
 
 def questions():
@@ -53,10 +73,18 @@ def questions():
     def page(connection, wanted, order=WorklistOrder.SUSPICION, after=None):
         return read_worklist(connection, wanted, order=order, after=after).entries
 
+    def follow_up_page(connection, wanted, after=None):
+        return read_follow_ups(connection, wanted, after=after, without=hidden_from("Dr Reed")).entries
+
     def recipe(connection, sql):
         return connection.exec_driver_sql(sql).all()
 
     yield from ((f"recipe: {name}", partial(recipe, sql=sql)) for name, sql in recipes().items())
+    yield from ((f"view: {name}", partial(recipe, sql=sql)) for name, sql in LOOK_UPS.items())
+    for name, wanted in FOLLOW_UP_FILTERS.items():
+        yield f"follow-up: {name}", partial(follow_up_page, wanted=wanted)
+    late = f"{days_ago(30)}_1_1"
+    yield "follow-up: a page near the end", partial(follow_up_page, wanted=FollowUpFilter(), after=late)
     for order in WorklistOrder:
         for name, wanted in FILTERS.items():
             yield f"worklist by {order}: {name}", partial(page, wanted=wanted, order=order)
@@ -74,7 +102,8 @@ def measure(database, question):
     # A new connection, so that no query gains from having been prepared for another.
     database.engine.dispose()
     _, rows = once()
-    return statistics.median(once()[0] for _ in range(RUNS)), rows
+    times = [once()[0] for _ in range(RUNS)]
+    return statistics.median(times), min(times), rows
 
 
 def explain(database, question):
@@ -88,11 +117,13 @@ def explain(database, question):
         question(connection)
 
 
-def report(site, explained=None):
+def report(site, only="", explained=None):
     slowest = {}
     for name, question in questions():
-        milliseconds, rows = measure(site.database, question)
-        typer.echo(f"{milliseconds:7.1f} ms {rows:5} rows  {name}")
+        if not re.search(only, name):
+            continue
+        milliseconds, best, rows = measure(site.database, question)
+        typer.echo(f"{milliseconds:7.1f} ms (best {best:6.1f}) {rows:5} rows  {name}")
         kind = name.split()[0].rstrip(":")
         slowest[kind] = max(slowest.get(kind, (0, "")), (milliseconds, name))
         if explained and explained in name:
@@ -102,15 +133,32 @@ def report(site, explained=None):
     return max(slowest.values())[0]
 
 
-def main(nodules: int = 1_000_000, explain: str | None = None):
+@contextmanager
+def kept_server(folder):
+    folder.mkdir(exist_ok=True)
+    server = PostgreSQL(folder)
+    server.start()
+    try:
+        yield server
+    finally:
+        server.stop("fast")  # A crash would empty the tables, which are not logged.
+
+
+def main(nodules: int = 1_000_000, keep: Path | None = None, only: str = "", explain: str | None = None):
     configure_logging("warning")
-    with running(PostgreSQL) as server, tempfile.TemporaryDirectory() as folder:
-        site = Site(Path(folder), server.new_database())
+    with (
+        kept_server(keep) if keep else running(PostgreSQL) as server,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        site = Site(Path(folder), server.url("postgres"))
         with site.database:
-            fill(site, nodules)
+            if not site.rows("SELECT 1 FROM studies LIMIT 1"):
+                fill(site, nodules)
+            with site.database.writing() as connection:
+                create_views(connection)
             (counts,) = site.rows("SELECT count(*) AS studies, sum(nodules) AS nodules FROM study_results")
             typer.echo(f"{counts['studies']:,} studies with {counts['nodules']:,} nodules")
-            raise typer.Exit(report(site, explain) > LIMIT_MS)
+            raise typer.Exit(report(site, only, explain) > LIMIT_MS)
 
 
 if __name__ == "__main__":

@@ -94,9 +94,10 @@ class PostgreSQL:
         self.user = UNPRIVILEGED
         if self.user:
             shutil.chown(folder, self.user)
-        self._run(
-            "initdb", "--username=thyrad", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"
-        )
+        if not (self.folder / "data").exists():
+            self._run(
+                "initdb", "--username=thyrad", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"
+            )
 
     def url(self, database):
         return f"postgresql://thyrad@127.0.0.1:{self.port}/{database}"
@@ -118,9 +119,9 @@ class PostgreSQL:
         options = f"-F -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c autovacuum=off"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", options)
 
-    def stop(self):
-        """As in a crash: every connection is cut, and the next start recovers from the log."""
-        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+    def stop(self, mode="immediate"):
+        """By default as in a crash: every connection is cut, and the next start recovers from the log."""
+        self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
 
     def _run(self, name, *arguments):
         command = [program(name), *arguments, "-D", self.folder / "data"]
