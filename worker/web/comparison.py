@@ -1,6 +1,6 @@
 """The study page's comparison of each nodule with its prior, or with the one that is proposed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,8 +13,11 @@ from worker.review.linking import as_prior, with_earlier_scans
 from worker.review.proposals import Evidence, Proposal, propose_priors
 from worker.review.recommendations import recommend
 from worker.review.state import ReviewedNodule, ReviewedStudy
+from worker.store.conditions import file_removed
+from worker.store.states import ImageState
+from worker.store.tables import images
 from worker.store.views.over_time import follow_ups
-from worker.web.viewer_data import CROP_MARGIN, tracks_of, viewer_images
+from worker.web.viewer_data import CROP_MARGIN, tracks_of
 
 
 class Picture(NamedTuple):
@@ -100,12 +103,12 @@ def _compare(
     prior: Proposal,
     priors: Sequence[ReviewedStudy],
 ) -> Comparison:
-    views = _matching_views(prior.nodule.nodule, now.nodule)
+    urls = [_image_urls(connection, owner.study_id) for owner in (prior.study, study)]
+    views = _matching_views(_viewable(prior.nodule.nodule, urls[0]), _viewable(now.nodule, urls[1]))
     sizes = [view.detection.size.largest_mm for view in views if view and view.detection.size]
     field_mm = max(sizes) if len(sizes) == len(views) else None
     then, today = (
-        view and _picture(connection, owner.study_id, view, field_mm)
-        for owner, view in zip((prior.study, study), views, strict=True)
+        view and _picture(view, url[view.sop_uid], field_mm) for view, url in zip(views, urls, strict=True)
     )
     history = now.history
     return Comparison(
@@ -131,22 +134,30 @@ def _unlinked_past(
     return None
 
 
-def _matching_views(was: Nodule, now: Nodule) -> tuple[NoduleView | None, NoduleView | None]:
-    """Choose a view of each, in the same plane if there is one that both were seen in."""
-    for view in tracks_of(now):
-        for earlier in tracks_of(was):
+def _image_urls(connection: Connection, study_id: int) -> dict[str, str]:
+    """Return the URL of each image that retention has kept, by its SOP Instance UID."""
+    kept = images.c.study_id == study_id, images.c.state == ImageState.ACCEPTED, ~file_removed()
+    rows = connection.execute(select(images.c.sop_uid, images.c.digest).where(*kept))
+    return {sop_uid: f"/studies/{study_id}/images/{digest}" for sop_uid, digest in rows}
+
+
+def _viewable(nodule: Nodule, urls: Mapping[str, str]) -> list[NoduleView]:
+    return [view for view in tracks_of(nodule) if view.sop_uid in urls]
+
+
+def _matching_views(
+    was: list[NoduleView], now: list[NoduleView]
+) -> tuple[NoduleView | None, NoduleView | None]:
+    """Choose the best view of each, in the same plane if there is one that both were seen in."""
+    for view in now:
+        for earlier in was:
             if view.detection.plane is earlier.detection.plane and view.detection.plane is not Plane.UNKNOWN:
                 return earlier, view
-    return was.key_view, now.key_view
+    return next(iter(was), None), next(iter(now), None)
 
 
-def _picture(
-    connection: Connection, study_id: int, view: NoduleView, field_mm: float | None
-) -> Picture | None:
+def _picture(view: NoduleView, image_url: str, field_mm: float | None) -> Picture:
     """Crop around a view. With `field_mm`, the crop has room for a nodule of that size."""
-    digests = {image.sop_uid: image.digest for image in viewer_images(connection, study_id)}
-    if view.sop_uid not in digests:
-        return None
     detection = view.detection
     xs, ys = zip(*detection.outline, strict=True)
     pixels = float(max(max(xs) - min(xs), max(ys) - min(ys), 1))
@@ -154,5 +165,5 @@ def _picture(
         pixels *= field_mm / max(detection.size.width_mm, detection.size.height_mm)
     side = CROP_MARGIN * pixels
     box = (min(xs) + max(xs) - side) / 2, (min(ys) + max(ys) - side) / 2, side, side
-    url = f"/studies/{study_id}/images/{digests[view.sop_uid]}/frames/{detection.frame}"
+    url = f"{image_url}/frames/{detection.frame}"
     return Picture(url, " ".join(f"{value:.1f}" for value in box), detection.outline, detection.plane)

@@ -70,6 +70,7 @@ def test_a_signed_study_keeps_its_key_images_drawings_failures_and_result(site, 
     site.configure(retention_days=AT_ONCE)
     assert "Removed 2 files" in command("tidy")
     assert (kept(site), site.result(), tidy(site)) == ({2, 3, 4, 6}, before, 0)
+    assert site.rows("SELECT DISTINCT state FROM follow_ups") == [{"state": "awaiting_biopsy"}]
 
 
 def test_unfinished_work_keeps_every_image(site, pacs):
