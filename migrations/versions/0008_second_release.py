@@ -450,7 +450,7 @@ def _entry(nodule: dict[str, Any], prior: dict[str, Any] | None, scanned_on: dat
         "category": category,
         "size_mm": nodule["size"] and round(nodule["size"]["largest_mm"], 1),
         "priors": [[prior["study_uid"], prior["number"]]] if prior else [],
-        "knew_pathology": kind != "biopsy",
+        "knew_pathology": kind == "rescan",
         "scanned_on": scanned_on,
         "book_from": book_from,
         "due_on": due_on,

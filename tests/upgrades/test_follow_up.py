@@ -34,7 +34,10 @@ def test_the_signed_study_of_an_earlier_release_is_on_the_list(old_site):
         "SELECT f.nodule, f.recommendation, f.closed_by, n.advice FROM follow_ups f "
         "JOIN nodule_results n ON n.study_id = f.study_id AND n.nodule = f.nodule ORDER BY f.nodule"
     )
-    assert [tuple(row.values()) for row in rows] == []
+    assert [tuple(row.values()) for row in rows] == [
+        (1, "undetermined", None, "undetermined"),
+        (2, "undetermined", "pathology", "undetermined"),
+    ]
 
 
 def test_an_upgrade_gives_the_entries_that_signing_would_have(tmp_path, database_url):
@@ -50,6 +53,8 @@ def test_an_upgrade_gives_the_entries_that_signing_would_have(tmp_path, database
     amended.do(Correct(nodule=3, margin="irregular", foci={"macro", "rim"}))
     amended.sign()
     amended.do(RecordPathology(nodule=3, kind="cytology", bethesda=6))
+
+    source.execute(text("UPDATE studies SET suspicion = suspicion % 100000"))
 
     old, then, now = Database(Settings(home=tmp_path, database_url=database_url)), MetaData(), MetaData()
     with old, source.database, old.writing() as connection, source.database.reading() as origin:

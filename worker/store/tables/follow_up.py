@@ -20,7 +20,7 @@ follow_up_entries = Table(
     Column("size_mm", Double),
     # The study UID and number of the nodule in each of its earlier scans.
     Column("priors", JSON, nullable=False),
-    # False for a biopsy that release 0.1.0 advised, which took no account of pathology.
+    # False if any result closes it: release 0.1.0 advised a biopsy without regard to pathology.
     Column("knew_pathology", Boolean, nullable=False),
     # The study's date, or the signature's if it has none.
     Column("scanned_on", Date, nullable=False),
