@@ -359,6 +359,7 @@ def _add_follow_up() -> None:
             sa.Column(name, sa.Text, nullable=False)
             for name in ("kind", "reason", "name", "system", "category")
         ),
+        sa.Column("referrer", sa.Text, nullable=False),
         sa.Column("side", sa.Text),
         sa.Column("size_mm", sa.Double),
         sa.Column("priors", sa.JSON, nullable=False),
@@ -448,6 +449,7 @@ def _entry(nodule: dict[str, Any], prior: dict[str, Any] | None, scanned_on: dat
         "reason": reason,
         "system": system,
         "category": category,
+        "referrer": "",
         "size_mm": nodule["size"] and round(nodule["size"]["largest_mm"], 1),
         "priors": [[prior["study_uid"], prior["number"]]] if prior else [],
         "knew_pathology": kind == "rescan",

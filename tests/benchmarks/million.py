@@ -67,7 +67,7 @@ OWN_VALUES = {
     "sop_uid": "'2.25.' || p.id || '.' || t.id || '.' || again",
     "digest": "t.digest || again",
     "document": "'{}'::json",
-    "referrer": "CASE WHEN mod(p.id, 200) = 0 THEN 'House^Greg' ELSE 'Doctor^No' || mod(p.id, 200) END",
+    "referrer": "CASE WHEN mod(p.id, 200) = 1 THEN 'House^Greg' ELSE 'Doctor^No' || mod(p.id, 200) END",
     **{
         name: f"p.{name}"
         for name in ("patient_id", "patient_issuer", "patient_name", "accession", "study_date")

@@ -93,17 +93,25 @@ def questions():
 
 
 def measure(database, question):
+    """Return the median and the best time in milliseconds, the least CPU time, and the number of rows."""
+
     def once():
         with database.reading() as connection:
-            started = time.perf_counter()
+            server = connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+            started, used = time.perf_counter(), cpu_seconds(server)
             rows = question(connection)
-            return (time.perf_counter() - started) * 1000, len(rows)
+            return 1000 * (time.perf_counter() - started), 1000 * (cpu_seconds(server) - used), len(rows)
 
     # A new connection, so that no query gains from having been prepared for another.
     database.engine.dispose()
-    _, rows = once()
-    times = [once()[0] for _ in range(RUNS)]
-    return statistics.median(times), min(times), rows
+    once()
+    times, cpu_times, rows = zip(*(once() for _ in range(RUNS)), strict=True)
+    return statistics.median(times), min(times), min(cpu_times), rows[0]
+
+
+def cpu_seconds(server_pid):
+    """Of this process and of the server's process for it. Other work on the machine hardly changes it."""
+    return time.process_time() + int(Path(f"/proc/{server_pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 def explain(database, question):
@@ -122,8 +130,8 @@ def report(site, only="", explained=None):
     for name, question in questions():
         if not re.search(only, name):
             continue
-        milliseconds, best, rows = measure(site.database, question)
-        typer.echo(f"{milliseconds:7.1f} ms (best {best:6.1f}) {rows:5} rows  {name}")
+        milliseconds, best, cpu, rows = measure(site.database, question)
+        typer.echo(f"{milliseconds:7.1f} ms (best {best:6.1f}, CPU {cpu:6.1f}) {rows:5} rows  {name}")
         kind = name.split()[0].rstrip(":")
         slowest[kind] = max(slowest.get(kind, (0, "")), (milliseconds, name))
         if explained and explained in name:

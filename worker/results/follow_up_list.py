@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, RowMapping, and_, func, or_, s
 
 from worker.common.errors import FilterError
 from worker.results.filters import Filter
-from worker.store.database import Database, use_custom_plans
+from worker.store.database import Database, prefer_indexes, use_custom_plans
 from worker.store.states import ClosedBy, FollowUpState, RecommendationKind
 from worker.store.tables import studies
 from worker.store.views.over_time import follow_ups
@@ -72,7 +72,7 @@ class FollowUpFilter:
             yield _ENTRY.study_id.in_(select(studies.c.id).where(*of_study))
         for word in re.findall(r"[^\W_]+", self.referrer):
             # The databases know the case of ASCII letters only.
-            spellings = {word, word.lower(), word.upper(), word.title()}
+            spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.title()}
             yield or_(*(_ENTRY.referrer.icontains(spelling) for spelling in sorted(spellings)))
 
 
@@ -97,6 +97,8 @@ def read_follow_ups(
     if without is not None:
         query = query.join(studies, studies.c.id == _ENTRY.study_id).where(~without)
     use_custom_plans(connection)
+    if not list(wanted.studies.conditions()):
+        prefer_indexes(connection)  # PostgreSQL expects few rows of any state, and would sort them all.
     rows = connection.execute(query.limit(size + 1)).mappings().all()
     if len(rows) <= size:
         return FollowUpPage(rows, None)

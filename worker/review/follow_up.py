@@ -15,6 +15,7 @@ from worker.store.follow_ups import BOOKING_DAYS, update_follow_ups
 from worker.store.states import ClosedBy, RecommendationKind
 from worker.store.studies import other_studies_of_patient
 from worker.store.tables.follow_up import follow_up_entries as entries
+from worker.store.views import study_results
 
 FOLLOW_UP_ACTIONS = CLOSE, REOPEN = "close_follow_up", "reopen_follow_up"
 _CLOSURE = "closed_reason", "closed_reviewer", "closed_at"
@@ -36,7 +37,14 @@ def write_follow_ups(
         if row["study_id"] == study.study_id
     }
     connection.execute(delete(entries).where(entries.c.study_id == study.study_id))
-    shared = {"study_id": study.study_id, "signature_id": signature.id, "knew_pathology": True}
+    shared: dict[str, Any] = {
+        "study_id": study.study_id,
+        "signature_id": signature.id,
+        "knew_pathology": True,
+    }
+    shared["referrer"] = connection.scalar(
+        select(study_results.c.referrer).where(study_results.c.study_id == study.study_id)
+    )
     rows = [
         shared | row | closures.get((row["nodule"], row["kind"]), dict.fromkeys(_CLOSURE))
         for row in _rows(nodules, study.study_date or signature.at.date())

@@ -15,7 +15,7 @@ follow_up_entries = Table(
     part_of("study_id", "studies", primary_key=True),
     Column("nodule", Integer, primary_key=True, autoincrement=False),
     part_of("signature_id", "reviews"),
-    *texts("kind", "reason", "name", "system", "category"),
+    *texts("kind", "reason", "name", "system", "category", "referrer"),
     Column("side", Text),
     Column("size_mm", Double),
     # The study UID and number of the nodule in each of its earlier scans.

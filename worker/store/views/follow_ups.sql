@@ -2,7 +2,7 @@
 SELECT
     s.study_uid, s.patient_id, s.patient_issuer, s.patient_name, s.accession, s.study_date,
     s.status, s.complete, s.notes, s.review, s.bundle_id, s.bundle_status, s.synthetic, s.revision,
-    f.study_id, s.alert, s.sex, s.referrer, f.nodule, f.name AS nodule_name, f.side, f.size_mm, f.system, f.category,
+    f.study_id, s.alert, s.sex, f.referrer, f.nodule, f.name AS nodule_name, f.side, f.size_mm, f.system, f.category,
     f.kind AS recommendation, -- rescan, biopsy, referral or undetermined.
     f.reason AS recommended_for, -- What decided it, such as table or growth.
     f.due_on, -- The date of the rescan, or of the scan that first called for the rest.

@@ -105,6 +105,7 @@ ANSWERS = {
         "accession nodule size_mm acr_points",
         [("unread", 1, 22, 12), ("A1001", 4, 18, 12), ("A1001", 2, 20, 4), ("missed", 1, 16, 4)],
     ),
+    "One study's signed report": ("signer review", [("Dr Reed", "signed")]),
     "Unreviewed TR5": ("accession nodule review_stage", [("unread", 1, "unread")]),
     "Signed studies that have changed": (
         "accession review review_stage",
