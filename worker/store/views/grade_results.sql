@@ -23,7 +23,8 @@ SELECT
     CASE WHEN d.id IS NULL THEN n.not_assessed ELSE d.not_assessed END AS not_assessed,
     COALESCE(m.category, u.category) AS model_category,
     COALESCE(m.advice, u.advice) AS model_advice,
-    u.category AS rules_category -- What the rules make of the descriptors that the model saw.
+    u.category AS rules_category, -- What the rules make of the descriptors that the model saw.
+    s.is_prior
 FROM study_results s
 LEFT JOIN readings d ON d.revision_id = s.revision_id
 LEFT JOIN nodules n ON n.revision_id = s.revision_id AND (d.id IS NULL OR n.number = d.number)
