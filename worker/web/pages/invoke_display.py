@@ -85,6 +85,7 @@ def invoke_display(
     if not found:
         return render(request, "invoke_display.html", context, 404)
     rows = list_studies(request, site, user, Filter(study_ids=study_ids), WorklistOrder.ARRIVAL)
+    rows["page"].entries.sort(key=lambda entry: study_ids.index(entry.study_id))  # Priors arrive last.
     return render(request, "invoke_display.html", context | rows | {"filtered": True, "paged": False})
 
 

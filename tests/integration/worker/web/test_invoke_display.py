@@ -31,7 +31,7 @@ def studies(site):
 
 
 def listed(response):
-    return sorted(map(int, re.findall(r'class="open" href="/studies/(\d+)"', response.text)))
+    return list(map(int, re.findall(r'class="open" href="/studies/(\d+)"', response.text)))
 
 
 def test_a_link_opens_one_study_lists_several_and_explains_none(site, visit):
@@ -51,8 +51,8 @@ def test_a_link_opens_one_study_lists_several_and_explains_none(site, visit):
         missing.status_code == 404 and "&lt;script&gt;A" in missing.text and "from the PACS" in missing.text
     )
 
-    assert listed(follow("PATIENT", patientID="P-1^^^HOSP&1.2.3&ISO")) == [1, 2]
-    assert listed(follow("PATIENT", patientID="P-1")) == [1, 2, 3]
+    assert listed(follow("PATIENT", patientID="P-1^^^HOSP&1.2.3&ISO")) == [2, 1]
+    assert listed(follow("PATIENT", patientID="P-1")) == [2, 3, 1]
     assert listed(follow("PATIENT", patientID="P-1", mostRecentResults=1)) == [2]
     assert listed(follow("PATIENT", patientID="P-1", upperDateTime="2021-01-01T00:00:00")) == [1]
     refused = follow(), follow("PATIENT"), follow("PATIENT", patientID="P-1", lowerDateTime="soon")
