@@ -46,7 +46,7 @@ wheels: $(VENV)/.installed ## Download what `python -m tests.gpu` needs on an of
 	rm -rf .gpu-wheels
 	$(BIN)/python -m pip download --quiet --no-deps --only-binary :all: --dest .gpu-wheels \
 		--python-version $(GPU_PYTHON) --platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 \
-		--constraint constraints.txt --requirement tests/gpu/requirements.txt $(GPU_MORE)
+		--constraint constraints.txt --requirement tests/gpu/requirements.txt
 
 pins: python ## Resolve every version anew, into constraints.txt
 	$(PYTHON) -m venv --clear $(PINS_VENV)

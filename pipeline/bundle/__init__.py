@@ -1,1 +1,1 @@
-"""A trained model as the worker takes it: two graphs, a manifest and golden phantoms."""
+"""A trained model as the worker takes it: two graphs, their ranges, a manifest and golden phantoms."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
+from statistics import NormalDist, fmean, pstdev
 
 from pipeline.backends.cpu import CpuBackend
 from pipeline.core.descriptors import System
@@ -22,8 +22,8 @@ MAX_OTHER_OUTCOMES = 0.005
 MAX_MEAN_GAP = 0.05
 """Stands in for the AUC, which needs labels."""
 SAME_NODULE_DICE = 0.5
-CHANCE_DEVIATIONS = 3
-"""A count may exceed its share by this many standard deviations, which matters on few images."""
+SIGNIFICANCE = 0.01
+"""A limit counts as exceeded only beyond chance, or a sound node would often fail on a few images."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,12 @@ class Parity:
         checks = {
             "outcomes differ": _exceeds(self.other_outcomes, MAX_OTHER_OUTCOMES, self.images),
             "nodules are lost or added": _exceeds(self.unmatched, MAX_UNMATCHED, matched),
-            f"mean Dice is under {MIN_MEAN_DICE}": self.mean_dice < MIN_MEAN_DICE,
+            f"mean Dice is under {MIN_MEAN_DICE}": self.mean_dice + _margin(self.dice) < MIN_MEAN_DICE,
             f"under {MIN_SAME_LEVEL:.0%} keep their ACR level": _exceeds(
                 self.other_levels, 1 - MIN_SAME_LEVEL, matched
             ),
-            f"probabilities differ by over {MAX_MEAN_GAP} on average": self.mean_gap > MAX_MEAN_GAP,
+            f"probabilities differ by over {MAX_MEAN_GAP} on average": self.mean_gap - _margin(self.gaps)
+            > MAX_MEAN_GAP,
         }
         return [failure for failure, has_failed in checks.items() if has_failed]
 
@@ -116,4 +117,14 @@ def _acr_level(detection: Detection) -> str:
 
 
 def _exceeds(count: int, share: float, total: int) -> bool:
-    return count > total * share + CHANCE_DEVIATIONS * math.sqrt(total * share * (1 - share))
+    """Return whether a count is too high for that share of the total, by the exact binomial test."""
+    probability, fewer = (1 - share) ** total, 0.0
+    for number in range(min(count, total + 1)):
+        fewer += probability
+        probability *= (total - number) / (number + 1) * share / (1 - share)
+    return 1 - fewer < SIGNIFICANCE
+
+
+def _margin(values: Sequence[float]) -> float:
+    """Return how far chance may have moved the mean of these values."""
+    return NormalDist().inv_cdf(1 - SIGNIFICANCE) * pstdev(values) / math.sqrt(len(values))

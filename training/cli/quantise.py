@@ -26,19 +26,17 @@ from training.experiments.ranges import MAX_IMAGES, with_ranges
 
 MIN_IMAGES = 20
 CHECKED_EVERY = 3
+"""One image in this many is kept out of the ranges, to check parity on."""
 
 
 def quantise(
     bundle: Annotated[Path, typer.Argument(help="A bundle's folder or archive.")],
     images: Annotated[
-        list[Path], typer.Argument(exists=True, help="Files or folders of usual scans, many with a nodule.")
+        list[Path], typer.Argument(exists=True, help="Usual scans, many with a nodule.")
     ],
-    out: Annotated[Path, typer.Option(help="A new folder for the bundle with ranges.")],
+    out: Annotated[Path, typer.Option(help="A new folder.")],
 ) -> None:
-    """Measure a bundle's ranges on your images, so that it runs in INT8 on CPUs and FP16 on GPUs.
-
-    A third of the images are kept to check parity with FP32. The result has a new id, and is `research`.
-    """
+    """Measure a bundle's ranges on your images, and check parity. The result is a new `research` bundle."""
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise QuantisationError(f"{out} is not empty. Choose a new folder.")
     original = load_bundle(bundle)

@@ -73,8 +73,7 @@ class Settings(
     )
     precision: Precision = Field(
         default=Precision.AUTO,
-        description="`auto` runs convolutions in INT8 on a CPU and FP16 on a GPU, if the bundle has ranges. "
-        "Give every worker the same",
+        description="`auto` is INT8 on a CPU and FP16 on a GPU. Give every worker the same",
     )
     system: System | None = Field(
         default=None,

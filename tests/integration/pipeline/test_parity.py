@@ -86,7 +86,7 @@ def test_chance_is_allowed_for_on_few_nodules_and_less_on_many():
     def holds(nodules, other_levels):
         return Parity(nodules, 0, 0, other_levels, (0.99,) * nodules, (0.02,) * nodules).holds
 
-    assert [holds(6, 1), holds(6, 2), holds(1000, 40), holds(1000, 50)] == [True, False, True, False]
+    assert [holds(6, 2), holds(6, 3), holds(1000, 40), holds(1000, 50)] == [True, False, True, False]
 
 
 def test_a_loop_whose_best_frame_changes_has_the_same_nodule():

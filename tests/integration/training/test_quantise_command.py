@@ -47,7 +47,7 @@ def test_the_bundle_gets_ranges_and_a_new_id_and_is_served_in_int8(site, tmp_pat
 
 
 def test_nothing_is_written_if_parity_fails(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(parity, "MAX_MEAN_GAP", 0)
+    monkeypatch.setattr(parity, "MAX_MEAN_GAP", -1)
     with pytest.raises(QuantisationError, match="FAILS: probabilities differ"):
         quantise(site, "scans", tmp_path)
     assert not any(tmp_path.iterdir())
