@@ -323,7 +323,7 @@ def _add_points_and_growth() -> None:
             f"CASE WHEN composition IN ('cystic', 'spongiform') THEN 0 ELSE {points} END"
         )
     op.execute("UPDATE readings SET acr_points = NULL WHERE decision = 'added' AND composition IS NULL")
-    added = {
+    added: dict[str, sa.types.TypeEngine[Any]] = {
         "prior_study_uid": sa.Text(),
         "prior_nodule": sa.Integer(),
         "prior_study_date": sa.Date(),
@@ -397,7 +397,7 @@ def _copy_signed_advice(entries: sa.Table) -> None:
         "WHERE w.action = 'sign' GROUP BY r.study_id"
     )
     ids = connection.scalars(sa.text(last)).all()
-    batch = sa.bindparam("ids", expanding=True)
+    batch: sa.BindParameter[int] = sa.bindparam("ids", expanding=True)
     signatures = (
         sa.text(
             "SELECT w.id, w.content, w.created_at, s.study_date, r.study_id FROM reviews w "

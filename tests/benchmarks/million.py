@@ -93,6 +93,7 @@ def fill(site, nodules):
             _copy(connection, metadata.tables[name], condition)
         for definition in indexes:
             run(definition)
+        _add_structures(connection)
         _add_search_terms(connection)
     with site.database.outside_transaction() as connection:
         # As autovacuum would have by now.
@@ -157,7 +158,7 @@ def _set_originals_aside(connection):
     run("TRUNCATE studies CASCADE")
     for table, key in run("SELECT conrelid::regclass, conname FROM pg_constraint WHERE contype = 'f'").all():
         run(f"ALTER TABLE {table} DROP CONSTRAINT {key}")
-    for name in (*COPIED, "search_terms"):
+    for name in (*COPIED, "structures", "search_terms"):
         run(f"ALTER TABLE {name} SET UNLOGGED")
 
 
@@ -227,6 +228,17 @@ def _copy(connection, table, condition):
         f"SELECT {', '.join(map(value, columns))} FROM plan p "
         f"JOIN original_{table.name} t ON t.original = p.original "
         f"CROSS JOIN (SELECT {again} AS again) AS repeats WHERE {condition or 'true'}"
+    )
+
+
+def _add_structures(connection):
+    """Two measured lobes for each revision."""
+    connection.exec_driver_sql(
+        """
+        INSERT INTO structures (revision_id, place, structure, side, dimensions, volume_ml, document)
+        SELECT id, place, 'lobe', (ARRAY['right', 'left'])[place], '45 x 16 x 14', 5.282, '{}'
+        FROM revisions, generate_series(1, 2) AS place
+        """
     )
 
 

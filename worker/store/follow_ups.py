@@ -85,7 +85,7 @@ def _progress(
         study = by_id[row.study_id]
         nodule, day = (study.uid, row.nodule_number), row.sampled_on or study.day
         results_of[study.id].append(LabResult(nodule, PathologyResult(row.result), row.review_id, day))
-    progress = {}
+    progress: dict[tuple[int, int], Progress] = {}
     for own in by_patient:
         own_entries = [entry for study in own for entry in entries_of[study.id]]
         found = progress_of(own_entries, own, [result for study in own for result in results_of[study.id]])
