@@ -70,6 +70,18 @@ def test_accepting_a_nodule_again_does_not_reopen_an_earlier_signature(old_site)
     assert (before.stage, before.names) == ("signed", {1: "1", 2: "2"})
 
 
+def test_a_report_of_an_earlier_release_keeps_its_text(old_site):
+    reader = Reader(old_site, exam="signed")
+    (stored,) = old_site.rows("SELECT report_text FROM signed_reports WHERE is_latest")
+    text, signature = reader.report.text, reader.study.signature
+    assert "  Composition: " in stored["report_text"] and f"UTC.\n\n{stored['report_text']}\n\nModel " in text
+    assert text.startswith(
+        f"THYROID ULTRASOUND\nSigned by Roe^Ann on {signature.signed_at:%Y-%m-%d at %H:%M}"
+    )
+    reader.do(SetSide(nodule=2, side="left"))
+    assert "it replaces the report signed by Ann Roe" in reader.sign().signature.text
+
+
 def test_a_key_image_that_was_sent_with_no_hash_is_not_sent_again(old_site, pacs):
     sender = outbox_sender_of(old_site, pacs, DeliveryMode.SIGNED_ONLY)
     deliver(sender)

@@ -58,7 +58,7 @@ def _print_table(entries: Iterable[RowMapping]) -> int:
                 str(entry["due_on"]),
                 patient_cell(entry),
                 f"{entry['study_date'] or 'No date'} {entry['accession']}\n{review_cell(entry)}",
-                f"{nodule_cell(entry)}: {entry['category']}"
+                ": ".join(filter(None, [nodule_cell(entry), entry["category"]]))
                 + (f", {entry['size_mm']:g} mm" if entry["size_mm"] else ""),
                 display_name(entry["referrer"]) if entry["referrer"] else "",
             )

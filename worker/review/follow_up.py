@@ -1,6 +1,6 @@
 """Puts a signed report's recommendations on the follow-up list, and lets a reader close and reopen them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date, timedelta
 from typing import Any
 
@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from worker.common.errors import ReviewError, StaleReviewError
 from worker.review.loading import lock_study
 from worker.review.recommendations import recommend
+from worker.review.report.findings import findings_of
 from worker.review.state import Nodules, ReviewedStudy
 from worker.review.writing import LoggedAction, log_action
 from worker.store.follow_ups import BOOKING_DAYS, update_follow_ups
@@ -32,7 +33,7 @@ def write_follow_ups(
     ids = [study.study_id, *connection.scalars(other_studies_of_patient(connection, study.study_id))]
     locking = select(entries).where(entries.c.study_id.in_(ids)).order_by(*entries.primary_key)
     closures = {
-        (row["nodule"], row["kind"]): {name: row[name] for name in _CLOSURE}
+        _identity(row): {name: row[name] for name in _CLOSURE}
         for row in connection.execute(locking.with_for_update()).mappings()
         if row["study_id"] == study.study_id
     }
@@ -45,12 +46,41 @@ def write_follow_ups(
     shared["referrer"] = connection.scalar(
         select(study_results.c.referrer).where(study_results.c.study_id == study.study_id)
     )
+    scanned_on = study.study_date or signature.at.date()
     rows = [
-        shared | row | closures.get((row["nodule"], row["kind"]), dict.fromkeys(_CLOSURE))
-        for row in _rows(nodules, study.study_date or signature.at.date())
+        shared | row | closures.get(_identity(row), dict.fromkeys(_CLOSURE))
+        for row in (*_rows(nodules, scanned_on), *_structure_rows(study, scanned_on))
     ]
     if rows:
         connection.execute(insert(entries), rows)
+
+
+def _identity(row: Mapping[Any, Any]) -> tuple[object, ...]:
+    """What makes an entry the same in an amendment. The numbers of lymph nodes and beds can shift."""
+    return row["nodule"], row["kind"], *((row["name"], row["side"]) if row["nodule"] < 0 else ())
+
+
+def _structure_rows(study: ReviewedStudy, scanned_on: date) -> list[dict[str, Any]]:
+    """Return the entries of lymph nodes and other findings that have no grade, numbered down from -1."""
+    findings, rows = findings_of(study, preliminary=False), []
+    for place, found in enumerate(findings.lymph_nodes + findings.beds + findings.other_structures, 1):
+        if found.recommendation:
+            level = f", level {found.neck_level}" if found.neck_level else ""
+            rows.append(
+                {
+                    "nodule": -place,
+                    "kind": found.recommendation,
+                    "reason": found.assessment or "not_assessed",
+                    "name": found.kind.replace("_", " ").capitalize() + level,
+                    "system": "",
+                    "category": "",
+                    "side": found.side,
+                    "size_mm": max(found.size.mm, default=None),
+                    "priors": [],
+                    **dict.fromkeys(("scanned_on", "book_from", "due_on"), scanned_on),
+                }
+            )
+    return rows
 
 
 def _rows(nodules: Nodules, scanned_on: date) -> list[dict[str, Any]]:
@@ -88,7 +118,9 @@ def close_follow_ups(
         raise ReviewError("Give the reason for closing it.")
     study = _lock_entries(connection, study_uid, numbers, None)
     for number in numbers:
-        logged = log_action(connection, study, CLOSE, reader, {"reason": reason}, number)
+        logged = log_action(
+            connection, study, CLOSE, reader, {"reason": reason}, number if number > 0 else None
+        )
         _set_closure(connection, study, number, (reason, reader, logged.at))
     update_follow_ups(connection, [study.study_id])
 
@@ -97,7 +129,7 @@ def reopen_follow_ups(connection: Connection, study_uid: str, numbers: Collectio
     """Reopen some entries of a study that a reader had closed."""
     study = _lock_entries(connection, study_uid, numbers, ClosedBy.READER)
     for number in numbers:
-        log_action(connection, study, REOPEN, reader, {}, number)
+        log_action(connection, study, REOPEN, reader, {}, number if number > 0 else None)
         _set_closure(connection, study, number, (None, None, None))
     update_follow_ups(connection, [study.study_id])
 

@@ -62,6 +62,8 @@ class StructureFinding:
     assessment: Assessment | None
     features: tuple[NodeFeature, ...]
     note: str
+    recommendation: RecommendationKind | None = None
+    """`biopsy`, or `undetermined` if it needs further evaluation."""
 
 
 @dataclass(frozen=True)

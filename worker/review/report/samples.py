@@ -31,7 +31,7 @@ _STUDY = Examination(
 )
 _NODE = found.StructureFinding(
     *(Structure.LYMPH_NODE, Side.RIGHT, "3", _SIZE),
-    *(entries.Assessment.SUSPICIOUS, tuple(entries.NodeFeature), "Sample note"),
+    *(entries.Assessment.SUSPICIOUS, tuple(entries.NodeFeature), "Sample note", Kind.BIOPSY),
 )
 _NODULE = found.NoduleFinding(
     id=1,
@@ -97,7 +97,7 @@ def _samples() -> dict[str, ReportVariables]:
     unmeasured = found.Gland(None, _UNMEASURED, _UNMEASURED, None, None, ELLIPSOID_FACTOR, None, None)
     empty = found.Findings(unmeasured, (), (), False, (), (), "", False)
     absent = replace(_UNMEASURED, absent=True)
-    unassessed = replace(_NODE, assessment=None, features=(), note="")
+    unassessed = replace(_NODE, assessment=None, features=(), note="", recommendation=Kind.UNDETERMINED)
     operated = replace(
         empty,
         gland=replace(unmeasured, surgery=entries.Surgery.TOTAL, right=absent, left=absent),

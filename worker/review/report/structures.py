@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from pipeline.core.anatomy import Axis, Side, Structure
 from pipeline.study.result import Dimension, Location, RecordedStructure, volume_ml
-from pipeline.study.wording import doubts_about
 from worker.store.entries import BY_READER, dimensions_by_field
 from worker.store.report_entries import StructureEntry
 from worker.store.report_findings import Size, StructureFinding
@@ -35,11 +34,6 @@ class ListedStructure:
         """The values for the fields of length, width and depth."""
         fields = dimensions_by_field(self.dimensions)
         return [round(fields[axis].mm, 1) if axis in fields else None for axis in Axis]
-
-    @property
-    def doubts(self) -> list[str]:
-        """Sentences about measurements that may have been read wrongly."""
-        return [] if self.entry.removed else doubts_about(self.dimensions)
 
     @property
     def finding(self) -> StructureFinding:

@@ -1,4 +1,4 @@
--- One row for each nodule for which its study's last signed report recommends something.
+-- One row for each nodule for which its study's last signed report recommends something. A lymph node or bed has a negative `nodule`.
 SELECT
     s.study_uid, s.patient_id, s.patient_issuer, s.patient_name, s.accession, s.study_date,
     s.status, s.complete, s.notes, s.review, s.bundle_id, s.bundle_status, s.synthetic, s.revision,

@@ -8,7 +8,7 @@ let studyUid;
 function checkbox(number, name) {
   const label = Object.assign(document.createElement("label"), { className: "check" });
   const box = Object.assign(document.createElement("input"), { type: "checkbox", name: "nodules", value: number, checked: true });
-  label.append(box, `Nodule ${name}`);
+  label.append(box, number > 0 ? `Nodule ${name}` : name);
   return label;
 }
 

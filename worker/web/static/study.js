@@ -102,7 +102,7 @@ function submit(action, form) {
 
 // Only the dimensions that the reader changed become the reader's.
 function sizeIn(form, { action }) {
-  const fields = [...form.elements.dimensions_mm];
+  const fields = all("[name=dimensions_mm]", form);
   if (action !== "set_dimensions") return { dimensions_mm: fields.map(({ value }) => value).filter(Boolean) };
   const typed = fields.filter(({ value, defaultValue }) => Number(value) !== Number(defaultValue));
   const corrected = typed.map(({ dataset, value }) => [dataset.axis, value || null]);
@@ -145,7 +145,7 @@ on("keydown", "form[data-unsent=typed]", (form, { key, target }) => key === "Esc
 on("keydown", "[name=dimensions_mm]", (field, event) => {
   if (!["x", "X", "*", "×"].includes(event.key) || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  const fields = [...field.form.elements.dimensions_mm];
+  const fields = all("[name=dimensions_mm]", field.form);
   const next = fields[fields.indexOf(field) + 1];
   next?.focus();
   next?.select();

@@ -25,7 +25,15 @@ from training.data.views import labelled_views
 from worker.feedback import export as exporting
 from worker.feedback.export_folder import ExportError
 from worker.feedback.redact_text import redact_text
-from worker.review.actions import BlindNodule, BlindRead, Correct, Draw, RecordPathology, Reject
+from worker.review.actions import (
+    BlindNodule,
+    BlindRead,
+    Correct,
+    Draw,
+    RecordPathology,
+    Reject,
+    SetImpression,
+)
 from worker.store.tables import studies
 
 # ruff: noqa: F811
@@ -117,6 +125,7 @@ def test_each_label_says_how_it_came_about_and_training_reads_it(site):
 
 def test_rule_9_nothing_in_an_export_names_the_patient(clinic):
     reader, views = receive(clinic)
+    reader.do(SetImpression(text="Discussed with Mr Zyxwood."))
     reader.sign()
     _, (row,) = export(clinic)
     dataset = pydicom.dcmread(clinic.folder / "export" / row["image"])

@@ -18,7 +18,7 @@ from worker.intake.resolution import resolve_study
 from worker.retention.erasure import BusyError, Person, PurgeError
 from worker.retention.purge import purge
 from worker.retention.scheduler import apply_retention
-from worker.review.actions import BlindRead, RecordPathology, Reject
+from worker.review.actions import BlindRead, RecordPathology, Reject, SetImpression
 from worker.store.spool.folder import FolderSpool
 from worker.store.states import Keep
 from worker.store.tables import audit_events, findings, images, revisions, studies
@@ -104,7 +104,7 @@ def test_rule_9_a_purge_leaves_the_site_as_if_the_patient_had_never_come(site, p
     site.drain()
     Reader(site, "Blind^Bo").do(BlindRead(nodules=()))
     pathology = RecordPathology(nodule=1, kind="histology", result="malignant", diagnosis=NOTE)
-    for action in (regrade(1, "4C"), add_nodule("a"), regrade(3, "3"), pathology):
+    for action in (regrade(1, "4C"), add_nodule("a"), regrade(3, "3"), pathology, SetImpression(text=NOTE)):
         Reader(site).do(action)
     Reader(site).sign()
     deliver(outbox_sender)

@@ -40,6 +40,7 @@ FOR_PEOPLE = {
     "GET /IHEInvokeImageDisplay": {VIEWER, READER},
     "POST /operations/priors": {OPERATOR},
     "GET /studies/{study_id}": {VIEWER, READER},
+    "GET /studies/{study_id}/report": {VIEWER, READER},
     "GET /studies/{study_id}/images/{digest}/thumbnail": {VIEWER, READER},
     "GET /studies/{study_id}/images/{digest}/frames/{number}": {VIEWER, READER},
     "POST /studies/{study_id}/actions": {READER},

@@ -3,8 +3,11 @@
 from playwright.sync_api import expect
 from sqlalchemy import delete
 
-from tests.support.examinations import examine, isthmus, lobe, node, nodule
+from tests.integration.worker.web.test_pages import text_of
+from tests.support.examinations import bed, examine, isthmus, lobe, node, nodule
 from tests.support.web import log_in, open_page, press, private_link, settle
+from worker.review.actions import SetGland, SetStructure
+from worker.review.follow_up import close_follow_ups
 from worker.store.tables.logins import sessions
 
 MARKUP = "<img src=x onerror=alert(1)> {{ 7 * 7 }}\n</pre></textarea>甲状腺"
@@ -30,12 +33,15 @@ def test_a_reader_edits_signs_and_prints_the_report(site, clinic, ports, page):
     click("Suspicious")
     page.locator("#lobe-left-length").fill("48")
     press(page, "Enter")
+    page.get_by_label("Thickness, mm").fill("4")
+    press(page, "Enter")
     page.get_by_text("Correct or describe").click()
     page.locator(".structure").get_by_label("Cystic").check()
     page.locator(".structure").get_by_label("Neck level").fill("")
     click("Save", page.locator(".structure"))
     for words in (
         "Echotexture: heterogeneous.",
+        "Isthmus: 4 mm thick.",
         "Left lobe: 48 x 14 x 13 mm (4.6 mL).",
         "Right cervical lymph node: 18 x 12 x 11 mm (short axis 11 mm), cystic change. Suspicious.",
     ):
@@ -78,3 +84,21 @@ def test_a_reader_edits_signs_and_prints_the_report(site, clinic, ports, page):
     expect(page.locator(".bar")).to_be_hidden()
     expect(page.locator("thead")).to_contain_text("Doe, Jane")
     assert page.evaluate("window.printed") == 400
+
+
+def test_a_node_after_a_thyroidectomy_stays_on_the_follow_up_list_until_it_is_closed(site, clinic, visit):
+    def listed():
+        return [tuple(row.values()) for row in site.rows("SELECT nodule_name, side, state FROM follow_ups")]
+
+    ann = examine(clinic, bed("right"), bed("left"), node("right", "4", 18, 12, 11), images=0)
+    ann.sign()
+    assert listed() == [("Lymph node, level 4", "right", "undetermined")]
+    ann.do(SetStructure(key=ann.report.structures[3].key, assessment="suspicious"))
+    ann.sign()
+    assert listed() == [("Lymph node, level 4", "right", "awaiting_biopsy")]
+    assert "Lymph node, level 4, right 18" in text_of(visit().rows("/follow-up"))
+    with site.database.writing() as connection:
+        close_follow_ups(connection, ann.study_uid, [-1], ann.name, "Biopsied elsewhere")
+    ann.do(SetGland(nodes_surveyed=True))
+    ann.sign()
+    assert listed() == [("Lymph node, level 4", "right", "closed")]
