@@ -25,6 +25,7 @@ from tests.support.clinic import (
     showing,
 )
 from tests.support.detections import HEALTHY
+from tests.support.recorded import AROUND
 from tests.support.site import Site, scan
 from worker.cli.app import app
 from worker.common.errors import FilterError
@@ -72,7 +73,7 @@ def clinic(request, tmp_path_factory):
         clinic.examine("reopened", HEALTHY)
         clinic.examine("unread", showing(("5", 22), ("3", 6)), SKIPPED, day=1)
         clinic.examine("failed", FAILED, day=1)
-        clinic.examine("odd", HEALTHY, patient=ODD, day=2)
+        clinic.examine("odd", AROUND[4], patient=ODD, day=2)
         clinic.send("held", day=1)
         site.send(scan(Exam("held", NAMESAKE), 2))
         yield clinic

@@ -72,7 +72,8 @@ def test_a_late_image_reopens_the_study_and_keeps_the_review(site, clinic, ann):
     )
     assert site.rows("SELECT review_stage FROM study_results") == [{"review_stage": "reopened"}]
     assert {number: study.nodules[number] for number in signed.nodules} == signed.nodules
-    assert study.signing_obstacles == ["Neither accepted nor rejected: nodule 4."]
+    assert study.names[4] == "3"  # The rejected nodule leaves no gap.
+    assert study.signing_obstacles == ["Neither accepted nor rejected: nodule 3."]
     with site.database.reading() as connection:
         assert load_labels(connection, [study.study_id]) == {study.study_id: []}
     assert ann.sign().signature.revision == 2

@@ -49,7 +49,8 @@ def test_the_report_and_key_images_say_what_the_reader_signed(site, clinic, pacs
 
     preliminary, final = pacs.stored()
     assert values(preliminary, "Tracking Identifier") == ["Nodule 1", "Nodule 2"]
-    assert values(final, "Tracking Identifier") == ["Nodule 2", "Nodule 3"]
+    assert values(final, "Tracking Identifier") == ["Nodule 1", "Nodule 2"]
+    assert signed.names == {2: "1", 3: "2"}
     assert (final.VerificationFlag, replaced(final)) == ("VERIFIED", [preliminary.SOPInstanceUID])
     assert values(final, "Assessment Category") == ["kwak_4C", "kwak_4A"]
     assert values(final, "Source of the grade") == ["reader", "reader"]
