@@ -70,7 +70,7 @@ def test_a_merge_fills_each_gap_and_asks_where_the_two_conflict(clinic, page, re
     unsaved = page.locator("#unsaved")
     expect(unsaved).to_contain_text("Nodules 1 and 2 differ in their margin. Which is right?")
     click(page, "Nodule 1: irregular", unsaved)
-    expect(verdict(page)).to_contain_text("TR5 ACR TI-RADS by reader Nodule 2")
+    expect(verdict(page)).to_contain_text("TR5 ACR TI-RADS by reader Nodule 1")
     expect(unsaved).to_be_hidden()
     expect(page.locator("article:visible .odds")).to_have_count(0)
     given = ann.study.nodules[2].edits.descriptors.given
@@ -321,7 +321,7 @@ def test_a_correction_does_not_reorder_the_nodules_that_the_keys_step_through(cl
     clinic.grade({1: ONE, 2: ONE, 3: ONE})
     read()
     press(page, *"ns2")
-    expect(verdict(page)).to_contain_text("TR5 ACR TI-RADS by reader Nodule 2")
+    expect(verdict(page)).to_contain_text("TR5 ACR TI-RADS by reader Nodule 1")
     press(page, "n")
     expect(verdict(page)).to_contain_text("Nodule 3")
 
