@@ -18,8 +18,12 @@ from pipeline.dicom.rejection import RejectionNote, read_rejection_note
 from pipeline.dicom.stub import make_stub
 from worker.store.spool import Incoming, Spool
 
-BLOCK_BYTES = 1 << 18
-"""Stays in the processor's cache while it is read, hashed and written."""
+BLOCK_BYTES = 1 << 15
+"""Stays in the processor's cache while it is read, hashed and written.
+
+A larger write makes Linux take larger runs of free pages, which a virtual machine must often fetch from its
+host first.
+"""
 
 
 @dataclass(frozen=True)
