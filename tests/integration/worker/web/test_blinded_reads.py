@@ -202,7 +202,7 @@ def test_a_later_study_hides_a_drawn_prior_until_a_colleague_has_linked_it(site,
     log_in(page, private_link(site, ports))
     open_page(page, f"{ports.url}/studies/2")
     expect(page.locator("#others li")).to_have_text(["2020-01-01 Awaits your blinded read"])
-    assert page.content().count("2020-01-01") == 1
+    assert page.content().count("2020-01-01") == 2  # There, and as the report's default comparison.
     open_page(page, f"{ports.url}/blinded")
     expect(page.locator(".open")).to_have_count(1)
 
