@@ -95,6 +95,7 @@ services:
       THYRAD_HOST: 0.0.0.0
       THYRAD_DICOM_PORT: 11112
       THYRAD_HTTP_PORT: 8104
+      THYRAD_HL7_PORT: 2575
       THYRAD_DICOM_CALLERS: ${THYRAD_DICOM_CALLERS:?run ./new-env}
       THYRAD_HTTP_TOKEN: ${THYRAD_HTTP_TOKEN:?run ./new-env}
       THYRAD_PUBLIC_URL: ${THYRAD_PUBLIC_URL:-http://localhost:8104}
@@ -102,6 +103,8 @@ services:
     ports:
       - ${DICOM_ADDRESS:-127.0.0.1}:11112:11112
       - ${HTTP_ADDRESS:-127.0.0.1}:8104:8104
+      # For ADT, such as HL7_ENDPOINT=0.0.0.0:2575. Unset, any free port, since the host may have its own on 2575.
+      - "${HL7_ENDPOINT:-127.0.0.1:}:2575"
 
   worker:
     <<: *thyrad

@@ -57,6 +57,7 @@ def upgrade() -> None:
     _add_site_tables()
     _add_points_and_growth()
     _add_follow_up()
+    _add_ris()
 
 
 def _drop_review_of_grades() -> None:
@@ -242,6 +243,44 @@ def _add_recalls() -> None:
         sa.Column("restored_on", sa.Date),
         sa.PrimaryKeyConstraint("id", name="restore_marks_pkey"),
     )
+
+
+def _add_ris() -> None:
+    for table in ("destination", "deliveries"):
+        op.add_column(table, sa.Column("channel", sa.Text, nullable=False, server_default="pacs"))
+    op.add_column("deliveries", sa.Column("refusal", sa.Text))
+    op.add_column("delivery_objects", sa.Column("unanswered", sa.Integer, nullable=False, server_default="0"))
+    for name, columns, where in (
+        ("preliminary_once", ["revision_id", "channel"], "review_id IS NULL AND rejection IS NULL"),
+        ("signed_once", ["review_id", "channel"], "review_id IS NOT NULL"),
+        ("waiting", ["channel", "priority", "id"], "state = 'waiting'"),
+    ):
+        op.drop_index(f"deliveries_{name}", "deliveries")
+        op.create_index(
+            f"deliveries_{name}",
+            "deliveries",
+            columns,
+            unique=name.endswith("once"),
+            postgresql_where=sa.text(where),
+            sqlite_where=sa.text(where),
+        )
+    op.add_column("studies", sa.Column("former_identities", sa.JSON))
+    names = "old_id", "old_issuer", "into_id", "into_issuer", "patient_id", "patient_issuer", "operation"
+    _create_table(
+        "patient_merges",
+        ["old_id", "old_issuer"],
+        *(sa.Column(name, sa.Text, nullable=False) for name in names),
+        sa.Column("created_at", INSTANT, nullable=False),
+    )
+    for name in ("patient_id", "operation"):
+        op.create_index(f"patient_merges_{name}_index", "patient_merges", [name])
+    _create_table(
+        "adt_messages",
+        ["digest"],
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("received_at", INSTANT, nullable=False),
+    )
+    op.create_index("adt_messages_received_at_index", "adt_messages", ["received_at"])
 
 
 def _add_patients_to_audit() -> None:

@@ -40,12 +40,12 @@ def uid_of(attributes: Attributes, keyword: str) -> str:
 
 
 def text_of(attributes: Attributes, keyword: str) -> str:
-    return _printable(attributes.text(keyword))[:MAX_TEXT_LENGTH]
+    return printable(attributes.text(keyword))[:MAX_TEXT_LENGTH]
 
 
 def identifier_of(attributes: Attributes, keyword: str) -> str:
     """Return an id. A long one ends in a hash of the whole, since cutting it could merge two patients."""
-    value = _printable(attributes.text(keyword))
+    value = printable(attributes.text(keyword))
     if len(value) <= MAX_IDENTIFIER_LENGTH:
         return value
     return f"{value[: MAX_IDENTIFIER_LENGTH - 17]}~{hashlib.sha256(value.encode()).hexdigest()[:16]}"
@@ -94,7 +94,8 @@ def patient_of(attributes: Attributes, study_date: date | None) -> Patient:
     )
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
+    """Replace control characters with spaces, and trim the text."""
     return _CONTROLS.sub(" ", text).strip()
 
 

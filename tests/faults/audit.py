@@ -17,7 +17,7 @@ TABLES = ("studies", "images", "findings", "revisions", "nodules", "deliveries",
 
 
 def audit(hospital):
-    checks = (_images, _results, _tables, _reports, _processes, _privacy)
+    checks = (_images, _results, _tables, _reports, _messages, _processes, _privacy)
     return [problem for check in checks for problem in check(hospital)]
 
 
@@ -59,7 +59,7 @@ def _results(hospital):
 
 
 def _tables(hospital):
-    """Nothing is doubled: each revision adds or makes good an image, and has exactly one report."""
+    """Nothing is doubled: each revision adds or makes good an image, and has one report a channel."""
     faults = {
         "jobs are left": "jobs",
         "revisions add no image": "revisions a JOIN revisions b ON a.study_id = b.study_id "
@@ -67,9 +67,11 @@ def _tables(hospital):
         "studies have a gap in their revisions": "studies s "
         "WHERE revision <> (SELECT count(*) FROM revisions WHERE study_id = s.id)",
         "revisions have no single delivery": "revisions r "
-        "WHERE 1 <> (SELECT count(*) FROM deliveries WHERE revision_id = r.id)",
+        "CROSS JOIN (VALUES ('pacs'), ('ris')) AS c (name) "
+        "WHERE 1 <> (SELECT count(*) FROM deliveries WHERE revision_id = r.id AND channel = c.name)",
         "reports were neither delivered nor superseded": "deliveries d WHERE state <> 'delivered' "
-        "AND (state <> 'withdrawn' OR id = (SELECT max(id) FROM deliveries WHERE study_id = d.study_id))",
+        "AND (state <> 'withdrawn' OR id = "
+        "(SELECT max(id) FROM deliveries WHERE study_id = d.study_id AND channel = d.channel))",
         "key images were sent twice": "delivery_objects a JOIN deliveries d ON d.id = a.delivery_id "
         "JOIN deliveries e ON e.study_id = d.study_id AND e.id > d.id JOIN delivery_objects b "
         "ON b.delivery_id = e.id AND b.content = a.content "
@@ -96,7 +98,7 @@ def _reports(hospital):
         contents[offer.dataset.SOPInstanceUID].add(offer.digest)
     yield from (f"object {uid} came with two contents" for uid, seen in contents.items() if len(seen) > 1)
     stored = {each.SOPInstanceUID for kind in pacs.classes for each in pacs.stored(kind)}
-    made = "SELECT sop_uid FROM delivery_objects JOIN deliveries ON id = delivery_id"
+    made = "SELECT sop_uid FROM delivery_objects JOIN deliveries ON id = delivery_id AND channel = 'pacs'"
     due, known = set(hospital.column(f"{made} WHERE state = 'delivered'")), set(hospital.column(made))
     if not due <= stored <= known:
         yield f"the PACS lacks {len(due - stored)} objects, and has {len(stored - known)} unknown ones"
@@ -108,17 +110,47 @@ def _reports(hospital):
         earlier.append((report.SOPInstanceUID, values(report, "Summary")))
     for study_uid, report_uid, summary in hospital.rows(
         "SELECT study_uid, report_uid, summary FROM deliveries d JOIN revisions r ON r.id = revision_id "
-        "JOIN studies s ON s.id = d.study_id ORDER BY number"
+        "JOIN studies s ON s.id = d.study_id WHERE channel = 'pacs' ORDER BY number"
     ):
         expected[study_uid] += [(report_uid, [summary])] * (report_uid in stored)
     yield from (f"study {uid} has its reports amiss" for uid in expected if arrivals[uid] != expected[uid])
+
+
+def _messages(hospital):
+    """The RIS has each delivered report under one control id with one content, valid, and in order."""
+    ris, contents = hospital.ris, defaultdict(set)
+    for offer in ris.offers:
+        contents[offer.control_id].add(offer.content)
+    yield from (f"message {name} came with two contents" for name, seen in contents.items() if len(seen) > 1)
+    ris.validate()
+    # One row a delivery, so that a report which was sent under a second id is unknown here.
+    rows = hospital.rows(
+        "SELECT sop_uid, study_uid, d.id, state FROM delivery_objects JOIN deliveries d "
+        "ON d.id = delivery_id JOIN studies s ON s.id = d.study_id WHERE channel = 'ris'"
+    )
+    known = {control_id: (study_uid, delivery) for control_id, study_uid, delivery, _ in rows}
+    due = {control_id for control_id, *_, state in rows if state == "delivered"}
+    stored = {report.control_id for report in ris.reports}
+    if not due <= stored or not contents.keys() <= known.keys():
+        unknown = contents.keys() - known
+        yield f"the RIS lacks {len(due - stored)} messages, and has {len(unknown)} unknown ones"
+        return
+    arrivals = defaultdict(list)
+    for offer in ris.offers:
+        arrivals[offer.study_uid].append(known[offer.control_id])
+    for study_uid in hospital.column("SELECT study_uid FROM studies"):
+        arrived = arrivals[study_uid]
+        if arrived != sorted(arrived) or {uid for uid, _ in arrived} != {study_uid}:
+            yield f"study {study_uid} has its messages missing or out of order"
 
 
 def _processes(hospital):
     yield from hospital.router.errors
     for service in hospital.services:
         yield from service.surprises
-        yield from (str(event) for life in service.lives for name in ALARMS for event in life.events(name))
+        alarms = [event for life in service.lives for name in ALARMS for event in life.events(name)]
+        # An AE must fail its delivery. `_tables` checks that the retry then delivered it.
+        yield from (str(event) for event in alarms if "the RIS answered AE" not in event.get("cause", ""))
 
 
 def _privacy(hospital):

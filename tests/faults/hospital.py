@@ -1,4 +1,4 @@
-"""A whole site: PostgreSQL, Redis, `thyrad serve`, two Celery workers, a router and a PACS."""
+"""A whole site: PostgreSQL, Redis, `thyrad serve`, two Celery workers, a router, a PACS and a RIS."""
 
 import base64
 import re
@@ -13,6 +13,7 @@ from tests.faults.router import Router
 from tests.support.commands import Thyrad
 from tests.support.disks import can_mount, disk_at, postgresql_on_disk
 from tests.support.pacs import Pacs
+from tests.support.ris import Ris
 from tests.support.servers import PostgreSQL, Redis, running
 from tests.support.serving import Ports
 
@@ -72,12 +73,15 @@ class Hospital:
         self.pacs = Pacs()
         self.pacs.start()
         stack.callback(self.pacs.stop)
+        self.ris = Ris()
+        self.ris.start()
+        stack.callback(self.ris.stop)
         self._url, self._connection = self.postgresql.new_database(), None
         stack.callback(self._disconnect)
         self.thyrad = Thyrad(folder)
         stack.callback(self.thyrad.kill_all)
         servers = {"database_url": self._url, "broker_url": self.redis.url, "destination": self.pacs.url}
-        self.thyrad.settings |= SETTINGS | servers
+        self.thyrad.settings |= SETTINGS | servers | {"hl7_destination": self.ris.url}
         self.thyrad.run("db", "upgrade")
         self.serve = Service(self.thyrad, "serve")
         self.workers = [Service(self.thyrad, "worker") for _ in range(WORKERS)]

@@ -53,6 +53,10 @@ def fault_run(folder, studies, faults, seed, say=lambda _line: None):
         outcome.counts["late batches refused"] = sum(len(life.events("lease_lost")) for life in lives)
         offers = hospital.pacs.offers
         outcome.counts["objects offered again"] = len(offers) - len({each.digest for each in offers})
+        outcome.counts["messages at the RIS"] = len(hospital.ris.reports)
+        outcome.counts["messages offered again"] = len(hospital.ris.offers) - len(
+            {each.content for each in hospital.ris.offers}
+        )
     return outcome
 
 

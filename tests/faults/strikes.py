@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from tests.support.disks import can_mount
+from tests.support.ris import CLOSE, acknowledgement
 from tests.support.servers import outage
 from tests.support.serving import silent_connections
 from worker.jobs.retries import MAX_CRASHES
@@ -21,6 +22,7 @@ ROOM_BYTES = 100_000
 """Less than an image. A long log is cut too."""
 USUAL_OPEN_FILES = 1024
 UNLIMITED = resource.RLIM_INFINITY
+_SENDING = "deliveries WHERE channel = 'ris' AND lease_token IS NOT NULL"
 
 
 def _catch(hospital, caught, what, hungry=lambda: True):
@@ -195,6 +197,84 @@ def stop_pacs(hospital, random):
     return 1
 
 
+@contextmanager
+def _ris_answering(hospital, answer):
+    """The RIS answers this way until the block ends. It starts once a message has had that answer."""
+    offered = []
+    hospital.ris.answer = lambda report: offered.append(report) or answer(report)
+    try:
+        _catch(hospital, lambda: offered, "a message on its way to the RIS", lambda: hospital.idle)
+        yield offered
+    finally:
+        hospital.ris.answer = acknowledgement
+
+
+def stop_ris(hospital, _random):
+    """attempts that found the RIS down"""
+    before = hospital.count_in_logs("no connection to the RIS")
+
+    def refused():
+        return hospital.count_in_logs("no connection to the RIS") - before
+
+    with outage(hospital.ris):
+        return _catch(hospital, refused, "an attempt to reach the RIS", lambda: hospital.idle)
+
+
+def slow_ris(hospital, _random):
+    """messages that the RIS stored, and did not answer until thyrad had given up"""
+    given_up, before = threading.Event(), hospital.count_in_logs("RIS did not answer")
+    with _ris_answering(hospital, lambda report: given_up.wait() and acknowledgement(report)) as offered:
+        try:
+            hospital.wait_until(lambda: hospital.count_in_logs("RIS did not answer") > before, "a timeout")
+        finally:
+            given_up.set()
+    return len(offered)
+
+
+def ris_answers_ae(hospital, _random):
+    """messages refused with the patient's name, until a delivery failed and was retried by command"""
+
+    def refuse(report):
+        return acknowledgement(
+            report, "AE", f"ERR|||204|E||||Unknown: {report.field('PID', 5).replace('^', ' ')}"
+        )
+
+    with _ris_answering(hospital, refuse) as offered:
+        _catch(
+            hospital,
+            lambda: hospital.count("deliveries WHERE state = 'failed'"),
+            "a failure",
+            lambda: hospital.idle,
+        )
+    # A refusal that is still on its way could fail its delivery after the retry.
+    hospital.wait_until(lambda: not hospital.count(_SENDING), "the last refusal")
+    hospital.thyrad.run("retry", "--only", "deliveries")
+    return len(offered)
+
+
+def ris_answers_another_id(hospital, _random):
+    """messages answered with AA for another control id"""
+    with _ris_answering(
+        hospital, lambda report: acknowledgement(report).replace(b"|AA|", b"|AA|0")
+    ) as offered:
+        return len(offered)
+
+
+def ris_hangs_up(hospital, _random):
+    """messages that the RIS stored, closing before the ACK"""
+    with _ris_answering(hospital, lambda _report: CLOSE) as offered:
+        return len(offered)
+
+
+def kill_ris_delivery(hospital, _random):
+    """messages that the RIS stored and could not confirm"""
+    struck = threading.Event()
+    with _ris_answering(hospital, lambda report: struck.wait() and acknowledgement(report)) as offered:
+        _kill(hospital.serve)
+        struck.set()
+        return len(offered)
+
+
 def cut_writes_short(hospital, _random):
     """transfers refused"""
     hospital.wait_until(lambda: hospital.serve.started, "serve")
@@ -277,6 +357,12 @@ STRIKES = (
     flush_redis,
     restart_postgresql,
     stop_pacs,
+    stop_ris,
+    slow_ris,
+    ris_answers_ae,
+    ris_answers_another_id,
+    ris_hangs_up,
+    kill_ris_delivery,
     cut_writes_short,
     crowd_listeners,
     *((fill_spool, fill_database, unmount_spool) if can_mount() else ()),

@@ -28,6 +28,7 @@ SECTIONS = {
     "ServerSettings": ("Receiving", "For `thyrad serve`: see [Connect a PACS](../how-to/connect-a-pacs.md)."),
     "DeliverySettings": ("Sending", "For `thyrad serve`: see [Reports](dicom-conformance.md#reports)."),
     "PriorSettings": ("Priors", "For `thyrad serve`: see [Fetch priors](../how-to/fetch-priors.md)."),
+    "Hl7Settings": ("HL7", "For `thyrad serve`: see [Connect a RIS](../how-to/connect-a-ris.md)."),
     "WebSettings": ("The web page", "For `thyrad serve`: see [Set up logins](../how-to/set-up-logins.md)."),
     "ReportSettings": (
         "The report",

@@ -61,7 +61,11 @@ def analyse_by_first_pixel(paths, advanced):
 
 
 def scan(exam="a", number=1, shade=CLEAR):
-    return to_dicom(np.full((64, 64), shade, np.uint8), Exam(exam) if isinstance(exam, str) else exam, number)
+    exam = Exam(exam) if isinstance(exam, str) else exam
+    dataset = to_dicom(np.full((64, 64), shade, np.uint8), exam, number)
+    if born := exam.patient.birth_date:
+        dataset.PatientBirthDate, dataset.PatientSex = f"{born:%Y%m%d}", exam.patient.sex
+    return dataset
 
 
 def cut_short(path):

@@ -18,6 +18,7 @@ class _Commands(LazyGroup):
         "follow-up": "worker.cli.follow_up:follow_up",
         "status": "worker.cli.status:status",
         "resolve": "worker.cli.resolve:resolve",
+        "patient": "worker.cli.patient:patient",
         "retry": "worker.cli.retry:retry",
         "withdraw": "worker.cli.withdraw:withdraw",
         "link": "worker.cli.link:link",

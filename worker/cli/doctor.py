@@ -16,7 +16,7 @@ STYLES = {"ok": "green", "skipped": "dim", "warning": "yellow", "failed": "bold 
 
 
 def doctor(as_json: AsJson = False) -> None:
-    """Check the settings, database, schema, broker, spool, GPU, bundle and destination, and name remedies.
+    """Check the settings, database, schema, broker, spool, GPU, bundle, PACS and RIS, and name remedies.
 
     It sends no report and changes no data. It exits with 1 if a check fails, and with 0 on warnings alone.
     """

@@ -114,6 +114,7 @@ class _Doctor:
             "report": (self._report, "See docs/how-to/change-the-report.md."),
             "destination": (self._destination, "See docs/how-to/connect-a-pacs.md."),
             "priors": (self._priors, "See docs/how-to/fetch-priors.md."),
+            "ris": (self._ris, "See docs/how-to/connect-a-ris.md."),
         }
         for name, (check, usual_remedy) in checks.items():
             result = _run_check(check, usual_remedy)
@@ -243,6 +244,8 @@ class _Doctor:
         detail = (
             f"{settings.ae_title} on {settings.host}, ports {settings.dicom_port} and {settings.http_port}"
         )
+        if settings.hl7_senders:
+            detail += f", and {settings.hl7_port} for ADT"
         if not (server.dicom_tls or settings.host.is_loopback):
             remedy = "Set THYRAD_TLS_CERTIFICATE and THYRAD_TLS_KEY, unless a proxy encrypts."
             return CheckResult(CheckStatus.WARNING, f"{detail}, without TLS", remedy)
@@ -282,6 +285,16 @@ class _Doctor:
                 if causes := read_backlog(connection).causes:
                     return CheckResult(CheckStatus.WARNING, f"{detail}, but {'; '.join(causes)}.", remedy)
         return CheckResult(CheckStatus.OK, detail)
+
+    def _ris(self) -> CheckResult:
+        if (address := self._settings.ris_address) is None:
+            return CheckResult(CheckStatus.SKIPPED, "none: no HL7 reports are sent")
+        try:
+            probe(address, self._settings)
+        except DeliveryError as error:
+            remedy = "Check THYRAD_HL7_DESTINATION, its certificates, and that the RIS listens there."
+            return CheckResult(CheckStatus.FAILED, f"{address}: {error}.", remedy)
+        return CheckResult(CheckStatus.OK, f"{address} accepts connections; no message was sent")
 
 
 def _not_yet_made(path: Path) -> CheckResult:

@@ -33,11 +33,15 @@ def purge(
     person, spool = erasure.Person(issuer.strip(), patient_id.strip()), open_spool(settings)
     with open_database(settings) as database:
         with database.reading() as connection:
+            person = person.with_merged_ids(connection)
             holdings = erasure.find_patient_data(connection, person)
             others = erasure.other_issuers(connection, person)
         _describe(holdings, others)
+        if person.other_ids:
+            ids = ", ".join(map(repr, dict.fromkeys(known.patient_id for known in person.ids)))
+            typer.echo(f"Merges have made one patient of the ids {ids}. All are erased.")
         if not yes:
-            _confirm(person.id)
+            _confirm(patient_id.strip())
         purge_person(database, spool, person, operator(), search=search)
     typer.echo("Erased." if holdings.study_ids else "Anything that an earlier purge had left is erased.")
     _name_the_rest(holdings, on_s3=bool(settings.spool_url), on_sqlite=bool(database.file))

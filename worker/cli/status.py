@@ -55,12 +55,16 @@ def _show(overview: Overview, database: str, broker: str) -> None:
     facts.add_row("Queue", backlog)
     facts.add_row("Studies", _format_counts(overview.studies))
     facts.add_row("Failed images", _format_counts(overview.failed_images))
-    facts.add_row("Destination", _destination(overview.outbox))
+    if overview.outbox.destination or not overview.ris_outbox.destination:
+        facts.add_row("Destination", _destination(overview.outbox))
     if overview.outbox.destination:
         facts.add_row("Reports", _reports(overview.outbox))
     if (priors := overview.priors).waiting or priors.failed:
         counts = _format_counts({"waiting": priors.waiting, "failed": priors.failed})
         facts.add_row("Prior requests", "; ".join([counts, *priors.causes]))
+    if overview.ris_outbox.destination:
+        facts.add_row("RIS", _destination(overview.ris_outbox))
+        facts.add_row("Reports", _reports(overview.ris_outbox))
     out = console()
     out.print(facts)
     if overview.workers:
@@ -86,12 +90,14 @@ def _show(overview: Overview, database: str, broker: str) -> None:
         for study_uid, alert in overview.alerts.items():
             alerts.add_row(study_uid, alert)
         out.print("", alerts, "Signing clears an alert, and so does `thyrad resolve UID --keep first`.")
-    if overview.outbox.troubles:
-        troubles = table("Reports", "State", "Cause", "Such as study")
-        for trouble in overview.outbox.troubles:
-            troubles.add_row(f"{trouble.deliveries:,}", trouble.state, trouble.cause, trouble.study_uid)
+    troubles = table("Reports", "To", "State", "Cause", "Such as study")
+    for channel, outbox in overview.outboxes.items():
+        for trouble in outbox.troubles:
+            count = f"{trouble.deliveries:,}"
+            troubles.add_row(count, channel.name, trouble.state, trouble.cause, trouble.study_uid)
+    if troubles.row_count:
         out.print("", troubles)
-    if overview.outbox.troubles or overview.failed_images:
+    if troubles.row_count or overview.failed_images:
         out.print("Once the cause is mended, run `thyrad retry`.")
 
 

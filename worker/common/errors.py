@@ -39,6 +39,10 @@ class ResolveError(ThyradError):
     """There is no held study to resolve."""
 
 
+class MergeError(ThyradError):
+    """Patients cannot be merged, updated or separated as asked. The message holds no patient data."""
+
+
 class ReviewError(ThyradError):
     """A reader's action cannot be recorded. The message is for the reader."""
 
@@ -65,6 +69,9 @@ class ReportTemplateError(ThyradError):
 
 class DeliveryError(ThyradError):
     """An object could not be made, or its destination did not take it. The message holds no patient data."""
+
+    refusal: str | None = None
+    """The RIS's own words, if it answered with a refusal. They may name a patient."""
 
 
 class UndeliverableError(DeliveryError):

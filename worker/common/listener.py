@@ -8,9 +8,11 @@ import errno
 import math
 import resource
 import socket
+import ssl
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import ip_address
 from typing import Any
 
 import structlog
@@ -67,9 +69,21 @@ class Listener(socket.socket):
         if connection := self._connections.get(peer[:2]):
             connection.deadline = time.monotonic() + seconds
 
-    def replace(self, peer: Peer, wrapped: socket.socket) -> None:
-        """Track the TLS socket that has replaced a connection's plain one."""
-        self._connections[peer[:2]] = _Connection(wrapped, time.monotonic() + GREETING_SECONDS)
+    def secure(self, peer: Peer, connection: socket.socket, tls: ssl.SSLContext) -> ssl.SSLSocket:
+        """Start TLS on a connection, and return the socket that replaces it. Close it if that fails."""
+        secured = tls.wrap_socket(connection, True, do_handshake_on_connect=False)
+        self._connections[peer[:2]] = _Connection(secured, time.monotonic() + GREETING_SECONDS)
+        try:
+            secured.do_handshake()
+        except OSError:
+            secured.close()
+            raise
+        return secured
+
+    def drop_all(self) -> None:
+        """Hang up on every peer."""
+        for connection in self._connections.copy().values():
+            hang_up(connection.socket)
 
     def expire(self) -> None:
         """Hang up on the peers whose time is over. Call it often, from the thread that accepts."""
@@ -101,6 +115,12 @@ class Listener(socket.socket):
 
     def _drop(self, peer: Peer) -> None:
         hang_up(self._connections.pop(peer).socket)
+
+
+def peer_address(peer: Peer) -> str:
+    """Return a peer's IP address. On a dual-stack socket, an IPv4 peer's is unwrapped."""
+    address = ip_address(peer[0])
+    return str(getattr(address, "ipv4_mapped", None) or address)
 
 
 def hang_up(connection: socket.socket) -> None:

@@ -10,9 +10,9 @@ from pipeline.study.result import Status
 ALERTING_EVENTS = (
     *("batch_crashed", "process_died", "leases_reclaimed", "work_paused", "fold_failed", "task_failed"),
     *("chore_failed", "image_deferred", "image_refused", "image_not_stored", "association_rejected"),
-    *("report_delivered", "delivery_postponed", "delivery_failed"),
+    *("report_delivered", "delivery_postponed", "delivery_failed", "adt_applied", "adt_refused"),
 )
-VITAL_THREADS = frozenset({"http", "dicom", "committer", "outbox"})
+VITAL_THREADS = frozenset({"http", "dicom", "hl7", "committer", "outbox"})
 
 EVENTS = Counter("thyrad_events", "Log events, at any log level", ["event"])
 RECEIVED = Counter("thyrad_received_images", "Images received, repeats included")

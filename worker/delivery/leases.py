@@ -1,12 +1,14 @@
 """Claims deliveries from the outbox under fenced leases: a write takes effect only with the lease's token."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, text, update
 
+from worker.common.errors import DeliveryError
+from worker.settings.delivery import Channel
 from worker.store.columns import Now
 from worker.store.conditions import uses_unaccepted_image
 from worker.store.database import prefer_indexes
@@ -26,6 +28,7 @@ class Delivery:
 
     id: int
     study_id: int
+    channel: Channel
     failures: int
     token: str
     batch: tuple[int, ...]
@@ -33,36 +36,41 @@ class Delivery:
 
 
 class SpooledObject(NamedTuple):
-    """A rendered DICOM object in the spool."""
+    """A rendered DICOM object or HL7 message in the spool."""
 
     number: int
     sop_uid: str
+    """Of an HL7 message, its control id."""
     digest: str
 
 
-def claim(connection: Connection, limit: int, seconds: float) -> list[Delivery]:
-    """Lease the most urgent due deliveries: only the oldest of each study, and none of a held one."""
+def claim(connection: Connection, channel: Channel, limit: int, seconds: float) -> list[Delivery]:
+    """Lease a channel's most urgent due deliveries: only the oldest of each study, and none of a held one."""
     prefer_indexes(connection)
     while True:
-        claimed = _claim_or_withdraw(connection, limit, seconds)
+        claimed = _claim_or_withdraw(connection, channel, limit, seconds)
         if claimed is None:
             return []
         if claimed:
             return claimed
 
 
-def _claim_or_withdraw(connection: Connection, limit: int, seconds: float) -> list[Delivery] | None:
+def _claim_or_withdraw(
+    connection: Connection, channel: Channel, limit: int, seconds: float
+) -> list[Delivery] | None:
     """Lease due deliveries, and withdraw the obsolete ones among them. Return None if nothing is due."""
     earlier = deliveries.alias()
     is_earlier = (earlier.c.study_id == deliveries.c.study_id) & (earlier.c.id < deliveries.c.id)
-    # A rejection note neither holds back a later report nor is made needless by one.
-    is_earlier &= earlier.c.rejection.is_(None)
-    ahead = select(earlier.c.id).where(is_earlier, earlier.c.state == DeliveryState.WAITING).limit(1)
+    is_earlier &= earlier.c.channel == channel
+    is_earlier_report = is_earlier & earlier.c.rejection.is_(None)
+    # A rejection note names its objects, so its order does not matter. At the RIS, the last message counts.
+    goes_first = is_earlier if channel is Channel.RIS else is_earlier_report
+    ahead = select(earlier.c.id).where(goes_first, earlier.c.state == DeliveryState.WAITING).limit(1)
     # Spelled as in the index, or SQLite would not use it.
     due = text("deliveries.state = 'waiting'"), deliveries.c.next_attempt_at <= Now()
     rows = connection.execute(
-        select(*deliveries.c["id", "study_id", "failures"], _obsolete().label("obsolete"))
-        .where(*due, ~_study_is_held(), ahead.scalar_subquery().is_(None))
+        select(*deliveries.c["id", "study_id", "failures"], _obsolete(channel).label("obsolete"))
+        .where(*due, deliveries.c.channel == channel, ~_study_is_held(), ahead.scalar_subquery().is_(None))
         .order_by(deliveries.c.priority, deliveries.c.id)
         .limit(limit)
         .with_for_update(skip_locked=True)
@@ -73,7 +81,9 @@ def _claim_or_withdraw(connection: Connection, limit: int, seconds: float) -> li
     claimed_ids = tuple(row.id for row in rows if not row.obsolete)
     # One that has failed must not block its study for ever, nor be retried after its successor.
     unsent = earlier.c.state.in_([DeliveryState.FAILED, DeliveryState.WAITING])  # Retried this instant.
-    overtaken = select(earlier.c.id).where(is_earlier, deliveries.c.id.in_(claimed_ids), unsent, _is_report())
+    overtaken = select(earlier.c.id).where(
+        is_earlier_report, deliveries.c.id.in_(claimed_ids), unsent, _is_report()
+    )
     withdrawn = [row.id for row in rows if row.obsolete]
     withdrawn += connection.scalars(overtaken)
     if withdrawn:
@@ -81,9 +91,8 @@ def _claim_or_withdraw(connection: Connection, limit: int, seconds: float) -> li
         connection.execute(update(deliveries).where(deliveries.c.id.in_(withdrawn)).values(change))
     lease = {"lease_token": token, "next_attempt_at": Now(seconds)}
     connection.execute(update(deliveries).where(deliveries.c.id.in_(claimed_ids)).values(lease))
-    return [
-        Delivery(row.id, row.study_id, row.failures, token, claimed_ids) for row in rows if not row.obsolete
-    ]
+    leased = [row for row in rows if not row.obsolete]
+    return [Delivery(row.id, row.study_id, channel, row.failures, token, claimed_ids) for row in leased]
 
 
 def _study_is_held() -> ColumnElement[bool]:
@@ -94,12 +103,15 @@ def _is_report() -> ColumnElement[bool]:
     return deliveries.c.rejection.is_(None)
 
 
-def _obsolete() -> ColumnElement[bool]:
+def _obsolete(channel: Channel) -> ColumnElement[bool]:
     """Match a report that uses an image now set aside, or is unsigned and superseded or not to be sent."""
-    barred = exists().where(revisions.c.id == deliveries.c.revision_id, goes_unsigned().is_not(True))
+    barred = exists().where(revisions.c.id == deliveries.c.revision_id, goes_unsigned(channel).is_not(True))
     later = deliveries.alias()
     superseded = exists().where(
-        later.c.study_id == deliveries.c.study_id, later.c.id > deliveries.c.id, later.c.rejection.is_(None)
+        later.c.study_id == deliveries.c.study_id,
+        later.c.channel == channel,
+        later.c.id > deliveries.c.id,
+        later.c.rejection.is_(None),
     )
     unwanted = deliveries.c.review_id.is_(None) & (barred | superseded)
     return _is_report() & (uses_unaccepted_image(deliveries.c.revision_id) | unwanted)
@@ -109,7 +121,8 @@ def renew(connection: Connection, delivery: Delivery, seconds: float) -> bool:
     """Renew the whole batch's lease, and return whether this delivery may still be sent."""
     batch = deliveries.c.id.in_(delivery.batch), deliveries.c.lease_token == delivery.token
     connection.execute(update(deliveries).where(*batch).values(next_attempt_at=Now(seconds)))
-    return bool(connection.scalar(select(~_study_is_held() & ~_obsolete()).where(_leased(delivery))))
+    sendable = ~_study_is_held() & ~_obsolete(delivery.channel)
+    return bool(connection.scalar(select(sendable).where(_leased(delivery))))
 
 
 def load_objects(connection: Connection, delivery: Delivery) -> dict[int, SpooledObject | None]:
@@ -144,6 +157,12 @@ def record_object(
     return True
 
 
+def count_unanswered(connection: Connection, delivery: Delivery, sent: SpooledObject, change: int) -> None:
+    """Add 1 before an object is sent, and -1 once the destination has refused it."""
+    statement = update(delivery_objects).where(_object(delivery, sent))
+    connection.execute(statement.values(unanswered=delivery_objects.c.unanswered + change))
+
+
 def mark_stored(connection: Connection, delivery: Delivery, sent: SpooledObject, address: str) -> None:
     """Record that the destination stored an object. Not fenced: it is true whoever has the lease."""
     change = update(delivery_objects).where(_object(delivery, sent))
@@ -152,7 +171,8 @@ def mark_stored(connection: Connection, delivery: Delivery, sent: SpooledObject,
 
 def finish(connection: Connection, delivery: Delivery) -> bool:
     """Mark a delivery as delivered. Return False if the lease was lost."""
-    return _end_lease(connection, delivery, {"state": DeliveryState.DELIVERED, "last_error": None})
+    delivered = {"state": DeliveryState.DELIVERED, "last_error": None, "refusal": None}
+    return _end_lease(connection, delivery, delivered)
 
 
 def withdraw(connection: Connection, delivery: Delivery) -> None:
@@ -160,12 +180,18 @@ def withdraw(connection: Connection, delivery: Delivery) -> None:
     _end_lease(connection, delivery, {"state": DeliveryState.WITHDRAWN})
 
 
-def fail(connection: Connection, delivery: Delivery, cause: str, retry_seconds: float | None) -> bool:
+def fail(
+    connection: Connection, delivery: Delivery, error: DeliveryError, retry_seconds: float | None
+) -> bool:
     """Count a failed attempt, and return False if the lease was lost.
 
     With no `retry_seconds`, the delivery waits for an operator.
     """
-    values: dict[str, object] = {"failures": delivery.failures + 1, "last_error": cause}
+    values: dict[str, object] = {
+        "failures": delivery.failures + 1,
+        "last_error": str(error),
+        "refusal": error.refusal,
+    }
     if retry_seconds is None:
         values["state"] = DeliveryState.FAILED
     else:
@@ -178,7 +204,7 @@ def release(connection: Connection, delivery: Delivery) -> None:
     _end_lease(connection, delivery, {"next_attempt_at": Now()})
 
 
-def _end_lease(connection: Connection, delivery: Delivery, values: dict[str, object]) -> bool:
+def _end_lease(connection: Connection, delivery: Delivery, values: Mapping[str, object]) -> bool:
     change = update(deliveries).where(_leased(delivery)).values({**values, "lease_token": None})
     return connection.execute(change).rowcount > 0
 

@@ -105,6 +105,7 @@ def _sent_before(connection: Connection, delivery: Delivery) -> Sequence[Row[*tu
         .add_columns(deliveries.c.review_id.is_not(None).label("signed"))
         .join_from(delivery_objects, deliveries)
         .where(deliveries.c.study_id == delivery.study_id, deliveries.c.id < delivery.id)
+        .where(deliveries.c.channel == delivery.channel)
         .where(delivery_objects.c.number != NOTE, delivery_objects.c.delivered_at.is_not(None))
     )
     return connection.execute(query.order_by(deliveries.c.id, delivery_objects.c.number)).all()

@@ -15,6 +15,7 @@ from worker.delivery.leases import REPORT
 from worker.results.structures import load_structures
 from worker.review.report.findings import gather_findings
 from worker.review.state import ReviewedNodule, SignedReport
+from worker.settings.delivery import Channel
 from worker.store.entries import with_side
 from worker.store.report_entries import ReportEntries
 from worker.store.report_findings import Findings
@@ -202,7 +203,10 @@ def _replaced(connection: Connection, study_id: int, delivery_id: int) -> tuple[
         delivery_objects.c.delivery_id == deliveries.c.id, delivery_objects.c.number == REPORT
     )
     earlier = select(deliveries.c.report_uid, deliveries.c.state).where(
-        deliveries.c.study_id == study_id, deliveries.c.id < delivery_id, made
+        deliveries.c.study_id == study_id,
+        deliveries.c.channel == Channel.PACS,
+        deliveries.c.id < delivery_id,
+        made,
     )
     replaced: list[str] = []
     for report_uid, state in connection.execute(earlier.order_by(deliveries.c.id)):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -19,12 +19,14 @@ from worker.common.periodic import repeating
 from worker.common.processes import IsolatedProcess
 from worker.delivery import leases
 from worker.delivery.leases import NOTE, Delivery, SpooledObject
+from worker.delivery.needed_messages import load_message_contents
 from worker.delivery.needed_objects import DeliveryContents, load_contents
+from worker.delivery.oru import render_message
 from worker.delivery.render_process import RenderRequest, render_and_spool
 from worker.delivery.statuses import SendFile
 from worker.delivery.transport import connector_for
 from worker.settings import Settings
-from worker.settings.delivery import Address
+from worker.settings.delivery import Address, Channel
 from worker.store.database import Database
 from worker.store.destination import (
     HEARTBEAT_SECONDS,
@@ -36,7 +38,8 @@ from worker.store.destination import (
 from worker.store.restores import count_signed_report, detect_restore
 from worker.store.site_spool import open_site_spool
 
-DELIVERIES_PER_ROUND = 8
+DELIVERIES_PER_ROUND = {Channel.PACS: 8, Channel.RIS: 1}
+"""Each round has one connection, and many a RIS closes it after each message."""
 POLL_SECONDS = 0.25
 PAUSE_SECONDS = 1
 MAX_BACKOFF_FACTOR = 60
@@ -48,24 +51,28 @@ log = structlog.get_logger()
 
 @contextmanager
 def delivering(settings: Settings, database: Database) -> Iterator[None]:
-    """Deliver in the background, if a destination is set. On exit, the object being sent is finished."""
-    if (address := settings.destination_address) is None:
-        forget_destination(database)
-        with repeating("destination", partial(forget_destination, database), HEARTBEAT_SECONDS):
-            yield
-        return
-    with IsolatedProcess() as renderer:
-        sender = OutboxSender(settings, database, address, partial(renderer.call, render_and_spool))
-        thread = threading.Thread(target=sender.run, name="outbox")
-        thread.start()
-        try:
-            with repeating("destination", sender.heartbeat, HEARTBEAT_SECONDS):
-                yield
-        finally:
-            sender.stopping.set()
-            thread.join()
-            with suppress(OutageError), database.writing() as connection:
-                leave_destination(connection)
+    """Deliver in the background to each destination that is set. On exit, the object being sent is finished.
+
+    Each destination has its own thread, so that one which is down or slow never delays the other.
+    """
+    addresses = {Channel.PACS: settings.destination_address, Channel.RIS: settings.ris_address}
+    with ExitStack() as stack:
+        senders = []
+        for channel, address in addresses.items():
+            if address is None:
+                forget = partial(forget_destination, database, channel)
+                forget()
+                stack.enter_context(repeating("destination", forget, HEARTBEAT_SECONDS))
+            elif channel is Channel.RIS:
+                senders.append(OutboxSender(settings, database, address, render_message))
+            else:
+                render = partial(stack.enter_context(IsolatedProcess()).call, render_and_spool)
+                senders.append(OutboxSender(settings, database, address, render))
+        for sender in senders:
+            stack.enter_context(sender.running())
+        for sender in senders:  # So that both stop at once.
+            stack.callback(sender.stopping.set)
+        yield
 
 
 @dataclass
@@ -95,18 +102,33 @@ class OutboxSender:
         self._settings = settings
         self._database = database
         self._address = str(address)
+        self._channel = address.channel
         self._render = render
         self._connect = connector_for(address, settings)
         self._spool = open_site_spool(settings, database)
         self._lease_seconds = settings.lease_seconds + settings.delivery_timeout_seconds
         detect_restore(database)
         with database.writing() as connection:
-            record_destination(connection, self._address, settings.delivery_mode)
+            record_destination(connection, self._channel, self._address, settings.delivery_mode)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Deliver in a thread until the block ends."""
+        thread = threading.Thread(target=self.run, name="outbox")
+        thread.start()
+        try:
+            with repeating("destination", self.heartbeat, HEARTBEAT_SECONDS):
+                yield
+        finally:
+            self.stopping.set()
+            thread.join()
+            with suppress(OutageError), self._database.writing() as connection:
+                leave_destination(connection, self._channel)
 
     def heartbeat(self) -> None:
         """Record that a process is still delivering to this destination."""
         with self._database.writing() as connection:
-            confirm_destination(connection, self._address, self._settings.delivery_mode)
+            confirm_destination(connection, self._channel, self._address, self._settings.delivery_mode)
 
     def run(self) -> None:
         """Deliver until `stopping` is set."""
@@ -130,7 +152,8 @@ class OutboxSender:
         An outage of the database or the spool does not count as a failed attempt.
         """
         with self._database.writing() as connection:
-            claimed = leases.claim(connection, DELIVERIES_PER_ROUND, self._lease_seconds)
+            limit = DELIVERIES_PER_ROUND[self._channel]
+            claimed = leases.claim(connection, self._channel, limit, self._lease_seconds)
         attempts = [DeliveryAttempt(delivery) for delivery in claimed]
         try:
             for attempt in attempts:
@@ -166,7 +189,11 @@ class OutboxSender:
         """Render the objects that are neither delivered nor in the spool, and list all that are unsent."""
         self._spool.require()
         with self._database.reading() as connection:
-            attempt.contents = contents = load_contents(connection, attempt.delivery, self._address)
+            if self._channel is Channel.RIS:
+                contents = load_message_contents(connection, attempt.delivery, self._settings)
+            else:
+                contents = load_contents(connection, attempt.delivery, self._address)
+            attempt.contents = contents
             known = leases.load_objects(connection, attempt.delivery)
         for number in contents.numbers:
             if number in known:
@@ -189,7 +216,8 @@ class OutboxSender:
         """Render and record an object. Return False if the lease was lost."""
         rendered = self._render(RenderRequest(contents, number, self._settings))
         # Pausing would never end: retention frees a study's images only once its report has gone.
-        if self._spool.free_megabytes() < self._settings.min_free_mb:
+        # An HL7 message is small, and is kept so that a retry sends the same bytes.
+        if self._channel is Channel.PACS and self._spool.free_megabytes() < self._settings.min_free_mb:
             attempt.transient.append(rendered.digest)
         listed = contents.rejection.objects if contents.rejection and number == NOTE else ()
         with self._database.writing() as connection:
@@ -217,13 +245,16 @@ class OutboxSender:
     def _send(self, attempt: DeliveryAttempt, send_file: SendFile) -> None:
         for spooled in list(attempt.unsent):
             optional = spooled.number == NOTE and bool(attempt.contents and attempt.contents.report)
-            if (optional and attempt.errors) or not self._may_continue(attempt):
+            if (optional and attempt.errors) or not self._may_continue(attempt, spooled):
                 return
             with self._collecting_errors(attempt):
                 try:
                     with self._spool.file(spooled.digest) as path:
                         send_file(path, spooled.sop_uid)
                 except DeliveryError as error:
+                    if error.refusal is not None:
+                        with self._database.writing() as connection:
+                            leases.count_unanswered(connection, attempt.delivery, spooled, -1)
                     # Many a PACS takes no rejection note, and the new report names the old one anyway.
                     if not optional or isinstance(error, UnreachableError):
                         raise
@@ -233,19 +264,23 @@ class OutboxSender:
                         leases.mark_stored(connection, attempt.delivery, spooled, self._address)
                 attempt.unsent.remove(spooled)
 
-    def _may_continue(self, attempt: DeliveryAttempt) -> bool:
+    def _may_continue(self, attempt: DeliveryAttempt, sending: SpooledObject | None = None) -> bool:
+        """Renew the lease. If `sending` may go, record that it is on its way before it leaves."""
         if self.stopping.is_set():
             return False
         with self._database.writing() as connection:
-            return leases.renew(connection, attempt.delivery, self._lease_seconds)
+            allowed = leases.renew(connection, attempt.delivery, self._lease_seconds)
+            if allowed and sending and self._channel is Channel.RIS:
+                leases.count_unanswered(connection, attempt.delivery, sending, 1)
+        return allowed
 
     def _record_outcome(self, attempt: DeliveryAttempt) -> None:
         delivery = attempt.delivery
-        ids = {"study": delivery.study_id, "delivery": delivery.id}
+        ids = {"study": delivery.study_id, "delivery": delivery.id, "channel": self._channel}
         with self._database.writing() as connection:
             if attempt.errors:
                 cause, wait = str(attempt.errors[0]), self._next_wait(attempt)
-                if not leases.fail(connection, delivery, cause, wait):
+                if not leases.fail(connection, delivery, attempt.errors[0], wait):
                     return
                 if wait is None:
                     log.error("delivery_failed", **ids, cause=cause)

@@ -9,7 +9,7 @@ from pathlib import Path
 from worker.common.errors import DeliveryError, UndeliverableError
 
 SendFile = Callable[[Path, str], None]
-"""Sends a file with this SOP Instance UID, and raises DeliveryError unless it is confirmed as stored."""
+"""Sends a file with this SOP Instance UID or control id, and raises DeliveryError unless it is confirmed."""
 
 DUPLICATE = 0x0111
 _STORED = {0x0000, 0x0001, 0x0107, 0x0116, DUPLICATE}

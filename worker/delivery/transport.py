@@ -1,4 +1,4 @@
-"""Connects to the destination by C-STORE or STOW-RS, as its address says."""
+"""Connects to a destination by C-STORE, STOW-RS or MLLP, as its address says."""
 
 import ssl
 from collections.abc import Callable
@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from worker.common.errors import SettingsError
-from worker.delivery import cstore, stow
+from worker.delivery import cstore, mllp, stow
 from worker.delivery.statuses import SendFile
 from worker.settings import Settings
-from worker.settings.delivery import Address
+from worker.settings.delivery import Address, Channel
 
 Connect = Callable[[], AbstractContextManager[SendFile]]
 """Opens a connection to the destination, over which files can be sent until the block ends."""
@@ -20,6 +20,8 @@ def connector_for(address: Address, settings: Settings) -> Connect:
     """Check the TLS and token settings, and return the function that connects to `address`."""
     tls, token = _tls(address, settings), _token(address, settings)
     seconds = settings.delivery_timeout_seconds
+    if address.channel is Channel.RIS:
+        return partial(mllp.connection, address, tls, seconds)
     if address.title:
         return partial(cstore.association, address, settings.ae_title, tls, seconds)
     return partial(stow.stow_session, address, token, tls, seconds)
@@ -29,7 +31,9 @@ def probe(address: Address, settings: Settings) -> None:
     """Raise DeliveryError unless the destination would accept a report. Nothing is stored."""
     tls, token = _tls(address, settings), _token(address, settings)
     seconds = settings.delivery_timeout_seconds
-    if address.title:
+    if address.channel is Channel.RIS:
+        mllp.probe(address, tls, seconds)
+    elif address.title:
         cstore.probe(address, settings.ae_title, tls, seconds)
     else:
         stow.probe(address, token, tls, seconds)
@@ -42,6 +46,13 @@ def _token(address: Address, settings: Settings) -> str | None:
 
 
 def _tls(address: Address, settings: Settings) -> ssl.SSLContext | None:
+    if address.channel is Channel.RIS:
+        files = (
+            settings.hl7_destination_ca,
+            settings.hl7_destination_certificate,
+            settings.hl7_destination_key,
+        )
+        return client_tls(address, "THYRAD_HL7_DESTINATION", *files)
     files = settings.destination_ca, settings.destination_certificate, settings.destination_key
     return client_tls(address, "THYRAD_DESTINATION", *files)
 

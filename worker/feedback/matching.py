@@ -10,6 +10,8 @@ from pipeline.sheets.cells import identifier
 from worker.feedback.specimens import RowError, Specimen
 from worker.results.names import report_order
 from worker.review.state import ReviewedNodule, ReviewedStudy
+from worker.store.merges import load_survivors, of_patients
+from worker.store.patients import PatientId
 from worker.store.states import ReviewStage
 from worker.store.tables import studies
 
@@ -52,14 +54,20 @@ def match_study(connection: Connection, specimen: Specimen) -> int:
 
 
 def _of_patient(connection: Connection, specimen: Specimen) -> Studies:
+    spellings = _spellings(specimen.patient)
+    # The laboratory may still use an id that was merged away.
+    survivors = load_survivors(connection, [PatientId(spelling) for spelling in spellings], lock=False)
     query = select(*studies.c["id", "patient_id", "patient_issuer", "accession", "study_date"])
-    candidates: Studies = connection.execute(
-        query.where(studies.c.patient_id.in_(_spellings(specimen.patient)))
-    ).all()
+    named = studies.c.patient_id.in_(spellings) | of_patients(studies, list(survivors.values()))
+    candidates: Studies = connection.execute(query.where(named)).all()
     _require(candidates, "No study has this patient id.")
-    if specimen.issuer:
+    if issuer := (specimen.issuer or "").casefold():
+        merged = [new for old, new in survivors.items() if old.patient_issuer.casefold() == issuer]
         candidates = [
-            study for study in candidates if study.patient_issuer.casefold() == specimen.issuer.casefold()
+            study
+            for study in candidates
+            if (study.patient_id in spellings and study.patient_issuer.casefold() == issuer)
+            or (study.patient_id, study.patient_issuer) in merged
         ]
         _require(candidates, "No study has this patient id from that issuer.")
     if accession := specimen.accession:

@@ -17,11 +17,13 @@ from pipeline.core.outcomes import Reason
 from worker.intake.conflicts import ConflictDecision, check_conflict
 from worker.intake.copies import swap_files
 from worker.intake.fingerprint import PixelFingerprint
+from worker.intake.patient_updates import as_now_known
 from worker.intake.receipt import Receipt
 from worker.intake.rejections import rejected_among
 from worker.intake.spooled_file import SpooledFile, identity_of
 from worker.intake.study_updates import StudyChanges
 from worker.store.conditions import file_removed
+from worker.store.merges import Survivors
 from worker.store.patients import DETAILS, Record, corrections, filled_in
 from worker.store.states import ConflictReason, ImageState
 from worker.store.tables import findings, images
@@ -53,6 +55,7 @@ class ImagePlacer:
         self._by_uid: dict[str, list[dict[str, Any]]] = defaultdict(list)
         """Stored and newly placed images, by SOP Instance UID. Only the stored ones have an `id`."""
         self._rejected: set[tuple[str, str]] = set()
+        self._survivors: Survivors = {}
         self.new_rows: list[dict[str, Any]] = []
         """Rows for `images`, in order of arrival, which is the order of the queue."""
         self.unused_stubs: list[str] = []
@@ -62,8 +65,9 @@ class ImagePlacer:
         self.attachments: list[tuple[SpooledFile, Record]] = []
         """Objects that are not ultrasound and join a study that has a result, each with its study."""
 
-    def load_known_images(self, files: Sequence[SpooledFile]) -> None:
+    def load_known_images(self, files: Sequence[SpooledFile], survivors: Survivors) -> None:
         """Load the rejection notes and the stored images that name these files' UIDs. Call it first."""
+        self._survivors = survivors
         uids = [file.header.sop_uid for file in files]
         digests = {file.digest for file in files}
         self._rejected = rejected_among(self._connection, set(uids))
@@ -95,10 +99,13 @@ class ImagePlacer:
 
         image = _new_row(file, study["id"])
         stored = next((other for other in in_study if other["state"] == ImageState.ACCEPTED), None)
-        decision = self._decide(file, image, study, stored, routed=routed)
+        # The rows keep the patient as received, and are compared as that patient is now known.
+        new_details = as_now_known(image, study, self._survivors)
+        old_details = stored and as_now_known(stored, study, self._survivors)
+        decision = self._decide(file, new_details, study, old_details, routed=routed)
         reason = decision.reason
         if not routed and reason in {None, ConflictReason.DUPLICATE}:
-            _merge_details(study, image, stored)
+            _merge_details(study, new_details, old_details)
         elif not routed and reason is ConflictReason.REJECTED and not in_study:
             self._changes.rejected_late.add(study["id"])
         state = reason.state if reason else ImageState.ACCEPTED

@@ -21,6 +21,7 @@ from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from worker.intake.accessions import has_images
 from worker.intake.fingerprint import PixelFingerprint
+from worker.intake.patient_updates import as_now_known, follow_merge
 from worker.intake.placement import ImagePlacer
 from worker.intake.receipt import Receipt, rejection_of
 from worker.intake.rejections import apply_note
@@ -37,7 +38,8 @@ from worker.retention.removals import RemovalCause, cancel_removal, order_remova
 from worker.review.blinding import draw_blinded_sample
 from worker.settings import Settings
 from worker.store.database import insert_if_absent
-from worker.store.patients import Record, dicom_uid, may_be_another_person
+from worker.store.merges import Survivors, load_survivors
+from worker.store.patients import PatientId, Record, dicom_uid, may_be_another_person
 from worker.store.prior_requests import add_requests
 from worker.store.search import SEARCHED, make_searchable
 from worker.store.spool import Spool
@@ -112,10 +114,11 @@ class ImageRecorder:
         working = [dict(study) for study in locked]  # Copies, whose details change as files are placed.
         writable = [study for study in working if study["id"] not in self._receipt.routed]
         by_uid = _group_by_uid(working)
+        survivors = _survivors_among(connection, files, by_uid)
 
-        self._apply_notes(files, by_uid, writable)
-        placer.load_known_images(files)
-        placed = [placer.place(file, _study_of(file, by_uid)) for file in files]
+        self._apply_notes(files, by_uid, survivors, writable)
+        placer.load_known_images(files, survivors)
+        placed = [placer.place(file, _study_of(file, by_uid, survivors)) for file in files]
         if placer.new_rows:
             image_ids = connection.scalars(_ADD_IMAGES, placer.new_rows).all()
             connection.execute(_QUEUE_IMAGES, {"ids": image_ids})
@@ -161,9 +164,14 @@ class ImageRecorder:
             "is_prior": self._options.is_prior,
         }
         rows = [{"study_uid": uid, **identity_of(firsts[uid].header), **options} for uid in sorted(firsts)]
+        received = {row["study_uid"]: PatientId.of(row) for row in rows}
+        survivors = load_survivors(self._connection, received.values(), lock=True)
         new = self._connection.execute(_returning_study(insert_if_absent(self._connection, studies)), rows)
         added = [{**row, "file_name": base_name(firsts[row["study_uid"]].file)} for row in new.mappings()]
         make_searchable(self._connection, added)
+        for study in added:
+            if survivor := survivors.get(received[study["study_uid"]]):
+                follow_merge(self._connection, study["id"], survivor)
         draw_blinded_sample(self._connection, [study["id"] for study in added], self._blinded_share)
 
     def _route(self, files: Sequence[SpooledFile], by_uid: _StudiesByUid, writable: Sequence[Record]) -> None:
@@ -180,12 +188,16 @@ class ImageRecorder:
             add_requests(self._connection, scanned)
 
     def _apply_notes(
-        self, files: Sequence[SpooledFile], by_uid: _StudiesByUid, writable: Sequence[Record]
+        self,
+        files: Sequence[SpooledFile],
+        by_uid: _StudiesByUid,
+        survivors: Survivors,
+        writable: Sequence[Record],
     ) -> None:
         for file in files:
             if not file.note:
                 continue
-            study_id = _study_of(file, by_uid)["id"]
+            study_id = _study_of(file, by_uid, survivors)["id"]
             if study_id not in self._receipt.routed:
                 changed = apply_note(self._connection, file.note, study_id, writable)
                 self._changes.requeue |= changed
@@ -255,12 +267,24 @@ def _group_by_uid(working: Iterable[dict[str, Any]]) -> _StudiesByUid:
     return by_uid
 
 
-def _study_of(file: SpooledFile, by_uid: _StudiesByUid) -> dict[str, Any]:
+def _survivors_among(
+    connection: Connection, files: Sequence[SpooledFile], by_uid: _StudiesByUid
+) -> Survivors:
+    """Look up the merges of ids that differ from their study's. Usually none does, and no query runs."""
+    differing = set()
+    for file in files:
+        patient = PatientId(file.header.patient.id, file.header.patient.issuer)
+        if any(patient != PatientId.of(study) for study in by_uid[file.header.study_uid]):
+            differing.add(patient)
+    return load_survivors(connection, differing, lock=False) if differing else {}
+
+
+def _study_of(file: SpooledFile, by_uid: _StudiesByUid, survivors: Survivors) -> dict[str, Any]:
     """Choose a file's study. After a split, each patient's late images go to that patient's study."""
     candidates = by_uid[file.header.study_uid]
     if len(candidates) > 1:
         identity = identity_of(file.header)
         for study in candidates:
-            if not may_be_another_person(identity, study):
+            if not may_be_another_person(as_now_known(identity, study, survivors), study):
                 return study
     return candidates[0]

@@ -13,17 +13,20 @@ from pipeline.dicom.rejection import RejectionReason
 from worker.common.errors import ResolveError
 from worker.intake.accessions import clear_accession_alerts
 from worker.intake.copies import swap_files
+from worker.intake.patient_updates import as_now_known
+from worker.intake.study_updates import ask_for_new_signature, discard_spare_copies
 from worker.store import patients
 from worker.store.audit import audit
 from worker.store.columns import Now
 from worker.store.conditions import uses_unaccepted_image
-from worker.store.patients import DETAILS, Record
+from worker.store.merges import load_survivors
+from worker.store.patients import DETAILS, PatientId, Record
 from worker.store.prior_requests import search_again
 from worker.store.recalls import recall_reports
 from worker.store.search import make_searchable
 from worker.store.states import Alert, ConflictReason, ImageState, Keep, ReviewStage
 from worker.store.studies import lock_studies, queue_images
-from worker.store.tables import deliveries, images, revisions, studies
+from worker.store.tables import deliveries, images, studies
 
 _WAS_SIGNED = {ReviewStage.SIGNED, ReviewStage.REOPENED, ReviewStage.AMENDING}
 
@@ -46,8 +49,8 @@ class Resolution(NamedTuple):
 
     kept: int
     discarded: int
-    uses_unaccepted_image: int
-    """Reports that had reached the PACS, and for which a rejection note is queued."""
+    recalled: int
+    """Reports that had reached the PACS or the RIS, and for which a rejection note is queued."""
     message: str
 
 
@@ -123,8 +126,8 @@ def resolve_study(connection: Connection, study_uid: str, keep: Keep, actor: str
     message = f"{plan.describe()} Images kept: {len(kept):,}. Set aside: {len(discarded):,}."
     if recalled:
         message += (
-            f" Reports that the PACS already has: {recalled:,}. A rejection note is queued for them. "
-            "Not every PACS acts on one, so check the study's thyrad series there."
+            f" Reports that the PACS or the RIS already has: {recalled:,}. A rejection note is queued for "
+            "them. Not every system acts on one, so check the study's reports there."
         )
     return Resolution(len(kept), len(discarded), recalled, message)
 
@@ -146,7 +149,9 @@ def _plan(connection: Connection, found: Sequence[Record], keep: Keep) -> _Plan:
     query = select(images).where(images.c.study_id == study["id"]).order_by(images.c.id)
     rows = connection.execute(query).mappings().all()
     accepted = [row for row in rows if row["state"] == ImageState.ACCEPTED]
-    held = [row for row in rows if row["state"] == ImageState.HELD]
+    received = [row for row in rows if row["state"] == ImageState.HELD]
+    survivors = load_survivors(connection, [PatientId.of(row) for row in received], lock=False)
+    held = [as_now_known(row, study, survivors) for row in received]
     if keep is Keep.FIRST:
         return _Plan(Effect.DISCARD, study, accepted, [], held)
     newest = held[-1]
@@ -194,18 +199,13 @@ def _correct(connection: Connection, plan: _Plan, actor: str) -> int:
     agreeing = [
         row for row in (*plan.chosen_images, study) if not patients.may_be_another_person(row, newest)
     ]
+    if patients.may_be_another_person(newest, study):  # What earlier merges knew is of the other person.
+        study = {**study, "former_identities": None}
+        connection.execute(update(studies).where(studies.c.id == study["id"]).values(former_identities=None))
     _set_details(connection, study, reduce(patients.filled_in, agreeing, dict(newest)))
     audit(connection, actor, "correct_patient", study_id=study["id"])
-    # Spare copies under the old details must go when that patient is purged.
-    spare = images.c.study_id == study["id"], images.c.objection == ConflictReason.DUPLICATE
-    connection.execute(update(images).where(*spare).values(objection=ConflictReason.DISCARDED))
-    if study["revision"]:
-        connection.execute(
-            update(studies).where(studies.c.id == study["id"]).values(alert=Alert.PATIENT_CORRECTED)
-        )
-        # The images may all be the same, and only a new revision asks for a new signature.
-        current = revisions.c.study_id == study["id"], revisions.c.number == study["revision"]
-        connection.execute(update(revisions).where(*current).values(fingerprint="corrected"))
+    discard_spare_copies(connection, study["id"], true())
+    ask_for_new_signature(connection, study, Alert.PATIENT_CORRECTED)
     return recalled
 
 

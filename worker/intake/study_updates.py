@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     bindparam,
     func,
@@ -16,9 +17,9 @@ from worker.intake.accessions import flag_shared_accession, hold_for_accession
 from worker.store.columns import Now
 from worker.store.patients import DETAILS, Record
 from worker.store.search import make_searchable
-from worker.store.states import Alert, ReviewStage
+from worker.store.states import Alert, ConflictReason, ReviewStage
 from worker.store.studies import queue_images
-from worker.store.tables import studies
+from worker.store.tables import images, revisions, studies
 
 # Built once: a sender waits on this for every file, and building a statement costs more than running it.
 _REOPEN = (
@@ -49,10 +50,29 @@ def save_details(connection: Connection, before: Record, study: Record, changes:
         return
     connection.execute(update(studies).where(studies.c.id == study["id"]).values(values))
     make_searchable(connection, [study])
-    # The result depends on the age, but learning that a patient is an adult undoes no signature.
-    unsigned = study["settled_stage"] != ReviewStage.SIGNED
-    if "age_years" in values and (unsigned or _is_child(before) != _is_child(study)):
+    if age_matters(before, study):
         changes.requeue.add(study["id"])
+
+
+def age_matters(before: Record, study: Record) -> bool:
+    """Whether a new age needs a new result. Learning that a patient is an adult undoes no signature."""
+    unsigned = study["settled_stage"] != ReviewStage.SIGNED
+    return before["age_years"] != study["age_years"] and (unsigned or _is_child(before) != _is_child(study))
+
+
+def ask_for_new_signature(connection: Connection, study: Record, alert: Alert) -> None:
+    """Alert the readers of a locked study, and have it revised even if its images are the same."""
+    if not study["revision"]:
+        return
+    _update(connection, [study["id"]], {"alert": alert, "due_at": func.coalesce(studies.c.due_at, Now())})
+    current = revisions.c.study_id == study["id"], revisions.c.number == study["revision"]
+    connection.execute(update(revisions).where(*current).values(fingerprint="corrected"))
+
+
+def discard_spare_copies(connection: Connection, study_id: int, which: ColumnElement[bool]) -> None:
+    """Mark duplicates under another patient's details as discarded, so that purging them finds these."""
+    spare = images.c.study_id == study_id, images.c.objection == ConflictReason.DUPLICATE, which
+    connection.execute(update(images).where(*spare).values(objection=ConflictReason.DISCARDED))
 
 
 def check_accession(

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, 
 
 from pipeline.core.outcomes import Outcome
 from worker.common.chunks import chunks
+from worker.settings.delivery import Channel
 from worker.store.audit import audit_each
 from worker.store.columns import Now
 from worker.store.database import Database
@@ -54,11 +55,15 @@ def retry_failures(
     return Retried(image_count, result_count, delivery_count)
 
 
-def withdraw_failed_deliveries(connection: Connection, study_uids: Sequence[str], actor: str) -> int:
-    """Give up these studies' failed deliveries, and return how many there were."""
+def withdraw_failed_deliveries(
+    connection: Connection, study_uids: Sequence[str], actor: str, channel: Channel | None = None
+) -> int:
+    """Give up these studies' failed deliveries, on one channel or both, and return how many there were."""
     study_ids = [study["id"] for study in lock_studies(connection, studies.c.study_uid.in_(study_uids))]
     failed = deliveries.c.study_id.in_(study_ids), deliveries.c.state == DeliveryState.FAILED
     change = update(deliveries).where(*failed).values(state=DeliveryState.WITHDRAWN)
+    if channel:
+        change = change.where(deliveries.c.channel == channel)
     if withdrawn := connection.scalars(change.returning(deliveries.c.study_id)).all():
         audit_each(connection, actor, "withdraw", {"deliveries": True}, set(withdrawn))
     return len(withdrawn)

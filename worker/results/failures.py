@@ -51,6 +51,8 @@ class FailureCause(NamedTuple):
     detail: str | None
     retrying: bool
     failures: int
+    channel: str
+    """Of reports: where they were to go."""
 
 
 class FailedStudy(NamedTuple):
@@ -81,12 +83,14 @@ def read_failures(connection: Connection, kind: FailureKind, *, dismissed: bool 
         query.order_by(failed.c.failed_at.desc(), studies.c.id).limit(STUDIES_LISTED)
     ).all()
 
-    alike = failures.c["study_id", "cause", "retrying"]
+    alike = failures.c["study_id", "cause", "retrying", "channel"]
     counts = select(*alike, func.min(failures.c.detail).label("detail"), func.count().label("failures"))
     counts = counts.where(failures.c.study_id.in_([row.id for row in rows])).group_by(*alike).order_by(*alike)
     causes = defaultdict(list)
     for row in connection.execute(counts):
-        causes[row.study_id].append(FailureCause(row.cause, row.detail, row.retrying, row.failures))
+        causes[row.study_id].append(
+            FailureCause(row.cause, row.detail, row.retrying, row.failures, row.channel)
+        )
     total = connection.execute(select(func.count()).select_from(failed)).scalar_one()
     return Failures([FailedStudy(row, causes[row.id]) for row in rows], total)
 
@@ -115,7 +119,7 @@ def _failed_studies(kind: FailureKind, dismissed: bool) -> Select[int, datetime]
 
 
 def _failures(kind: FailureKind) -> Subquery:
-    """One row for each failure: `study_id`, `cause`, `detail`, `retrying` and `at`."""
+    """One row for each failure: `study_id`, `cause`, `detail`, `retrying`, `at` and `channel`."""
     return _failed_images() if kind is FailureKind.IMAGES else _failed_deliveries()
 
 
@@ -142,7 +146,8 @@ def _failed_images() -> Subquery:
         _retry_of(jobs.c.study_id, FailureKind.IMAGES), audit_events.c.created_at >= jobs.c.queued_at
     )
     queued_again = select(jobs.c.study_id, literal(""), literal(""), true(), jobs.c.queued_at).where(retried)
-    return union_all(failed, not_combined, queued_again).subquery()
+    every = union_all(failed, not_combined, queued_again).subquery()
+    return select(every, literal("").label("channel")).subquery()
 
 
 def _failed_deliveries() -> Subquery:
@@ -152,13 +157,15 @@ def _failed_deliveries() -> Subquery:
         (deliveries.c.review_id.is_not(None), "signed report"),
         else_="preliminary report",
     )
+    refusal = case((deliveries.c.refusal != "", ": " + deliveries.c.refusal), else_="")
     return (
         select(
             deliveries.c.study_id,
             what.label("cause"),
-            deliveries.c.last_error.label("detail"),
+            (deliveries.c.last_error + refusal).label("detail"),
             waiting.label("retrying"),
             deliveries.c.created_at.label("at"),
+            deliveries.c.channel,
         )
         .where(waiting | (deliveries.c.state == DeliveryState.FAILED), deliveries.c.last_error.is_not(None))
         .subquery()

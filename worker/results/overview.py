@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from pipeline.core.outcomes import Outcome
 from pipeline.study.result import Status
+from worker.settings.delivery import Channel
 from worker.store.columns import Now
 from worker.store.prior_requests import PriorBacklog, read_backlog
 from worker.store.states import DeliveryState, ImageState
@@ -52,7 +53,7 @@ class DeliveryProblem:
 
 @dataclass(frozen=True)
 class Outbox:
-    """The destination, and the state of its deliveries."""
+    """A destination, and the state of its deliveries."""
 
     destination: str | None
     mode: str | None
@@ -78,7 +79,13 @@ class Overview:
     alerts: dict[str, str]
     """The alerts of the newest studies that have one, by study UID."""
     outbox: Outbox
+    """For the PACS."""
+    ris_outbox: Outbox
     priors: PriorBacklog
+
+    @property
+    def outboxes(self) -> dict[Channel, Outbox]:
+        return {Channel.PACS: self.outbox, Channel.RIS: self.ris_outbox}
 
 
 def read_overview(connection: Connection, lease_seconds: float) -> Overview:
@@ -99,26 +106,31 @@ def read_overview(connection: Connection, lease_seconds: float) -> Overview:
         held=_held(connection),
         alerts=_alerts(connection),
         priors=read_backlog(connection),
-        outbox=_outbox(connection, age),
+        outbox=_outbox(connection, Channel.PACS, age),
+        ris_outbox=_outbox(connection, Channel.RIS, age),
     )
 
 
-def _outbox(connection: Connection, age: Callable[[datetime], int]) -> Outbox:
-    address, mode = connection.execute(select(*destination.c["address", "mode"])).first() or (None, None)
+def _outbox(connection: Connection, channel: Channel, age: Callable[[datetime], int]) -> Outbox:
+    configured = select(*destination.c["address", "mode"]).where(destination.c.channel == channel)
+    address, mode = connection.execute(configured).first() or (None, None)
+    ours = deliveries.c.channel == channel
+    states = _tally(connection, select(deliveries.c.state).where(ours))
     waiting = deliveries.c.state == DeliveryState.WAITING
-    oldest = connection.scalar(select(func.min(deliveries.c.created_at)).where(waiting))
+    oldest = connection.scalar(select(func.min(deliveries.c.created_at)).where(ours, waiting))
     kind = deliveries.c.state, deliveries.c.last_error
     troubles = (
         select(*kind, func.count(), func.min(studies.c.study_uid))
         .join_from(deliveries, studies)
         .where(waiting | (deliveries.c.state == DeliveryState.FAILED), deliveries.c.last_error.is_not(None))
+        .where(ours)
         .group_by(*kind)
         .order_by(*kind)
     )
     return Outbox(
         destination=address,
         mode=mode,
-        deliveries=dict.fromkeys(map(str, DeliveryState), 0) | _tally(connection, select(deliveries.c.state)),
+        deliveries=dict.fromkeys(map(str, DeliveryState), 0) | states,
         oldest_seconds=oldest and age(oldest),
         troubles=[DeliveryProblem(*row) for row in connection.execute(troubles)],
     )

@@ -19,9 +19,12 @@ from sqlalchemy import (
 )
 
 from pipeline.core.errors import ThyradError
+from worker.retention.prior_links import remove_links_to
 from worker.retention.removals import RemovalCause, order_removal
 from worker.store.audit import PATIENT_COLUMNS, audit
 from worker.store.columns import Now
+from worker.store.merges import all_ids_of, forget_merges, of_patients
+from worker.store.patients import PatientId
 from worker.store.states import ConflictReason, ImageState, ReviewStage
 from worker.store.studies import lock_studies, update_held
 from worker.store.summaries import NO_RESULT, summarise
@@ -51,10 +54,21 @@ class Person:
 
     issuer: str
     id: str
+    other_ids: tuple[PatientId, ...] = ()
+    """Those that merges have joined to this one."""
+
+    @property
+    def ids(self) -> list[PatientId]:
+        return [PatientId(self.id, self.issuer), *self.other_ids]
+
+    def with_merged_ids(self, connection: Connection) -> "Person":
+        """Return the surviving patient, with every id that was merged into them."""
+        survivor, *others = all_ids_of(connection, self.ids[0])
+        return Person(survivor.patient_issuer, survivor.patient_id, tuple(others))
 
     def of(self, table: Table) -> ColumnElement[bool]:
-        """Match the rows of a table that carry this patient's issuer and id."""
-        return (table.c.patient_id == self.id) & (table.c.patient_issuer == self.issuer)
+        """Match the rows of a table that carry one of this patient's ids."""
+        return of_patients(table, self.ids)
 
     def of_unused_images(self) -> ColumnElement[bool]:
         """Match the patient's rows of `images` that are held or set aside.
@@ -124,14 +138,22 @@ def erase(connection: Connection, person: Person, study_ids: Collection[int], ac
     )
     order_removal(connection, connection.scalars(files).all(), RemovalCause.PURGE)
     _leave_studies(connection, person, others)
-    about_them = audit_events.c.study_id.in_(own) | person.of(audit_events)
-    connection.execute(
-        update(audit_events).where(about_them).values(content={}, **dict.fromkeys(PATIENT_COLUMNS))
-    )
-    uids = select(studies.c.study_uid).where(studies.c.id.in_(own))
+    _blank_events(connection, audit_events.c.study_id.in_(own) | person.of(audit_events))
+    uids = connection.scalars(select(studies.c.study_uid).where(studies.c.id.in_(own))).all()
     connection.execute(delete(transfers).where(transfers.c.study_uid.in_(uids)))
     connection.execute(delete(studies).where(studies.c.id.in_(own)))
+    remove_links_to(connection, uids, actor)
     audit(connection, actor, "purge", {"studies": len(own), "images": holdings.images})
+
+
+def erase_ids(connection: Connection, person: Person) -> None:
+    """Erase what names the patient apart from any study: merges, and their audit events."""
+    _blank_events(connection, person.of(audit_events))
+    forget_merges(connection, person.ids)
+
+
+def _blank_events(connection: Connection, which: ColumnElement[bool]) -> None:
+    connection.execute(update(audit_events).where(which).values(content={}, **dict.fromkeys(PATIENT_COLUMNS)))
 
 
 def _revisions_using(person: Person, study_ids: Collection[int]) -> ColumnElement[bool]:
@@ -147,7 +169,7 @@ def _revisions_using(person: Person, study_ids: Collection[int]) -> ColumnElemen
 def _their_deliveries(person: Person, own: Collection[int], others: Collection[int]) -> ColumnElement[bool]:
     using = select(revisions.c.id).where(_revisions_using(person, others))
     filed = (deliveries.c.filed_as[name].as_string() for name in ("patient_id", "patient_issuer"))
-    recalled = deliveries.c.study_id.in_(others) & (tuple_(*filed) == (person.id, person.issuer))
+    recalled = deliveries.c.study_id.in_(others) & tuple_(*filed).in_(person.ids)
     return deliveries.c.study_id.in_(own) | deliveries.c.revision_id.in_(using) | recalled
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import exists, select
 
 from pipeline.core.errors import RefusalError
 from pipeline.dicom.image import read_header
-from worker.retention.erasure import BusyError, Person, erase, find_patient_data
+from worker.retention.erasure import BusyError, Person, erase, erase_ids, find_patient_data
 from worker.retention.orphans import list_files
 from worker.retention.removals import RemovalCause, execute_removals, order_removal, require_site_spool
 from worker.store.database import Database
@@ -26,6 +26,8 @@ def purge(database: Database, spool: Spool, person: Person, actor: str, *, searc
     With `search`, it also lists the whole spool, to find their files that a crash left with no row.
     """
     require_site_spool(database, spool)
+    with database.reading() as connection:
+        person = person.with_merged_ids(connection)
     while study_ids := _studies_of(database, person):  # Again, in case an image came meanwhile.
         _retry_while_busy(lambda: _erase(database, person, study_ids, actor))
     _retry_while_busy(lambda: _remove_files(database, spool))
@@ -36,6 +38,8 @@ def purge(database: Database, spool: Spool, person: Person, actor: str, *, searc
     if search:
         _order_orphans(database, spool, person)
         _retry_while_busy(lambda: _remove_files(database, spool))
+    with database.writing() as connection:  # Last, since a purge that is run again needs the merged ids.
+        erase_ids(connection, person)
     _retry_while_busy(lambda: _vacuum(database))
 
 
@@ -80,7 +84,7 @@ def _belongs_to(person: Person, path: Path) -> bool:
         patient = read_header(path).patient
     except RefusalError:
         return False
-    return Person(patient.issuer, patient.id) == person
+    return (patient.id, patient.issuer) in person.ids
 
 
 def _vacuum(database: Database) -> None:

@@ -126,7 +126,8 @@ def _edit(
     unchanged = all(_same_review(before.get(reviewed.number), reviewed) for reviewed in changed)
     if not changed or (unchanged and study.stage is ReviewStage.SIGNED):
         return  # An accidental key press must not undo a signature.
-    content = action.model_dump(exclude={"action", "nodule"}, exclude_none=True)
+    # The log cannot be changed, so it must not name a prior study: that may be purged as another patient's.
+    content = action.model_dump(exclude={"action", "nodule", "study_uid"}, exclude_none=True)
     number = None if isinstance(action, actions.RejectAll) else action.nodule or changed[0].number
     logged = log_action(connection, study, action.action, reader, content, number)
     stamped = {

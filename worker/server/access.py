@@ -36,7 +36,7 @@ def check_access(settings: Settings) -> None:
 def tls_context(settings: Settings, *, for_dicom: bool) -> ssl.SSLContext | None:
     """Build a listener's TLS context, or return None if TLS is off.
 
-    Only DICOM callers are asked for a certificate. HTTP callers send the token.
+    Only DICOM and HL7 callers are asked for a certificate. HTTP callers send the token.
     """
     if not settings.tls_certificate:
         if settings.tls_key or settings.tls_client_ca:

@@ -1,4 +1,4 @@
-"""Runs the DICOM and HTTP listeners, which share one intake."""
+"""Runs the DICOM and HTTP listeners, which share one intake, and the HL7 listener."""
 
 import ssl
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from worker.intake.context import open_intake
 from worker.intake.routing import Routes, load_routes
 from worker.server.access import tls_context
 from worker.server.dicom.listener import DicomListener
+from worker.server.hl7.listener import AdtListener
 from worker.server.http.application import build_application
 from worker.server.http.listener import HttpListener
 from worker.server.priors.fetcher import fetching, source_for
@@ -46,7 +47,7 @@ class Server:
     ) -> Iterator[tuple[int, int]]:
         """Listen until the block ends, and yield the DICOM and HTTP ports.
 
-        `alongside` is entered once both ports are bound, before any request is answered.
+        `alongside` is entered once the ports are bound, before any request is answered.
         """
         settings = self.settings
         with (
@@ -55,8 +56,14 @@ class Server:
         ):
             dicom = DicomListener(intake, self.dicom_tls)
             http = HttpListener(settings, build_application(intake, site), self.http_tls)
-            with alongside or nullcontext(), http.listening() as http_port, dicom.listening() as dicom_port:
-                self._announce(dicom_port, http_port)
+            adt = AdtListener(settings, database, self.dicom_tls) if settings.hl7_senders else None
+            with (
+                alongside or nullcontext(),
+                http.listening() as http_port,
+                dicom.listening() as dicom_port,
+                adt.listening() if adt else nullcontext() as hl7_port,
+            ):
+                self._announce(dicom_port, http_port, hl7_port)
                 try:
                     with fetching(intake, source_for(settings)):
                         yield dicom_port, http_port
@@ -64,7 +71,7 @@ class Server:
                     log.info("serve_stopping")
                     http.stop()  # So that both drain at once.
 
-    def _announce(self, dicom_port: int, http_port: int) -> None:
+    def _announce(self, dicom_port: int, http_port: int, hl7_port: int | None) -> None:
         settings = self.settings
         if not self.dicom_tls and not settings.host.is_loopback:
             log.warning("tls_is_off", remedy="Set THYRAD_TLS_CERTIFICATE and THYRAD_TLS_KEY.")
@@ -74,6 +81,7 @@ class Server:
             ae_title=settings.ae_title,
             dicom_port=dicom_port,
             http_port=http_port,
+            hl7_port=hl7_port,
             tls=bool(self.dicom_tls),
             login="oidc" if settings.oidc_issuer else "thyrad link",
             rules=len(self.routes.rules),

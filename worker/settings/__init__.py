@@ -14,6 +14,7 @@ from pipeline.core.descriptors import System
 from pipeline.study.risk import DEFAULT_PREVALENCE
 from worker.common.errors import SettingsError
 from worker.settings.delivery import DeliverySettings
+from worker.settings.hl7 import Hl7Settings
 from worker.settings.monitoring import MonitoringSettings
 from worker.settings.priors import PriorSettings
 from worker.settings.report import ReportSettings
@@ -38,6 +39,7 @@ class Settings(
     RetentionSettings,
     PriorSettings,
     DeliverySettings,
+    Hl7Settings,
 ):
     """All of thyrad's settings. The field `home` is read from `THYRAD_HOME`, and so on."""
 

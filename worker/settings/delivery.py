@@ -1,4 +1,4 @@
-"""The settings of delivery to the PACS."""
+"""The settings of delivery to the PACS, and those that delivery to the RIS shares."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -24,6 +24,13 @@ def check_token(token: SecretStr | None) -> SecretStr | None:
     return token
 
 
+class Channel(StrEnum):
+    """The two destinations of reports. Each has its own queue in the outbox."""
+
+    PACS = "pacs"
+    RIS = "ris"
+
+
 class DeliveryMode(StrEnum):
     """Which reports are sent: only signed ones, or preliminary ones too."""
 
@@ -40,7 +47,7 @@ class Address:
     host: str
     port: int
     title: str
-    """The called AE title; empty for DICOMweb."""
+    """The called AE title; empty for DICOMweb and MLLP."""
 
     @classmethod
     def parse(cls, url: str) -> Self:
@@ -58,6 +65,19 @@ class Address:
             raise ValueError(_EXAMPLE)
         return cls(url, parts.scheme, parts.hostname, port or 0, title)
 
+    @classmethod
+    def parse_mllp(cls, url: str) -> Self:
+        problem = ValueError("it should look like mllp://host:2575 or mllp+tls://host:2575")
+        try:
+            parts = urlsplit(url)
+            port = parts.port
+        except ValueError:
+            raise problem from None
+        extras = parts.query or parts.fragment or parts.path.strip("/") or "@" in parts.netloc
+        if parts.scheme not in {"mllp", "mllp+tls"} or not parts.hostname or not port or extras:
+            raise problem
+        return cls(url, parts.scheme, parts.hostname, port, "")
+
     def __str__(self) -> str:
         """Return the URL without any password."""
         parts = urlsplit(self.url)
@@ -65,7 +85,11 @@ class Address:
 
     @property
     def encrypted(self) -> bool:
-        return self.scheme in {"dicom+tls", "https"}
+        return self.scheme in {"dicom+tls", "https", "mllp+tls"}
+
+    @property
+    def channel(self) -> Channel:
+        return Channel.RIS if self.scheme.startswith("mllp") else Channel.PACS
 
 
 class DeliverySettings(BaseModel):

@@ -70,13 +70,14 @@ class ServerSettings(BaseModel):
         default=None, description="What a router shows over HTTP; at least 16 characters"
     )
     tls_certificate: Path | None = Field(
-        default=None, description="A PEM certificate with its chain. Both ports then speak only TLS"
+        default=None, description="A PEM certificate with its chain. All ports then speak only TLS"
     )
     tls_key: Path | None = Field(
         default=None, description="Its unencrypted key, if that is a file of its own"
     )
     tls_client_ca: Path | None = Field(
-        default=None, description="A PEM file of the authorities whose certificates DICOM callers must show"
+        default=None,
+        description="A PEM file of the authorities whose certificates DICOM and HL7 callers must show",
     )
 
     max_associations: int = Field(default=32, ge=1, le=256, description="DICOM associations at once")

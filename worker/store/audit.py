@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select
 
+from worker.store.patients import PatientId
 from worker.store.tables import audit_events, studies
 
 PATIENT_COLUMNS = ("patient_id", "patient_issuer", "accession")
@@ -29,6 +30,14 @@ def audit(
     `content` holds no patient data, not even what was searched for, since it outlives a purge.
     """
     audit_each(connection, actor, action, content or {}, [study_id])
+
+
+def audit_patient(
+    connection: Connection, actor: str, action: str, content: Mapping[str, Any], patient: PatientId
+) -> None:
+    """Record an event that is about a patient, and about no one study."""
+    event = {"actor": actor, "action": action, "content": content, **patient._asdict()}
+    connection.execute(insert(audit_events), event)
 
 
 def audit_each(

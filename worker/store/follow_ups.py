@@ -22,7 +22,7 @@ BOOKING_DAYS = 30
 """A rescan is `due` for this long before its date."""
 
 _WAS_SIGNED = {ReviewStage.SIGNED, ReviewStage.AMENDING, ReviewStage.REOPENED}
-_SIGNATURE_VOID = {Alert.PATIENT_CORRECTED, Alert.IMAGES_REJECTED}
+_SIGNATURE_VOID = {Alert.PATIENT_CORRECTED, Alert.IMAGES_REJECTED, Alert.MERGE_UNDONE}
 
 # Every aggregation runs the first, and building a statement costs more than running it.
 _IDS: BindParameter[int] = bindparam("ids", expanding=True)

@@ -1,4 +1,4 @@
-"""Decides which reports go to the PACS, and queues them in the transaction that makes or signs them."""
+"""Decides which reports are sent, and queues them in the transaction that makes or signs them."""
 
 import uuid
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, insert, or_, sel
 
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.core.outcomes import Reason
-from worker.settings.delivery import DeliveryMode
+from worker.settings.delivery import Channel, DeliveryMode
 from worker.store.conditions import made_by_reprocessing, newest_revision
 from worker.store.restores import predates_restore
 from worker.store.states import DeliveryState, ImageState
@@ -25,9 +25,9 @@ from worker.store.tables.review import reviewed_revisions
 MISROUTED = (Reason.NOT_ULTRASOUND, Reason.OTHER_EXAMINATION)
 
 
-def goes_unsigned() -> ColumnElement[bool]:
+def goes_unsigned(channel: Channel) -> ColumnElement[bool]:
     """Match the rows of `revisions` that may be sent as preliminary reports."""
-    mode = select(destination.c.mode).scalar_subquery()
+    mode = select(destination.c.mode).where(destination.c.channel == channel).scalar_subquery()
     status = select(bundles.c.status).where(bundles.c.id == revisions.c.bundle_id).scalar_subquery()
     allowed = or_(
         func.coalesce(mode, "") == DeliveryMode.ALL, mode.is_(None) & (status == BundleStatus.VALIDATED)
@@ -49,8 +49,11 @@ def _expects_a_report() -> ColumnElement[bool]:
 
 def release(connection: Connection, study_ids: Collection[int]) -> None:
     """Queue the report of each study's newest revision, if one is due. The studies must be locked."""
-    if connection.scalar(select(destination.c.id)) is None:
-        return
+    for channel in connection.scalars(select(destination.c.channel).order_by(destination.c.id)).all():
+        _release_to(connection, Channel(channel), study_ids)
+
+
+def _release_to(connection: Connection, channel: Channel, study_ids: Collection[int]) -> None:
     # A preliminary report must never replace one that a clinician has signed.
     never_signed = reviewed_revisions.c.last_signature_id.is_(None)
     # A screenshot belongs to no study in any PACS.
@@ -63,7 +66,7 @@ def release(connection: Connection, study_ids: Collection[int]) -> None:
             revisions.c.id.label("revision_id"),
             reviewed_revisions.c.signature_id.label("review_id"),
             studies.c.priority,
-            (goes_unsigned() & never_signed & ~made_by_reprocessing() & _expects_a_report()).label(
+            (goes_unsigned(channel) & never_signed & ~made_by_reprocessing() & _expects_a_report()).label(
                 "goes_unsigned"
             ),
         )
@@ -77,12 +80,13 @@ def release(connection: Connection, study_ids: Collection[int]) -> None:
         deliveries.c.revision_id == newest.c.revision_id,
         deliveries.c.review_id.is_not_distinct_from(newest.c.review_id),
         deliveries.c.rejection.is_(None),
+        deliveries.c.channel == channel,
     )
     due = select(*newest.c["study_id", "revision_id", "review_id", "priority"]).where(
         newest.c.review_id.is_not(None) | newest.c.goes_unsigned, ~released
     )
     rows = [
-        {**row, "report_uid": f"2.25.{uuid.uuid4().int}", "state": DeliveryState.WAITING}
+        {**row, "channel": channel, "report_uid": f"2.25.{uuid.uuid4().int}", "state": DeliveryState.WAITING}
         for row in connection.execute(due).mappings()
     ]
     if rows:

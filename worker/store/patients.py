@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import date
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 Record = Mapping[Any, Any]
 """A row of `images` or of `studies`."""
@@ -30,6 +30,33 @@ _PLACEHOLDER = re.compile(
 _WORD = re.compile(r"[^\W_]+")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "'": "", "\u2019": ""})
+
+
+class PatientId(NamedTuple):
+    """Identifies a patient. The fields are named as the columns are."""
+
+    patient_id: str
+    patient_issuer: str = ""
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        return cls(record["patient_id"], record["patient_issuer"])
+
+
+@dataclass(frozen=True)
+class PatientDetails:
+    """The columns of a study that describe its patient. Stored as JSON."""
+
+    patient_id: str
+    patient_issuer: str
+    patient_name: str
+    birth_date: date | None
+    sex: str
+    age_years: int | None
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        return cls(*(record[field.name] for field in fields(cls)))
 
 
 @dataclass(frozen=True)

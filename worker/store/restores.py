@@ -4,6 +4,7 @@ Signatures made after the backup are lost, though the PACS has their reports, an
 follow those. So each database is tied to something that a backup does not bring with it.
 """
 
+import threading
 from datetime import date, datetime
 from pathlib import Path
 
@@ -18,6 +19,9 @@ from worker.store.tables.outbox import restore_marks
 
 # A replica keeps both. A loaded dump has another OID, or another cluster.
 _PLACE = text("SELECT system_identifier || ' ' || 'restore_marks'::regclass::oid FROM pg_control_system()")
+
+_COUNTING = threading.Lock()
+"""Both channels' senders write the one count file."""
 
 log = structlog.get_logger()
 
@@ -47,7 +51,9 @@ def detect_restore(database: Database, *, certain: bool = False) -> None:
 
 def count_signed_report(database: Database) -> None:
     """Count a signed report, before it is sent, so that an older copy of an SQLite file is detected."""
-    if database.file:
+    if not database.file:
+        return
+    with _COUNTING:
         with database.writing() as connection:
             mark = str(int(connection.execute(select(restore_marks.c.mark)).scalar_one()) + 1)
             connection.execute(update(restore_marks).values(mark=mark))

@@ -39,6 +39,8 @@ def terms_of(study: Mapping[Any, Any]) -> list[str]:
     Each value is indexed whole, by word, and by runs of letters or digits, so that `12` finds `MRN-0012`.
     """
     values = [study[column] for column in SEARCHED]
+    for former in study.get("former_identities") or ():  # A letter or a referrer may still use them.
+        values += [former.patient_name, former.patient_id]
     if not (study["patient_name"] or study["patient_id"]):  # It is listed under its file's name.
         values.append(study.get("file_name", ""))
     terms: set[str] = set()

@@ -61,6 +61,8 @@ class Alert(StrEnum):
     PATIENT_CORRECTED = "patient_corrected"
     ACCESSION_CONFLICT = "accession_conflict"
     UID_SHARED = "uid_shared"
+    MERGE_CONFLICT = "merge_conflict"
+    MERGE_UNDONE = "merge_undone"
 
     @property
     def label(self) -> str:
@@ -78,6 +80,10 @@ _MESSAGES = {
     "Check whose study this is, and sign it again.",
     Alert.ACCESSION_CONFLICT: "Conflict: another patient's study has this accession number. "
     "Check in the PACS whose images these are.",
+    Alert.MERGE_CONFLICT: "This study came under an id that was merged into a patient with another birth "
+    "date. Check in the RIS whose study this is.",
+    Alert.MERGE_UNDONE: "This study was reported while its patient was wrongly merged with another. "
+    "Check whose it is and what it is compared with, and sign it again.",
     Alert.UID_SHARED: "Two patients' images came under one study UID, and are now two studies. "
     "Check in the PACS whose images these are.",
 }

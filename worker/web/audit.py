@@ -4,13 +4,25 @@ from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, CompoundSelect, Connection, Row, and_, case, func, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    Row,
+    and_,
+    case,
+    exists,
+    func,
+    select,
+    union_all,
+)
 
 from worker.results.file_names import FILE_NAME
 from worker.review.actions import Action
 from worker.review.follow_up import FOLLOW_UP_ACTIONS
 from worker.store.search import matching
 from worker.store.tables import audit_events, studies
+from worker.store.tables.merges import patient_merges
 from worker.web.site import Cursor, TextInput, Timestamp
 from worker.web.users import User
 
@@ -25,12 +37,22 @@ ACTIONS = {
     "Reviews": (*REVIEW_ACTIONS, "decline_blinded"),
     "Operations": (
         *("upload", "resolve", "correct_patient", "reject_images"),
+        *("update_patient", "merge_patient", "unmerge_patient"),
         *("retry", "withdraw", "dismiss", "reprocess", "export", "purge"),
     ),
 }
 """What the filter offers, by group."""
-# An event belongs to the study's patient at that time. An id or issuer may have been filled in since.
-_SAME_PATIENT = and_(
+# An event belongs to the study's patient at that time. An id may since have been filled in or merged.
+_MERGED_SINCE = (
+    exists()
+    .where(
+        patient_merges.c.old_id == audit_events.c.patient_id,
+        patient_merges.c.old_issuer == audit_events.c.patient_issuer,
+        patient_merges.c.patient_id == studies.c.patient_id,
+    )
+    .correlate_except(patient_merges)
+)
+_SAME_PATIENT = _MERGED_SINCE | and_(
     *(
         (audit_events.c[name] == studies.c[name]) | (audit_events.c[name] == "")
         for name in ("patient_id", "patient_issuer")

@@ -43,9 +43,11 @@ intake:
   replicas: 2
   # The allow-list: TITLE@address, TITLE@network/bits or TITLE.
   callers: []
+  # Who may send ADT: APPLICATION:FACILITY@address. Empty, there is no HL7 port.
+  hl7Senders: []
   # Routing rules, in TOML.
   routes: ""
-  # A Secret of type kubernetes.io/tls. Both ports then speak only TLS.
+  # A Secret of type kubernetes.io/tls. All ports then speak only TLS.
   tlsSecret: ""
   # Like `files`, for intake alone: the PACS's CA, or our key for it.
   files: []
@@ -63,6 +65,10 @@ intake:
   httpService:
     type: ClusterIP
     port: 8104
+    annotations: {}
+  hl7Service:
+    type: ClusterIP
+    port: 2575
     annotations: {}
   # For the host of publicUrl.
   ingress:
@@ -145,11 +151,12 @@ networkPolicy:
   enabled: true
   # Egress rules for every pod: PostgreSQL, Redis and S3.
   backends: []
-  # Egress rules for intake: the PACS and the OpenID Connect provider.
+  # Egress rules for intake: the PACS, the RIS and the OpenID Connect provider.
   destinations: []
   # Peers that may reach each port. An empty list admits nobody.
   dicomFrom: []
   httpFrom: []
+  hl7From: []
   metricsFrom: []
   dns:
     - namespaceSelector:

@@ -180,6 +180,17 @@ tests:
       - {expr: *firing, eval_time: 40m, exp_samples: [{labels: '{alertname="ThyradOutboxStuck"}', value: 1}]}
       - {expr: *firing, eval_time: 55m, exp_samples: [{labels: '{alertname="ThyradDeliveriesFailed"}', value: 1}]}
 
+  - name: the RIS alone is down, and one of its ADT messages is refused
+    interval: 1m
+    input_series:
+      - *ready
+      - {series: 'thyrad_outbox_oldest_age_seconds{channel="pacs"}', values: 0x70}
+      - {series: 'thyrad_outbox_oldest_age_seconds{channel="ris"}', values: 0+60x50 0x20}
+      - {series: 'thyrad_events_total{event="adt_refused"}', values: 0x55 1x15}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 40m, exp_samples: [{labels: '{alertname="ThyradOutboxStuck"}', value: 1}]}
+      - {expr: *firing, eval_time: 60m, exp_samples: [{labels: '{alertname="ThyradAdtRefused"}', value: 1}]}
+
   - name: the spool is nearly full
     interval: 1m
     input_series:

@@ -131,6 +131,19 @@ def test_a_list_of_no_peers_admits_nobody():
     assert [policy.get("ingress") or None for policy in policies] == [None, None]
 
 
+def test_the_hl7_port_exists_only_once_senders_are_named():
+    assert ("Service", "thyrad-hl7") not in rendered("cpu-volume")
+    peers = '[{"ipBlock": {"cidr": "10.0.0.7/32"}}]'
+    manifests = render("cpu-volume", 'intake.hl7Senders=["RIS:H@10.0.0.7"]', f"networkPolicy.hl7From={peers}")
+    (serve,) = manifests["Deployment", "thyrad-intake"]["spec"]["template"]["spec"]["containers"]
+    assert {"name": "THYRAD_HL7_SENDERS", "value": "RIS:H@10.0.0.7"} in serve["env"]
+    assert {
+        "name": manifests["Service", "thyrad-hl7"]["spec"]["ports"][0]["targetPort"],
+        "containerPort": 2575,
+    } in serve["ports"]
+    assert manifests["NetworkPolicy", "thyrad-intake"]["spec"]["ingress"][-1]["ports"] == [{"port": 2575}]
+
+
 def test_pools_differ_only_as_they_say_and_keda_alone_sizes_its_own():
     canary = '{"gpus": 2, "bundle": "/bundles/new.zip", "replicas": 0, "autoscaling": {"enabled": false}}'
     manifests = render("gpu-s3", f"workers.canary={canary}", "settings.THYRAD_RETENTION_FREE_MB=2000000")

@@ -8,13 +8,12 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from ipaddress import ip_address
 from typing import Any
 
 import structlog
 from pynetdicom.pdu import A_ABORT_RQ, A_RELEASE_RP
 
-from worker.common.listener import GREETING_SECONDS, Listener, hang_up
+from worker.common.listener import GREETING_SECONDS, Listener, hang_up, peer_address
 from worker.common.sockets import listen_on
 from worker.common.timeouts import DRAIN_SECONDS, IDLE_SECONDS, SILENCE_SECONDS
 from worker.intake.context import IntakeContext, Transfer
@@ -90,8 +89,7 @@ class _ConnectionHandler(socketserver.BaseRequestHandler):
     request: socket.socket
 
     def setup(self) -> None:
-        address = ip_address(self.client_address[0])
-        self._address = str(getattr(address, "ipv4_mapped", None) or address)
+        self._address = peer_address(self.client_address)
         self._idle_since: float | None = time.monotonic()
         self.calling: str | None = None
         """The calling AE title, once the association is accepted."""
@@ -130,10 +128,7 @@ class _ConnectionHandler(socketserver.BaseRequestHandler):
             return False
         try:
             if self.server.tls:
-                secured = self.server.tls.wrap_socket(self.request, True, do_handshake_on_connect=False)
-                self.request = secured
-                self.server.socket.replace(self.client_address, secured)
-                secured.do_handshake()
+                self.request = self.server.socket.secure(self.client_address, self.request, self.server.tls)
         except ssl.SSLError as error:
             self._log_rejection(f"its TLS handshake failed: {error.reason}")
             return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import product
 
 from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import Connection, func, select, text
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, func, select, text
 from pipeline.core.outcomes import Outcome, Reason
 from worker.jobs.closing import due_studies
 from worker.results.overview import failed_images
+from worker.settings.delivery import Channel
 from worker.store.columns import Now
 from worker.store.prior_requests import read_backlog
 from worker.store.states import DeliveryState, Priority
@@ -70,16 +72,20 @@ def _workers(connection: Connection, lease_seconds: float) -> Iterator[GaugeMetr
 
 
 def _outbox(connection: Connection, now: datetime) -> Iterator[GaugeMetricFamily]:
-    counts, ages = {}, {}
-    for state in (DeliveryState.WAITING, DeliveryState.FAILED):
-        # Spelled as in the indexes, or they would not be used.
-        query = select(func.count(), func.min(deliveries.c.created_at)).where(text(f"state = '{state}'"))
-        count, oldest = connection.execute(query).one()
-        counts[str(state)], ages[state] = count, _age(oldest, now)
-    yield _labelled("thyrad_outbox_deliveries", "Reports that have not reached the PACS", "state", counts)
-    yield GaugeMetricFamily(
-        "thyrad_outbox_oldest_age_seconds", "Of the reports that wait", ages[DeliveryState.WAITING]
+    counts = GaugeMetricFamily(
+        "thyrad_outbox_deliveries", "Reports that have not been delivered", labels=["channel", "state"]
     )
+    ages = {}
+    for channel, state in product(Channel, (DeliveryState.WAITING, DeliveryState.FAILED)):
+        # Spelled as in the indexes, or they would not be used.
+        which = text(f"state = '{state}'"), deliveries.c.channel == channel
+        query = select(func.count(), func.min(deliveries.c.created_at)).where(*which)
+        count, oldest = connection.execute(query).one()
+        counts.add_metric([channel, state], count)
+        if state is DeliveryState.WAITING:
+            ages[str(channel)] = _age(oldest, now)
+    yield counts
+    yield _labelled("thyrad_outbox_oldest_age_seconds", "Of the reports that wait", "channel", ages)
 
 
 def _prior_requests(connection: Connection) -> Iterator[GaugeMetricFamily]:

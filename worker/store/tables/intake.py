@@ -18,6 +18,7 @@ from sqlalchemy import (
 
 from pipeline.bundle.manifest import LabelScale
 from worker.store.columns import Document, Instant, Now
+from worker.store.patients import PatientDetails
 from worker.store.tables.parts import key, metadata, part_of, partial_index, stamp, texts
 
 # A held or unfinished study shows as such, and as unsigned, whatever its last revision said.
@@ -90,6 +91,8 @@ studies = Table(
     # The UID in its files, once another person's study has taken that UID and this one has a derived one.
     Column("source_uid", Text),
     Column("alert", Text),
+    # Its patient's details before each merge or update, oldest first. Null if there was none.
+    Column("former_identities", Document(tuple[PatientDetails, ...])),
     # thyrad fetched it from the PACS, only to compare a later study with. It is analysed, but never signed,
     # delivered or put on the worklist, so its advice starts no follow-up. False once a router sends it too.
     Column("is_prior", Boolean, nullable=False, server_default=false()),

@@ -1,4 +1,4 @@
-"""The destination, and the outbox of reports for the PACS."""
+"""The destinations, and the outbox of reports for the PACS and the RIS."""
 
 from sqlalchemy import (
     Boolean,
@@ -16,7 +16,7 @@ from worker.store.columns import Document, Id, Instant
 from worker.store.patients import ReportIdentity
 from worker.store.tables.parts import key, metadata, part_of, partial_index, stamp, texts
 
-# At most one row, written by `thyrad serve`, so that a worker needs no setting to know what to release.
+# At most one row a channel, written by `thyrad serve`, so that a worker needs no setting to release reports.
 destination = Table(
     "destination",
     metadata,
@@ -26,6 +26,7 @@ destination = Table(
     Column("mode", Text),
     # When a `serve` with a destination last ran. Null once it has stopped.
     Column("seen_at", Instant),
+    Column("channel", Text, nullable=False, server_default="pacs"),
 )
 
 # At most one row, by which `serve` notices that the database was restored from a backup.
@@ -39,7 +40,7 @@ restore_marks = Table(
     Column("restored_on", Date),
 )
 
-# The outbox: one row for each report or recall that is due at the PACS, with the UID that its attempts reuse.
+# The outbox: one row for each report or recall and each channel, with the UID that its attempts reuse.
 deliveries = Table(
     "deliveries",
     metadata,
@@ -63,24 +64,31 @@ deliveries = Table(
     Column("filed_as", Document(ReportIdentity)),
     # Withdrawn only because the destination was unset, and due again once there is one.
     Column("resumable", Boolean, nullable=False, server_default=false()),
+    Column("channel", Text, nullable=False, server_default="pacs"),
+    # The RIS's own words for why it refused the last attempt. They may name the patient: never log them.
+    Column("refusal", Text),
     Index(None, "study_id"),
     Index(None, "revision_id"),
     partial_index(
-        "deliveries_preliminary_once", ["revision_id"], "review_id IS NULL AND rejection IS NULL", unique=True
+        "deliveries_preliminary_once",
+        ["revision_id", "channel"],
+        "review_id IS NULL AND rejection IS NULL",
+        unique=True,
     ),
-    partial_index("deliveries_signed_once", ["review_id"], "review_id IS NOT NULL", unique=True),
-    partial_index("deliveries_waiting", ["priority", "id"], "state = 'waiting'"),
+    partial_index("deliveries_signed_once", ["review_id", "channel"], "review_id IS NOT NULL", unique=True),
+    partial_index("deliveries_waiting", ["channel", "priority", "id"], "state = 'waiting'"),
     partial_index("deliveries_resumable", ["id"], "resumable"),
     partial_index("deliveries_failed", ["id"], "state = 'failed'"),
 )
 
-# A delivery's report and key images. Each is made once and spooled, so that every attempt sends the same.
+# A delivery's DICOM objects or HL7 message. Each is made once and spooled, so every attempt sends the same.
 delivery_objects = Table(
     "delivery_objects",
     metadata,
     part_of("delivery_id", "deliveries", primary_key=True),
     # The nodule of a key image, 0 for the report, or -1 for a rejection note.
     Column("number", Integer, primary_key=True, autoincrement=False),
+    # Of an HL7 message, its control id.
     Column("sop_uid", Text, nullable=False, unique=True),
     *texts("digest"),
     Column("delivered_to", Text),
@@ -89,4 +97,6 @@ delivery_objects = Table(
     Column("content", Text),
     # The delivery whose rejection note lists it.
     Column("rejected_by", Id),
+    # How often an HL7 message was sent and not refused. While this is above zero, the RIS may have it.
+    Column("unanswered", Integer, nullable=False, server_default="0"),
 )

@@ -14,6 +14,7 @@ from pipeline.study.result import volume_ml
 from pipeline.study.wording import doubt_in_words, doubts_about, risk_in_words
 from worker.common.errors import UnknownStudyError
 from worker.common.processes import IsolatedProcess
+from worker.results.deliveries import last_deliveries
 from worker.results.reports import read_reports
 from worker.results.worklist import patient_history, read_entries
 from worker.review.actions import Action, BlindRead, Draw, Merge, Redo, Split, Undo, parse_action
@@ -143,6 +144,7 @@ def _load_context(site: Site, user: User, study_id: int) -> dict[str, Any]:
             "history": load_history(connection, study_id),
             "report": load_report_view(connection, study, site.settings),
             "prior_requests": open_states(connection, study_id),
+            "deliveries": last_deliveries(connection, study_id),
             "late": late_images(connection, study),
         }
     report = next(read_reports(site.database, [study_id]), None)

@@ -119,19 +119,26 @@ groups:
           summary: A sender keeps being refused, as `{{ $labels.event }}`.
           runbook: docs/how-to/runbook.md#thyradsendersrefused
 
+      - alert: ThyradAdtRefused
+        expr: sum by (namespace) (increase(thyrad_events_total{event="adt_refused"}[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An ADT message was refused, so a patient may not have been merged or updated.
+          runbook: docs/how-to/runbook.md#thyradadtrefused
+
       - alert: ThyradOutboxStuck
-        expr: max by (namespace) (thyrad_outbox_oldest_age_seconds) > 1800
+        expr: max by (namespace, channel) (thyrad_outbox_oldest_age_seconds) > 1800
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A report has waited for the PACS for more than half an hour.
+          summary: A report has waited for the `{{ $labels.channel }}` for more than half an hour.
           runbook: docs/how-to/runbook.md#thyradoutboxstuck
 
       - alert: ThyradDeliveriesFailed
-        expr: max by (namespace) (thyrad_outbox_deliveries{state="failed"}) > 0
+        expr: max by (namespace, channel) (thyrad_outbox_deliveries{state="failed"}) > 0
         labels: {severity: critical}
         annotations:
-          summary: A report will not reach the PACS until an operator retries it.
+          summary: A report will not reach the `{{ $labels.channel }}` until an operator retries it.
           runbook: docs/how-to/runbook.md#thyraddeliveriesfailed
 
       - alert: ThyradSpoolLow

@@ -15,6 +15,11 @@
 {{- with $intake.tlsSecret }}
 {{- $_ := mustMerge $own (dict "THYRAD_TLS_CERTIFICATE" (printf "/etc/thyrad/%s/tls.crt" .) "THYRAD_TLS_KEY" (printf "/etc/thyrad/%s/tls.key" .)) }}
 {{- end }}
+{{- $services := dict "dicom" $intake.dicomService "http" $intake.httpService }}
+{{- with $intake.hl7Senders }}
+{{- $_ := mustMerge $own (dict "THYRAD_HL7_SENDERS" (join "," .) "THYRAD_HL7_PORT" 2575) }}
+{{- $_ := set $services "hl7" $intake.hl7Service }}
+{{- end }}
 {{- if $intake.routes }}{{ $_ := set $own "THYRAD_ROUTES" "/etc/thyrad-routes/routes.toml" }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
@@ -55,6 +60,9 @@ spec:
           ports:
             - {name: dicom, containerPort: 11112}
             - {name: http, containerPort: 8104}
+            {{- if $intake.hl7Senders }}
+            - {name: hl7, containerPort: 2575}
+            {{- end }}
             - {name: metrics, containerPort: 9464}
           {{- include "thyrad.probes" 300 | nindent 10 }}
           lifecycle:
@@ -77,7 +85,7 @@ spec:
         {{- end }}
 ---
 {{ include "thyrad.budget" (dict "root" . "name" $name "selector" $selector) }}
-{{- range $port, $service := dict "dicom" $intake.dicomService "http" $intake.httpService }}
+{{- range $port, $service := $services }}
 ---
 apiVersion: v1
 kind: Service

@@ -26,6 +26,7 @@ spec:
 {{- $ingress := list }}
 {{- with $policy.dicomFrom }}{{ $ingress = append $ingress (dict "from" . "ports" (list (dict "port" 11112))) }}{{ end }}
 {{- with $policy.httpFrom }}{{ $ingress = append $ingress (dict "from" . "ports" (list (dict "port" 8104))) }}{{ end }}
+{{- with $policy.hl7From }}{{ $ingress = append $ingress (dict "from" . "ports" (list (dict "port" 2575))) }}{{ end }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

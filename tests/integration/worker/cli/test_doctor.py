@@ -11,6 +11,7 @@ from tests.support.buckets import s3  # noqa: F401
 from tests.support.commands import json_lines
 from tests.support.pacs import KEY_IMAGE, pacs  # noqa: F401
 from tests.support.peers import orthanc  # noqa: F401
+from tests.support.ris import ris  # noqa: F401
 from tests.support.servers import free_port
 from tests.support.site import MANIFEST, scan
 from worker.cli.doctor_checks import run_checks
@@ -79,12 +80,14 @@ def test_a_bad_setting_is_the_one_finding_and_the_exit_code_is_1(thyrad):
     ]
 
 
-def test_a_whole_site_passes_and_nothing_is_sent_or_left(doctor, site, database_url, broker, pacs):
+def test_a_whole_site_passes_and_nothing_is_sent_or_left(doctor, site, database_url, broker, pacs, ris):
     site.send(scan())
     kept = list(site.spool.listing())
-    findings = doctor(database_url=database_url, broker_url=broker.url, destination=pacs.url)
+    findings = doctor(
+        database_url=database_url, broker_url=broker.url, destination=pacs.url, hl7_destination=ris.url
+    )
     assert [name for name, each in findings.items() if each.verdict != "ok"] == ["gpu"]
-    assert (pacs.offers, list(site.spool.listing())) == ([], kept)
+    assert (pacs.offers, ris.offers, list(site.spool.listing())) == ([], [], kept)
 
 
 def test_every_fault_is_found_in_one_run_with_its_remedy_and_no_password(doctor, tmp_path):
@@ -96,6 +99,7 @@ def test_every_fault_is_found_in_one_run_with_its_remedy_and_no_password(doctor,
         database_url=f"postgresql://thyrad:{closed}/thyrad",
         broker_url=f"redis://:{closed}/0",
         destination=f"http://thyrad:{closed}/dicom-web",
+        hl7_destination=f"mllp://127.0.0.1:{free_port()}",
         bundle=damaged,
         tls_certificate=tmp_path / "missing.pem",
         databse_url="misspelt",
@@ -108,6 +112,7 @@ def test_every_fault_is_found_in_one_run_with_its_remedy_and_no_password(doctor,
         "bundle": "Copy the bundle again",
         "intake": "connect-a-pacs.md",
         "destination": "THYRAD_DESTINATION",
+        "ris": "THYRAD_HL7_DESTINATION",
     }
     assert troubles(findings) == dict.fromkeys(remedies, "failed") | {"settings": "warning"}
     assert [name for name, words in remedies.items() if words not in findings[name].remedy] == []

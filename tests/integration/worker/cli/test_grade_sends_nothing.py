@@ -12,7 +12,7 @@ from tests.support.site import MILD, SUSPICIOUS, scan
 from worker.cli.app import app
 from worker.intake.from_files import FileIntake
 from worker.intake.recorder import IntakeOptions
-from worker.settings.delivery import DeliveryMode
+from worker.settings.delivery import Channel, DeliveryMode
 from worker.store.destination import record_destination
 from worker.store.states import Priority
 from worker.store.tables import deliveries, revisions
@@ -28,7 +28,7 @@ def grade(site, path):
 @pytest.fixture
 def routed(site):
     with site.database.writing() as connection:
-        record_destination(connection, "dicom://PACS@127.0.0.1:1", DeliveryMode.ALL)
+        record_destination(connection, Channel.PACS, "dicom://PACS@127.0.0.1:1", DeliveryMode.ALL)
     site.send(scan("a", 1, MILD))
     site.drain()
     return site

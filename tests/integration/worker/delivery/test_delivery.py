@@ -24,7 +24,7 @@ from worker.jobs.grade_request import GradeRequest
 from worker.jobs.manual_retry import retry_failures
 from worker.review.actions import Sign
 from worker.review.state import ShownVersion
-from worker.settings.delivery import Address, DeliveryMode
+from worker.settings.delivery import Address, Channel, DeliveryMode
 from worker.store import outbox as release
 from worker.store.columns import Now
 from worker.store.states import Keep, Priority
@@ -307,7 +307,7 @@ def test_resolve_warns_of_a_report_that_the_pacs_has_for_the_wrong_patient(
     grade(site, scan(Exam("a", Patient("other")), shade=SUSPICIOUS))
     thyrad.settings["database_url"] = database_url
     said = thyrad.run("resolve", Exam("a").study_uid, "--keep", keep).stdout
-    assert ("PACS already has: 1. A rejection note is queued" in said) is warned
+    assert ("RIS already has: 1. A rejection note is queued" in said) is warned
 
 
 @on_sqlite
@@ -362,7 +362,7 @@ def test_urgent_reports_go_first(site, outbox_sender):
     site.send(scan("b"), priority=Priority.URGENT)
     site.drain()
     with site.database.writing() as connection:
-        assert [each.study_id for each in leases.claim(connection, 1, 60)] == [2]
+        assert [each.study_id for each in leases.claim(connection, Channel.PACS, 1, 60)] == [2]
 
 
 @on_sqlite

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.pacs import pacs  # noqa: F401
 from tests.support.peers import orthanc  # noqa: F401
+from tests.support.ris import ris  # noqa: F401
 from tests.support.site import Site
 
 

@@ -80,7 +80,7 @@ def test_a_resend_that_fills_in_values_is_the_same_patient_with_the_newer_ones(
     assert (result["status"], outcomes(result)) == ("graded", [ANALYSED])
     assert [file.reason for file in receipt.rejected] == ["duplicate"]
     assert (result["patient"], result["accession"]) == (
-        {"id": "1", "issuer": "ARCHIVE", "name": "Doe^Ann"},
+        {"id": "1", "issuer": "ARCHIVE", "name": "Doe^Ann", "sex": ""},
         "A1",
     )
     Reader(site).sign()
@@ -117,7 +117,7 @@ def test_rule_10_the_same_pixels_under_a_corrected_id_keep_their_review(site, pa
     grade(site, image(ANN, PatientID="7"), image(ANN, 2, CLEAR, PatientID="7"))
     with site.database.reading() as connection:
         assert "the signed study of Doe, Ann (id 1," in preview_resolution(connection, UID, Keep.LAST)
-    assert resolve(site).discredited == 1
+    assert resolve(site).recalled == 1
 
     assert studies(site, "patient_id", "review_stage", "alert") == [("7", "reopened", "patient_corrected")]
     nodule = reader.study.nodules[1]
@@ -174,7 +174,7 @@ def test_a_report_that_still_waits_never_goes_under_either_patient(site, pacs):
     grade(site, image(ANN))
     Reader(site).sign()
     grade(site, image(BOB))
-    assert resolve(site).discredited == 0
+    assert resolve(site).recalled == 0
     deliver(outbox_sender)
     assert pacs.offers == []
 

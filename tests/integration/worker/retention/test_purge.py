@@ -34,8 +34,9 @@ NOTE = "papillary, says Dr Xanthos"
 # The tables that deleting a study does not empty. One that is added here needs a step in `erase`, or no
 # patient data.
 NOT_OF_A_STUDY = {
-    *("audit_events", "removals", "transfers"),  # `erase` sees to these.
+    *("audit_events", "patient_merges", "removals", "transfers"),  # `erase` sees to these.
     *(
+        "adt_messages",
         "alembic_version",
         "bundles",
         "destination",

@@ -9,7 +9,7 @@ from sqlalchemy import event, update
 from tests.support.deployment import Scrape
 from tests.support.site import CLEAR, MILD, cut_short, scan
 from worker.server.monitoring.site_metrics import site_metrics
-from worker.settings.delivery import DeliveryMode
+from worker.settings.delivery import Channel, DeliveryMode
 from worker.store.columns import Now
 from worker.store.destination import record_destination
 from worker.store.states import DeliveryState, Priority
@@ -53,7 +53,7 @@ def test_the_backlog_and_its_age_follow_a_study_to_its_result(site):
 
 def test_rule_9_what_needs_an_operator_is_counted_and_names_nobody(site):
     with site.database.writing() as connection:
-        record_destination(connection, "dicom://PACS@pacs:104", DeliveryMode.ALL)
+        record_destination(connection, Channel.PACS, "dicom://PACS@pacs:104", DeliveryMode.ALL)
     site.send(scan("sent", shade=MILD), scan("refused", shade=MILD))
     site.drain()
     site.execute(update(deliveries).values(created_at=Now(-2000)))
@@ -67,6 +67,11 @@ def test_rule_9_what_needs_an_operator_is_counted_and_names_nobody(site):
 
     now = scrape(site)
     assert now.total("thyrad_outbox_oldest_age_seconds") == pytest.approx(2000, abs=200)
+    assert (
+        now.total("thyrad_outbox_deliveries", channel="ris")
+        == 0
+        < now.total("thyrad_outbox_deliveries", channel="pacs")
+    )
     assert (now.total("thyrad_held_studies"), now.total("thyrad_failed_studies")) == (1, 1)
     assert now.total("thyrad_failed_images") == now.total("thyrad_failed_images", reason="truncated") == 1
     for row in site.rows("SELECT study_uid, patient_id, patient_name, accession FROM studies"):

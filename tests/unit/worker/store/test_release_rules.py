@@ -7,7 +7,7 @@ from pipeline.dicom.rejection import RejectionReason
 from tests.support.reviewing import Reader
 from tests.support.site import SUSPICIOUS, scan
 from tests.support.sqlite_site import grade_study, write
-from worker.settings.delivery import DeliveryMode
+from worker.settings.delivery import Channel, DeliveryMode
 from worker.store.columns import Now
 from worker.store.destination import (
     confirm_destination,
@@ -34,7 +34,7 @@ def states(site):
 
 
 def released(site, mode=DeliveryMode.ALL):
-    write(site, record_destination, PACS, mode)
+    write(site, record_destination, Channel.PACS, PACS, mode)
     write(site, release, [1])
     return queued(site)
 
@@ -109,10 +109,10 @@ def test_after_a_restore_an_older_study_is_sent_only_once_signed(site):
 
 def test_a_destination_is_forgotten_only_when_no_server_delivers_to_it(site):
     released(site)
-    forget_destination(site.database)
+    forget_destination(site.database, Channel.PACS)
     assert (site.count(destination), states(site)) == (1, ["waiting"])
     site.execute(update(destination).values(seen_at=Now(-31)))
-    forget_destination(site.database)
+    forget_destination(site.database, Channel.PACS)
     assert (site.count(destination), states(site)) == (0, ["withdrawn"])
 
 
@@ -120,10 +120,10 @@ def test_only_reports_withdrawn_for_lack_of_a_destination_resume(site):
     released(site)
     Reader(site).sign()
     site.execute(update(deliveries).where(deliveries.c.review_id.is_(None)).values(state="withdrawn"))
-    write(site, leave_destination)
-    forget_destination(site.database)
+    write(site, leave_destination, Channel.PACS)
+    forget_destination(site.database, Channel.PACS)
     assert states(site) == ["withdrawn", "withdrawn"]
-    write(site, confirm_destination, PACS, None)
+    write(site, confirm_destination, Channel.PACS, PACS, None)
     assert states(site) == ["withdrawn", "waiting"]
 
 

@@ -1,0 +1,1 @@
+"""The listener for ADT messages, by which the RIS updates and merges patients."""
