@@ -128,7 +128,7 @@ class ImageRecorder:
         self._save_details(list(zip(locked, working, strict=True)))
         raise_priority(connection, writable, self._options.priority)
         if self._options.deliverable:
-            self._route(files, by_uid, writable)
+            self._route(files, by_uid, survivors, writable)
         apply_changes(connection, self._changes, quiet_seconds)
 
         cancel_removal(connection, self._spool, [file.digest for file in files])
@@ -174,12 +174,20 @@ class ImageRecorder:
                 follow_merge(self._connection, study["id"], survivor)
         draw_blinded_sample(self._connection, [study["id"] for study in added], self._blinded_share)
 
-    def _route(self, files: Sequence[SpooledFile], by_uid: _StudiesByUid, writable: Sequence[Record]) -> None:
+    def _route(
+        self,
+        files: Sequence[SpooledFile],
+        by_uid: _StudiesByUid,
+        survivors: Survivors,
+        writable: Sequence[Record],
+    ) -> None:
         """Make the studies ordinary ones, which are reported and get priors of their own.
 
         A prior stays one until a sender sends an image of it: a note or a reader's report is no request.
         """
-        scanned = {_study_of(file, by_uid)["id"] for file in files if not file.header.not_ultrasound}
+        scanned = {
+            _study_of(file, by_uid, survivors)["id"] for file in files if not file.header.not_ultrasound
+        }
         promoted = [study["id"] for study in writable if study["is_prior"] and study["id"] in scanned]
         ordinary = [study for study in writable if not study["is_prior"] or study["id"] in promoted]
         make_deliverable(self._connection, ordinary)
