@@ -72,7 +72,9 @@ def test_accepting_a_nodule_again_does_not_reopen_an_earlier_signature(old_site)
 
 def test_a_report_of_an_earlier_release_keeps_its_text(old_site):
     reader = Reader(old_site, exam="signed")
-    (stored,) = old_site.rows("SELECT report_text FROM signed_reports WHERE is_latest")
+    (stored,) = old_site.rows(
+        f"SELECT report_text FROM signed_reports WHERE is_latest AND study_uid = '{reader.study_uid}'"
+    )
     text, signature = reader.report.text, reader.study.signature
     assert "  Composition: " in stored["report_text"] and f"UTC.\n\n{stored['report_text']}\n\nModel " in text
     assert text.startswith(

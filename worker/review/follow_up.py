@@ -62,7 +62,8 @@ def _identity(row: Mapping[Any, Any]) -> tuple[object, ...]:
 
 def _structure_rows(study: ReviewedStudy, scanned_on: date) -> list[dict[str, Any]]:
     """Return the entries of lymph nodes and other findings that have no grade, numbered down from -1."""
-    findings, rows = findings_of(study, preliminary=False), []
+    findings = findings_of(study, preliminary=False)
+    rows: list[dict[str, Any]] = []
     for place, found in enumerate(findings.lymph_nodes + findings.beds + findings.other_structures, 1):
         if found.recommendation:
             level = f", level {found.neck_level}" if found.neck_level else ""

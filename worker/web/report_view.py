@@ -48,7 +48,7 @@ def load_report_view(
         text=draft.report.text if draft else signed or "",
         text_to_sign=final.report.text,
         proposed_impression=final.proposed_impression,
-        template_problem=draft and (final.template_problem or draft.template_problem),
+        template_problem=(final.template_problem or draft.template_problem) if draft else None,
         recheck_reasons=[] if signed else recheck_reasons(study, revision.grading),
         examination=examination,
         findings=findings_of(study, preliminary=False),

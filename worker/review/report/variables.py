@@ -1,7 +1,7 @@
 """What a report's template is given. The names are a public interface: see docs/reference/report.md."""
 
+import datetime
 from dataclasses import dataclass
-from datetime import date, datetime
 
 from pipeline.bundle.manifest import BundleStatus
 from pipeline.study.result import Status
@@ -11,7 +11,7 @@ from worker.store.report_findings import Findings
 @dataclass(frozen=True)
 class Signer:
     name: str
-    at: datetime
+    at: datetime.datetime
     """In the site's time zone."""
 
 
@@ -19,13 +19,13 @@ class Signer:
 class Examination:
     """The order, the patient, and how much of the study was analysed."""
 
-    date: date | None
+    date: datetime.date | None
     accession: str
     indication: str
     referrer: str
     comparison: str | None
     """The reader's own words, which replace `earlier_dates`."""
-    earlier_dates: tuple[date, ...]
+    earlier_dates: tuple[datetime.date, ...]
     """Of the patient's earlier thyroid studies, oldest first."""
     sex: str
     age_years: int | None
