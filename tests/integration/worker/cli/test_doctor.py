@@ -86,7 +86,7 @@ def test_a_whole_site_passes_and_nothing_is_sent_or_left(doctor, site, database_
     findings = doctor(
         database_url=database_url, broker_url=broker.url, destination=pacs.url, hl7_destination=ris.url
     )
-    assert [name for name, each in findings.items() if each.verdict != "ok"] == ["gpu"]
+    assert [name for name, each in findings.items() if each.verdict != "ok"] == ["gpu", "priors"]
     assert (pacs.offers, ris.offers, list(site.spool.listing())) == ([], [], kept)
 
 
