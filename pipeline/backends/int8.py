@@ -93,11 +93,13 @@ def _quantise_convolution(
     graph: GraphProto, node: NodeProto, stored: Mapping[str, TensorProto], grid: _Grid
 ) -> NodeProto:
     """Make a convolution read levels and integer weights. Return the node that supplies those weights."""
-    weights, *bias = (numpy_helper.to_array(stored[name]).astype(np.float32) for name in node.input[1:])
+    weights, *bias = (_as_floats(stored[name]) for name in node.input[1:])
     weights *= grid.steps[:, None, None]
     whole, steps = _round_weights(weights)
     # Activations are mostly positive, so the weights' rounding errors would shift the mean output.
-    shift = (weights - whole * steps[:, None, None, None]).sum(axis=(2, 3)) @ (grid.means / grid.steps)
+    shift: Floats = (weights - whole * steps[:, None, None, None]).sum(axis=(2, 3)) @ (
+        grid.means / grid.steps
+    )
 
     name = node.output[0]
     operands = {"weights": whole, "weight_steps": steps, "weight_zeros": np.zeros(len(steps), np.int8)}
@@ -105,6 +107,10 @@ def _quantise_convolution(
     corrected = add_constant(graph, f"{name}.bias", shift + bias[0] if bias else shift)
     node.input[:] = [f"{node.input[0]}.levels", f"{name}.kernel", corrected]
     return helper.make_node("DequantizeLinear", names, [f"{name}.kernel"], axis=0)
+
+
+def _as_floats(tensor: TensorProto) -> Floats:
+    return numpy_helper.to_array(tensor).astype(np.float32)
 
 
 def _round_weights(weights: Floats) -> tuple[NDArray[np.int8], Floats]:

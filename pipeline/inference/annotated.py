@@ -42,7 +42,7 @@ def annotate_view(
     view: View,
     annotations: PaneAnnotations,
     candidates: Sequence[Candidate],
-    maps: ViewMaps | None,
+    maps: ViewMaps,
     pixel_aspect: float,
 ) -> tuple[list[AnnotatedCandidate], list[Measurement]]:
     """Return the view's possible nodules, and the measurements of all else."""

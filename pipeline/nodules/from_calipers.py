@@ -37,7 +37,7 @@ def apply_calipers(
     view: View,
     groups: Sequence[Group],
     candidates: Sequence[Candidate],
-    maps: ViewMaps | None,
+    maps: ViewMaps,
     pixel_aspect: float,
 ) -> list[tuple[Candidate, int | None]]:
     """Return a view's candidates from left to right, each with the index of the group that measures it.
@@ -72,14 +72,12 @@ def measured_candidate(group: Group, candidates: Sequence[Candidate]) -> Candida
     return candidates[gaps.index(min(gaps))] if gaps and min(gaps) <= MAX_GAP else None
 
 
-def outline_from_calipers(view: View, group: Group, maps: ViewMaps | None, pixel_aspect: float) -> Candidate:
+def outline_from_calipers(view: View, group: Group, maps: ViewMaps, pixel_aspect: float) -> Candidate:
     """Draw a smooth outline through the calipers.
 
     Its confidence is the view's `presence` times the mean probability inside it.
     """
     mask = fill_outlines([np.rint(_curve(group, pixel_aspect)).tolist()], *view.pixels.shape)
-    if maps is None:
-        return Candidate(view, mask, pixel_aspect, 0.0, from_calipers=True)
     support = maps.presence * float(at_view_size(maps.nodule, view)[mask].mean())
     gland = at_view_size(maps.gland, view) > 0.5
     return Candidate(view, mask, pixel_aspect, support, gland, maps.upside_down, from_calipers=True)
@@ -95,9 +93,9 @@ def _gap(group: Group, candidate: Candidate) -> float:
     return (float(np.mean(gaps)) - SLACK_PIXELS) / longest.length
 
 
-def _without(candidates: Sequence[Candidate], maps: ViewMaps | None) -> ViewMaps | None:
+def _without(candidates: Sequence[Candidate], maps: ViewMaps) -> ViewMaps:
     """Erase the network's own outlines from its map, or a nodule would lend support to its lobe."""
-    if maps is None or not candidates:
+    if not candidates:
         return maps
     outlined = np.logical_or.reduce([candidate.mask for candidate in candidates]).astype(np.float32)
     coarse = cv2.resize(outlined, maps.nodule.shape[::-1], interpolation=cv2.INTER_AREA)

@@ -25,6 +25,9 @@ def across(x, y, width, height):
     )
 
 
+BLANK = ViewMaps(*np.zeros((2, 8, 8), np.float32), presence=0.0, neck=1.0)
+
+
 def maps_of(candidate, strength=1.0, **fields):
     nodule = strength * candidate.mask[2::4, 2::4].astype(np.float32)
     return ViewMaps(nodule, np.ones_like(nodule), presence=0.5, neck=1.0, **fields)
@@ -63,7 +66,7 @@ def test_a_nodule_is_kept_whole_when_a_part_of_it_is_measured():
 def test_each_group_gets_a_candidate_in_order_from_the_left():
     seen, unmeasured = oval(300, 150, 80, 60), oval(180, 150, 50, 40)
     groups = [across(300, 150, 80, 60), across(60, 150, 50, 40)]
-    results = apply_calipers(VIEW, groups, [unmeasured, seen], None, 1.0)
+    results = apply_calipers(VIEW, groups, [unmeasured, seen], BLANK, 1.0)
     assert [(found.from_calipers, group) for found, group in results] == [
         (True, 1),
         (False, None),
@@ -77,14 +80,14 @@ def test_each_group_gets_a_candidate_in_order_from_the_left():
 )
 def test_the_outline_passes_through_every_caliper(depth):
     group = CaliperPair((100, 130), (290, 165)), CaliperPair(*depth)
-    outline = boundary(outline_from_calipers(VIEW, group, None, 1.0))
+    outline = boundary(outline_from_calipers(VIEW, group, BLANK, 1.0))
     for end in (group[0].start, group[0].end, *depth):
         assert abs(cv2.pointPolygonTest(outline, end, True)) <= 1.5
 
 
 @pytest.mark.parametrize(("pixel_aspect", "height"), [(1.0, 90), (2.0, 45)])
 def test_one_pair_gives_an_oval_of_the_usual_shape_in_tissue(pixel_aspect, height):
-    box = Box.of_mask(outline_from_calipers(VIEW, across(200, 150, 120, 0)[:1], None, pixel_aspect).mask)
+    box = Box.of_mask(outline_from_calipers(VIEW, across(200, 150, 120, 0)[:1], BLANK, pixel_aspect).mask)
     assert (box.width, box.height) == pytest.approx((120, height), abs=2)
 
 
