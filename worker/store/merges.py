@@ -51,6 +51,12 @@ def survivor_of(connection: Connection, patient: PatientId) -> PatientId:
     return load_survivors(connection, [patient], lock=False).get(patient, patient)
 
 
+def retired_ids_of(connection: Connection, survivor: PatientId) -> list[PatientId]:
+    """Return the ids that were merged into this one."""
+    query = select(*_COLUMNS["old_id", "old_issuer"]).where(of_patients(patient_merges, [survivor]))
+    return [PatientId(*row) for row in connection.execute(query)]
+
+
 def update_survivors(connection: Connection, patients: Collection[PatientId]) -> None:
     """After a row was added or deleted, follow the chains of the ids that these patients had survived."""
     query = select(*_COLUMNS["old_id", "old_issuer", "into_id", "into_issuer"])

@@ -21,7 +21,8 @@ from worker.server.priors.source import Source, matching_keys
 from worker.settings import Settings
 from worker.store import prior_requests as queue
 from worker.store.audit import audit
-from worker.store.patients import is_placeholder
+from worker.store.merges import retired_ids_of
+from worker.store.patients import PatientId, is_placeholder
 from worker.store.prior_requests import PriorRequest, RequestState
 from worker.store.studies import lock_studies
 from worker.store.tables import findings, images, studies
@@ -117,9 +118,11 @@ class PriorFetcher:
             if study is None or is_placeholder(study["patient_id"]):
                 queue.drop_request(connection, request)
                 return
-        patient = study["patient_id"], study["patient_issuer"]
-        listed = self._source.find(matching_keys(*patient, *search_period(study, self._settings)))
-        chosen = choose_priors(listed, study, self._settings)
+            patient = PatientId(study["patient_id"], study["patient_issuer"])
+            ids = [patient, *retired_ids_of(connection, patient)]  # The PACS may not know of a merge.
+        period = search_period(study, self._settings)
+        listed = [other for id_ in ids for other in self._source.find(matching_keys(*id_, *period))]
+        chosen = choose_priors(listed, study, ids, self._settings)
         with self._database.writing() as connection:
             # The patient may have been purged or corrected meanwhile.
             for now in lock_studies(connection, studies.c.id == request.study_id):

@@ -1,6 +1,6 @@
 """Chooses which of the studies that the PACS lists are a study's priors."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date, timedelta
 from fnmatch import fnmatchcase
 
@@ -8,7 +8,7 @@ from pipeline.dicom.examination import is_thyroid_examination
 from pipeline.dicom.identity import is_uid
 from worker.server.priors.source import ListedStudy
 from worker.settings import Settings
-from worker.store.patients import LAST_PLACEHOLDER_DAY, Record
+from worker.store.patients import LAST_PLACEHOLDER_DAY, PatientId, Record, birth_dates_conflict
 
 MAX_INSTANCES = 1000
 DAYS_PER_YEAR = 365.25
@@ -20,12 +20,14 @@ def search_period(study: Record, settings: Settings) -> tuple[date, date]:
     return day - timedelta(round(DAYS_PER_YEAR * settings.priors_years)), day - timedelta(1)
 
 
-def choose_priors(listed: Iterable[ListedStudy], study: Record, settings: Settings) -> list[str]:
+def choose_priors(
+    listed: Iterable[ListedStudy], study: Record, ids: Collection[PatientId], settings: Settings
+) -> list[str]:
     """Return the UIDs to fetch: the newest ones first, and always the oldest, which starts the schedule."""
     since, until = search_period(study, settings)
     days = {}
     for other in listed:
-        if other.day and since <= other.day <= until and _is_same_patient(other, study):
+        if other.day and since <= other.day <= until and _is_same_patient(other, study, ids):
             usable = is_uid(other.uid) and other.instances <= MAX_INSTANCES
             if usable and _is_thyroid_ultrasound(other, settings):
                 days[other.uid] = other.day
@@ -33,11 +35,9 @@ def choose_priors(listed: Iterable[ListedStudy], study: Record, settings: Settin
     return newest_first[:-1][: settings.priors_limit - 1] + newest_first[-1:]
 
 
-def _is_same_patient(other: ListedStudy, study: Record) -> bool:
-    births = {day for day in (other.birth_date, study["birth_date"]) if day and day > LAST_PLACEHOLDER_DAY}
-    return (other.patient_id, other.issuer) == (study["patient_id"], study["patient_issuer"]) and len(
-        births
-    ) < 2
+def _is_same_patient(other: ListedStudy, study: Record, ids: Collection[PatientId]) -> bool:
+    has_id = PatientId(other.patient_id, other.issuer) in ids
+    return has_id and not birth_dates_conflict(other.birth_date, study["birth_date"])
 
 
 def _is_thyroid_ultrasound(other: ListedStudy, settings: Settings) -> bool:

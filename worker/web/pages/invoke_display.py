@@ -6,13 +6,16 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field, StringConstraints
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from pipeline.dicom.identity import parse_date
 from worker.results.filters import Filter
 from worker.results.worklist import STUDIES_PER_PAGE, WorklistOrder
 from worker.store.audit import audit
+from worker.store.merges import of_patients
+from worker.store.patients import PatientId
 from worker.store.tables import studies
+from worker.store.tables.merges import patient_merges
 from worker.web.deep_links import DISPLAY_PATH
 from worker.web.pages.worklist import list_studies
 from worker.web.rendering import render
@@ -39,24 +42,33 @@ class DisplayRequest(BaseModel):
         """Return the study UIDs, or else the accession numbers."""
         return {value.strip() for value in (self.study_uids or self.accessions).split(",")} - {""}
 
-    def conditions(self) -> list[ColumnElement[bool]]:
+    def conditions(self, connection: Connection) -> list[ColumnElement[bool]]:
         study, named = studies.c, self.named()
         if self.request_type == "PATIENT":
-            return [*self._of_patient(), *Filter(since=_day(self.since), until=_day(self.until)).conditions()]
+            return [
+                *self._of_patient(connection),
+                *Filter(since=_day(self.since), until=_day(self.until)).conditions(),
+            ]
         if not named:
             raise HTTPException(400, "The link needs a studyUID or an accessionNumber.")
         if self.study_uids:
             return [study.study_uid.in_(named) | study.source_uid.in_(named)]
         return [study.accession.in_(named)]
 
-    def _of_patient(self) -> list[ColumnElement[bool]]:
+    def _of_patient(self, connection: Connection) -> list[ColumnElement[bool]]:
         """Match `id^^^authority`. Many scanners name no issuer, so their studies match any authority."""
         patient_id, _, _, authority, *_ = f"{self.patient}^^^".split("^")
         if not patient_id:
             raise HTTPException(400, "The link needs a patientID.")
         issuers = {"", *authority.split("&")[:2]}
-        by_issuer = [studies.c.patient_issuer.in_(issuers)] if authority else []
-        return [studies.c.patient_id == patient_id, *by_issuer]
+        own, retired = studies.c.patient_id == patient_id, patient_merges.c.old_id == patient_id
+        if authority:
+            own &= studies.c.patient_issuer.in_(issuers)
+            retired &= patient_merges.c.old_issuer.in_(issuers)
+        survivors = connection.execute(
+            select(*patient_merges.c["patient_id", "patient_issuer"]).where(retired)
+        )
+        return [own | of_patients(studies, [PatientId(*row) for row in survivors])]
 
 
 @router.get(DISPLAY_PATH)
@@ -65,10 +77,11 @@ def invoke_display(
 ) -> Response:
     """Open the one study that the link names. Otherwise list the matches, as the worklist would."""
     newest_first = studies.c.study_date.desc().nulls_last(), studies.c.id.desc()
-    query = select(*studies.c["id", "patient_id", "patient_issuer"]).where(*link.conditions())
+    query = select(*studies.c["id", "patient_id", "patient_issuer"])
     limit = min(link.most_recent or STUDIES_PER_PAGE, STUDIES_PER_PAGE)
     for_patient = link.request_type == "PATIENT"
     with site.database.writing() as connection:
+        query = query.where(*link.conditions(connection))
         found = connection.execute(
             query.order_by(*newest_first).limit(limit if for_patient else STUDIES_PER_PAGE)
         ).all()

@@ -21,12 +21,14 @@ from tests.support.serving import listening
 from tests.support.site import MILD, scan
 from tests.support.web import Visitor
 from worker.cli.doctor_checks import _Doctor
+from worker.intake.patient_merging import Merge, merge_patients
 from worker.results.filters import UNSIGNED, Filter
 from worker.retention.pruning import prunable
 from worker.server.priors import fetcher
-from worker.settings.delivery import DeliveryMode
+from worker.settings.delivery import Channel, DeliveryMode
 from worker.store.columns import Now
 from worker.store.destination import record_destination
+from worker.store.patients import PatientId
 from worker.store.prior_requests import MAX_FAILURES
 from worker.store.tables import deliveries, images, studies
 from worker.store.tables.priors import prior_requests
@@ -105,7 +107,7 @@ def doctor(site):
 def test_the_newest_and_the_oldest_thyroid_study_become_priors(site, archive, protocol, database_url):
     orthanc, port = archive
     with site.database.writing() as connection:
-        record_destination(connection, "dicom://PACS@127.0.0.1:104", DeliveryMode.ALL)
+        record_destination(connection, Channel.PACS, "dicom://PACS@127.0.0.1:104", DeliveryMode.ALL)
     site.configure(blinded_share=1)
     receive_current(site, getattr(orthanc, protocol))
     assert doctor(site).verdict == "ok"
@@ -239,3 +241,15 @@ def test_nothing_is_asked_unless_configured_nor_without_a_patient_or_a_neck(site
         with listening(site):
             wait_for_states(site)
     assert asked == []
+
+
+def test_a_merged_patient_is_found_under_the_retired_id(site, archive):
+    receive_current(site, archive[0].dicomweb_url)
+    merge = Merge(PatientId(PATIENT.id, PATIENT.issuer), PatientId("NEW", PATIENT.issuer))
+    with site.database.writing() as connection:
+        merge_patients(connection, [merge], {}, "an operator")
+    with listening(site) as ports, closing(Visitor.logged_in(site, ports)) as reader:
+        wait_for_states(site, "done", "done", "done")
+        link = {"requestType": "PATIENT", "patientID": f"{PATIENT.id}^^^{PATIENT.issuer}"}
+        assert reader.get("/IHEInvokeImageDisplay", params=link).text.count('class="open"') == 3
+    assert site.count(studies, studies.c.patient_id == "NEW") == 3
