@@ -321,7 +321,7 @@ def test_a_correction_does_not_reorder_the_nodules_that_the_keys_step_through(cl
     clinic.grade({1: ONE, 2: ONE, 3: ONE})
     read()
     press(page, *"ns2")
-    expect(verdict(page)).to_contain_text("TR5 ACR TI-RADS by reader Nodule 1")
+    expect(verdict(page)).to_contain_text("TR5 ACR TI-RADS by reader Nodule 2")
     press(page, "n")
     expect(verdict(page)).to_contain_text("Nodule 3")
 
