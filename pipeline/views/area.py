@@ -1,12 +1,12 @@
 """Finds the scan areas of a screen: its large patches of echoes, with pixel-exact edges."""
 
+import cv2
 import numpy as np
 
 from pipeline.core.arrays import Pixels
 from pipeline.core.compiled import compiled
 from pipeline.views.box import Box
 from pipeline.views.screen import NOISE, Screen
-from pipeline.views.shapes import Components
 
 MIN_PATCH_SHARE = 0.004
 """A share of the screen's area."""
@@ -32,12 +32,10 @@ def find_areas(screen: Screen) -> list[Box]:
 
 
 def _patches(screen: Screen) -> list[Box]:
-    patches = Components.of(screen.echoes > 0, connectivity=4)
-    _, _, areas = patches.sizes
-    large = [
-        at for at in np.argsort(-areas, kind="stable") if areas[at] >= MIN_PATCH_SHARE * screen.echoes.size
-    ]
-    boxes = [Box(*patches.corners[at].tolist()).scaled(screen.cell) for at in large]
+    _, _, stats, _ = cv2.connectedComponentsWithStats(screen.echoes, connectivity=4)
+    large = stats[1:][stats[1:, cv2.CC_STAT_AREA] >= MIN_PATCH_SHARE * screen.echoes.size]
+    patches = sorted(large.tolist(), key=lambda patch: -patch[cv2.CC_STAT_AREA])
+    boxes = [Box(x, y, x + width, y + height).scaled(screen.cell) for x, y, width, height, _ in patches]
     return [box for box in boxes if not _is_bar(screen.grey[box.slices]) and not _is_label(screen, box)]
 
 

@@ -21,6 +21,8 @@ MAX_CHANGED_SHARE = 0.005
 MAX_MEAN_CHANGE = 20
 """Grey levels, within a pane. More means another picture, or a probe that has lifted off."""
 EDGE_CELLS = 3
+MAX_MISSES = 4
+"""After this many new layouts in a row, the screen is not steady, and comparing frames only costs time."""
 
 
 class LoopViews:
@@ -29,14 +31,17 @@ class LoopViews:
     def __init__(self, header: Header) -> None:
         self._header = header
         self._reference: tuple[Screen, list[View]] | None = None
+        self._misses = 0
 
     def views_of(self, frame: Pixels) -> list[View]:
         """Return a frame's views. Colour, tissue and marks are examined in every frame."""
         grey = luminance(frame)
-        if self._reference:
+        if self._reference and self._misses < MAX_MISSES:
             screen, earlier = self._reference
             if _has_same_layout(grey, screen, earlier) and (views := _cut_like(earlier, frame, grey)):
+                self._misses = 0
                 return views
+            self._misses += 1
         self._reference = None
         screen = Screen.of(grey)
         views = views_in(frame, screen, self._header)

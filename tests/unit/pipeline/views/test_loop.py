@@ -78,3 +78,11 @@ def test_a_probe_that_lifts_off_is_refused(monkeypatch):
     with pytest.raises(RefusalError) as refusal:
         after_the_first(in_air())
     assert refusal.value.reason is Reason.NO_TISSUE
+
+
+def test_a_screen_that_keeps_moving_is_no_longer_compared(monkeypatch):
+    compared = []
+    monkeypatch.setattr(loop, "_has_same_layout", lambda *given: compared.append(given))
+    views = loop.LoopViews(HEADER)
+    assert all(views.views_of(frame()) for _ in range(loop.MAX_MISSES + 3))
+    assert len(compared) == loop.MAX_MISSES
