@@ -67,6 +67,7 @@ class Chain:
             # 4. Measure the features of each nodule.
             for image in batch.finished:
                 image.measure_nodules()
+            del batch, maps  # Or their frames would stay in memory while the next batch is decoded.
         on_progress()
 
         # 5. Grade all nodules in one run of the grade graph.
