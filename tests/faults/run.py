@@ -80,7 +80,7 @@ def main(
         typer.echo(f"No disk was filled or unmounted: {NO_DISKS}.")
     for strike in filter(outcome.caught.get, STRIKES):
         blows = outcome.caught[strike]
-        typer.echo(f"{strike.__name__:20}{len(blows):4} times, {sum(blows):4} {strike.__doc__}")
+        typer.echo(f"{strike.__name__:24}{len(blows):4} times, {sum(blows):4} {strike.__doc__}")
     typer.echo(", ".join(f"{count:,} {name}" for name, count in outcome.counts.items()))
     typer.echo("\n".join(outcome.problems) or "Nothing was lost, changed, doubled or leaked.")
     typer.echo(f"{time.monotonic() - started:.0f} s in all.")
