@@ -75,7 +75,7 @@ def test_a_reader_logs_in_finds_corrects_draws_and_signs_and_sql_shows_it(
         press(page, "n", "x", "j", "d")
         expect(page.locator("#drawing-hint")).to_be_visible()
         trace(page, (0.25, 0.5), (0.55, 0.5), (0.55, 0.7), (0.25, 0.7))
-        added = page.get_by_role("article", name="Nodule 3")
+        added = page.get_by_role("article", name="Nodule 2")
         for value in ("Cystic", "Anechoic", "Smooth", "None seen"):
             added.get_by_role("button", name=value).click()
         settle(page)
