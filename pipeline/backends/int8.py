@@ -5,7 +5,7 @@ Only a convolution's input and weights are rounded. Residual sums, resizing and 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,14 +97,18 @@ def _quantise_convolution(
     weights *= grid.steps[:, None, None]
     whole, steps = _round_weights(weights)
     # Activations are mostly positive, so the weights' rounding errors would shift the mean output.
-    shift: Floats = (weights - whole * steps[:, None, None, None]).sum(axis=(2, 3)) @ (
-        grid.means / grid.steps
-    )
+    shift = (weights - whole * steps[:, None, None, None]).sum(axis=(2, 3)) @ (grid.means / grid.steps)
 
     name = node.output[0]
-    operands = {"weights": whole, "weight_steps": steps, "weight_zeros": np.zeros(len(steps), np.int8)}
+    operands: dict[str, NDArray[Any]] = {
+        "weights": whole,
+        "weight_steps": steps,
+        "weight_zeros": np.zeros(len(steps), np.int8),
+    }
     names = [add_constant(graph, f"{name}.{part}", values) for part, values in operands.items()]
-    corrected = add_constant(graph, f"{name}.bias", shift + bias[0] if bias else shift)
+    if bias:
+        shift += bias[0]
+    corrected = add_constant(graph, f"{name}.bias", shift)
     node.input[:] = [f"{node.input[0]}.levels", f"{name}.kernel", corrected]
     return helper.make_node("DequantizeLinear", names, [f"{name}.kernel"], axis=0)
 

@@ -31,9 +31,7 @@ CHECKED_EVERY = 3
 
 def quantise(
     bundle: Annotated[Path, typer.Argument(help="A bundle's folder or archive.")],
-    images: Annotated[
-        list[Path], typer.Argument(exists=True, help="Usual scans, many with a nodule.")
-    ],
+    images: Annotated[list[Path], typer.Argument(exists=True, help="Usual scans, many with a nodule.")],
     out: Annotated[Path, typer.Option(help="A new folder.")],
 ) -> None:
     """Measure a bundle's ranges on your images, and check parity. The result is a new `research` bundle."""

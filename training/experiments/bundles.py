@@ -23,7 +23,7 @@ from training.data.drawings import DataError
 from training.data.sample import Labels, Organ, Sample
 from training.evaluation.lineage import Lineage
 from training.experiments.goldens import QuantisationError, with_goldens
-from training.experiments.ranges import with_ranges
+from training.experiments.ranges import replace_ranges, with_ranges
 from training.grading.attention import grad_cam
 from training.grading.experiment import Experiment
 from training.grading.fit import fit_grader
@@ -185,12 +185,17 @@ def make_bundle(
     """Assemble a bundle from its graphs and lineage, with the ranges of these images and golden phantoms."""
     files = {graph_file(Graph.FIND): find_graph, **grader_files}
     files |= lineage.files if lineage else {}
-    bundle = assemble_bundle(manifest, files)
-    try:
-        return with_goldens(with_ranges(bundle, images))
-    except QuantisationError as error:
-        log.warning("%s So %s has no ranges, and runs in FP32.", error, bundle.id)
-        return with_goldens(bundle)
+    bundle = with_ranges(assemble_bundle(manifest, files), images)
+    # The grade graph goes back to FP32 first: it gains less, and a coarse classifier magnifies rounding.
+    for graph in (Graph.GRADE, Graph.FIND):
+        try:
+            return with_goldens(bundle)
+        except QuantisationError as error:
+            log.warning("%s So the %s graph of %s runs in FP32.", error, graph, manifest.name)
+            bundle = replace_ranges(
+                bundle, {kept: ranges for kept, ranges in bundle.ranges.items() if kept != graph}
+            )
+    return with_goldens(bundle)
 
 
 def fitting_record(nodules: NoduleTable, grader: Grader, seconds: float) -> dict[str, JsonValue]:

@@ -33,6 +33,10 @@ def with_ranges(bundle: Bundle, images: Sequence[Path]) -> Bundle:
         graph: measure_ranges(graph, bundle.graph(graph), _sample_rows(batches))
         for graph, batches in recorder.batches.items()
     }
+    return replace_ranges(bundle, ranges)
+
+
+def replace_ranges(bundle: Bundle, ranges: dict[Graph, dict[str, ChannelRanges]]) -> Bundle:
     return assemble_bundle(bundle.manifest, bundle.files | {RANGES_FILE: RANGES.dump_json(ranges) + b"\n"})
 
 

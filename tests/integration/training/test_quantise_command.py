@@ -66,4 +66,4 @@ def test_a_trained_bundle_that_int8_would_change_stays_in_fp32(site, monkeypatch
     starter = load_bundle()
     grader = {"grade.onnx": starter.graph(Graph.GRADE)}
     assert not make_bundle(starter.manifest, starter.graph(Graph.FIND), grader, [site / "scans/0.png"]).ranges
-    assert "runs in FP32" in caplog.text
+    assert [record.args[1] for record in caplog.records] == [Graph.GRADE, Graph.FIND]
