@@ -56,7 +56,8 @@ spec:
             {{- include "thyrad.environment" . | indent 12 }}
             {{- include "thyrad.variables" $own | indent 12 }}
             {{- include "thyrad.secrets" (dict "secret" .Values.secret "needed" (list "THYRAD_HTTP_TOKEN")
-                "optional" (list "THYRAD_DESTINATION" "THYRAD_DESTINATION_TOKEN" "THYRAD_OIDC_CLIENT_SECRET")) | indent 12 }}
+                "optional" (list "THYRAD_DESTINATION" "THYRAD_DESTINATION_TOKEN" "THYRAD_OIDC_CLIENT_SECRET"
+                "THYRAD_PRIORS_SOURCE" "THYRAD_PRIORS_SOURCE_TOKEN")) | indent 12 }}
           ports:
             - {name: dicom, containerPort: 11112}
             - {name: http, containerPort: 8104}
