@@ -143,13 +143,13 @@ def test_senders_share_a_commit_and_one_bad_file_fails_alone(site, ports, monkey
     sizes, others_wait = [], threading.Semaphore(0)
     record, submit = group_commit.ImageRecorder.record, group_commit.GroupCommitter.submit
 
-    def slow_record(self, files, quiet_seconds):
+    def slow_record(self, files, quiet_seconds, **options):
         sizes.append(len(files))
         for _ in range(4 if len(sizes) == 1 else 0):
             assert others_wait.acquire(timeout=60)
         if any(each.header.study_uid == Exam("bad").study_uid for each in files):
             raise ValueError
-        return record(self, files, quiet_seconds)
+        return record(self, files, quiet_seconds, **options)
 
     monkeypatch.setattr(group_commit.ImageRecorder, "record", slow_record)
     monkeypatch.setattr(

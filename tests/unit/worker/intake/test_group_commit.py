@@ -21,7 +21,7 @@ def transactions(monkeypatch):
     begun = []
 
     def recorder(_connection, _spool, _options, fingerprint, _share):
-        def record(files, _quiet_seconds):
+        def record(files, _quiet_seconds, **_options):
             begun.append(names := [file.file for file in files])
             if "bad" in names:
                 raise ValueError("bad")
