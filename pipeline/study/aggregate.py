@@ -8,6 +8,7 @@ from pipeline.core.descriptors import System
 from pipeline.core.findings import ImageFindings
 from pipeline.core.outcomes import Outcome, Reason
 from pipeline.study.grouping import group_tracks
+from pipeline.study.isthmus import separate_glimpses
 from pipeline.study.lobes import separate_lobes
 from pipeline.study.nodule import ADULT_YEARS, GradingContext, build_nodule, suspicion_key, views_of_tracks
 from pipeline.study.pooling import pool_descriptors, pool_scores, pool_size
@@ -43,7 +44,8 @@ def aggregate_study(
     context = GradingContext.of(labels, system, age_years, prevalence)
     counts = Counter(findings.outcome for findings in images.values())
     tracks, measurements = separate_lobes(tracks_of(images), _measurements(images))
-    nodules, possible = [], []
+    tracks, glimpses = separate_glimpses(tracks)
+    nodules, possible = [], [_nodule(group, (), context) for group in group_tracks(glimpses)]
     for own_tracks, own_measurements in assign_measurements(group_tracks(tracks), measurements):
         nodule = _nodule(own_tracks, own_measurements, context)
         if own_measurements or not is_possible_finding(own_tracks):

@@ -128,11 +128,12 @@ class _Grouping:
         for group in [group for group in self.groups() if group not in recorded]:
             label = self._label(group)
             distances = sorted(
-                (self._distance(group, other), other[0])
+                (self._distance(group, [index]), index)
                 for other in recorded
                 if label.side
                 and self._label(other).side is label.side
                 and not label.contradicts(self._label(other))
+                for index in other
             )
             if distances and distances[0][0] <= MAX_SAME_SIDE_DISTANCE:
                 # Either way it is a view of a listed nodule, so a close second does not stop it.

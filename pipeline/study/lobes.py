@@ -21,6 +21,9 @@ MIN_SUPPORT = 0.1
 """The network's confidence in what calipers measure, from which that is a nodule."""
 MAX_SMALL_SHARE = 0.25
 """Of the view's width. Two crossed diameters that are shorter than this are too short for a lobe."""
+MIN_RIM_MM = 2.0
+"""By how much a lobe exceeds a nodule in it. Less than this is the nodule, measured again."""
+MAX_OUTLINE_ERROR = 0.2
 
 
 def separate_lobes(
@@ -30,6 +33,8 @@ def separate_lobes(
 
     A measured track that is neither clearly a nodule nor clearly a lobe is left unnamed.
     """
+    tracks, around = _take_lobes_off_nodules(tracks, measurements)
+    measurements = [*measurements, *around]
     tracks = [_named_track(track) if _is_clearly_nodule(track.key) else track for track in tracks]
     unclear = {at: _as_measurement(track) for at, track in enumerate(tracks) if is_unnamed(track.key)}
     printed = [record for record in measurements if _is_unnamed_value(record.measurement.label)]
@@ -48,6 +53,43 @@ def separate_lobes(
         if structure := _structure_of(record.measurement, rivals):
             named.append(_named(record, structure))
     return kept, named
+
+
+def _take_lobes_off_nodules(
+    tracks: Sequence[Track], measurements: Sequence[RecordedMeasurement]
+) -> tuple[list[Track], list[RecordedMeasurement]]:
+    """A lobe's calipers lie close to a nodule that fills it. Its outline stays, as an unmeasured view."""
+    measured = [_as_measurement(track) for track in tracks if track.key.is_measured]
+    rivals = [record.measurement for record in (*measured, *measurements)]
+    kept, lobes = [], []
+    for track in tracks:
+        key = track.key
+        if is_unnamed(key) and key.confidence >= MIN_CONFIDENT and _is_round_a_nodule(track, tracks, rivals):
+            lobes.append(_named(_as_measurement(track), Structure.LOBE))
+            kept.append(Track(track.sop_uid, (replace(key, calipers=(), distances=()),)))
+        else:
+            kept.append(track)
+    return kept, lobes
+
+
+def _is_round_a_nodule(track: Track, tracks: Sequence[Track], rivals: Sequence[Measurement]) -> bool:
+    """The longest calipers of a side lie outside an outline that has the size of a named nodule there."""
+    side, size = track.key.label.side, track.key.size
+    extents = _extents(_as_measurement(track).measurement)
+    axis = next((axis for axis in (Axis.LENGTH, Axis.WIDTH) if axis in extents), None)
+    if side not in (Side.RIGHT, Side.LEFT) or not size or not axis:
+        return False
+    longest = max(_extents(rival).get(axis, 0) for rival in rivals if rival.label.side is side)
+    if extents[axis] < max(longest, MIN_LOBE_MM[axis], size.width_mm + MIN_RIM_MM):
+        return False
+    named = [
+        _extents(_as_measurement(other).measurement).get(axis, 0)
+        for other in tracks
+        if other.key.label.structure is Structure.NODULE and other.key.label.side is side
+    ]
+    return any(
+        mm <= extents[axis] - MIN_RIM_MM and abs(mm - size.width_mm) <= MAX_OUTLINE_ERROR * mm for mm in named
+    )
 
 
 def is_unnamed(detection: Detection) -> bool:

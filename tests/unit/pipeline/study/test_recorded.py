@@ -14,7 +14,7 @@ from pipeline.core.outcomes import Outcome, Reason
 from pipeline.features.appearance import ECHOES, LENGTH
 from pipeline.study.aggregate import aggregate_study
 from pipeline.study.result import volume_ml
-from tests.support.detections import HEALTHY, KWAK, box, detection, image, size_of
+from tests.support.detections import HEALTHY, KWAK, box, detection, image, kwak_scores, size_of
 
 RIGHT, LEFT, ISTHMUS = Side
 TRANS, SAG = Plane.TRANSVERSE, Plane.LONGITUDINAL
@@ -119,6 +119,43 @@ def test_rule_3_calipers_on_a_lobe_or_the_isthmus_make_no_nodule():
     result = study(*LOBE, missed(ISTHMUS, TRANS, depth=3.1, structure=Structure.LOBE))
     assert (result.status, result.possible_findings) == ("no_nodule", ())
     assert listed(result.structures) == [(ISTHMUS, None, [3.1]), (RIGHT, None, [48.0, 17.0, 15.0])]
+
+
+@pytest.mark.parametrize("lobe_first", [True, False])
+def test_rule_3_a_lobes_calipers_round_a_large_nodule_neither_double_it_nor_measure_it(lobe_first):
+    nodule = view(RIGHT, TRANS, 15.0, 8.0, 1), view(RIGHT, SAG, 20.0, number=1)
+    lobe = LOBE[0], view(RIGHT, TRANS, 21.0, size=size_of(15.5))
+    result = study(*lobe, *nodule) if lobe_first else study(*nodule, *lobe)
+    assert listed(result.nodules) == [(RIGHT, 1, [20.0, 15.0, 8.0])]
+    assert listed(result.structures) == [(RIGHT, None, [48.0, 21.0, 15.0])]
+
+
+def test_rule_3_a_larger_nodule_without_a_number_is_not_taken_for_the_lobe():
+    assert len(study(view(RIGHT, TRANS, 15.0, 8.0, 1), LOBE[0], view(RIGHT, TRANS, 22.0)).nodules) == 2
+
+
+def test_an_unmeasured_view_joins_a_nodule_whose_views_differ_in_grade():
+    benign = {"scores": kwak_scores({"2": 1.0})}
+    images = view(RIGHT, TRANS, 14.0, 8.0, 1), view(RIGHT, SAG, 20.0, number=1, **benign)
+    (nodule,) = study(*images, view(RIGHT, SAG, size=size_of(20.0), **benign)).nodules
+    assert len(nodule.views) == 3
+
+
+@pytest.mark.parametrize(
+    ("left", "measured", "nodules", "possible"),
+    [
+        (170, LEFT, {LEFT, ISTHMUS}, []),
+        (330, LEFT, {LEFT}, [None]),
+        (10, RIGHT, {RIGHT}, [None]),
+        (10, LEFT, {LEFT, None}, []),
+    ],
+    ids=["in the isthmus", "edge of a left nodule", "edge of a right nodule", "in the other lobe"],
+)
+def test_what_lies_beside_the_isthmus_does_not_get_its_side(left, measured, nodules, possible):
+    seen = view(ISTHMUS, TRANS, outline=box(left, 80, 60, 80))
+    result = study(seen, view(measured, TRANS, 14.0, 8.0, 1))
+    assert {nodule.location.side for nodule in result.nodules} == nodules
+    assert [finding.location.side for finding in result.possible_findings] == possible
 
 
 def test_rule_3_a_measured_nodule_that_the_network_missed_is_listed():
