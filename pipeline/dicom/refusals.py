@@ -33,6 +33,7 @@ def refusal_for(error: Exception, part: str) -> RefusalError:
         return RefusalError(Reason.UNREADABLE, f"{part} cannot be read: {error.strerror}")
     if isinstance(error, MemoryError):
         return RefusalError(Reason.TOO_LARGE, f"{part} does not fit in memory")
-    if isinstance(error, RecursionError):
+    # At some depths of the stack, pydicom raises an error of its own in place of this one.
+    if isinstance(error, RecursionError) or isinstance(error.__context__, RecursionError):
         return RefusalError(Reason.TOO_LARGE, f"{part} is nested too deeply")
     return RefusalError(Reason.CORRUPT, f"{part} is damaged ({type(error).__name__})")

@@ -269,6 +269,15 @@ def test_a_report_that_cannot_be_read_fails_by_name(tmp_path, case):
     assert (findings.outcome, findings.reason) == (Outcome.FAILED, reason) and detail in findings.detail
 
 
+def test_endless_nesting_is_named_at_any_depth_of_the_callers_stack(tmp_path):
+    def read_below(calls):
+        return read_below(calls - 1) if calls else read(path)
+
+    path = save(report(), tmp_path / "report.dcm")
+    path.write_bytes(path.read_bytes() + BAD_CONTENT["deep, of undefined lengths"][0])
+    assert {read_below(calls).reason for calls in range(10)} == {Reason.TOO_LARGE}
+
+
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
     return save(nodule_report(), tmp_path_factory.mktemp("report") / "whole.dcm")
