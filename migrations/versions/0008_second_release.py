@@ -407,11 +407,12 @@ def _add_follow_up() -> None:
         *(sa.Column(name, sa.Text) for name in ("closed_reason", "closed_reviewer")),
         sa.Column("closed_at", INSTANT),
         sa.Column("closed_by", sa.Text),
+        sa.Column("patient_key", sa.Text),
         sa.Column("later_study_id", ID),
         sa.Column("nondiagnostic", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.PrimaryKeyConstraint("study_id", "nodule", name="follow_up_entries_pkey"),
     )
-    for name in ("signature_id", "later_study_id"):
+    for name in ("signature_id", "patient_key", "later_study_id"):
         op.create_index(f"follow_up_entries_{name}_index", entries.name, [name])
     by_date = ["due_on", "study_id", "nodule"]
     op.create_index("follow_ups_by_date", entries.name, by_date)

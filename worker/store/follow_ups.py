@@ -32,9 +32,7 @@ _AFFECTED = union(
     _OWNERS.where(entries.c.study_id.in_(_IDS)),
     # The later study may have become another patient's.
     _OWNERS.where(entries.c.later_study_id.in_(_IDS)),
-    _OWNERS.join(_CHANGED, _CHANGED.c.patient_id == studies.c.patient_id).where(
-        _CHANGED.c.id.in_(_IDS), _CHANGED.c.patient_id != ""
-    ),
+    _OWNERS.where(entries.c.patient_key.in_(select(_CHANGED.c.patient_id).where(_CHANGED.c.id.in_(_IDS)))),
 )
 _UPDATE = update(entries).where(
     entries.c.study_id == bindparam("study"), entries.c.nodule == bindparam("number")
@@ -51,14 +49,18 @@ def update_follow_ups(connection: Connection, study_ids: Collection[int]) -> Non
         return
     patient_ids = {row.patient_id for row in affected if not is_placeholder(row.patient_id)}
     wanted = studies.c.patient_id.in_(patient_ids) | studies.c.id.in_([row.id for row in affected])
-    ids = connection.scalars(select(studies.c.id).where(wanted)).all()
+    keys = {
+        row.id: row.patient_id if row.patient_id in patient_ids else None
+        for row in connection.execute(select(studies.c.id, studies.c.patient_id).where(wanted))
+    }
+    ids = list(keys)
     # The lock comes first, so that what is read next includes the work of whoever had it before.
     locking = select(entries).where(entries.c.study_id.in_(ids)).order_by(*entries.primary_key)
     rows = connection.execute(locking.with_for_update()).all()
     progress = _progress(connection, ids, rows)
     changes = []
     for row in rows:
-        now = vars(progress[row.study_id, row.nodule])
+        now = vars(progress[row.study_id, row.nodule]) | {"patient_key": keys[row.study_id]}
         if any(getattr(row, name) != value for name, value in now.items()):
             changes.append({"study": row.study_id, "number": row.nodule, **now})
     if changes:

@@ -32,9 +32,12 @@ follow_up_entries = Table(
     Column("closed_at", Instant),
     # The rest follows from the patient's studies and pathology, and `update_follow_ups` keeps it up to date.
     Column("closed_by", Text),
+    # The study's patient id, unless it is a placeholder, which any number of studies may share.
+    Column("patient_key", Text),
     Column("later_study_id", Id),
     Column("nondiagnostic", Boolean, nullable=False, server_default=false()),
     Index(None, "signature_id"),
+    Index(None, "patient_key"),
     Index(None, "later_study_id"),
     Index("follow_ups_by_date", *_BY_DATE),
     partial_index("follow_ups_open", _BY_DATE, _OPEN),
