@@ -57,6 +57,7 @@ OVER_TIME = {
     "prior_volume_ml": "CASE WHEN p.last_id IS NOT NULL THEN t.volume_ml END",
     "growth": "CASE WHEN p.last_id IS NOT NULL THEN 'not_significant' END",
     **{name: f"p.study_date + (t.{name} - t.scanned_on)" for name in ("scanned_on", "book_from", "due_on")},
+    "patient_key": "p.patient_id",
     "later_study_id": "p.next_id",
     "closed_by": f"COALESCE(t.closed_by, CASE WHEN p.next_date <= CURRENT_DATE - {DAYS_UNSIGNED} "
     "THEN 'later_study' WHEN mod(p.id, 50) = 0 THEN 'reader' END)",

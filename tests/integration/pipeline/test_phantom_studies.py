@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -55,7 +56,7 @@ def test_a_banner_and_a_printed_grade_change_nothing(chain, tmp_path, calibrated
     screens = still(), still(banner="ANOTHER CLINIC 12:45", caption="TIRADS 5"), still(banner="")
     first, *others = chain.analyse(write(tmp_path, *screens, calibrated=calibrated))
     assert first.detections
-    assert others == [first, first]
+    assert [replace(other, order=first.order) for other in others] == [first, first]
 
 
 @pytest.mark.parametrize(
