@@ -45,6 +45,7 @@ class SpecimenColumn(StrEnum):
 _NUMBER = "(id|no|nr|number)?"
 _SCAN = "(study|exam|scan|ultrasound|us|imaging)"
 _SAMPLE = "(sample|sampling|specimen|collection|biopsy|fna|surgery|procedure|pathology)"
+_NODULE_NAME = {SpecimenColumn.NODULE: "nodulename"}
 _HEADINGS = {
     SpecimenColumn.PATIENT: f"(patient|pat|pt|hospital){_NUMBER}|pid|mrn|medicalrecord{_NUMBER}",
     SpecimenColumn.ISSUER: "(patient)?issuer(ofpatientid)?|assigningauthority",
@@ -108,6 +109,13 @@ class Specimens:
 def _columns(headings: list[str]) -> list[SpecimenColumn | None]:
     """Identify each heading's column. The diagnosis is used as the result if no other column gives one."""
     columns = [match_heading(heading, _HEADINGS) for heading in headings]
+    names = [match_heading(heading, _NODULE_NAME) for heading in headings]
+    if any(names):
+        # In thyrad's own CSV files, `nodule` is an id, which may be another nodule's name.
+        columns = [
+            name if name or column is SpecimenColumn.NODULE else column
+            for name, column in zip(names, columns, strict=True)
+        ]
     if _ANSWERS.isdisjoint(columns):
         return [SpecimenColumn.RESULT if column is SpecimenColumn.DIAGNOSIS else column for column in columns]
     return columns
@@ -249,8 +257,11 @@ def _nodule(cells: Cells) -> tuple[int | None, Side | None]:
     side = _meaning(cells, SpecimenColumn.SIDE, _SIDES, "right, left or isthmus")
     if SpecimenColumn.NODULE not in cells:
         return None, side
-    if not (name := re.fullmatch(r"(?:nodule|n)?([rli]?)(\d{1,3})", word(cells[SpecimenColumn.NODULE]))):
-        raise RowError("The nodule is not a number. Write the one that thyrad's report gives it.")
+    text = cells[SpecimenColumn.NODULE]
+    name = re.fullmatch(r"(?:nodule|n)?([rli]?)(\d{1,3})", word(text))
+    # `word` drops punctuation, so it would make nodule 12 of "1+2", and R1 of "R1?".
+    if not name or re.search(r"\?|\d[\W_]+0*[1-9]", text):
+        raise RowError("The nodule is not understood. Write one name from thyrad's report, such as 2 or R1.")
     named = next((other for other, initial in INITIALS.items() if initial.lower() == name[1]), None)
     if side and named and side is not named:
         raise RowError("The nodule's name and the side disagree.")

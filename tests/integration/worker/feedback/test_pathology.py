@@ -1,3 +1,5 @@
+import csv
+import io
 from datetime import date
 
 import openpyxl
@@ -8,12 +10,14 @@ from pipeline.phantoms.dicom import Exam
 from pipeline.sheets.dates import DateOrder, infer_date_order, parse_cell_date
 from pipeline.sheets.sheet import SheetError
 from tests.support.detections import detection, image
-from tests.support.recorded import THREE
+from tests.support.recorded import R2, THREE, label, measured_view
 from tests.support.reviewing import Clinic, Reader
 from tests.support.servers import database_url, postgresql  # noqa: F401
 from tests.support.site import SUSPICIOUS, Site, scan, site  # noqa: F401
 from worker.feedback import pathology
 from worker.feedback.specimens import read_specimens
+from worker.results.as_csv import write_csv
+from worker.results.reports import read_reports
 from worker.review.actions import SetSide
 from worker.store.edits import PathologyKind
 
@@ -67,6 +71,8 @@ def recorded(site):
         ("twice,,acc-early,2024-02-01,,", "early", 1),
         ("sided,,,,R,", "sided", 2),
         ("pair,,,,,2", "pair", 2),
+        ("pair,,,,,2.0", "pair", 2),
+        ("named,,,,,Nodule r-2", "named", 2),
         ("named,,,,,L1", "named", 3),
         ("named,,,,left,1", "named", 3),
         ("77,B,,,,", "there", 1),
@@ -96,6 +102,9 @@ def test_a_row_finds_its_nodule(clinic, row, exam, nodule):
         ("pair,,,,left,,FNA,benign", "fits nodules 1, 2"),
         ("sided,,,,left,2,FNA,benign", "no nodule 2 in the left lobe"),
         ("unread,,,,left,,FNA,benign", "not signed"),
+        ("named,,,,right,L1,FNA,benign", "name and the side disagree"),
+        ("named,,,,,R1?,FNA,benign", "such as 2 or R1"),
+        ("named,,,,,1+2,FNA,benign", "such as 2 or R1"),
         ("12,,,,,,,benign", "cytology or histology"),
         ("12,,,,,,FNA,benign?", "not understood"),
         (",,,,,,FNA,benign", "patient is empty"),
@@ -106,6 +115,20 @@ def test_a_doubtful_row_is_named_and_stops_the_whole_table(clinic, row, cause):
     result = imported(clinic, HEADINGS, "77,A,,,,,FNA,benign", row)
     ((number, message),) = result.problems
     assert (number, cause in message, result.written, recorded(clinic)) == (3, True, False, [])
+
+
+def test_a_list_from_thyrad_with_results_added_is_matched_by_name_and_not_by_id(site):
+    from_two = {1: measured_view(R2, 18.0, 12.0, 9.0), 2: measured_view(label("right", 3), 11.0, 9.0, 7.0)}
+    Clinic(site).grade(from_two, Exam("a", Patient("0012")))
+    listed = io.StringIO()
+    write_csv(read_reports(site.database, [1]), listed)
+    headings, *rows = csv.reader(io.StringIO(listed.getvalue()))
+    (row,) = (row for row in rows if row[headings.index("nodule")] == "2")
+    assert row[headings.index("nodule_name")] == "3"
+    with (path := site.folder / "results.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([[*headings, "cytology"], [*row, "VI"]])
+    result = pathology.import_pathology(site.database, read_specimens(path), "op", dry_run=True)
+    assert (result.problems, [action.nodule for _, action in result.new]) == ([], [2])
 
 
 def test_importing_again_changes_nothing_and_only_a_later_sample_replaces_one(site):
