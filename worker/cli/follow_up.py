@@ -11,7 +11,7 @@ from worker.cli.rows import AsCsv, DecimalComma, Form, nodule_cell, patient_cell
 from worker.cli.terminal import console, remark, table
 from worker.common.chunks import chunks
 from worker.common.errors import FilterError
-from worker.results.filters import Filter
+from worker.results.filters import Filter, follow_merges
 from worker.results.follow_up_list import ENTRIES_PER_PAGE, FollowUpFilter, Listing, all_follow_ups
 from worker.results.wording import follow_up_remark
 from worker.store.patients import display_name
@@ -40,6 +40,8 @@ def follow_up(
     except FilterError as error:
         raise typer.BadParameter(str(error)) from None
     with open_database(settings) as database:
+        with database.reading() as connection:
+            of_patient = follow_merges(connection, of_patient)
         entries = all_follow_ups(database, FollowUpFilter(state, of_patient, referrer))
         count = (
             _print_table(entries) if form is Form.TABLE else print_rows(follow_ups.c.keys(), entries, form)

@@ -17,7 +17,7 @@ from worker.cli.terminal import remark
 from worker.common.errors import FilterError
 from worker.results.as_csv import write_csv
 from worker.results.dates import parse_period
-from worker.results.filters import Filter, parse_states
+from worker.results.filters import Filter, follow_merges, parse_states
 from worker.results.nodule_history import read_histories
 from worker.results.reports import Report, find_studies, read_reports
 from worker.store.schema import open_database
@@ -82,6 +82,8 @@ def results(
     usual_limit = None if as_json or as_csv else STUDIES_ON_SCREEN
     tally = _Tally()
     with open_database(settings) as database:
+        with database.reading() as connection:
+            wanted = follow_merges(connection, wanted)
         study_ids = find_studies(database, wanted, limit or usual_limit)
         if history or nodule:
             if not print_histories(

@@ -1,16 +1,18 @@
 """The filter that selects studies, for the worklist and for `thyrad results`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import reduce
 from operator import or_
 
-from sqlalchemy import ColumnElement, false
+from sqlalchemy import ColumnElement, Connection, and_, false
 
 from pipeline.study.result import Status
 from worker.common.errors import FilterError
 from worker.store.grade_bits import filter_bits
+from worker.store.merges import load_survivors, of_patients
+from worker.store.patients import PatientId
 from worker.store.search import matching
 from worker.store.states import ReviewStage
 from worker.store.tables import studies
@@ -36,6 +38,8 @@ class Filter:
     study_ids: Sequence[int] = ()
     with_priors: bool = True
     """A prior waits for no reader, so it never matches a review stage."""
+    survivors: Sequence[PatientId] = ()
+    """The patients that `patient_id` was merged into. `follow_merges` finds them."""
 
     def __post_init__(self) -> None:
         """A grade or a search that cannot be understood is refused here, before anything is shown."""
@@ -44,10 +48,11 @@ class Filter:
     def conditions(self) -> Iterator[ColumnElement[bool]]:
         """Yield the SQL conditions on `studies`."""
         study = studies.c
-        exact = {"patient_id": self.patient_id, "patient_issuer": self.issuer, "accession": self.accession}
-        for name, value in exact.items():
-            if value is not None:
-                yield study[name] == value if _can_be_stored(value) else false()
+        of_patient = _exactly(patient_id=self.patient_id, patient_issuer=self.issuer)
+        yield from (
+            [and_(*of_patient) | of_patients(studies, self.survivors)] if self.survivors else of_patient
+        )
+        yield from _exactly(accession=self.accession)
         if self.stages or not self.with_priors:
             yield ~study.is_prior
         if self.study_ids:
@@ -67,6 +72,15 @@ class Filter:
             yield matching(self.search)
 
 
+def follow_merges(connection: Connection, wanted: Filter) -> Filter:
+    """Extend a filter by patient id to the patients that the id was merged into."""
+    if not (wanted.patient_id and _can_be_stored(wanted.patient_id)):
+        return wanted
+    merged = load_survivors(connection, [PatientId(wanted.patient_id)], lock=False)
+    survivors = [new for old, new in merged.items() if wanted.issuer in (None, old.patient_issuer)]
+    return replace(wanted, survivors=survivors)
+
+
 def parse_states(typed: Sequence[str]) -> tuple[list[Status], list[ReviewStage]]:
     """Split the states that a user typed into statuses and review stages."""
     words = {word.strip().lower().replace("-", "_") for text in typed for word in text.split(",")}
@@ -77,6 +91,15 @@ def parse_states(typed: Sequence[str]) -> tuple[list[Status], list[ReviewStage]]
     statuses = [status for status in Status if status in words]
     stages = [stage for stage in ReviewStage if stage in words]
     return statuses, stages
+
+
+def _exactly(**values: str | None) -> list[ColumnElement[bool]]:
+    """Return a condition for each column of `studies` whose value is given."""
+    return [
+        studies.c[name] == value if _can_be_stored(value) else false()
+        for name, value in values.items()
+        if value is not None
+    ]
 
 
 def _can_be_stored(text: str) -> bool:
