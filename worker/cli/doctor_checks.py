@@ -246,6 +246,10 @@ class _Doctor:
         )
         if settings.hl7_senders:
             detail += f", and {settings.hl7_port} for ADT"
+        networks = [network for _, network in (*settings.callers, *settings.adt_senders) if network]
+        if settings.host.is_loopback and not all(network.is_loopback for network in networks):
+            remedy = "Set THYRAD_HOST: see docs/how-to/connect-a-pacs.md."
+            return CheckResult(CheckStatus.WARNING, f"{detail}, which other machines cannot reach", remedy)
         if not (server.dicom_tls or settings.host.is_loopback):
             remedy = "Set THYRAD_TLS_CERTIFICATE and THYRAD_TLS_KEY, unless a proxy encrypts."
             return CheckResult(CheckStatus.WARNING, f"{detail}, without TLS", remedy)

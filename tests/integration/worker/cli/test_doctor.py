@@ -162,6 +162,13 @@ def test_in_kubernetes_a_url_that_keda_cannot_read_is_a_warning(doctor, site, da
     assert troubles(doctor(database_url=database_url)) == {}
 
 
+@pytest.mark.parametrize(("setting", "name"), [("dicom_callers", "PACS"), ("hl7_senders", "RIS:GENERAL")])
+def test_a_sender_on_another_machine_cannot_reach_loopback(doctor, setting, name):
+    findings = doctor(**{setting: f"{name}@192.0.2.7"})
+    assert troubles(findings) == {"intake": "warning"} and "THYRAD_HOST" in findings["intake"].remedy
+    assert troubles(doctor(**{setting: f"{name}@127.0.0.1,{name}"})) == {}
+
+
 def test_a_new_bucket_is_well_and_a_wrong_key_is_not(doctor, s3):
     spool = s3.new_spool()
     assert troubles(doctor(**spool)) == {}
