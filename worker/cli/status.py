@@ -97,7 +97,7 @@ def _show(overview: Overview, database: str, broker: str) -> None:
             troubles.add_row(count, channel.name, trouble.state, trouble.cause, trouble.study_uid)
     if troubles.row_count:
         out.print("", troubles)
-    if troubles.row_count or overview.failed_images:
+    if troubles.row_count or overview.failed_images or priors.failed:
         out.print("Once the cause is mended, run `thyrad retry`.")
 
 

@@ -20,6 +20,7 @@ from tests.support.servers import free_port, wait_until
 from tests.support.serving import listening
 from tests.support.site import MILD, scan
 from tests.support.web import Visitor
+from worker.cli import retry, status
 from worker.cli.doctor_checks import _Doctor
 from worker.intake.patient_merging import Merge, merge_patients
 from worker.results.filters import UNSIGNED, Filter
@@ -172,6 +173,18 @@ def test_a_destination_that_the_pacs_does_not_know_fails_until_it_is_retried(sit
         assert "could not be fetched" in operator.page("/studies/1")
         assert operator.post("/operations/priors", json={}).json() == {"message": "Queued again: 1."}
         wait_for_states(site, "done", "done")
+
+
+def test_status_names_the_command_that_retries_a_failed_request(site, archive, monkeypatch, capsys):
+    for command in (status, retry):
+        monkeypatch.setattr(command, "start", lambda: site.settings)
+    receive_current(site, archive[0].dicom_url)
+    site.execute(update(prior_requests).values(state="failed", last_error="refused"))
+    status.status()
+    assert "run `thyrad retry`" in capsys.readouterr().out
+    retry.retry(only=retry.Kind.PRIORS)
+    assert "1 prior request" in capsys.readouterr().out
+    assert [row["state"] for row in requests(site)] == ["waiting"]
 
 
 @contextmanager
