@@ -27,7 +27,7 @@ ENV PATH=/opt/thyrad/bin:${PATH} HOME=/tmp USER=thyrad NUMBA_CACHE_DIR=/tmp/numb
     THYRAD_HOME=/var/lib/thyrad THYRAD_CACHE=/var/cache/thyrad
 WORKDIR /tmp
 USER 10001:10001
-EXPOSE 8104 9464 11112
+EXPOSE 2575 8104 9464 11112
 ENTRYPOINT ["thyrad"]
 CMD ["worker"]
 

@@ -15,7 +15,7 @@ secret: ""
 # Any other THYRAD_* setting, for every pod.
 settings: {}
 
-# Secrets that every pod sees as files, in /etc/thyrad/<name>/: the database's CA, for example.
+# Secrets that every pod sees as files, in /etc/thyrad/<name>/: the database's CA or a vocabulary, for example.
 files: []
 
 # One of the two. The chart never makes or deletes what holds patient data.
@@ -49,7 +49,7 @@ intake:
   routes: ""
   # A Secret of type kubernetes.io/tls. All ports then speak only TLS.
   tlsSecret: ""
-  # Like `files`, for intake alone: the PACS's CA, or our key for it.
+  # Like `files`, for intake alone: the PACS's CA, our key for it, or the report template.
   files: []
   # Where browsers reach the page, such as https://thyrad.example.org.
   publicUrl: ""
