@@ -51,10 +51,8 @@ def load_chain(_settings, _gpu_servers=None):
             wait_at_gate(advanced)
         return analyse_by_first_pixel(paths, advanced)
 
-    backend = SimpleNamespace(name="cpu", description="stand-in")
-    return SimpleNamespace(
-        bundle=SimpleNamespace(id="first", manifest=MANIFEST), backend=backend, analyse=analyse
-    )
+    bundle, backend = SimpleNamespace(id="first", manifest=MANIFEST), SimpleNamespace(name="cpu")
+    return SimpleNamespace(bundle=bundle, backend=backend, description="stand-in", analyse=analyse)
 
 
 if __name__ in {"__main__", "__mp_main__"}:
