@@ -173,17 +173,24 @@ def _detection(biopsied):
     return figures
 
 
-def _outlines(biopsied, ddti):
-    outlined, scores = [image for image in ddti if image.sample.nodules], []
-    for image in outlined:
-        found = [view["outline"] for nodule in image.study["nodules"] for view in nodule["views"]]
+def _dice(images, *lists):
+    """Of the outlines in these lists of each study's result."""
+    scores = []
+    for image in images:
+        found = [view["outline"] for name in lists for one in image.study[name] for view in one["views"]]
         drawn = np.any([drawing.mask(*image.grey.shape) for drawing in image.sample.nodules], axis=0)
         scores.append(dice(fill_outlines(found, *image.grey.shape), drawn))
+    return mean(scores, _groups(images))
+
+
+def _outlines(biopsied, ddti):
+    outlined = [image for image in ddti if image.sample.nodules]
     sized = [(image, ratio) for image in biopsied if image.located and (ratio := _size_over_calipers(image))]
     ratios, groups = np.array([ratio for _, ratio in sized]), _groups([image for image, _ in sized])
     median = lambda weights: np.array([np.median(np.repeat(ratios, row.astype(int))) for row in weights])  # noqa: E731
     return {
-        "DDTI Dice": mean(scores, _groups(outlined)),
+        "DDTI Dice": _dice(outlined, "nodules", "possible_findings"),
+        "DDTI Dice, without possible findings": _dice(outlined, "nodules"),
         "Outline's length over the calipers' distance, median": bootstrap(median, groups),
         "Lengths within 15% of the calipers' distance": proportion(abs(ratios - 1) <= 0.15, groups),
     }
