@@ -1,13 +1,13 @@
 """One patient's way through a hospital, between a real PACS, a browser and an independent RIS."""
 
 from dataclasses import replace
-from datetime import date, timedelta
 
 import pydicom
 from playwright.sync_api import expect
 
 from pipeline.dicom.header import Patient
 from pipeline.phantoms.protocol import measured_study
+from tests.support.clinic import days_ago
 from tests.support.commands import thyrad  # noqa: F401
 from tests.support.pacs import REPORT, errors_in, replaced, values
 from tests.support.peers import LOOPBACK, orthanc  # noqa: F401
@@ -25,7 +25,7 @@ def examinations():
     """The same neck, measured a year ago and today."""
     study = measured_study(1, nodules=1, healthy=0)
     for accession, days in (("EARLIER", 365), ("CURRENT", 0)):
-        day = date.today() - timedelta(days)
+        day = days_ago(days)
         yield replace(
             study, exam=replace(study.exam, key=accession, patient=PATIENT, accession=accession, day=day)
         )
