@@ -17,14 +17,15 @@ SCHEMA = CHART / "values.schema.json"
 OPENING = """\
 # Settings
 
-Every setting is an environment variable. An empty one counts as unset. With none set, thyrad uses SQLite and
-a spool in your user's data folder, and needs no server. [Deploy](../how-to/deploy.md) sets up a site.
-
-A bad value stops the command with one line that names the variable, and `thyrad doctor` spots a misspelt
-name. The settings that are marked as secret are never printed.
+Every setting is an optional environment variable, and an empty one counts as unset. A bad value stops the
+command, and `thyrad doctor` spots a misspelt name. Secrets are never printed.
 """
 SECTIONS = {
-    "Settings": ("The service", "Every command reads these."),
+    "Settings": (
+        "The service",
+        "Give every command the same precision, system, screen reading, vocabulary, prevalence and lease.\n"
+        "A change applies only to later analyses and revisions.",
+    ),
     "ServerSettings": ("Receiving", "For `thyrad serve`: see [Connect a PACS](../how-to/connect-a-pacs.md)."),
     "DeliverySettings": ("Sending", "For `thyrad serve`: see [Reports](dicom-conformance.md#reports)."),
     "PriorSettings": ("Priors", "For `thyrad serve`: see [Fetch priors](../how-to/fetch-priors.md)."),
@@ -70,30 +71,28 @@ def _choices(annotation):
 def _allowed(field):
     if choices := _choices(field.annotation):
         return ", ".join(f"`{choice}`" for choice in choices)
-    limits = {
-        key: getattr(rule, key) for rule in field.metadata for key in ("gt", "ge", "le") if hasattr(rule, key)
-    }
-    words = {"gt": "above", "ge": "from", "le": "to"}
+    words = {"gt": "above", "ge": "from", "le": "to", "lt": "and below"}
+    limits = {key: getattr(rule, key) for rule in field.metadata for key in words if hasattr(rule, key)}
     return " ".join(f"{words[key]} {limit:,}" for key, limit in limits.items())
 
 
-def _row(name, field):
+def _entry(name, field):
     if not field.description:
         raise ValueError(f"{variable(name)} has no description.")
     shown = str(field.default).lower() if isinstance(field.default, bool) else field.default
     default = DEFAULTS.get(name) or ("" if shown is None else f"`{shown}`")
     allowed = "secret" if variable(name) in SECRETS else _allowed(field)
     meaning = re.sub(rf"(?<!`){PREFIX}\w+", r"`\g<0>`", field.description.removesuffix("."))
-    return f"| `{variable(name)}` | {default} | {allowed} | {meaning} |\n"
+    facts = "; ".join(filter(None, (default and f"default {default}", allowed)))
+    return f"- `{variable(name)}`{facts and f' ({facts})'}: {meaning}.\n"
 
 
 def page():
-    rows = {model: [] for model in SECTIONS}
+    entries = {model: [] for model in SECTIONS}
     for name, field in Settings.model_fields.items():
-        rows[_owner(name).__name__].append(_row(name, field))
-    heading = "| Variable | Default | Values | Meaning |\n|---|---|---|---|\n"
+        entries[_owner(name).__name__].append(_entry(name, field))
     return OPENING + "".join(
-        f"\n## {title}\n\n{opening}\n\n{heading}{''.join(rows[model])}"
+        f"\n## {title}\n\n{opening}\n\n{''.join(entries[model])}"
         for model, (title, opening) in SECTIONS.items()
     )
 

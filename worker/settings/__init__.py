@@ -75,30 +75,26 @@ class Settings(
     )
     precision: Precision = Field(
         default=Precision.AUTO,
-        description="`auto` is INT8 on a CPU and FP16 on a GPU. Give every worker the same",
+        description="`auto` is INT8 on a CPU and FP16 on a GPU",
     )
     system: System | None = Field(
         default=None,
-        description="The site's primary grading system; the others are stored too. Give every worker the "
-        "same. A change applies to revisions made from then on. Unset, `acr`",
+        description="The site's primary grading system; the others are stored too. Unset, `acr`",
     )
     read_screen: bool = Field(
         default=True,
-        description="Read captions, calipers and result boxes from the images. Give every worker the same. A "
-        "change applies to images that are analysed from then on",
+        description="Read captions, calipers and result boxes from the images",
     )
     vocabulary: Place | None = Field(
         default=None,
-        description="A TOML file with the site's own words and codes for captions and measurements. Give "
-        "every command the same. Unset, only the built-in words are known",
+        description="A TOML file with the site's own words and codes for captions and measurements",
     )
     prevalence: float = Field(
         default=DEFAULT_PREVALENCE,
         gt=0,
         lt=1,
         description="The share of cancers among the nodules that the site scans, such as `0.05`. Each risk "
-        "of malignancy assumes it. Give every worker the same. A change applies to revisions made from "
-        "then on",
+        "of malignancy assumes it",
     )
 
     processes: int | None = Field(
@@ -128,8 +124,7 @@ class Settings(
         default=20,
         ge=1,
         le=86_400,
-        description="How long a batch may go without progress before another worker takes it. Give every "
-        "command the same",
+        description="How long a batch may go without progress before another worker takes it",
     )
 
     log_level: LogLevel | None = Field(
