@@ -138,6 +138,7 @@ def _add_measurements() -> None:
         sa.Column("structure", sa.Text, nullable=False),
         sa.Column("neck_level", sa.Text),
         *_measured_columns(),
+        *(sa.Column(name, sa.Text) for name in ("review_state", "assessment")),
         sa.Column("document", sa.JSON, nullable=False),
     )
     _copy_entries()

@@ -166,7 +166,7 @@ def read_reports(database: Database, study_ids: Iterable[int]) -> Iterator[Repor
             by_revision = {report.revision_id: report for report in reports.values() if report.revision_id}
             _add_nodules(connection, by_revision)
             _add_readings(connection, by_revision)
-            for revision_id, structures in load_structures(connection, by_revision).items():
+            for revision_id, structures in load_structures(connection, by_revision, reviewed=True).items():
                 by_revision[revision_id].structures.extend(structures)
         yield from (reports[study_id] for study_id in page if study_id in reports)
 

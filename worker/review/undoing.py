@@ -14,7 +14,14 @@ from worker.review.revision_context import RevisionContext
 from worker.review.selection import remove_biopsy_limit
 from worker.review.state import Nodules, ReviewedStudy, nodule_list
 from worker.review.undo_stack import UndoStep, entries_around, load_steps, mark_step, next_step, snapshots
-from worker.review.writing import log_action, rank_nodules, result_of, write_entries, write_state
+from worker.review.writing import (
+    log_action,
+    rank_nodules,
+    result_of,
+    write_entries,
+    write_state,
+    write_structures,
+)
 from worker.store.states import ReviewStage
 from worker.store.tables.review import readings, reviewed_revisions
 
@@ -74,6 +81,7 @@ def _versions(
     if stage is ReviewStage.UNREAD:
         for table in (readings, reviewed_revisions):
             connection.execute(delete(table).where(table.c.revision_id == revision_id))
+        write_structures(connection, revision_id, {})
         return None
     signature = None
     if stage is ReviewStage.SIGNED:

@@ -12,16 +12,18 @@ from pipeline.study.nodule import suspicion_key
 from pipeline.study.result import LYMPH_NODES_NOTE, Nodule, StudyResult
 from worker.common.errors import ReviewError
 from worker.results.names import name_nodules
-from worker.results.rows import grade_row, nodule_row
+from worker.results.rows import grade_row, nodule_row, structure_row
+from worker.results.structures import REPLACED, REVIEWED, load_structures
 from worker.review.actions import is_printable
 from worker.review.history import growth_row
+from worker.review.report.structures import list_structures
 from worker.review.revision_context import RevisionContext
 from worker.review.selection import apply_biopsy_limit, remove_biopsy_limit
 from worker.review.state import Nodules, ReviewedNodule, ReviewedStudy
 from worker.store.audit import audit
 from worker.store.database import insert_if_absent
-from worker.store.report_entries import ReportEntries
-from worker.store.tables import reviews
+from worker.store.report_entries import ReportEntries, StructureEntry
+from worker.store.tables import reviews, structures
 from worker.store.tables.review import reading_grades, readings, reviewed_revisions
 
 MAX_NAME_LENGTH = 400
@@ -116,6 +118,8 @@ def write_state(
         insert_if_absent(connection, reviewed_revisions), {"revision_id": revision_id, **values}
     )
     connection.execute(update(reviewed_revisions).where(ours).values(values))
+    if "report_entries" in versions:
+        write_structures(connection, revision_id, entries.structures if entries else {})
     connection.execute(delete(readings).where(readings.c.revision_id == revision_id))
     if not nodules:
         return
@@ -127,6 +131,23 @@ def write_state(
             grades.extend(_grade_rows(reading_id, nodules[number].nodule))
     if grades:
         connection.execute(insert(reading_grades), grades)
+
+
+def write_structures(connection: Connection, revision_id: int, entries: Mapping[str, StructureEntry]) -> None:
+    """Replace the rows of a revision's structures that follow from a reader's entries."""
+    ours = structures.c.revision_id == revision_id
+    connection.execute(delete(structures).where(ours, structures.c.review_state == REVIEWED))
+    connection.execute(update(structures).where(ours).values(review_state=REPLACED if entries else None))
+    if not entries:
+        return
+    recorded = load_structures(connection, [revision_id]).get(revision_id, ())
+    rows = [
+        {"place": place, **structure_row(found), "assessment": listed.entry.assessment, "document": found}
+        for place, listed in enumerate(list_structures(recorded, entries), len(recorded) + 1)
+        if (found := listed.corrected)
+    ]
+    if rows:
+        connection.execute(insert(structures).values(revision_id=revision_id, review_state=REVIEWED), rows)
 
 
 def _grade_rows(reading_id: int, nodule: Nodule) -> Iterator[dict[str, Any]]:

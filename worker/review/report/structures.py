@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from pipeline.core.anatomy import Axis, Side, Structure
 from pipeline.study.result import Dimension, Location, RecordedStructure, volume_ml
@@ -34,6 +35,20 @@ class ListedStructure:
         """The values for the fields of length, width and depth."""
         fields = dimensions_by_field(self.dimensions)
         return [round(fields[axis].mm, 1) if axis in fields else None for axis in Axis]
+
+    @property
+    def corrected(self) -> RecordedStructure | None:
+        """The structure with the reader's entries. None if it was removed, or is a lobe with no size."""
+        finding, dimensions = self.finding, self.dimensions
+        if self.entry.removed or (finding.kind is Structure.LOBE and not dimensions):
+            return None
+        if finding.kind is Structure.LOBE and finding.side is Side.ISTHMUS and len(dimensions) == 1:
+            dimensions = (replace(dimensions[0], axis=Axis.DEPTH),)
+        was = self.recorded or RecordedStructure(finding.kind, Location(), ())
+        place: dict[str, Any] = {"side": finding.side, "neck_level": finding.neck_level}
+        entered = {part: BY_READER for part, value in place.items() if value != getattr(was.location, part)}
+        location = replace(was.location, **place, sources=was.location.sources | entered)
+        return replace(was, location=location, dimensions=dimensions)
 
     @property
     def finding(self) -> StructureFinding:

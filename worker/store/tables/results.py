@@ -107,6 +107,9 @@ structures = Table(
     *texts("structure"),
     Column("neck_level", Text),
     *measured_columns(),
+    # Once a reader corrects any, the recorded rows are `replaced` and the whole list follows as `reviewed`.
+    Column("review_state", Text),
+    Column("assessment", Text),
     Column("document", Document(RecordedStructure), nullable=False),
 )
 

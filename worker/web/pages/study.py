@@ -160,7 +160,8 @@ def _load_context(site: Site, user: User, study_id: int) -> dict[str, Any]:
         "outlines": [*outlines_of(study), *blinded_outlines(blinded)],
         "undo": next_step(steps, user.name, redo=False),
         "redo": next_step(steps, user.name, redo=True),
-        "cautions": list(cautions_of(study.active_nodules, study.result.structures)),
+        "structures": report.structures,
+        "cautions": list(cautions_of(study.active_nodules, report.structures)),
     }
 
 

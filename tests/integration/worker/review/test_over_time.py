@@ -13,7 +13,7 @@ from tests.support.clinic import days_ago
 from tests.support.site import Site
 from tests.support.timelines import WOMAN, Timeline, seen
 from worker.cli.app import app
-from worker.review.actions import LinkPrior, RecordPathology, Undo
+from worker.review.actions import LinkPrior, Merge, RecordPathology, Undo
 from worker.review.priors import prior_studies
 from worker.review.proposals import propose_priors
 from worker.review.recommendations import recommend
@@ -124,6 +124,19 @@ def test_a_chain_of_links_gives_growth_and_cytology_that_was_recorded_later(site
 
     third.do(Undo())
     assert (third.study.nodules[1].history.samples, proposed(third)) == ([], {18: 17})
+
+
+@pytest.mark.parametrize("merged_in", ["first", "second"])
+def test_a_history_follows_a_prior_that_is_merged_later(site, merged_in):
+    timeline = Timeline(site)
+    first = timeline.signed("first", 730, seen(16, number=1), seen(15, number=2))
+    second = timeline.signed("second", 365, seen(17, number=1), seen(16, number=2), prior=first)
+    timeline.signed("third", 0, seen(18), prior=second)
+    {"first": first, "second": second}[merged_in].do(Merge(nodule=1, into=2))
+
+    rows = site.rows("SELECT * FROM nodule_history ORDER BY study_date")
+    histories = [(row["first_study_uid"], row["first_nodule"]) for row in rows]
+    assert histories.count(histories[-1]) == 3
 
 
 def test_rule_10_a_history_ends_at_a_study_that_has_become_another_patients(site):

@@ -18,7 +18,17 @@ from worker.common.errors import SigningError
 from worker.results.as_csv import write_csv
 from worker.results.filters import Filter
 from worker.results.worklist import read_entries
-from worker.review.actions import Accept, Correct, Draw, Reject, SetDimensions, Undo
+from worker.review.actions import (
+    Accept,
+    Correct,
+    Draw,
+    Reject,
+    RemoveStructure,
+    SetDimensions,
+    SetStructure,
+    Undo,
+)
+from worker.review.report.structures import list_structures
 from worker.settings.delivery import DeliveryMode
 
 
@@ -82,6 +92,36 @@ def test_every_output_gives_the_place_the_dimensions_and_their_origins(site, cli
     assert "Lymph node, left, level 3 14 x 8 x 6 mm 0.4 mL" in text
     print_listing(site.reports())
     assert "Lymph node" in capsys.readouterr().out
+
+
+def test_a_readers_corrections_of_structures_reach_sql_and_json_until_they_are_undone(site, clinic):
+    def listed():
+        query = "SELECT structure, side, dimensions, depth_mm, assessment FROM structure_results"
+        rows = sorted(tuple(row.values()) for row in site.rows(query))
+        as_json = sorted((found["structure"], found["side"]) for found in site.result()["structures"])
+        assert as_json == [row[:2] for row in rows]
+        return rows
+
+    ann = clinic.grade({**THREE, **AROUND})
+    recorded = listed()
+    node = list_structures(ann.study.result.structures, {})[-1].key
+    edits = [
+        SetStructure(key="lobe-left", dimensions_mm=(40, 15, 14)),
+        SetStructure(key="lobe-isthmus", dimensions_mm=(4,)),
+        SetStructure(key=node, side="right", assessment="suspicious"),
+        RemoveStructure(key="lobe-right"),
+    ]
+    corrected = [
+        ("isthmus", "isthmus", "4", 4, None),
+        ("lobe", "left", "40 x 15 x 14", 14, None),
+        ("lymph_node", "right", "14 x 8 x 6", 6, "suspicious"),
+    ]
+    for actions, expected in ((edits, corrected), ([Undo()] * 4, recorded), (edits, corrected)):
+        for action in actions:
+            ann.do(action)
+        assert listed() == expected
+    clinic.grade({8: HEALTHY})
+    assert (ann.study.shown.revision, listed()) == (2, corrected)
 
 
 def test_a_nodule_has_no_level_anywhere_and_blocks_signing_until_it_is_described(site, clinic, pacs):  # noqa: F811
