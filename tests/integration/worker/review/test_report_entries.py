@@ -99,6 +99,22 @@ def test_every_entry_reaches_the_signed_text_sql_and_the_command(site, clinic, c
 
 
 @on_sqlite
+def test_the_impression_puts_a_node_first_only_if_it_needs_something_and_names_residual_tissue(clinic):
+    def beginnings():
+        impression = ann.report.text.partition("IMPRESSION\n")[2].partition("\n\n")[0]
+        return [line.partition(" (")[0].partition(", 18")[0] for line in impression.splitlines()]
+
+    ann = examine(clinic, lobe("left", 20, 9, 8), SOLID, NODE, images=0)
+    assert beginnings() == ["1. Nodule 1", "2. Right level III lymph node"]
+    ann.do(SetGland(surgery="left"))
+    assert beginnings() == [
+        "1. Status post left hemithyroidectomy, with residual tissue.",
+        "2. Right level III lymph node",
+        "3. Nodule 1",
+    ]
+
+
+@on_sqlite
 def test_rule_10_each_entry_is_undone_and_redone_among_the_nodules_actions(site, clinic):
     ann = examine(clinic, SOLID, NODE, images=0)
     texts = [ann.report.text]
