@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from pipeline.core.anatomy import Axis
+from pipeline.core.annotations import Origin
+from pipeline.core.descriptors import Shape
 from pipeline.study.dimensions import dimensions_of
 from pipeline.study.pooling import pool_size
 from pipeline.study.result import Nodule, RecordedStructure
@@ -9,7 +12,7 @@ from pipeline.study.risk import is_high
 from pipeline.study.wording import doubts_about, risk_in_words, structure_in_words
 from pipeline.tirads.advice import Advice
 from pipeline.tirads.description import GROUPS
-from pipeline.tirads.uncertainty import in_words
+from pipeline.tirads.uncertainty import in_words, shown_values
 from worker.review.state import Nodules, ReviewedNodule, names_of, nodule_list
 from worker.store.entries import dimensions_by_field
 
@@ -34,7 +37,7 @@ def cautions_of(active: Nodules, structures: Sequence[RecordedStructure] = ()) -
     """Yield the warnings about a study's active nodules, and about the other structures' measurements."""
     for reviewed in active.values():
         doubts = [size_doubt(reviewed), *doubts_about(reviewed.dimensions), prior_doubt(reviewed, active)]
-        doubts += _dropped_by_signing(reviewed.nodule)
+        doubts += [shape_doubt(reviewed), *_dropped_by_signing(reviewed.nodule)]
         yield from (f"{reviewed.title}: {doubt}" for doubt in doubts if doubt)
     for text, applies in _COMPLETENESS_CHECKS.items():
         if names := [name for number, name in names_of(active).items() if applies(active[number])]:
@@ -64,6 +67,21 @@ def prior_doubt(reviewed: ReviewedNodule, active: Nodules) -> str | None:
     ours = places.pop(reviewed.number, None)
     others = [active[number].name for number, place in sorted(places.items()) if place == ours]
     return f"The same prior is linked to {nodule_list(others)}. Check which one it is." if others else None
+
+
+def shape_doubt(reviewed: ReviewedNodule) -> str | None:
+    """Return a warning if the model's shape contradicts the measured width and depth."""
+    mm = {found.axis: found.mm for found in reviewed.dimensions if found.source.origin is not Origin.OUTLINE}
+    shown = shown_values(reviewed.nodule.descriptors).get("shape")
+    if reviewed.edits.descriptors.shape or not shown or not {Axis.WIDTH, Axis.DEPTH} <= mm.keys():
+        return None
+    depth, width = mm[Axis.DEPTH], mm[Axis.WIDTH]
+    if Shape.TALLER in shown:  # In any view, so the length counts too.
+        words, contradicts = "taller than wide", depth <= min(width, mm.get(Axis.LENGTH, width))
+    else:
+        words, contradicts = "wider than tall", depth > width
+    measured = f"it measures {width:g} mm wide and {depth:g} mm deep"
+    return f"Check the shape: {words} is shown, but {measured}." if contradicts else None
 
 
 def size_doubt(reviewed: ReviewedNodule) -> str | None:

@@ -19,7 +19,7 @@ from worker.results.reports import read_reports
 from worker.results.worklist import patient_history, read_entries
 from worker.review.actions import Action, BlindRead, Draw, Merge, Redo, Split, Undo, parse_action
 from worker.review.blinding import hidden_among, record_shown
-from worker.review.cautions import cautions_of, prior_doubt, size_doubt
+from worker.review.cautions import cautions_of, prior_doubt, shape_doubt, size_doubt
 from worker.review.labels import load_labels
 from worker.review.loading import load_history, load_study
 from worker.review.merging import MergeConflictError
@@ -47,7 +47,7 @@ from worker.web.viewer_data import (
 )
 
 TEMPLATE_FUNCTIONS = (
-    *(groups_of, prior_doubt, tracks_of, crop_of, size_doubt, doubt_in_words, risk_in_words),
+    *(groups_of, prior_doubt, tracks_of, crop_of, shape_doubt, size_doubt, doubt_in_words, risk_in_words),
     *(size_form, doubts_about, volume_ml, key_of_measurement),
 )
 

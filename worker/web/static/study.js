@@ -175,7 +175,12 @@ function allRecorded() {
 
 on("click", "#open-signing", (button) => {
   button.focus(); // Or an early Enter would press the last descriptor again.
-  afterActions(() => allRecorded() && one("#signing")?.showModal());
+  afterActions(() => {
+    if (!allRecorded()) return;
+    one("#signing")?.showModal();
+    // The impression comes last, and must be in sight when Enter signs.
+    one("#signing pre")?.scrollTo(0, one("#signing pre").scrollHeight);
+  });
 });
 on("click", "#next-study, #print", ({ href }, event) => {
   event.preventDefault();

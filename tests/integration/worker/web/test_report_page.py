@@ -31,6 +31,7 @@ def test_a_reader_edits_signs_and_prints_the_report(site, clinic, ports, page):
     report = page.locator("#report-text")
     click("Heterogeneous")
     click("Suspicious")
+    page.get_by_text("Enter or correct the gland's size").click()
     page.locator("#lobe-left-length").fill("48")
     press(page, "Enter")
     page.get_by_label("Thickness, mm").fill("4")
@@ -102,3 +103,16 @@ def test_a_node_after_a_thyroidectomy_stays_on_the_follow_up_list_until_it_is_cl
     ann.do(SetGland(nodes_surveyed=True))
     ann.sign()
     assert listed() == [("Lymph node, level 4", "right", "closed")]
+
+
+def test_the_impression_of_a_long_report_is_in_sight_at_signing(site, clinic, ports, page):
+    nodules = [nodule(number, "right", "mid", (10 * number, 9, 8)) for number in range(1, 5)]
+    examine(clinic, *nodules, node("right", "3", 18, 12, 11), images=0)
+    log_in(page, private_link(site, ports))
+    open_page(page, f"{ports.url}/studies/1")
+    press(page, "Shift+S")
+    expect(page.locator("#sign")).to_be_in_viewport(ratio=1)
+    above, below = page.locator("#signing pre").evaluate(
+        "(text) => [text.scrollTop, text.scrollHeight - text.scrollTop - text.clientHeight]"
+    )
+    assert above > 0 and below <= 1

@@ -89,6 +89,22 @@ def test_a_disagreement_is_a_caution_until_the_reader_chooses():
     assert not any("length" in text for text in (*cautions_of(desk.nodules), *chosen.nodule.notes))
 
 
+@pytest.mark.parametrize(
+    ("shape", "mm", "warns"),
+    [
+        ("taller", (7.0, 6.6, 6.2), True),
+        ("taller", (6.0, 6.6, 6.2), False),
+        ("wider", (12.0, 8.0, 9.0), True),
+        ("wider", (12.0, 9.0, 9.0), False),
+    ],
+)
+def test_a_shape_that_the_measurements_contradict_is_a_caution_until_the_reader_sets_it(shape, mm, warns):
+    desk = Desk(measured_view(R1, *mm, shape=shape))
+    assert any("Check the shape" in text for text in cautions_of(desk.nodules)) == warns
+    desk.do(Correct(nodule=1, shape=shape))
+    assert not any("Check the shape" in text for text in cautions_of(desk.nodules))
+
+
 def test_a_readers_side_and_level_outrank_the_caption_in_every_revision():
     desk = Desk(THREE[1])
     assert desk.do(SetSide(nodule=1, side="right")).decision == "accepted"
