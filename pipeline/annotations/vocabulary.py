@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from pipeline.core.errors import ThyradError
 
@@ -83,9 +83,15 @@ class Word(NamedTuple):
         return not self.meanings and self.text.isalpha()
 
 
+def _without_backspace(pattern: re.Pattern[str]) -> re.Pattern[str]:
+    if "\b" in pattern.pattern:
+        raise ValueError("in double quotes, \\b is a backspace. Use single quotes")
+    return pattern
+
+
 class _File(BaseModel, extra="forbid"):
     weak: list[str] = []
-    ignore: list[re.Pattern[str]] = []
+    ignore: list[Annotated[re.Pattern[str], AfterValidator(_without_backspace)]] = []
     words: dict[Meaning, list[str]] = {}
     codes: dict[str, str] = {}
     code_roles: dict[CodeRole, list[str]] = {}

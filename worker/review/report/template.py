@@ -70,6 +70,8 @@ def _load(path: Path) -> Template:
         source = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise _error(path, content.count(b"\n", 0, error.start) + 1, "it is not UTF-8") from None
+    # A space that an editor leaves after a tag would become a line break in the report.
+    source = "\n".join(line.rstrip(" \t\r") for line in source.split("\n"))
     with _reporting_errors(path):
         _check_names(path, _environment.parse(source))
         return _environment.from_string(source)

@@ -99,6 +99,9 @@ def test_the_printed_template_can_be_tried_as_a_sites_own(tmp_path):
     (copy := tmp_path / "copy.jinja").write_text(CliRunner().invoke(app, "report-template").stdout)
     tried = CliRunner().invoke(app, ["report-template", str(copy)])
     assert (tried.exit_code, tried.stdout.count("THYROID ULTRASOUND")) == (0, 5)
+    (untidy := tmp_path / "untidy.jinja").write_bytes(copy.read_bytes().replace(b"\n", b" \t\r\n"))
+    again = CliRunner().invoke(app, ["report-template", str(untidy)])
+    assert again.stdout.replace(untidy.name, copy.name) == tried.stdout
 
 
 @on_sqlite

@@ -132,6 +132,7 @@ def test_a_site_adds_words_and_changes_them(tmp_path):
         ("[words]\nlinks = []", "words.links"),
         ("[words]\nleft = ['a b']", "'a b' is not a single word"),
         ("ignore = ['(']", "ignore.0"),
+        (r'ignore = ["\bRT\b"]', "single quotes"),
         ("[words", "TOML"),
     ],
 )
