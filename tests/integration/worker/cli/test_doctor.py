@@ -69,7 +69,7 @@ def test_a_sites_vocabulary_is_loaded_and_a_fault_in_it_is_named(doctor, tmp_pat
     assert extended == built_in + 1
     for path, cause in ((bad, "words.rihgt is not valid"), (tmp_path / "absent.toml", "cannot be read")):
         findings = doctor(vocabulary=path)
-        assert troubles(findings) == {"vocabulary": "failed"}
+        assert troubles(findings) == {"vocabulary": "failed", "intake": "failed"}  # `serve` needs it too.
         assert cause in findings["vocabulary"].detail
 
 

@@ -226,9 +226,10 @@ def test_a_refusal_says_who_changed_what_and_keeps_the_selection_and_the_work(
         page.keyboard.type("z17\nm4r")
         expect(page.locator("#drawing-hint")).to_be_visible()
         trace(page, (0.6, 0.1), (0.9, 0.3), ellipse=True)
-    expect(unsaved).to_contain_text("Bob set the side of nodule 3")
+    assert bob.study.names == {2: "1", 3: "2"}
+    expect(unsaved).to_contain_text("Bob set the side of nodule 2")
     expect(unsaved.locator("li")).to_have_text(
-        ["Nodule 2: size 17 mm", "Nodule 2: margin irregular", "Nodule 2: outline"]
+        ["Nodule 1: size 17 mm", "Nodule 1: margin irregular", "Nodule 1: outline"]
     )
     expect(page.get_by_role("article").get_by_label("Length")).to_have_value("17")
     expect(page.locator("#outlines .unsaved")).to_have_count(1)
