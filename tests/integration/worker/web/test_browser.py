@@ -198,7 +198,9 @@ def test_keys_that_run_ahead_of_the_server_are_neither_lost_nor_misapplied(site,
     press(page, "Escape")
     with slow_network(page):
         page.keyboard.type("f5S\n")
-    expect(page.get_by_role("dialog")).to_contain_text(re.compile(r"right lobe, 8 mm.*Foci: punctate", re.S))
+    expect(page.get_by_role("dialog")).to_contain_text(
+        re.compile(r"right lobe, 8 mm.*punctate echogenic foci", re.S)
+    )
     assert ann.study.stage == "started"
 
 
