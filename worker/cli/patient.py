@@ -1,4 +1,4 @@
-"""`thyrad patient`: does by hand what the RIS's ADT messages do."""
+"""Update and merge patients, as ADT messages do."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -18,9 +18,7 @@ from worker.store.merges import survivor_of
 from worker.store.patients import PatientId
 from worker.store.schema import open_database
 
-patient = typer.Typer(
-    help="Update and merge patients, as ADT messages do.", no_args_is_help=True, rich_markup_mode=None
-)
+patient = typer.Typer(help=__doc__, no_args_is_help=True, rich_markup_mode=None)
 
 
 class Sex(StrEnum):
