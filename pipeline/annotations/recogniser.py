@@ -1,6 +1,5 @@
 """Reads lines of text. Most lines of a study repeat, and each is read only once."""
 
-from collections import deque
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -16,13 +15,12 @@ from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
 from pipeline.views.box import Box
 
-MAX_CACHED_SHAPES, MAX_LINES_PER_SHAPE = 256, 16
-MAX_NOISE = 85
-"""No pixel of the same line differs by more, over other tissue or after JPEG. Another glyph does."""
-MIN_REUSED_CONFIDENCE = 0.9
+MAX_CACHED_LINES = 1024
 TEST_LINE = "RT 5"
 MIN_SQUEEZE = 0.8
 """A line may be narrowed this much to fit a cheaper graph."""
+SHORT_LINE_COLUMNS, SHORT_LINE_STRETCH = 90, 1.3
+"""A word on its own is widened, or the network may skip a letter beside a narrow one: IZQ becomes IQ."""
 
 Text = tuple[str, tuple[float, ...]]
 
@@ -39,38 +37,32 @@ class ReadLine(NamedTuple):
 class Recogniser:
     def __init__(self, backend_for: Callable[[Graph], Backend]) -> None:
         self._backend_for = cache(backend_for)
-        self._read_before: Callable[[tuple[int, ...]], deque[tuple[Pixels, Text]]] = lru_cache(
-            MAX_CACHED_SHAPES
-        )(lambda _shape: deque(maxlen=MAX_LINES_PER_SHAPE))
+        # Only the same pixels share a reading, so that no result depends on what was read before it.
+        self._read_once = lru_cache(MAX_CACHED_LINES)(self._read)
 
     def read(self, line: TextLine) -> ReadLine:
-        same_shape = self._read_before(line.pixels.shape)
-        for pixels, (text, confidences) in list(same_shape):
-            tolerance = MAX_NOISE if min(confidences, default=0) >= MIN_REUSED_CONFIDENCE else 0
-            if cv2.norm(pixels, line.pixels, cv2.NORM_INF) <= tolerance:
-                return ReadLine(line.box, text, confidences)
-        read = self._read(line.pixels)
-        same_shape.appendleft((line.pixels, read))
-        return ReadLine(line.box, *read)
+        return ReadLine(line.box, *self._read_once(line.pixels.tobytes(), len(line.pixels)))
 
-    def _read(self, line: Pixels) -> Text:
-        rows = len(line)
-        natural = round(line.shape[1] * ROWS / rows)
-        graph = next((graph for graph in WIDTHS if WIDTHS[graph] >= MIN_SQUEEZE * natural), Graph.TEXT_XL)
-        return _recognise(line, self._backend_for(graph), graph)
+    def _read(self, pixels: bytes, rows: int) -> Text:
+        line = np.frombuffer(pixels, np.uint8).reshape(rows, -1)
+        columns = line.shape[1] * ROWS / rows
+        if columns < SHORT_LINE_COLUMNS:
+            columns *= SHORT_LINE_STRETCH
+        graph = next((graph for graph in WIDTHS if WIDTHS[graph] >= MIN_SQUEEZE * columns), Graph.TEXT_XL)
+        return _recognise(line, round(columns), self._backend_for(graph), graph)
 
 
 def checked_text_backend(backend: Backend, graph: Graph) -> Backend:
     """Return the backend if it reads a known line correctly."""
     line = np.zeros((ROWS, min(WIDTHS.values())), np.uint8)
     cv2.putText(line, TEST_LINE, (4, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,), 1, cv2.LINE_AA)
-    if _recognise(line, backend, graph)[0].replace(" ", "") != TEST_LINE.replace(" ", ""):
+    if _recognise(line, line.shape[1], backend, graph)[0].replace(" ", "") != TEST_LINE.replace(" ", ""):
         raise BackendError(f"The text recogniser misreads its test line on {backend.description}.")
     return backend
 
 
-def _recognise(line: Pixels, backend: Backend, graph: Graph) -> Text:
-    columns = min(round(line.shape[1] * ROWS / len(line)), WIDTHS[graph])
+def _recognise(line: Pixels, columns: int, backend: Backend, graph: Graph) -> Text:
+    columns = min(columns, WIDTHS[graph])
     padded = np.zeros((1, 1, ROWS, WIDTHS[graph]), np.uint8)
     method = cv2.INTER_AREA if len(line) > ROWS else cv2.INTER_CUBIC
     padded[0, 0, :, :columns] = cv2.resize(line, (columns, ROWS), interpolation=method)

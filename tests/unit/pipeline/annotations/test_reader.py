@@ -10,7 +10,7 @@ from pipeline.annotations.reader import ScreenReader
 from pipeline.annotations.recogniser import Recogniser, checked_text_backend
 from pipeline.annotations.result_box import printed_values, split_result_lines
 from pipeline.annotations.text_graph import text_graph
-from pipeline.annotations.text_lines import find_text_lines
+from pipeline.annotations.text_lines import TextLine, find_text_lines
 from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.backends.cpu import CpuBackend
 from pipeline.core.annotations import Label
@@ -125,6 +125,14 @@ def test_a_line_that_repeats_is_read_once():
     first = len(runs)
     read(screen("D1=15.1 mm"), reader=reader)
     assert len(runs) == first > 0
+
+
+def test_a_reading_does_not_depend_on_the_lines_that_were_read_before():
+    frame = screen("D1=15.1 mm")
+    line = find_text_lines(frame, views_of(frame, HEADER))[-1]
+    dimmer, used = TextLine(line.box, line.pixels - line.pixels // 4), Recogniser(backend_for)
+    used.read(line)
+    assert used.read(dimmer) == Recogniser(backend_for).read(dimmer) != used.read(line)
 
 
 @pytest.mark.parametrize("text", ["D1=15.7 mm", "D1=16.1 mm", "D1=15.4 mm", "D1=13.1 mm"])
