@@ -43,7 +43,9 @@ def pane_captions(
     # One caption on a split screen is for both panes, unless the other has one that could not be read.
     if len(panes) == 2 and bool(labels[0]) != bool(labels[1]):
         labelled, bare = (0, 1) if labels[0] else (1, 0)
-        if not any(_may_be_caption(line, captions, panes[bare]) for line in lines):
+        # Beside a lone "RT" there may be an "LT" whose letters touch, and which was taken for one glyph.
+        is_short = all(len(line.text.strip()) <= 2 for line in captions)
+        if not is_short and not any(_may_be_caption(line, captions, panes[bare]) for line in lines):
             found[bare] = replace(found[labelled], plane=None)
     return found
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pipeline.annotations.text_graph import ROWS, WIDTHS, alphabet
+from pipeline.annotations.text_graph import COLUMNS_PER_STEP, ROWS, WIDTHS, alphabet
 from pipeline.annotations.text_lines import TextLine
 from pipeline.backends.backend import Backend, run_finite
 from pipeline.core.arrays import Pixels
@@ -19,8 +19,11 @@ MAX_CACHED_LINES = 1024
 TEST_LINE = "RT 5"
 MIN_SQUEEZE = 0.8
 """A line may be narrowed this much to fit a cheaper graph."""
-SHORT_LINE_COLUMNS, SHORT_LINE_STRETCH = 90, 1.3
-"""A word on its own is widened, or the network may skip a letter beside a narrow one: IZQ becomes IQ."""
+STRETCH = 1.3
+"""The network skips letters that are too close together: IZQ becomes IQ. Two kinds of line are widened."""
+SHORT_LINE_COLUMNS = 90
+MAX_CHARACTERS_PER_STEP, MIN_CROWDED_CONFIDENCE = 0.4, 0.7
+"""A doubtful line in a condensed font is read again."""
 
 Text = tuple[str, tuple[float, ...]]
 
@@ -47,7 +50,14 @@ class Recogniser:
         line = np.frombuffer(pixels, np.uint8).reshape(rows, -1)
         columns = line.shape[1] * ROWS / rows
         if columns < SHORT_LINE_COLUMNS:
-            columns *= SHORT_LINE_STRETCH
+            columns *= STRETCH
+        text, confidences = read = self._read_at(line, columns)
+        is_crowded = len(text) * COLUMNS_PER_STEP > MAX_CHARACTERS_PER_STEP * columns
+        if is_crowded and min(confidences) < MIN_CROWDED_CONFIDENCE:
+            return self._read_at(line, STRETCH * columns)
+        return read
+
+    def _read_at(self, line: Pixels, columns: float) -> Text:
         graph = next((graph for graph in WIDTHS if WIDTHS[graph] >= MIN_SQUEEZE * columns), Graph.TEXT_XL)
         return _recognise(line, round(columns), self._backend_for(graph), graph)
 

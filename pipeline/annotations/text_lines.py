@@ -87,8 +87,15 @@ def _line_boxes(ink: Mask) -> list[Box]:
     glyphs[:, 2:] += glyphs[:, :2]
     glyphs = glyphs[np.lexsort((-glyphs[:, 3], glyphs[:, 0]))]
     boxes = [Box(*corners) for corners in _join_glyphs(glyphs, MAX_GAP, MIN_HEIGHT).tolist()]
-    # A single glyph is an orientation mark, a caliper or a tick, and says nothing that is read.
-    return [box for box in boxes if box.height >= MIN_HEIGHT and box.width >= 1.3 * box.height]
+    return [box for box in boxes if box.height >= MIN_HEIGHT and _has_several_glyphs(ink[box.slices])]
+
+
+def _has_several_glyphs(ink: Mask) -> bool:
+    """A single glyph is an orientation mark, a caliper or a tick. Two narrow ones may be a side, as in LT."""
+    rows, columns = ink.shape
+    if not 0.7 * rows <= columns < 1.3 * rows:
+        return columns > rows
+    return cv2.connectedComponents(ink.astype(np.uint8))[0] > 2  # The background is one.
 
 
 @compiled

@@ -17,6 +17,7 @@ MIN_LOBE_MM = {Axis.LENGTH: 28.0, Axis.WIDTH: 7.0, Axis.DEPTH: 6.0}
 MAX_ISTHMUS_MM = 20.0
 MIN_SHARE_OF_LARGEST = 0.7
 """What is clearly smaller than another measurement of the same side and axis is not the lobe."""
+MIN_SHARE_OF_DEEPEST = 0.5
 MIN_SUPPORT = 0.1
 """The network's confidence in what calipers measure, from which that is a nodule."""
 MAX_SMALL_SHARE = 0.25
@@ -147,8 +148,10 @@ def _structure_of(measurement: Measurement, rivals: Sequence[Measurement]) -> St
         return Structure.LOBE if label.structure or _has_lobe_length(measurement) else None
 
     same_side = [_extents(rival) for rival in rivals if rival.label.side is label.side]
-    # A lobe's depth is measured at various places, so it decides only where there is nothing else.
-    deciding = extents.keys() - {Axis.DEPTH} or extents.keys()
+    # A lobe's depth is measured at various places, so it decides only if it is alone or far too small.
+    deepest = max(rival.get(Axis.DEPTH, 0.0) for rival in same_side)
+    is_shallow = not label.structure and extents.get(Axis.DEPTH, deepest) < MIN_SHARE_OF_DEEPEST * deepest
+    deciding = extents.keys() if is_shallow else extents.keys() - {Axis.DEPTH} or extents.keys()
     for axis in deciding:
         largest = max(rival.get(axis, 0.0) for rival in same_side)
         too_small = extents[axis] < MIN_LOBE_MM[axis] * (0.5 if label.structure else 1)

@@ -109,6 +109,8 @@ def test_each_pane_of_a_split_screen_has_its_own_side():
 
 def test_one_caption_serves_both_panes_unless_the_other_has_an_unread_one():
     assert said(line("DER TRANS"), panes=HALVES) == ["right transverse", "right"]
+    assert said(line("RT"), panes=HALVES) == ["right", ""]
+    assert said(line("RT TRANS"), line("IT", left=500), panes=HALVES) == ["right transverse", ""]
     assert said(line("RT"), line("IT", left=500), panes=HALVES) == ["right", ""]
 
 

@@ -171,3 +171,15 @@ def test_real_scanners_result_boxes(shared_data, name, mm):
     lines = [recogniser.read(line) for line in find_text_lines(grey, [])]
     values = printed_values(split_result_lines(lines)[0], load_vocabulary())
     assert [value.mm for value in values if value.is_measurement] == mm
+
+
+def condensed(text, share):
+    frame = np.zeros((120, 700), np.uint8)
+    cv2.putText(frame, text, (20, 60), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (255,), 1, cv2.LINE_AA)
+    return cv2.resize(frame, None, fx=share, fy=1, interpolation=cv2.INTER_AREA)
+
+
+@pytest.mark.parametrize("text", ["LT", "LE", "IZQ", "right middle longitudinal"])
+def test_a_caption_in_a_condensed_font_is_found_and_read(text):
+    (line,) = find_text_lines(condensed(text, 0.7), [])
+    assert Recogniser(backend_for).read(line).text == text

@@ -130,6 +130,12 @@ def test_rule_3_a_lobes_calipers_round_a_large_nodule_neither_double_it_nor_meas
     assert listed(result.structures) == [(RIGHT, None, [48.0, 21.0, 15.0])]
 
 
+def test_rule_3_a_missed_nodule_nearly_as_wide_as_its_lobe_but_much_shallower_is_a_nodule():
+    result = study(*LOBE, missed(RIGHT, TRANS, 14.0, 6.5))
+    assert listed(result.nodules) == [(RIGHT, None, [14.0, 6.5])]
+    assert listed(result.structures) == [(RIGHT, None, [48.0, 17.0, 15.0])]
+
+
 def test_rule_3_a_larger_nodule_without_a_number_is_not_taken_for_the_lobe():
     assert len(study(view(RIGHT, TRANS, 15.0, 8.0, 1), LOBE[0], view(RIGHT, TRANS, 22.0)).nodules) == 2
 
