@@ -18,7 +18,7 @@ from pipeline.phantoms.study import random_study
 from pipeline.phantoms.truth import truth_of
 from tests.support.commands import Thyrad, thyrad  # noqa: F401
 from tests.support.serving import TOKEN, start_serving
-from tests.support.web import Visitor
+from tests.support.web import logged_in
 
 # ruff: noqa: F811
 
@@ -73,12 +73,6 @@ def review(reader, study_id, study, result):
             act("draw", **outline)
         act("correct", nodule=true or len(result["nodules"]) + 1, **described)
     act("sign")
-
-
-def logged_in(thyrad, ports, name):
-    visitor, link = Visitor(ports), thyrad.run("link", "--name", name).stdout.strip()
-    visitor.post("/login", json={"secret": link.partition("#")[2]}).raise_for_status()
-    return visitor.with_token()
 
 
 def kept_share(before, after):

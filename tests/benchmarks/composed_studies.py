@@ -120,6 +120,9 @@ def _score_twins(result, twin, tally):
         "Studies with the same grades under another printed grade, name and number", same_grades, detail
     )
     tally.want("Studies with the same risks too, to three decimals", first == second, detail)
+    risks = zip(*(sorted(risk for _, risk in study) for study in (first, second)), strict=False)
+    close = len(first) == len(second) and all(abs(one - other) <= 0.02 for one, other in risks)
+    tally.want("Studies with the same risks to within 0.02", close, detail)
 
 
 def ddti_sides(data, reader, log):

@@ -13,6 +13,7 @@ from tests.benchmarks.workload import LOOP_FRAMES, ROUND
 from tests.support.peers import dcmsend
 from tests.support.servers import Redis, running
 from tests.support.serving import start_serving
+from tests.support.web import logged_in
 
 TRIALS = 5
 
@@ -30,7 +31,7 @@ def start_up(bench):
 
 
 def interfaces(bench):
-    """No worker runs, so `enqueue`, C-STORE and STOW-RS are timed until the files and rows are on disk."""
+    """No worker runs, so all but `grade` are timed until the files and rows are on disk."""
     embedded, site = (bench.commands(bench.folder / name) for name in ("embedded", "site"))
     with running(DurablePostgreSQL) as postgresql, running(Redis) as redis:
         site.settings |= {"database_url": postgresql.new_database(), "broker_url": redis.url}
@@ -42,6 +43,7 @@ def interfaces(bench):
                 "enqueue": partial(site.run, "enqueue"),
                 "C-STORE": partial(_by_study, lambda files: dcmsend(ports.dicom, *files).check_returncode()),
                 "STOW-RS": partial(_by_study, lambda files: ports.stow(*files).raise_for_status()),
+                "upload": partial(_by_study, partial(_upload, logged_in(site, ports, "A. Reader"))),
             }
             rows = [row for name, way in ways.items() for row in _time_way(bench, name, way)]
         finally:
@@ -73,6 +75,12 @@ def _time_way(bench, name, way):
 def _by_study(send, folder):
     for study in sorted(folder.iterdir()):
         send(files_in(study))
+
+
+def _upload(visitor, files):
+    for file in files:
+        headers = {"Content-Type": "application/octet-stream", "X-File-Name": file.name}
+        visitor.post("/uploads", content=file.read_bytes(), headers=headers).raise_for_status()
 
 
 def _seconds(function, *arguments):

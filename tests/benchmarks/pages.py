@@ -31,7 +31,7 @@ UNTIL_SETTLED = """async (keys) => {
     document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
   }
   do await new Promise(requestAnimationFrame);
-  while (has("[aria-busy=true]") || !has(".open, #picture:not([hidden])"));
+  while (has("[aria-busy=true]") || !has(".open, #picture:not([hidden]), figure img"));
   return performance.now() - start;
 }"""
 
@@ -103,6 +103,7 @@ def _time(page, url, key, repeats):
     page.locator("#stage").focus()
     times["Next frame"] = [pressing("ArrowRight") for _ in range(repeats)]
     times["Next image"] = [pressing("j") for _ in range(repeats)]
+    times["Open the report for printing"] = [opening(f"/studies/{key}/report") for _ in range(repeats)]
     return times
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from pipeline.phantoms.study import random_study
+from pipeline.phantoms.protocol import measured_study
 from tests.support.commands import ROOT, Thyrad
 from tests.support.serving import listening
 from tests.support.site import Site
@@ -15,7 +15,7 @@ TARGET = ROOT / "docs" / "images" / "study.png"
 
 
 def main():
-    study = random_study(1, nodules=2, healthy=1)
+    study = measured_study(1, nodules=2, healthy=1)
     study = replace(study, exam=replace(study.exam, day=date(2026, 3, 9)))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -59,6 +59,13 @@ class Visitor(httpx2.Client):
         )
 
 
+def logged_in(thyrad, ports, name):
+    """A visitor to a `thyrad serve` process."""
+    visitor, link = Visitor(ports), thyrad.run("link", "--name", name).stdout.strip()
+    visitor.post("/login", json={"secret": link.partition("#")[2]}).raise_for_status()
+    return visitor.with_token()
+
+
 @contextmanager
 def chromium():
     expect.set_options(timeout=PATIENCE_MS)
