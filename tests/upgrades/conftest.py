@@ -13,6 +13,10 @@ from tests.support.site import Site
 FIXTURES = sorted(path.parent for path in Path(__file__).parent.glob("*/sqlite.sql"))
 
 
+def only_release(name):
+    return pytest.mark.parametrize("release", [Path(__file__).parent / name], ids=[name])
+
+
 @pytest.fixture(params=FIXTURES, ids=lambda folder: folder.name)
 def release(request):
     """The folder of what an earlier release left behind."""

@@ -12,26 +12,33 @@ from contextlib import chdir, closing
 from datetime import date
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from pipeline.backends.backend import BackendChoice
 from pipeline.dicom.header import Patient
 from pipeline.inference.loading import open_local_chain
 from pipeline.phantoms.dicom import Exam
 from tests.support.clinic import regrade
 from tests.support.detections import box
-from tests.support.outbox import deliver, outbox_sender_of
+from tests.support.outbox import deliver, outbox_sender_of, ris_sender_of
 from tests.support.pacs import Pacs
 from tests.support.reviewing import Reader
+from tests.support.ris import Ris
 from tests.support.servers import PostgreSQL, program, running
 from tests.support.site import Site
 from tests.support.tiny_bundle import speckle, write_tiny_bundle
+from tests.upgrades.interface import as_toml, current_interface
 from worker.common.worker_info import Model, Worker
+from worker.intake.patient_merging import Merge, merge_patients
 from worker.results.as_json import json_line
-from worker.review.actions import BlindRead, Draw, RecordPathology
+from worker.review.actions import BlindRead, Draw, RecordPathology, SetGland, SetReportText
 from worker.settings.delivery import DeliveryMode
 from worker.store import worker_registry
+from worker.store.patients import PatientId
 from worker.store.tables import bundles
 
 NODULE = (30, 22)
+OTHER_FINDINGS = "A thyroglossal cyst."
 
 
 def exam(key):
@@ -51,6 +58,7 @@ def serve_with(site, chain):
 def fill(site, chain, pacs):
     serve_with(site, chain)
     outbox_sender = outbox_sender_of(site, pacs, DeliveryMode.SIGNED_ONLY)
+    ris_sender_of(site, Ris(), DeliveryMode.SIGNED_ONLY)  # It never sends, so its reports wait.
     site.send(speckle(exam("delivered")), speckle(exam("signed"), 1, NODULE), speckle(exam("held")))
     site.drain(chain.analyse)
     site.send(speckle(exam("signed"), 2), speckle(exam("held"), 1, NODULE))
@@ -62,7 +70,13 @@ def fill(site, chain, pacs):
     reader.do(Draw(sop_uid=exam("signed").sop_uid(2), outline=box(20, 40, 30, 20)))
     reader.do(regrade(2, "4C"))
     reader.do(RecordPathology(nodule=2, kind="cytology", bethesda=2))
+    reader.do(SetGland(echotexture="heterogeneous"))
+    reader.do(SetReportText(item="other_findings", text=OTHER_FINDINGS))
     reader.sign()
+    with site.database.writing() as connection:
+        ids = PatientId("PHANTOM-delivered", "THYRAD"), PatientId("PHANTOM-merged", "THYRAD")
+        merge_patients(connection, [Merge(*ids)], {}, "fixture")
+    site.configure(priors_source=SecretStr(pacs.url))
     site.send(speckle(exam("queued"), 1, NODULE))
 
 
@@ -80,6 +94,7 @@ def postgresql_text(site):
 
 def main(folder):
     folder.mkdir()
+    (folder / "interface.toml").write_text(as_toml(current_interface()))
     (pacs := Pacs()).start()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), running(PostgreSQL) as server:
         write_tiny_bundle(folder / "bundle", Path(scratch))

@@ -9,11 +9,13 @@ from sqlalchemy import update
 
 from pipeline.backends.backend import BackendChoice
 from pipeline.inference.loading import open_local_chain
-from tests.support.outbox import deliver, outbox_sender_of
+from tests.support.outbox import deliver, outbox_sender_of, ris_sender_of
 from tests.support.pacs import KEY_IMAGE
 from tests.support.reviewing import Reader
+from tests.support.ris import ris  # noqa: F401
 from tests.support.tiny_bundle import speckle
-from tests.upgrades.make_fixture import exam, serve_with
+from tests.upgrades.conftest import only_release
+from tests.upgrades.make_fixture import OTHER_FINDINGS, exam, serve_with
 from worker.results.as_json import json_line
 from worker.review.actions import Accept, SetSide
 from worker.settings.delivery import DeliveryMode
@@ -70,6 +72,7 @@ def test_accepting_a_nodule_again_does_not_reopen_an_earlier_signature(old_site)
     assert (before.stage, before.names) == ("signed", {1: "1", 2: "2"})
 
 
+@only_release("0.1")
 def test_a_report_of_an_earlier_release_keeps_its_text(old_site):
     reader = Reader(old_site, exam="signed")
     (stored,) = old_site.rows(
@@ -82,6 +85,17 @@ def test_a_report_of_an_earlier_release_keeps_its_text(old_site):
     )
     reader.do(SetSide(nodule=2, side="left"))
     assert "it replaces the report signed by Ann Roe" in reader.sign().signature.text
+
+
+@only_release("0.2")
+def test_waiting_hl7_reports_a_merge_and_the_follow_up_list_carry_on(old_site, ris):  # noqa: F811
+    deliver(ris_sender_of(old_site, ris, DeliveryMode.SIGNED_ONLY))
+    merged, signed = ris.reports
+    assert (merged.message["PID.F3.R1.C1"], merged.status) == ("PHANTOM-merged", "F")
+    assert OTHER_FINDINGS in signed.text and signed.text == Reader(old_site, exam="signed").report.text
+    entries = old_site.rows("SELECT recommendation FROM follow_ups WHERE closed_by IS NULL ORDER BY nodule")
+    assert [entry["recommendation"] for entry in entries] == ["biopsy", "rescan"]
+    assert [row["state"] for row in old_site.rows("SELECT state FROM prior_requests")] == ["waiting"]
 
 
 def test_a_key_image_that_was_sent_with_no_hash_is_not_sent_again(old_site, pacs):

@@ -10,6 +10,7 @@ from sqlalchemy import MetaData, insert, select, text
 
 from tests.support.site import Site
 from tests.support.timelines import WOMAN, Timeline, seen
+from tests.upgrades.conftest import only_release
 from tests.upgrades.test_risks import TABLES
 from worker.review.actions import Correct, RecordPathology
 from worker.settings import Settings
@@ -29,6 +30,7 @@ def as_text(site):
     return [[{name: str(value) for name, value in row.items()} for row in site.rows(sql)] for sql in QUERIES]
 
 
+@only_release("0.1")
 def test_the_signed_study_of_an_earlier_release_is_on_the_list(old_site):
     rows = old_site.rows(
         "SELECT f.nodule, f.recommendation, f.closed_by, n.advice FROM follow_ups f "
@@ -76,6 +78,7 @@ def test_an_upgrade_gives_the_entries_that_signing_would_have(tmp_path, database
     assert states == ["closed", "awaiting_report", "awaiting_biopsy", "scheduled", "closed"]
 
 
+@only_release("0.1")
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_a_role_that_could_read_all_the_views_can_read_the_new_ones(old_database):
     roles = [f"{name}: 100% {uuid.uuid4().hex}" for name in ("Clinic", "Billing")]
