@@ -106,8 +106,10 @@ def settle(page):
 
 
 def wait_for_thumbnails(page):
+    """For those on the screen. The others load when they are scrolled to."""
     page.wait_for_function(
-        "() => [...document.querySelectorAll('.slide img')].every((each) => each.naturalWidth)"
+        "() => [...document.querySelectorAll('.slide img')]"
+        ".every((each) => each.naturalWidth || each.getBoundingClientRect().top > innerHeight)"
     )
 
 
