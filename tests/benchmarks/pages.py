@@ -31,7 +31,7 @@ UNTIL_SETTLED = """async (keys) => {
     document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
   }
   do await new Promise(requestAnimationFrame);
-  while (has("[aria-busy=true]") || !has(".open, #picture:not([hidden]), figure img"));
+  while (has("[aria-busy=true]") || !has(".open, #picture:not([hidden]), .printout image[href]"));
   return performance.now() - start;
 }"""
 
