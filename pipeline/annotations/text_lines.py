@@ -94,8 +94,8 @@ def _has_several_glyphs(ink: Mask) -> bool:
     """A single glyph is an orientation mark, a caliper or a tick. Two narrow ones may be a side, as in LT."""
     rows, columns = ink.shape
     if not 0.7 * rows <= columns < 1.3 * rows:
-        return columns > rows
-    return cv2.connectedComponents(ink.astype(np.uint8))[0] > 2  # The background is one.
+        return bool(columns > rows)
+    return int(cv2.connectedComponents(ink.astype(np.uint8))[0]) > 2  # The background is one.
 
 
 @compiled
