@@ -1,5 +1,6 @@
 """`thyrad serve`, as a process and inside the test's own, and the senders that call it."""
 
+import fcntl
 import io
 import resource
 import socket
@@ -97,9 +98,15 @@ def silent_connections(port, count):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 4096)), hard))
     with ExitStack() as connections:
-        yield [
-            connections.enter_context(socket.create_connection((LOOPBACK, port), 90)) for _ in range(count)
-        ]
+        yield [connections.enter_context(_silent_connection(port)) for _ in range(count)]
+
+
+def _silent_connection(port):
+    """On a high descriptor: the tests' pynetdicom peers use `select`, which takes only those below 1,024."""
+    with socket.create_connection((LOOPBACK, port), 90) as low:
+        high = socket.socket(fileno=fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, 1024))
+    high.settimeout(90)
+    return high
 
 
 class Caller:

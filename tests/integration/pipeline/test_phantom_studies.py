@@ -54,9 +54,12 @@ def test_every_lossless_encoding_gives_the_same_findings(chain, tmp_path, calipe
 @pytest.mark.parametrize("calibrated", [True, False])
 def test_a_banner_and_a_printed_grade_change_nothing(chain, tmp_path, calibrated):
     screens = still(), still(banner="ANOTHER CLINIC 12:45", caption="TIRADS 5"), still(banner="")
-    first, *others = chain.analyse(write(tmp_path, *screens, calibrated=calibrated))
+    first, *others = (
+        replace(findings, detections=tuple(replace(each, order=()) for each in findings.detections))
+        for findings in chain.analyse(write(tmp_path, *screens, calibrated=calibrated))
+    )
     assert first.detections
-    assert [replace(other, order=first.order) for other in others] == [first, first]
+    assert others == [first, first]
 
 
 @pytest.mark.parametrize(
