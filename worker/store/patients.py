@@ -83,10 +83,13 @@ def dicom_uid(study: Record) -> str:
 
 
 def display_name(name: str) -> str:
-    """`Doe, Jane` for DICOM's `Doe^Jane`, in each script that the name is given in."""
-    forms = (form.partition("^") for form in name.split("="))
-    spelled = (", ".join(filter(None, (family, rest.replace("^", " ").strip()))) for family, _, rest in forms)
-    return "=".join(spelled) or "No name"
+    """Return `Doe, Dr Jane` for DICOM's `Doe^Jane^^Dr`, in each script that the name is given in."""
+    forms = []
+    for form in name.split("="):
+        family, given, middle, prefix, *suffix = *form.split("^"), "", "", ""
+        rest = " ".join(filter(None, (prefix, given, middle, *suffix))).strip()
+        forms.append(", ".join(filter(None, (family, rest))))
+    return "=".join(forms) or "No name"
 
 
 def is_placeholder(text: str) -> bool:

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from worker.store.patients import DETAILS, filled_in, may_be_another_person
+from worker.store.patients import DETAILS, display_name, filled_in, may_be_another_person
 
 ANN = dict.fromkeys(DETAILS, "") | {
     "patient_id": "F-2041",
@@ -59,3 +59,17 @@ def test_filling_in_or_tidying_a_value_is_not(change):
 def test_a_study_takes_the_fuller_of_two_identities():
     sparse = ANN | NO_ID | {"patient_name": "Müller^A", "sex": "", "age_years": None}
     assert filled_in(sparse, ANN) == filled_in(ANN, sparse) == ANN
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("Gray^Anna^^Dr", "Gray, Dr Anna"),
+        ("Doe^Jane^Q^Dr^PhD", "Doe, Dr Jane Q PhD"),
+        ("Zhang^Wei=张^伟", "Zhang, Wei=张, 伟"),
+        ("Anna Gray", "Anna Gray"),
+        ("^^^^", "No name"),
+    ],
+)
+def test_a_name_is_listed_by_family_with_its_title_before_the_given_name(name, shown):
+    assert display_name(name) == shown
