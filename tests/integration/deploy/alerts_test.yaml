@@ -191,6 +191,16 @@ tests:
       - {expr: *firing, eval_time: 40m, exp_samples: [{labels: '{alertname="ThyradOutboxStuck"}', value: 1}]}
       - {expr: *firing, eval_time: 60m, exp_samples: [{labels: '{alertname="ThyradAdtRefused"}', value: 1}]}
 
+  - name: a request for priors waits, and then fails
+    interval: 1m
+    input_series:
+      - *ready
+      - {series: 'thyrad_prior_requests{state="waiting"}', values: 1x30 0x10}
+      - {series: 'thyrad_prior_requests{state="failed"}', values: 0x30 1x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 25m, exp_samples: []}
+      - {expr: *firing, eval_time: 35m, exp_samples: [{labels: '{alertname="ThyradPriorsFailed"}', value: 1}]}
+
   - name: the spool is nearly full
     interval: 1m
     input_series:

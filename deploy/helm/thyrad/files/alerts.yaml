@@ -141,6 +141,13 @@ groups:
           summary: A report will not reach the `{{ $labels.channel }}` until an operator retries it.
           runbook: docs/how-to/runbook.md#thyraddeliveriesfailed
 
+      - alert: ThyradPriorsFailed
+        expr: max by (namespace) (thyrad_prior_requests{state="failed"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A patient's earlier studies could not be fetched, so a report may lack its comparison.
+          runbook: docs/how-to/runbook.md#thyradpriorsfailed
+
       - alert: ThyradSpoolLow
         expr: min by (namespace) (thyrad_spool_free_bytes - 4 * thyrad_spool_min_free_bytes) < 0
         for: 5m
