@@ -30,8 +30,10 @@ demo: $(DEMO_VENV)/.installed ## Grade a few synthetic studies, with no server, 
 		$(DEMO_VENV)/bin/thyrad grade demo/studies --overlays demo/overlays
 	@echo "The pictures are in demo/overlays, and what was really there is in demo/truth."
 
+# Hundreds of processes start, so the bytecode is written first. The slow acceptance tests keep their place at the front.
 test: check programs ## Install what is needed, then run every check and test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q pipeline worker training migrations
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 check: $(VENV)/.installed ## Lint, format, types and import rules
 	$(BIN)/ruff check

@@ -110,6 +110,10 @@ class PostgreSQL:
     def drop_database(self, url):
         self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
+    def copy_database(self, template, url):
+        self.drop_database(url)
+        self._execute(f"CREATE DATABASE {url.rpartition('/')[2]} TEMPLATE {template.rpartition('/')[2]}")
+
     def _execute(self, statement):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(statement)

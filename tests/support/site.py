@@ -14,6 +14,7 @@ from pipeline.dicom.discover import discover
 from pipeline.dicom.image import open_image
 from pipeline.phantoms.dicom import Exam, save, to_dicom
 from tests.support.detections import HEALTHY, KWAK, detection, image, kwak_scores
+from tests.support.migrated import copy_schema
 from worker.common.worker_info import Model, Worker
 from worker.intake.from_files import FileIntake
 from worker.intake.recorder import IntakeOptions
@@ -155,8 +156,15 @@ def outcomes(result):
     return [(each["outcome"], each["reason"]) for each in result["images"]]
 
 
+def copied_site(request, folder, database_url):
+    """A site for a fixture, on a copy of a migrated database."""
+    copy_schema(request, Settings(home=folder / "home", database_url=database_url))
+    return Site(folder, database_url)
+
+
 @pytest.fixture
-def site(tmp_path, database_url):
-    site = Site(tmp_path, database_url)
+def site(request, tmp_path, database_url):
+    """On each kind of database."""
+    site = copied_site(request, tmp_path, database_url)
     with site.database:
         yield site

@@ -1,26 +1,16 @@
-"""A site on SQLite for unit tests. Each gets a copy of one migrated database."""
-
-import shutil
+"""A site for tests that need only one kind of database."""
 
 import pytest
 
 from pipeline.phantoms.dicom import Exam
-from tests.support.site import SUSPICIOUS, Site, scan
-from worker.settings import Settings
-from worker.store.schema import open_database
-
-
-@pytest.fixture(scope="session")
-def migrated_home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("migrated")
-    with open_database(Settings(home=home)):
-        return home
+from tests.support.site import SUSPICIOUS, copied_site, scan
 
 
 @pytest.fixture
-def site(tmp_path, migrated_home):
-    shutil.copytree(migrated_home, tmp_path / "home")
-    site = Site(tmp_path, None)
+def site(request, tmp_path):
+    """On SQLite, unless the test asks for `database_url`."""
+    url = request.getfixturevalue("database_url") if "database_url" in request.fixturenames else None
+    site = copied_site(request, tmp_path, url)
     with site.database:
         yield site
 

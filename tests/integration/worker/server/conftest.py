@@ -1,25 +1,16 @@
 import pytest
 
 from tests.support.serving import TOKEN, listening
-from tests.support.site import Site
+from tests.support.sqlite_site import site  # noqa: F401
 
 
 @pytest.fixture
-def site(request, tmp_path):
-    """On SQLite, unless the test asks for `database_url`."""
-    url = request.getfixturevalue("database_url") if "database_url" in request.fixturenames else None
-    site = Site(tmp_path, url)
-    with site.database:
-        yield site
-
-
-@pytest.fixture
-def ports(site):
+def ports(site):  # noqa: F811
     with listening(site) as ports:
         yield ports
 
 
 @pytest.fixture
-def ports_with_token(site):
+def ports_with_token(site):  # noqa: F811
     with listening(site, http_token=TOKEN) as ports:
         yield ports

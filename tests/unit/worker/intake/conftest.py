@@ -1,25 +1,17 @@
-import shutil
-
 import numpy as np
 import pytest
 
 from pipeline.phantoms.dicom import Exam, save, to_dicom
+from tests.support.migrated import copy_schema
 from worker.settings import Settings
 from worker.store.database import Database
-from worker.store.schema import upgrade
-
-
-@pytest.fixture(scope="session")
-def migrated_home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("migrated") / "home"
-    with Database(Settings(home=home)) as database:
-        upgrade(database)
-    return home
 
 
 @pytest.fixture
-def settings(migrated_home, tmp_path):
-    return Settings(home=shutil.copytree(migrated_home, tmp_path / "home"), min_free_mb=0)
+def settings(request, tmp_path):
+    settings = Settings(home=tmp_path / "home", min_free_mb=0)
+    copy_schema(request, settings)
+    return settings
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-from tests.support.sqlite_site import migrated_home, site  # noqa: F401
+from tests.support.sqlite_site import site  # noqa: F401
