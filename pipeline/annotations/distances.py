@@ -48,11 +48,13 @@ def match_values(spans: Sequence[Span], values: Sequence[PrintedValue]) -> Match
             scale = value.mm / span.pixels
             if value.is_measurement and VIEW_DEPTHS_MM[0] <= scale * span.view_depth <= VIEW_DEPTHS_MM[1]:
                 options.append(_match_at(spans, values, scale))
-    most = max(map(len, options), default=0)
-    best = [option for option in options if len(option) == most]
+    # Another number on the screen, such as the depth, may fit by chance, so measurements count first.
+    ranks = [(sum(values[at].is_measurement for at in option.values()), len(option)) for option in options]
+    highest = max(ranks, default=(0, 0))
+    best = [option for option, rank in zip(options, ranks, strict=True) if rank == highest]
     # It takes two values that agree to overrule a scale, as after a zoom that the header does not know of.
     needed = 2 if any(span.mm_per_pixel for span in spans) else 1
-    if most < needed:
+    if highest[1] < needed:
         return Matching({})
     scales = [_scale(option, spans, values) for option in best]
     if max(scales) > MAX_SCALE_RATIO * min(scales):

@@ -77,7 +77,7 @@ def _recognise(line: Pixels, columns: int, backend: Backend, graph: Graph) -> Te
     method = cv2.INTER_AREA if len(line) > ROWS else cv2.INTER_CUBIC
     padded[0, 0, :, :columns] = cv2.resize(line, (columns, ROWS), interpolation=method)
     outputs = run_finite(backend, graph, {"lines": padded})
-    return _decode(outputs["classes"][0].astype(int).tolist(), outputs["confidence"][0].tolist())
+    return _decode(np.rint(outputs["classes"][0]).astype(int).tolist(), outputs["confidence"][0].tolist())
 
 
 def _decode(classes: list[int], confidences: list[float]) -> Text:

@@ -24,6 +24,8 @@ MAX_GAP = 1.45
 MAX_GLYPHS = 4_000
 """A screen with more is noise or a page of text."""
 MIN_LETTERED_SHARE = 0.12
+MIN_LOWER_CASE_SHARE = 0.4
+"""Lower-case letters leave the top third of their line almost empty."""
 MIN_MARKED_SHARE = 0.35
 """The share of a line on tissue that must be certainly graphics, since speckle has bright ridges too."""
 
@@ -74,8 +76,9 @@ def _ink_on_tissue(grey: Pixels, relief: Pixels, marked: Mask) -> Mask:
 def _has_letters(ink: Mask) -> bool:
     """Letters fill the height of their line all along it. Calipers with a dotted line and ticks do not."""
     third = len(ink) // 3
-    columns = [np.count_nonzero(part.any(axis=0)) for part in (ink[:third], ink[len(ink) - third :])]
-    return bool(min(columns) >= MIN_LETTERED_SHARE * ink.shape[1] and max(columns) >= 0.55 * len(ink))
+    top, middle, bottom = (part.any(axis=0).mean() for part in np.split(ink, [third, len(ink) - third]))
+    is_lettered = min(top, bottom) >= MIN_LETTERED_SHARE or min(middle, bottom) >= MIN_LOWER_CASE_SHARE
+    return bool(is_lettered and max(top, bottom) * ink.shape[1] >= 0.55 * len(ink))
 
 
 def _line_boxes(ink: Mask) -> list[Box]:

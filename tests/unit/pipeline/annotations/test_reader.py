@@ -20,6 +20,7 @@ from pipeline.core.graphs import Graph
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import open_image
 from pipeline.phantoms.tissue import random_scan
+from pipeline.views.box import Box
 from pipeline.views.extract import views_of
 from pipeline.views.view import Scale
 
@@ -99,12 +100,32 @@ def test_rule_4_calipers_with_neither_scale_nor_value_give_no_millimetres():
     assert distances(read(screen(), None)) == []
 
 
-def test_rule_11_the_networks_see_the_same_pixels_whatever_the_caption_says():
+@pytest.mark.parametrize("is_jpeg", [False, True])
+def test_rule_11_the_networks_see_the_same_pixels_whatever_the_caption_says(is_jpeg):
     seen = []
-    for caption in ("LT SAG #3 TIRADS 5", "LT SAG #2 TIRADS 3"):
+    for caption, remark in (("LT SAG #3", "TIRADS 5"), ("LT SAG #2", "TIRADS 3")):
         frame = screen(caption=caption)
+        cv2.putText(frame, remark, (200, 450), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,), 1, cv2.LINE_AA)
+        if is_jpeg:
+            frame = cv2.imdecode(cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 80])[1], 0)
         seen.append(erase_lines(views_of(frame, HEADER)[0], read(frame).text).pixels)
     assert np.array_equal(*seen)
+
+
+def test_the_tissue_between_a_column_of_text_and_a_caption_is_kept():
+    (view,) = views_of(screen(), HEADER)
+    lines = [Box(160, top, 200, top + 16) for top in range(120, 460, 20)] + [Box(160, 460, 600, 476)]
+    assert np.array_equal(erase_lines(view, lines).pixels[:340, 70:], view.pixels[:340, 70:])
+
+
+def test_a_depth_label_that_fits_the_calipers_by_chance_does_not_hide_the_scale():
+    assert distances(read(screen("D1=15.1 mm", "D2=8.9 mm", "2.5 cm"), None)) == CHECKED
+
+
+def test_a_caption_in_lower_case_with_few_tall_letters_is_found():
+    frame = condensed("masa transversa", 1)
+    cv2.line(frame, (18, 38), (18, 60), (255,))
+    assert len(find_text_lines(frame, [])) == 1
 
 
 def test_near_equal_values_with_no_scale_still_find_their_calipers():
