@@ -66,7 +66,8 @@ def annotate_view(
 
     nodules = []
     groups = [structure.calipers for structure, _ in with_calipers]
-    for candidate, group in apply_calipers(view, groups, candidates, maps, pixel_aspect):
+    named = [at for at, (_, label) in enumerate(with_calipers) if label.structure is Structure.NODULE]
+    for candidate, group in apply_calipers(view, groups, candidates, maps, pixel_aspect, named):
         nodule = AnnotatedCandidate(candidate, place, scale=annotations.scale)
         if group is not None:
             structure, label = with_calipers[group]

@@ -1,7 +1,7 @@
 """Matches calipers to the network's outlines, and outlines what they measure where it has none."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -30,6 +30,8 @@ MIN_LOBE_MM = 12
 """Shorter calipers round one of the network's outlines measure that nodule, and not its lobe."""
 USUAL_VIEW_WIDTH_MM = 40
 MIN_SHARE_INSIDE = 0.5
+MAX_AREA_RATIO = 3
+"""An outline that exceeds the calipers' by more may be a larger nodule, of which they measure a part."""
 POINTS_PER_ARC = 16
 
 
@@ -39,12 +41,15 @@ def apply_calipers(
     candidates: Sequence[Candidate],
     maps: ViewMaps,
     pixel_aspect: float,
+    named: Collection[int] = (),
 ) -> list[tuple[Candidate, int | None]]:
     """Return a view's candidates from left to right, each with the index of the group that measures it.
 
     Every group gets one candidate, so the caller leaves out those that measure a lobe or the isthmus.
+    `named` holds the groups that the screen calls nodules.
+
     Where the network outlined only the core of a small nodule, the calipers' outline replaces it and
-    takes its confidence. Any other outline of another size is kept as well, so that no nodule is lost.
+    takes its confidence. An outline that may be another nodule is kept as well, so that none is lost.
     """
     free = list(candidates)
     results: list[tuple[Candidate, int | None]] = []
@@ -57,11 +62,19 @@ def apply_calipers(
             unmatched.append(index)
     for index in unmatched:
         drawn = outline_from_calipers(view, groups[index], _without(candidates, maps), pixel_aspect)
-        if _is_smaller_than_a_lobe(groups[index], view):
-            cores = [candidate for candidate in free if _lies_inside(candidate, drawn)]
-            drawn = replace(drawn, confidence=max(one.confidence for one in (drawn, *cores)))
-            free = [candidate for candidate in free if not _lies_inside(candidate, drawn)]
-        results.append((drawn, index))
+        around = [candidate for candidate in free if _lies_closely_round(candidate, drawn)]
+        cores = [candidate for candidate in free if _lies_inside(candidate, drawn)]
+        if around:
+            chosen, taken = around[0], around[:1]
+        elif _is_smaller_than_a_lobe(groups[index], view):
+            chosen, taken = replace(drawn, confidence=max(one.confidence for one in (drawn, *cores))), cores
+        elif index in named and len(cores) == 1:
+            # The core is what gets graded, since the name may be left over while a lobe is measured.
+            chosen, taken = cores[0], cores
+        else:
+            chosen, taken = drawn, []
+        free = [candidate for candidate in free if not any(candidate is one for one in taken)]
+        results.append((chosen, index))
     results += [(candidate, None) for candidate in free]
     return sorted(results, key=lambda result: result[0].box.left)
 
@@ -109,6 +122,11 @@ def _is_smaller_than_a_lobe(group: Group, view: View) -> bool:
 
 def _lies_inside(candidate: Candidate, drawn: Candidate) -> bool:
     return bool(drawn.mask[candidate.mask].mean() >= MIN_SHARE_INSIDE)
+
+
+def _lies_closely_round(candidate: Candidate, drawn: Candidate) -> bool:
+    ratio = np.count_nonzero(candidate.mask) / np.count_nonzero(drawn.mask)
+    return bool(1 <= ratio <= MAX_AREA_RATIO) and _lies_inside(drawn, candidate)
 
 
 def _curve(group: Group, pixel_aspect: float) -> np.ndarray:

@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from pipeline.core.anatomy import Plane, Side
 from pipeline.core.annotations import Label
-from pipeline.study.similarity import TrackSimilarity, is_comparable
+from pipeline.study.similarity import MIN_REPEAT_CORRELATION, TrackSimilarity, is_comparable
 from pipeline.study.structures import Extents, add_extents, differ
 from pipeline.study.tracks import Track
 
 MAX_REPEAT_DISTANCE = 1.3
-MIN_REPEAT_CORRELATION = 0.85
 MAX_PANE_DISTANCE = 1.6
 """Lenient, since two panes are nearly always saved together to show one nodule."""
 MAX_PLANE_DISTANCE = 1.0
@@ -100,14 +99,15 @@ class _Grouping:
         """Return None if two measured groups cannot be joined. Otherwise a lower cost is a better match."""
         ours, theirs = self._label(one), self._label(other)
         distance = self._distance(one, other)
+        same_level = bool(ours.level) and ours.level is theirs.level
         if ours.side and theirs.side:
-            limit = MAX_SAME_NUMBER_DISTANCE + 1
             between = [label for label in between if not label.contradicts(Label(side=ours.side))]
+            # Consecutive measurements at one place are of one nodule, however unlike its planes look.
+            limit = np.inf if same_level and not between else MAX_SAME_NUMBER_DISTANCE + 1
         else:
             limit = -1 if between else MAX_PANE_DISTANCE
         if distance > limit:
             return None
-        same_level = bool(ours.level) and ours.level is theirs.level
         return distance + COST_PER_NODULE_BETWEEN * len(between) - same_level
 
     def _complete_each_other(self, one: list[int], other: list[int]) -> bool:

@@ -25,6 +25,8 @@ TRAITS = {
 planes of one nodule: the root mean square over the two-pane images of DDTI's even cases. Width gets more
 room, or the nodules that are taller than wide would be the ones split."""
 
+MIN_REPEAT_CORRELATION = 0.85
+"""Between two saves of the same scene."""
 MAX_GRADE_DIFFERENCE = 0.5
 """Views are kept apart if their chances of reaching some grade differ by more. Pooling would hide that."""
 

@@ -63,6 +63,19 @@ def test_a_nodule_is_kept_whole_when_a_part_of_it_is_measured():
     assert [(found is whole, group) for found, group in results] == [(True, None), (False, 0)]
 
 
+def test_an_outline_somewhat_larger_than_the_calipers_is_the_nodule_that_they_measure():
+    larger = oval(215, 150, 130, 100)
+    assert measured_candidate(across(200, 150, 80, 70), [larger]) is None
+    ((found, group),) = apply_calipers(VIEW, [across(200, 150, 80, 70)], [larger], maps_of(larger), 1.0)
+    assert (found is larger, group) == (True, 0)
+
+
+def test_the_core_of_a_large_named_nodule_is_that_nodule_and_keeps_its_outline():
+    core, groups = oval(160, 150, 70, 60), [across(200, 150, 200, 110)]
+    ((found, group),) = apply_calipers(VIEW, groups, [core], maps_of(core), 1.0, named=[0])
+    assert (found is core, group) == (True, 0)
+
+
 def test_each_group_gets_a_candidate_in_order_from_the_left():
     seen, unmeasured = oval(300, 150, 80, 60), oval(180, 150, 50, 40)
     groups = [across(300, 150, 80, 60), across(60, 150, 50, 40)]

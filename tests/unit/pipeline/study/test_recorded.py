@@ -103,6 +103,19 @@ def test_unnumbered_nodules_are_joined_by_order_and_size():
     ]
 
 
+@pytest.mark.parametrize(("level", "nodules"), [(Level.MID, 1), (Level.LOWER, 2), (None, 2)])
+def test_unlike_planes_are_joined_only_if_they_follow_each_other_at_one_level(level, nodules):
+    one, other = view(LEFT, TRANS, 15.0, 9.0, level=Level.MID), view(LEFT, SAG, 14.0, level=level)
+    other = replace(other, appearance=(*[200.0] * ECHOES, *other.appearance[ECHOES:]))
+    assert len(study(one, other).nodules) == nodules
+
+
+def test_a_weak_detection_that_is_saved_again_under_another_caption_gains_no_support():
+    weak = view(RIGHT, TRANS, confidence=0.3)
+    result = study(weak, replace(weak, plane=SAG, label=replace(weak.label, plane=SAG)))
+    assert (len(result.nodules), len(result.possible_findings)) == (0, 1)
+
+
 def test_a_caption_left_over_from_another_nodule_hides_neither():
     assert len(study(view(RIGHT, TRANS, 20.0, 15.0, 1), view(RIGHT, TRANS, 7.0, 5.0, 1)).nodules) == 2
 
