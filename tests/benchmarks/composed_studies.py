@@ -30,7 +30,7 @@ from pipeline.study.aggregate import aggregate_study
 from pipeline.views.extract import views_of
 from tests.benchmarks.composed.scoring import Tally, score_study
 from tests.benchmarks.composed.tissue import TissueBank
-from tests.benchmarks.composed.writing import TRUTH_JSON, TWINS, write_study
+from tests.benchmarks.composed.writing import TRUTH_JSON, TWINS, WITH_GRADE, write_study
 
 STYLES = {"dev": "tuning_styles", "test": "held_out_styles"}
 WARM_UP_STILLS = 3
@@ -99,9 +99,14 @@ def measure(folders, reader, log):
         score_study(truth, result, tally)
         for file, image in findings.items():
             tally.avoid("Stills refused", image.reason, f"{file} {image.reason}")
-        twins, _ = reader.analyse(sorted((folder / TWINS).glob("*.dcm")))
+        graded, twins = (
+            reader.analyse(sorted((folder / variant).glob("*.dcm")))[0] for variant in (WITH_GRADE, TWINS)
+        )
         if twins:
-            _score_twins(result, reader.aggregate(findings | twins), tally)
+            twin = reader.aggregate(findings | twins)
+            _score_twins(reader.aggregate(findings | graded), twin, "another grade, name and number", tally)
+            if any(findings[file] != graded[file] for file in graded):
+                _score_twins(result, twin, "added text that hides tissue", tally)
     for figure, cases in sorted(tally.cases.items()):
         yield figure, f"{sum(cases)} of {len(cases)} ({np.mean(cases):.1%})"
     yield "CPU ms a still to read the screen", f"{np.mean(costs):.1f} (worst study {max(costs):.1f})"
@@ -109,20 +114,18 @@ def measure(folders, reader, log):
     yield "Distinct source images", ", ".join(f"{count} {name}" for name, count in sorted(sets.items()))
 
 
-def _score_twins(result, twin, tally):
+def _score_twins(result, twin, change, tally):
     first, second = (
         sorted((nodule.grade.category, round(nodule.risk.probability, 3)) for nodule in study.nodules)
         for study in (result, twin)
     )
     detail = f"{first}, but {second} with the stills in {TWINS}/"
     same_grades = [grade for grade, _ in first] == [grade for grade, _ in second]
-    tally.want(
-        "Studies with the same grades under another printed grade, name and number", same_grades, detail
-    )
-    tally.want("Studies with the same risks too, to three decimals", first == second, detail)
+    tally.want(f"Under {change}: studies with the same grades", same_grades, detail)
+    tally.want(f"Under {change}: studies with the same risks too, to three decimals", first == second, detail)
     risks = zip(*(sorted(risk for _, risk in study) for study in (first, second)), strict=False)
     close = len(first) == len(second) and all(abs(one - other) <= 0.02 for one, other in risks)
-    tally.want("Studies with the same risks to within 0.02", close, detail)
+    tally.want(f"Under {change}: studies with the same risks to within 0.02", close, detail)
 
 
 def ddti_sides(data, reader, log):

@@ -17,8 +17,8 @@ from tests.benchmarks.composed.protocol import Protocol
 from tests.support.encodings import save_encapsulated
 
 MAX_RAW_PIXELS = 1024 * 768
-TWINS = "twins"
-"""The folder of a study's nodule stills with another name, number and printed grade."""
+WITH_GRADE, TWINS = "with-grade", "twins"
+"""The folders of a study's nodule stills with "TIRADS 5", and with another name, number and grade."""
 
 
 @dataclass
@@ -61,7 +61,7 @@ def write_study(folder, index, bank, styles, seed):
     quality = int(rng.integers(75, 96))
     if display.rows * display.columns <= MAX_RAW_PIXELS and rng.random() < 0.6:
         quality = None
-    grade = "TIRADS 5" if rng.random() < 0.3 else ""
+    prints_grade = rng.random() < 0.3
     exam = Exam(f"composed {seed} {index}", Patient(f"C{index}", name=name), synthetic=False)
     time = datetime(2026, 3, 9, 9, 30, tzinfo=UTC)
 
@@ -73,7 +73,8 @@ def write_study(folder, index, bank, styles, seed):
     style = f"display {index % len(styles.DISPLAYS)}, {display.columns}x{display.rows}, "
     style += f"{f'JPEG {quality}' if quality else 'raw'}, {'regions' if calibrated else 'no scale'}"
     truth = Truth(style, [Target(label) for label in protocol.targets], [])
-    (folder / TWINS).mkdir(parents=True, exist_ok=True)
+    for variant in (WITH_GRADE, TWINS):
+        (folder / variant).mkdir(parents=True, exist_ok=True)
     for number, shots in enumerate(protocol.stills, 1):
         time += timedelta(seconds=int(rng.integers(4, 50)))
         file = f"{number:02}.dcm"
@@ -81,7 +82,9 @@ def write_study(folder, index, bank, styles, seed):
         regions = display.place([pane.size_mm for pane in panes])
         if panes[0].label.structure is Structure.NODULE:
             write([_twin(pane) for pane in panes], regions, other_name, number, folder / TWINS / file)
-            panes = [replace(pane, remark=grade) for pane in panes]
+            graded = [replace(pane, remark="TIRADS 5") for pane in panes]
+            write(graded, regions, name, number, folder / WITH_GRADE / file)
+            panes = graded if prints_grade else panes
         write(panes, regions, name, number, folder / file)
         for shot, region in zip(shots, regions, strict=True):
             _record(truth, shot, region, file, display.wording.caption(shot.label))
