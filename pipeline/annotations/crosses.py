@@ -19,6 +19,8 @@ MIN_CLEAR_CONTRAST = 18
 MIN_CUT_FIT, MIN_CUT_CONTRAST = 0.82, 36
 """A cross that the pane's edge cuts off has fewer arms, so those must be clearer."""
 MIN_ASTERISK_FIT = 0.87
+TEXT_MARGIN = 3
+"""At the pane's edge, a letter can look like half of a cross whose centre is just outside its line."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def find_crosses(grey: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> list[
     # The marks lack the middle of a hollow cross, and whole crosses on bright tissue.
     where = dilated(marks, 5, 5) | _near_upright_strokes(grey)
     for box in ignore:
-        where[(box & _bounds(grey)).slices] = False
+        where[(box.grown(TEXT_MARGIN) & _bounds(grey)).slices] = False
     rows, columns = points(where)
     fits = fit_arms(grey, rows, columns, ARMS, SCALES)
     found = np.flatnonzero(fits[:, 0])

@@ -131,6 +131,12 @@ def test_the_symbols_of_a_result_box_are_ignored():
     pane.check(ignore=[Box(-5, 340, 150, 430)])
 
 
+def test_letters_at_the_panes_edge_are_not_cut_off_calipers():
+    pane = Pane().measure(((0.3, 1.0), (0.5, 1.0)), symbol=X)
+    assert len(pane.found()) == 1
+    assert pane.found(ignore=[Box(100, 402, 350, 418)]) == []
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_text_and_a_ruler_are_not_calipers(seed):
     pane = Pane(arm=6 + seed, seed=seed)
