@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 from pipeline.phantoms.canvas import LINE_SPACING
 
 PACKAGES = (
-    "fonts-dejavu-core fonts-dejavu-extra fonts-liberation2 fonts-open-sans fonts-roboto-unhinted "
-    "fonts-crosextra-carlito fonts-freefont-ttf fonts-wqy-microhei fonts-wqy-zenhei"
+    "fonts-dejavu-core fonts-dejavu-extra fonts-liberation2 fonts-wqy-microhei "
+    "fonts-lato fonts-urw-base35 fonts-paratype fonts-go fonts-hack fonts-arphic-gbsn00lp"
 )
 
 

@@ -1,176 +1,165 @@
-"""The displays of `--set test`. Whoever tunes screen reading should not read this file."""
+"""The displays of `--set test`. Once a fault that they show has been fixed, replace them with new ones."""
 
 from dataclasses import replace
 
 from pipeline.phantoms.display import Display
 from pipeline.phantoms.makers import CANON, GE, MINDRAY, PHILIPS, SAMSUNG, SIEMENS
-from pipeline.phantoms.screen import YELLOW
+from pipeline.phantoms.screen import CYAN, YELLOW
 from pipeline.phantoms.wording import Wording
 from tests.benchmarks.composed.fonts import FontFile
 
-NAMES = ("Wright^Lee", "LI WEI", "Long, Sue", "VAN DER BERG J", "Le, Minh", "Droit, Luc", "Knoten, R")
+NAMES = ("Lefty^Ruth", "RE, LUCA", "Midd, Sam", "DE LINKS A", "Lobo, Rita", "Gauche^Noel", "ZUO YOU")
 
-_GREEN, _ORANGE, _PALE_BLUE = (110, 240, 110), (255, 175, 60), (170, 210, 255)
+_LIME, _AMBER, _CREAM = (150, 255, 80), (255, 200, 90), (250, 240, 200)
 
-_SPELLED_OUT = Wording(
-    "{side} {structure} {level} {plane}",
-    ("Right", "Left", "Isthmus"),
-    ("Transverse", "Sagittal"),
-    ("Superior", "Mid", "Inferior"),
-    "Thyroid",
-    "Nodule",
-    "Nodule #{number}",
-    "Neck Level {neck_level} Node",
-    "Thyroid Bed",
+_STRUCTURE_FIRST = Wording(
+    "{structure} {side} {plane} {level}",
+    ("RIGHT", "LEFT", "ISTHMUS"),
+    ("TRANS", "SAG"),
+    ("UPPER", "MID", "LOWER"),
+    "THYROID",
+    "NODULE",
+    "NODULE #{number}",
+    "NODE LEVEL {neck_level}",
+    "THY BED",
 )
-_PLANE_FIRST = Wording(
-    "{plane} {side} {level} {structure}",
-    ("RT", "LT", "ISTHMUS"),
-    ("TRV", "SAG"),
-    ("UPPER POLE", "MID", "LOWER POLE"),
-    "THYROID LOBE",
-    "NOD",
-    "NODULE {number}",
-    "LEVEL {neck_level} LYMPH NODE",
-    "BED",
-)
-_TERSE = Wording(
-    "{side} {plane} {level} {structure}",
-    ("RT", "LT", "ISTH"),
-    ("TR", "LONG"),
-    ("SUP", "MID", "INF"),
-    "",
-    "",
-    "N{number}",
-    "LN LEVEL {neck_level}",
-)
-_SPANISH = Wording(
-    "{side} {plane} {structure} {level}",
-    ("LTD", "LTI", "ISTMO"),
-    ("TRANS", "LONG"),
-    ("SUPERIOR", "MEDIO", "INFERIOR"),
-    "",
-    "NÓDULO",
-    "NOD {number}",
-    "GANGLIO NIVEL {neck_level}",
-    "LECHO TIROIDEO",
-)
-_GERMAN = Wording(
-    "{side} {plane} {structure} {level}",
-    ("rechts", "links", "Isthmus"),
-    ("quer", "längs"),
-    ("kranial", "Mitte", "kaudal"),
-    "Schilddrüse",
-    "Knoten",
-    "Knoten {number}",
-    "Lymphknoten Level {neck_level}",
-    "Loge",
-)
-_FRENCH = Wording(
-    "{structure} {side} {level} {plane}",
-    ("droit", "gauche", "isthme"),
-    ("trans", "long"),
-    ("sup", "moy", "inf"),
+_LOWER_CASE = Wording(
+    "{side} {level} {structure} {plane}",
+    ("right", "left", "isthmus"),
+    ("transverse", "long"),
+    ("upper pole", "mid", "lower pole"),
     "lobe",
     "nodule",
     "nodule {number}",
-    "ADP secteur {neck_level}",
-    "loge",
+    "level {neck_level} lymph node",
+    "thyroid bed",
+)
+_ABBREVIATED = Wording(
+    "{plane} {side} {structure} {level}",
+    ("Rt", "Lt", "Isth"),
+    ("Trv", "Long"),
+    ("Sup", "Mid", "Inf"),
+    "Thy",
+    "Nod",
+    "Nod #{number}",
+    "LN Lvl {neck_level}",
+    "Bed",
+)
+_SPANISH = Wording(
+    "{structure} {side} {plane} {level}",
+    ("Derecho", "Izquierdo", "Istmo"),
+    ("Transversal", "Longitudinal"),
+    ("Sup", "Medio", "Inf"),
+    "Lóbulo",
+    "Nódulo",
+    "Nódulo {number}",
+    "Ganglio Nivel {neck_level}",
+    "Lecho",
+)
+_GERMAN = Wording(
+    "{structure} {side} {level} {plane}",
+    ("RECHTS", "LINKS", "ISTHMUS"),
+    ("QUER", "LÄNGS"),
+    ("KRANIAL", "MITTE", "KAUDAL"),
+    "SD",
+    "KNOTEN",
+    "KNOTEN {number}",
+    "LK LEVEL {neck_level}",
+    "LOGE",
+)
+_FRENCH = Wording(
+    "{plane} {structure} {side} {level}",
+    ("DROIT", "GAUCHE", "ISTHME"),
+    ("TRANSVERSAL", "LONGITUDINAL"),
+    ("SUP", "MOYEN", "INF"),
+    "LOBE",
+    "NODULE",
+    "NODULE {number}",
+    "GANGLION SECTEUR {neck_level}",
+    "LOGE",
 )
 _PORTUGUESE = Wording(
-    "{side} {structure} {level} {plane}",
-    ("LD", "LE", "Istmo"),
-    ("transversal", "longitudinal"),
-    ("sup", "médio", "inf"),
-    "",
-    "nódulo",
-    "nódulo {number}",
-    "linfonodo nível {neck_level}",
-    "loja",
+    "{side} {plane} {level} {structure}",
+    ("DIR", "ESQ", "ISTMO"),
+    ("TRANSV", "LONG"),
+    ("SUPERIOR", "MEDIO", "INFERIOR"),
+    "TIREOIDE",
+    "NOD",
+    "N{number}",
+    "LINFONODO NIVEL {neck_level}",
+    "LEITO",
 )
 _CHINESE = Wording(
-    "{side}{level}{plane} {structure}",
-    ("右侧叶", "左侧叶", "峡部"),
-    ("横切", "纵切"),
+    "{structure} {side}{level} {plane}",
+    ("右侧", "左侧", "峡部"),
+    ("横切面", "纵切面"),
     ("上极", "中部", "下极"),
     "甲状腺",
     "结节",
-    "结节 {number}",
-    "{neck_level}区淋巴结",
+    "结节{number}",
+    "颈部{neck_level}区淋巴结",
     "术区",
 )
 
-_BOX_AT_TOP = Display(
-    scan_area=(0.26, 0.13, 0.93, 0.86),
-    pane_gap=0.004,
-    text_size=0.024,
-    caption_size=0.03,
-    caption_at=(0.15, 1.04),
-    results_at=(0.012, 0.3),
-    settings=("M12L", "Sm Parts", "FR 28", "G52", "DR 60", "D {depth}", "AO% 100"),
-    settings_at=(0.012, 0.5),
-    orientation_mark="GE",
-    banner_colour=(52, 52, 52),
-    clock="%d %b %Y  %H:%M:%S",
+_CENTRED = Display(
+    scan_area=(0.15, 0.14, 0.83, 0.82),
+    pane_gap=0.006,
+    text_size=0.025,
+    caption_size=0.031,
+    caption_at=(0.1, 1.03),
+    results_at=(0.99, 0.98),
+    settings=("ML6-15", "Thyroid", "FR 24", "Gn 44", "S/A 3/1", "Map F/0", "D {depth}", "DR 69"),
+    settings_at=(0.9, 0.14),
+    orientation_mark="L",
+    banner_colour=(35, 35, 60),
+    clock="%m/%d/%Y %H:%M",
 )
-_FULL_HEIGHT = Display(
-    scan_area=(0.13, 0.1, 0.9, 0.97),
-    pane_gap=0.002,
-    text_size=0.023,
-    caption_size=0.038,
-    caption_at=(0.04, 0.78),
-    results_at=(0.85, 0.965),
-    results_background=(0, 0, 0),
-    settings=("6L3", "L", "H10.0MHz", "Gen", "S1/+1/3/2", "Gain= 8dB", "R", "{depth} cm"),
-    settings_at=(0.005, 0.11),
-    orientation_mark="",
-    clock="%I:%M:%S %p",
+_WIDE_SCAN = Display(
+    scan_area=(0.1, 0.11, 0.93, 0.94),
+    pane_gap=0.003,
+    text_size=0.022,
+    caption_size=0.033,
+    caption_at=(0.08, 0.88),
+    results_at=(0.11, 0.99),
+    results_background=(15, 15, 15),
+    settings=("18L6", "THI", "H12", "2dB", "DR65", "SC 2", "{depth}cm", "27fps"),
+    settings_at=(0.004, 0.2),
+    orientation_mark="A",
+    clock="%H:%M:%S",
 )
-_CAPTION_BELOW = Display(
-    scan_area=(0.04, 0.11, 0.76, 0.85),
-    pane_gap=0.015,
-    text_size=0.028,
-    caption_size=0.028,
-    caption_at=(0.2, 1.01),
-    results_at=(0.995, 0.8),
-    settings=("LA3-16A", "2D", "Res", "Gn 48", "DR 108", "FA 6", "P 90%", "{depth}cm"),
-    settings_at=(0.85, 0.11),
-    orientation_mark="S",
-    banner_colour=(20, 60, 70),
-    clock="%Y-%m-%d %H:%M:%S",
-)
-_CAPTION_INSIDE = Display(
-    scan_area=(0.17, 0.12, 0.9, 0.84),
-    pane_gap=0,
-    text_size=0.027,
-    caption_size=0.032,
-    caption_at=(0.22, 0.93),
-    results_at=(0.2, 0.995),
-    settings=("eL18-4", "44Hz", "R1", "2D", "54%", "Dyn R 66", "P Med", "Gen", "{depth}cm"),
-    settings_at=(0.015, 0.15),
-    orientation_mark="M",
-    clock="%H:%M:%S   %d.%m.%Y",
+_BOX_AT_LEFT = Display(
+    scan_area=(0.28, 0.12, 0.94, 0.9),
+    pane_gap=0.008,
+    text_size=0.026,
+    caption_size=0.029,
+    caption_at=(0.12, 0.96),
+    results_at=(0.01, 0.85),
+    settings=("L14-6Ns", "B", "F H10.0", "D {depth}", "G 55", "FR 35", "iClear 3"),
+    settings_at=(0.01, 0.12),
+    orientation_mark="m",
+    banner_colour=(10, 40, 75),
+    clock="%Y/%m/%d  %H:%M:%S",
 )
 
-_ROBOTO, _ROBOTO_NARROW = FontFile("Roboto-Medium.ttf"), FontFile("RobotoCondensed-Regular.ttf")
-_OPEN, _OPEN_BOLD = FontFile("OpenSans-Regular.ttf"), FontFile("OpenSans-Semibold.ttf")
-_CARLITO, _ZEN_HEI = FontFile("Carlito-Bold.ttf"), FontFile("wqy-zenhei.ttc")
-_BITMAP, _TYPEWRITER = FontFile("FreeSansBold.ttf", smooth=False), FontFile("FreeMonoBold.ttf")
+_LATO, _LATO_BOLD = FontFile("Lato-Regular.ttf"), FontFile("Lato-Bold.ttf")
+_NIMBUS, _NIMBUS_NARROW = FontFile("NimbusSans-Regular.otf"), FontFile("NimbusSansNarrow-Bold.otf")
+_PT_BOLD, _BITMAP = FontFile("PTS75F.ttf"), FontFile("PTS55F.ttf", smooth=False)
+_GO, _HACK, _SONG = FontFile("Go-Medium.ttf"), FontFile("Hack-Regular.ttf"), FontFile("gbsn00lp.ttf")
 
-_NAMED_GE = replace(GE, row="{tag} {name} {axis}\t{cm} cm")
-_SIEMENS_IN_CM = replace(SIEMENS, row="D{tag} = {cm} cm")
+_SAMSUNG_IN_MM = replace(SAMSUNG, row="{tag} D\t{mm} mm")
+_NAMED_PHILIPS = replace(PHILIPS, row="{name} {axis}\t{cm} cm")
 _ROWS = (
-    (_CAPTION_INSIDE, 1024, 768, PHILIPS, _SPELLED_OUT, _OPEN_BOLD, {}),
-    (_BOX_AT_TOP, 1164, 873, _NAMED_GE, _PLANE_FIRST, _ROBOTO, {"caption_colour": YELLOW}),
-    (_FULL_HEIGHT, 1280, 960, CANON, _TERSE, _OPEN, {"dotted_line": False}),
-    (_CAPTION_BELOW, 800, 600, SAMSUNG, _SPANISH, _CARLITO, {"caliper_colour": YELLOW}),
-    (_BOX_AT_TOP, 1024, 768, SIEMENS, _GERMAN, _ROBOTO_NARROW, {"decimal_mark": ",", "dotted_line": False}),
-    (_CAPTION_INSIDE, 1920, 1080, PHILIPS, _FRENCH, _ROBOTO, {"decimal_mark": ",", "text_size": 0.021}),
-    (_CAPTION_INSIDE, 960, 720, MINDRAY, _CHINESE, _ZEN_HEI, {"caliper_colour": _GREEN}),
-    (_CAPTION_BELOW, 1136, 852, GE, _PORTUGUESE, _OPEN, {"decimal_mark": ",", "caption_colour": _ORANGE}),
-    (_CAPTION_INSIDE, 640, 480, _SIEMENS_IN_CM, _TERSE, _BITMAP, {"dotted_line": False}),
-    (_FULL_HEIGHT, 1552, 970, MINDRAY, _SPELLED_OUT, _CARLITO, {"caption_colour": _PALE_BLUE}),
-    (_BOX_AT_TOP, 880, 660, CANON, _PLANE_FIRST, _TYPEWRITER, {"caliper_colour": _PALE_BLUE}),
+    (_CENTRED, 1024, 768, GE, _STRUCTURE_FIRST, _NIMBUS, {"caption_colour": _AMBER}),
+    (_WIDE_SCAN, 1280, 1024, SIEMENS, _LOWER_CASE, _LATO_BOLD, {"dotted_line": False}),
+    (_BOX_AT_LEFT, 1100, 825, _NAMED_PHILIPS, _ABBREVIATED, _GO, {"caliper_colour": _CREAM}),
+    (_CENTRED, 960, 720, CANON, _SPANISH, _NIMBUS_NARROW, {"caliper_colour": YELLOW}),
+    (_WIDE_SCAN, 1024, 768, _SAMSUNG_IN_MM, _GERMAN, _PT_BOLD, {"decimal_mark": ","}),
+    (_BOX_AT_LEFT, 1680, 1050, PHILIPS, _FRENCH, _LATO, {"decimal_mark": ",", "caption_colour": CYAN}),
+    (_BOX_AT_LEFT, 1200, 900, MINDRAY, _CHINESE, _SONG, {"caliper_colour": _LIME}),
+    (_WIDE_SCAN, 800, 600, SAMSUNG, _PORTUGUESE, _NIMBUS, {"decimal_mark": ",", "dotted_line": False}),
+    (_CENTRED, 720, 540, SIEMENS, _ABBREVIATED, _BITMAP, {}),
+    (_CENTRED, 1920, 1080, MINDRAY, _LOWER_CASE, _LATO, {"text_size": 0.02, "caption_colour": _LIME}),
+    (_BOX_AT_LEFT, 1024, 768, GE, _STRUCTURE_FIRST, _HACK, {"caption_colour": YELLOW}),
 )
 DISPLAYS = tuple(
     replace(layout, columns=columns, rows=rows, form=form, wording=wording, font=font, **changes)
