@@ -40,12 +40,14 @@ def pane_captions(
                 captions.append(line)
     found = [combined(pane_labels) for pane_labels in labels]
 
-    # One caption on a split screen is for both panes, unless the other has one that could not be read.
+    # One caption on a split screen is for both panes, unless the other may have one of its own.
     if len(panes) == 2 and bool(labels[0]) != bool(labels[1]):
         labelled, bare = (0, 1) if labels[0] else (1, 0)
         # Beside a lone "RT" there may be an "LT" whose letters touch, and which was taken for one glyph.
         is_short = all(len(line.text.strip()) <= 2 for line in captions)
-        if not is_short and not any(_may_be_caption(line, captions, panes[bare]) for line in lines):
+        if not is_short and not any(
+            _may_be_caption(line, captions, panes[bare], vocabulary) for line in lines
+        ):
             found[bare] = replace(found[labelled], plane=None)
     return found
 
@@ -103,9 +105,14 @@ def _split_between_panes(line: ReadLine, panes: Sequence[Box], vocabulary: Vocab
     return [line]
 
 
-def _may_be_caption(line: ReadLine, captions: Sequence[ReadLine], pane: Box) -> bool:
-    """Return whether a short line that was not understood stands where the pane's caption would."""
-    middle = (line.box.left + line.box.right) / 2
-    is_level = any(abs(line.box.top - caption.box.top) < 2 * caption.box.height for caption in captions)
-    is_doubtful = len(line.text) <= 3 or min(line.confidences) < MIN_DECISIVE_CONFIDENCE
-    return line not in captions and pane.left <= middle <= pane.right and is_level and is_doubtful
+def _may_be_caption(line: ReadLine, captions: Sequence[ReadLine], pane: Box, vocabulary: Vocabulary) -> bool:
+    """Return whether a line that was passed over may be the pane's caption.
+
+    It may be misread, or be a side that is also the patient's name.
+    """
+    if line in captions or not pane.left <= (line.box.left + line.box.right) / 2 <= pane.right:
+        return False
+    if any(abs(line.box.top - caption.box.top) < 2 * caption.box.height for caption in captions):
+        return True
+    words = vocabulary.words_in(line.text)
+    return line.box.bottom > pane.top and bool(label_of([word for word in words if not word.weak]).side)

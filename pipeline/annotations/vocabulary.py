@@ -20,7 +20,12 @@ MAX_JOINED_LETTERS = 30
 
 _CHINESE = "\u4e00-\u9fff"
 _TOKEN = re.compile(rf"[{_CHINESE}]+|[^\W\d_{_CHINESE}]+|\d+(?:[./,]\d+)?|#")
-_MISREADINGS = ((r"\b[l1|](?=[A-Z]{2})", "I"), (r"(?<=[A-Z])0(?=[A-Z])", "O"), (r"\bIZ[O0]\b", "IZQ"))
+_MISREADINGS = (
+    (r"\b[l1|](?=[A-Z]{2})", "I"),
+    (r"(?<=[A-Z])0(?=[A-Z])", "O"),
+    (r"\bIZ[O0]\b", "IZQ"),
+    (r"\bTry\b", "Trv"),
+)
 """Glyphs that look alike in a screen's font."""
 
 

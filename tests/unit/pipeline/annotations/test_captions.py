@@ -41,6 +41,7 @@ def said(*lines, panes=(PANE,), name="", vocabulary=None):
         ("RIGHT THYROID BED", "right thyroid_bed"),
         ("IZQ NODULO 1/3 MEDIO", "left mid nodule"),
         ("lZQ", "left"),
+        ("Try Isth", "isthmus transverse lobe"),
         ("DER - ITSMO", "right"),
         ("ADENOPATÍA NIVEL III IZQ", "left lymph_node 3"),
         ("re quer Knoten 1", "right transverse nodule 1"),
@@ -112,6 +113,17 @@ def test_one_caption_serves_both_panes_unless_the_other_has_an_unread_one():
     assert said(line("RT"), panes=HALVES) == ["right", ""]
     assert said(line("RT TRANS"), line("IT", left=500), panes=HALVES) == ["right transverse", ""]
     assert said(line("RT"), line("IT", left=500), panes=HALVES) == ["right", ""]
+
+
+@pytest.mark.parametrize("top", [520, 200])
+def test_a_side_that_is_also_the_patients_name_does_not_get_the_other_panes_side(top):
+    lines = line("RECHTS"), line("LINKS", left=500, top=top)
+    assert said(*lines, panes=HALVES, name="Links^Anna") == ["right", ""]
+
+
+def test_a_name_above_the_other_pane_does_not_stop_a_caption_from_serving_both():
+    lines = line("RECHTS QUER"), line("LINKS, ANNA", left=500, top=50)
+    assert said(*lines, panes=HALVES, name="Links^Anna") == ["right transverse", "right"]
 
 
 def test_lines_that_contradict_each_other_give_no_side():
