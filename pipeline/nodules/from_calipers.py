@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from pipeline.annotations.calipers import CaliperPair
+from pipeline.core.arrays import Mask
 from pipeline.nodules.candidate import Candidate
 from pipeline.nodules.overlap import fill_outlines
 from pipeline.nodules.segmentation import ViewMaps, at_view_size, boundary
@@ -48,8 +49,8 @@ def apply_calipers(
     Every group gets one candidate, so the caller leaves out those that measure a lobe or the isthmus.
     `named` holds the groups that the screen calls nodules.
 
-    Where the network outlined only the core of a small nodule, the calipers' outline replaces it and
-    takes its confidence. An outline that may be another nodule is kept as well, so that none is lost.
+    Where the network outlined somewhat too much, or only the core of a small nodule, the calipers' outline
+    replaces it and takes its confidence. One that may be another nodule is kept, so that none is lost.
     """
     free = list(candidates)
     results: list[tuple[Candidate, int | None]] = []
@@ -64,10 +65,12 @@ def apply_calipers(
         drawn = outline_from_calipers(view, groups[index], _without(candidates, maps), pixel_aspect)
         around = [candidate for candidate in free if _lies_closely_round(candidate, drawn)]
         cores = [candidate for candidate in free if _lies_inside(candidate, drawn)]
-        if around:
-            chosen, taken = around[0], around[:1]
-        elif _is_smaller_than_a_lobe(groups[index], view):
-            chosen, taken = replace(drawn, confidence=max(one.confidence for one in (drawn, *cores))), cores
+        if around and len(groups[index]) == 1:
+            # One pair does not show whether the nodule is taller than wide. The network's outline does.
+            drawn = replace(drawn, mask=around[0].mask & _between(groups[index][0], drawn.mask.shape))
+        if around or _is_smaller_than_a_lobe(groups[index], view):
+            taken = around + cores
+            chosen = replace(drawn, confidence=max(one.confidence for one in (drawn, *taken)))
         elif index in named and len(cores) == 1:
             # The core is what gets graded, since the name may be left over while a lobe is measured.
             chosen, taken = cores[0], cores
@@ -127,6 +130,13 @@ def _lies_inside(candidate: Candidate, drawn: Candidate) -> bool:
 def _lies_closely_round(candidate: Candidate, drawn: Candidate) -> bool:
     ratio = np.count_nonzero(candidate.mask) / np.count_nonzero(drawn.mask)
     return bool(1 <= ratio <= MAX_AREA_RATIO) and _lies_inside(drawn, candidate)
+
+
+def _between(pair: CaliperPair, shape: tuple[int, ...]) -> Mask:
+    """The band of pixels that is square to a pair, from one of its ends to the other."""
+    (x, y), (across, down) = pair.start, np.subtract(pair.end, pair.start) / pair.length
+    along = np.add.outer((np.arange(shape[0]) - y) * down, (np.arange(shape[1]) - x) * across)
+    return np.asarray((along >= 0) & (along <= pair.length))
 
 
 def _curve(group: Group, pixel_aspect: float) -> np.ndarray:

@@ -63,11 +63,13 @@ def test_a_nodule_is_kept_whole_when_a_part_of_it_is_measured():
     assert [(found is whole, group) for found, group in results] == [(True, None), (False, 0)]
 
 
-def test_an_outline_somewhat_larger_than_the_calipers_is_the_nodule_that_they_measure():
-    larger = oval(215, 150, 130, 100)
-    assert measured_candidate(across(200, 150, 80, 70), [larger]) is None
-    ((found, group),) = apply_calipers(VIEW, [across(200, 150, 80, 70)], [larger], maps_of(larger), 1.0)
-    assert (found is larger, group) == (True, 0)
+@pytest.mark.parametrize("pairs", [1, 2])
+def test_an_outline_somewhat_larger_than_the_calipers_is_the_nodule_that_they_measure(pairs):
+    larger, calipers = oval(215, 150, 134, 96), across(200, 150, 80, 70)[:pairs]
+    assert measured_candidate(calipers, [larger]) is None
+    ((found, group),) = apply_calipers(VIEW, [calipers], [larger], maps_of(larger), 1.0)
+    assert (found.from_calipers, found.confidence, group) == (True, larger.confidence, 0)
+    assert (found.box.width, found.box.height) == pytest.approx((80, 70 if pairs == 2 else 96), abs=2)
 
 
 def test_the_core_of_a_large_named_nodule_is_that_nodule_and_keeps_its_outline():
