@@ -1,5 +1,9 @@
 """Finds the scan areas of a screen: its large patches of echoes, with pixel-exact edges."""
 
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
 import cv2
 import numpy as np
 
@@ -14,6 +18,9 @@ MIN_PANE_SHARE = 0.3
 """A share of the largest pane's area. Thumbnails and picture-in-picture insets are smaller."""
 MAX_OVERLAP = 0.25
 """How far the boxes of two panes may overlap. Patches that overlap more are parts of one dark scan."""
+MAX_PANES = 4
+MAX_PANE_OFFSET = 0.2
+"""How far out of line two panes may stand, as a share of their size."""
 EDGE_CONTRAST = 16
 """Brightness counts up to this much, so that the edge of dark tissue weighs as much as a bright one."""
 
@@ -28,7 +35,20 @@ def find_areas(screen: Screen) -> list[Box]:
                 break
         else:
             areas.append(patch)
-    return [area for area in areas if area.area >= MIN_PANE_SHARE * areas[0].area]
+    areas = [area for area in areas if area.area >= MIN_PANE_SHARE * areas[0].area]
+    return [reduce(or_, areas)] if any(_is_fragment(screen, area, areas) for area in areas) else areas
+
+
+def _is_fragment(screen: Screen, area: Box, areas: Sequence[Box]) -> bool:
+    """A scan with low gain falls into scattered patches. Panes stand in line, or have a sharp top edge."""
+    others = [other for other in areas if other != area]
+    is_alone = bool(others) and not any(_are_in_line(area, other) for other in others)
+    return (is_alone or len(areas) > MAX_PANES) and not _starts_abruptly(screen, area)
+
+
+def _are_in_line(one: Box, other: Box) -> bool:
+    down, across = abs(one.top - other.top), abs(one.left + one.right - other.left - other.right) / 2
+    return down <= MAX_PANE_OFFSET * one.height or across <= MAX_PANE_OFFSET * one.width
 
 
 def _patches(screen: Screen) -> list[Box]:

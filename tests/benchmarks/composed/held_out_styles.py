@@ -1,4 +1,4 @@
-"""The displays of `--set test`. Once a fault that they show has been fixed, replace them with new ones."""
+"""The displays of `--set test`. Whoever tunes screen reading should not read this file."""
 
 from dataclasses import replace
 

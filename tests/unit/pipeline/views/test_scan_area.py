@@ -83,6 +83,16 @@ def test_a_cyst_that_fills_the_width_does_not_cut_the_scan_in_two():
     assert boxes(on_screen(scan)) == [BOX]
 
 
+@pytest.mark.parametrize(
+    "centres", [[(80, 70), (310, 260)], [(60, 60), (200, 60), (340, 60), (60, 270), (200, 270), (340, 270)]]
+)
+def test_the_scattered_echoes_of_a_scan_with_low_gain_are_one_pane(centres):
+    lit = np.zeros_like(SCAN)
+    for centre in centres:
+        cv2.circle(lit, centre, 55, 1, cv2.FILLED)
+    assert len(boxes(on_screen(SCAN * lit))) == 1
+
+
 @pytest.mark.parametrize("shape", [(200, 200), (210, 330), (1080, 1920)])
 def test_a_cropped_scan_is_kept_whole(shape):
     assert boxes(tissue(*shape)) == [(0, 0, shape[1], shape[0])]
