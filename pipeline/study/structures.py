@@ -82,11 +82,14 @@ def _evidence(group: Group, tracks: Sequence[Track], others: Group) -> int:
     sizes = [track.key.size for track in tracks if track.key.size]
     outlined: Extents = {Axis.DEPTH: [size.height_mm for size in sizes]}
     largest = max((size.largest_mm for size in sizes), default=0.0)
-    if not sizes or not values or differ(extents, outlined) or largest > MAX_RATIO * max(values) + 2:
-        return int(not sizes and bool(label.side) and label.side is theirs.side)
-    if largest < min(values) / MAX_RATIO - 1:
+    same_level = bool(label.level and label.level is theirs.level)
+    if not sizes:
+        return 1 + same_level if label.side and label.side is theirs.side else 0
+    if not values or differ(extents, outlined):
         return 0
-    return 1 + bool(recorded) + bool(label.level and label.level is theirs.level)
+    if not min(values) / MAX_RATIO - 1 <= largest <= MAX_RATIO * max(values) + 2:
+        return 0
+    return 1 + bool(recorded) + same_level
 
 
 def _grouped(records: Sequence[RecordedMeasurement]) -> list[Group]:

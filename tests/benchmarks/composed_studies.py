@@ -116,7 +116,11 @@ def measure(folders, reader, log):
 
 def _score_twins(result, twin, change, tally):
     first, second = (
-        sorted((nodule.grade.category, round(nodule.risk.probability, 3)) for nodule in study.nodules)
+        sorted(
+            (nodule.grade.category, round(nodule.risk.probability, 3))
+            for nodule in study.nodules
+            if nodule.risk
+        )
         for study in (result, twin)
     )
     detail = f"{first}, but {second} with the stills in {TWINS}/"

@@ -213,6 +213,15 @@ def test_a_reports_values_find_their_nodule_whatever_its_number():
     assert [[d.mm for d in n.dimensions] for n in result.nodules] == [[20.0, 15.0], [9.0, 7.0, 11.0]]
 
 
+def test_values_go_to_the_nodule_at_their_level_where_no_image_has_a_scale():
+    label = Label(LEFT, Level.LOWER, structure=Structure.NODULE)
+    lower = view(LEFT, TRANS, level=Level.LOWER, size=None)
+    other = view(LEFT, TRANS, size=None, track=1)
+    result = study(image(lower, other), report(in_report(label, 19.0, 16.0, 14.0)))
+    assert len(result.nodules) == 2
+    assert [nodule.location.level for nodule in result.nodules if nodule.dimensions] == ["lower"]
+
+
 def test_rule_3_a_nodule_that_only_the_report_has_is_listed():
     result = study(HEALTHY, report(in_report(Label(LEFT, structure=Structure.NODULE), 9.0, 8.0, 7.0)))
     assert (result.status, listed(result.nodules)) == ("graded", [(LEFT, None, [9.0, 8.0, 7.0])])
