@@ -20,6 +20,8 @@ Choice: TypeAlias = tuple[Ends, ...]
 """Pairs that are taken together or not at all."""
 
 MAX_CROSSES = 14
+MIN_PAIR_PIXELS = 11
+"""About a millimetre. Closer crosses are the strokes of one character, such as 节."""
 MAX_SHRUNK_ARMS = 6
 MIN_DOT_CONTRAST = 12
 MIN_SINE = 0.6
@@ -57,6 +59,7 @@ def find_calipers(pixels: Pixels, marks: Mask, ignore: Sequence[Box] = ()) -> li
     grey = np.ascontiguousarray(pixels) if pixels.ndim == 2 else np.maximum.reduce(cv2.split(pixels))
     crosses = find_crosses(grey, marks, ignore)[:MAX_CROSSES]
     options = [(one, other) for one, other in combinations(crosses, 2) if one.diagonal == other.diagonal]
+    options = [ends for ends in options if _pair(ends).length >= MIN_PAIR_PIXELS]
     pairs: list[CaliperPair] = []
     # Taking one isolated pair may isolate another, so that rule runs twice.
     for rule in (lambda options: _dotted(grey, options), _crossing, _isolated, _isolated):

@@ -131,6 +131,11 @@ def test_the_symbols_of_a_result_box_are_ignored():
     pane.check(ignore=[Box(-5, 340, 150, 430)])
 
 
+def test_the_crossed_strokes_of_one_chinese_character_are_not_a_pair():
+    pane = Pane(arm=4, stroke=1).measure(((0.3, 0.5), (0.315, 0.5)))
+    assert pane.found() == []
+
+
 def test_letters_at_the_panes_edge_are_not_cut_off_calipers():
     pane = Pane().measure(((0.3, 1.0), (0.5, 1.0)), symbol=X)
     assert len(pane.found()) == 1
