@@ -40,8 +40,14 @@ def _images(hospital):
 def _timeless(result):
     """Without what rightly depends on when each image came."""
     images = sorted((each["sop_uid"], each["outcome"], each["reason"] or "") for each in result["images"])
-    nodules = [nodule | {"id": None} for nodule in result["nodules"]]
-    return json.dumps(result | {"revision": None, "images": images, "nodules": nodules})
+    findings = {kind: list(map(_without_id, result[kind])) for kind in ("nodules", "possible_findings")}
+    names = sorted(nodule["name"] for nodule in result["nodules"])
+    return json.dumps(result | findings | {"revision": None, "images": images, "names": names})
+
+
+def _without_id(nodule):
+    """A nodule that the sonographer did not number is named in the order of the ids."""
+    return nodule | {"id": None, "name": nodule["name"] if nodule["sonographer_number"] else None}
 
 
 def _results(hospital):
@@ -54,8 +60,10 @@ def _results(hospital):
         yield f"{hospital.router.studies} studies have {len(found)} results, and {len(expected)} when calm"
     for study_uid, result in expected.items():
         loosely = json.loads(result, parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
-        if json.loads(found.get(study_uid, "null")) != loosely:
-            yield f"study {study_uid} differs from the calm run"
+        ours = json.loads(found.get(study_uid, "{}"))
+        if ours != loosely:
+            fields = [name for name, value in loosely.items() if ours.get(name) != value]
+            yield f"study {study_uid} differs from the calm run in {', '.join(fields)}"
 
 
 def _tables(hospital):
