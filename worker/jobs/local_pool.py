@@ -147,8 +147,6 @@ def _run_child(
         except ThyradError as error:
             pipe.send(error)
             return
-        log.info("process_ready", process=os.getpid())
-        pipe.send(model_of(chain))
         _drain_when_woken(settings, pipe, chain)
 
 
@@ -158,6 +156,9 @@ def _drain_when_woken(settings: Settings, pipe: "Connection[object, object]", ch
     from worker.store.database import Database  # noqa: PLC0415
     from worker.store.schema import SCHEMA  # noqa: PLC0415
 
+    # Only now, or the pool would take the time of these imports for work, and start another process.
+    log.info("process_ready", process=os.getpid())
+    pipe.send(model_of(chain))
     overlapped = partial(chain.analyse, overlap=True)
     with Database(settings, schema=SCHEMA) as database:
         while isinstance(worker := pipe.recv(), Worker):
