@@ -1,7 +1,6 @@
 """Reads lines of text. Most lines of a study repeat, and each is read only once."""
 
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -38,8 +37,8 @@ class ReadLine(NamedTuple):
 
 
 class Recogniser:
-    def __init__(self, backend_for: Callable[[Graph], Backend]) -> None:
-        self._backend_for = cache(backend_for)
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         # Only the same pixels share a reading, so that no result depends on what was read before it.
         self._read_once = lru_cache(MAX_CACHED_LINES)(self._read)
 
@@ -59,15 +58,16 @@ class Recogniser:
 
     def _read_at(self, line: Pixels, columns: float) -> Text:
         graph = next((graph for graph in WIDTHS if WIDTHS[graph] >= MIN_SQUEEZE * columns), Graph.TEXT_XL)
-        return _recognise(line, round(columns), self._backend_for(graph), graph)
+        return _recognise(line, round(columns), self._backend, graph)
 
 
-def checked_text_backend(backend: Backend, graph: Graph) -> Backend:
-    """Return the backend if it reads a known line correctly."""
+def checked_text_backend(backend: Backend) -> Backend:
+    """Return the backend if it reads a known line correctly, at every width."""
     line = np.zeros((ROWS, min(WIDTHS.values())), np.uint8)
     cv2.putText(line, TEST_LINE, (4, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,), 1, cv2.LINE_AA)
-    if _recognise(line, line.shape[1], backend, graph)[0].replace(" ", "") != TEST_LINE.replace(" ", ""):
-        raise BackendError(f"The text recogniser misreads its test line on {backend.description}.")
+    for graph in WIDTHS:
+        if _recognise(line, line.shape[1], backend, graph)[0].replace(" ", "") != TEST_LINE.replace(" ", ""):
+            raise BackendError(f"The text recogniser misreads its test line on {backend.description}.")
     return backend
 
 
@@ -76,7 +76,7 @@ def _recognise(line: Pixels, columns: int, backend: Backend, graph: Graph) -> Te
     padded = np.zeros((1, 1, ROWS, WIDTHS[graph]), np.uint8)
     method = cv2.INTER_AREA if len(line) > ROWS else cv2.INTER_CUBIC
     padded[0, 0, :, :columns] = cv2.resize(line, (columns, ROWS), interpolation=method)
-    outputs = run_finite(backend, graph, {"lines": padded})
+    outputs = run_finite(backend, graph if graph in backend.signatures else Graph.TEXT, {"lines": padded})
     return _decode(np.rint(outputs["classes"][0]).astype(int).tolist(), outputs["confidence"][0].tolist())
 
 

@@ -17,8 +17,11 @@ MODEL_FILE = "rapidocr/models/PP-OCRv6_rec_small.onnx"
 ROWS = 32
 """The network was trained at 48. A screen's fonts are read as well at 32, in under half the time."""
 COLUMNS_PER_STEP = 8
-WIDTHS = {Graph.TEXT_XS: 64, Graph.TEXT_S: 112, Graph.TEXT_M: 176, Graph.TEXT_L: 272, Graph.TEXT_XL: 512}
-"""Graphs have fixed shapes, and the time grows with the width. A line takes the narrowest that holds it."""
+WIDTHS = {Graph.TEXT_XS: 72, Graph.TEXT_S: 112, Graph.TEXT_M: 176, Graph.TEXT_L: 272, Graph.TEXT_XL: 512}
+"""A line is padded to the narrowest that holds it, on every backend, so that all read it alike.
+
+None is 64: OpenVINO 2026.5 computes wrong probabilities for a graph that is fixed at that width.
+"""
 
 
 def _published_model() -> onnx.ModelProto:
@@ -32,9 +35,14 @@ def alphabet() -> list[str]:
     return ["", *characters.rstrip("\n").split("\n"), " "]
 
 
+def text_graphs(*, fixed_widths: bool) -> dict[Graph, bytes]:
+    """Return a graph for each width, or the one for any width, which loads five times as fast."""
+    return {graph: text_graph(graph) for graph in (WIDTHS if fixed_widths else [Graph.TEXT])}
+
+
 def text_graph(graph: Graph) -> bytes:
     """Return a graph from uint8 `lines` to the likeliest class of each step, and its probability."""
-    model, width = _published_model(), WIDTHS[graph]
+    model, width = _published_model(), WIDTHS.get(graph)
     network = model.graph
     pixels, probabilities = network.input[0].name, network.output[0].name
     for node in network.node:
@@ -62,7 +70,7 @@ def text_graph(graph: Graph) -> bytes:
     del network.node[:], network.input[:], network.output[:], network.value_info[:]
     network.node.extend(nodes)
     network.input.append(helper.make_tensor_value_info("lines", TensorProto.UINT8, ["N", 1, ROWS, width]))
+    steps = width and width // COLUMNS_PER_STEP
     for name in ("classes", "confidence"):
-        shape: list[str | int] = ["N", width // COLUMNS_PER_STEP]
-        network.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        network.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", steps]))
     return bytes(model.SerializeToString(deterministic=True))

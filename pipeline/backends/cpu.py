@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 
 from pipeline.backends.backend import BackendChoice
-from pipeline.backends.signature import Batch, GraphSignature, parse_graph
+from pipeline.backends.signature import ANY_SIZE, Batch, GraphSignature, parse_graph
 from pipeline.core.arrays import Floats
 from pipeline.core.errors import BackendError
 from pipeline.core.graphs import Graph
+
+WARM_UP_SIZE = 32
 
 _OPENING = threading.Lock()
 """Held until each graph has run one row alone.
@@ -54,23 +56,26 @@ class CpuBackend:
             }
             self.signatures = {graph: compiled.signature for graph, compiled in self._graphs.items()}
             for graph, signature in self.signatures.items():
-                ports = signature.inputs.items()
-                self.run(graph, {name: np.zeros((1, *port.row), port.dtype) for name, port in ports})
+                self.run(graph, _blank_row(signature))
 
     def run(self, graph: Graph, inputs: Batch) -> dict[str, Floats]:
         compiled = self._graphs[graph]
         rows = compiled.signature.count_rows(inputs)
-        outputs = compiled.signature.empty_outputs(rows)
-        run_row = partial(compiled.run_row, inputs, outputs)
+        if not rows:
+            return compiled.signature.empty_outputs(0)
+        map_rows = self._pool.map if self._pool and rows > 1 else map
         try:
-            if self._pool and rows > 1:
-                list(self._pool.map(run_row, range(rows)))
-            else:
-                for row in range(rows):
-                    run_row(row)
+            results = list(map_rows(partial(compiled.run_row, inputs), range(rows)))
         except RuntimeError as error:
             raise BackendError(f"OpenVINO could not run the {graph} graph: {error}") from error
-        return outputs
+        return {name: np.concatenate([row[name] for row in results]) for name in results[0]}
+
+
+def _blank_row(signature: GraphSignature) -> Batch:
+    return {
+        name: np.zeros((1, *(WARM_UP_SIZE if size == ANY_SIZE else size for size in port.row)), port.dtype)
+        for name, port in signature.inputs.items()
+    }
 
 
 class _CompiledGraph:
@@ -95,12 +100,11 @@ class _CompiledGraph:
         except RuntimeError as error:
             raise BackendError(f"OpenVINO could not compile the {graph} graph: {error}") from error
 
-    def run_row(self, inputs: Batch, outputs: Mapping[str, Floats], row: int) -> None:
+    def run_row(self, inputs: Batch, row: int) -> dict[str, Floats]:
         if not hasattr(self._local, "request"):
             self._local.request = self._model.create_infer_request()
         request = self._local.request
         for tensor, name in zip(request.input_tensors, self.signature.inputs, strict=True):
+            tensor.shape = (1, *inputs[name].shape[1:])
             tensor.data[0] = inputs[name][row]
-        request.infer(share_outputs=True)
-        for tensor, name in zip(request.output_tensors, self.signature.outputs, strict=True):
-            outputs[name][row] = tensor.data[0]
+        return dict(zip(self.signature.outputs, request.infer().values(), strict=True))

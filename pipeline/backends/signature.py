@@ -15,6 +15,8 @@ from pipeline.core.graphs import Graph
 
 Batch: TypeAlias = Mapping[str, NDArray[Any]]
 
+ANY_SIZE = 0
+
 
 def parse_graph(graph: Graph, content: bytes) -> onnx.ModelProto:
     try:
@@ -34,7 +36,12 @@ def parse_graph(graph: Graph, content: bytes) -> onnx.ModelProto:
 class TensorSpec:
     dtype: np.dtype[Any]
     row: tuple[int, ...]
-    """The shape without the batch axis."""
+    """The shape without the batch axis. Only the `text` graph has an axis of `ANY_SIZE`."""
+
+    def accepts(self, other: Self) -> bool:
+        if (self.dtype, len(self.row)) != (other.dtype, len(other.row)):
+            return False
+        return all(ours in (ANY_SIZE, theirs) for ours, theirs in zip(self.row, other.row, strict=True))
 
     def __str__(self) -> str:
         return f"{self.dtype} [{', '.join(['N', *map(str, self.row)])}]"
@@ -59,7 +66,7 @@ class GraphSignature:
     def count_rows(self, batch: Batch) -> int:
         """The length of a batch, once it is known to fit the graph."""
         given = {name: TensorSpec(array.dtype, array.shape[1:]) for name, array in batch.items()}
-        if given != self.inputs:
+        if given.keys() != self.inputs.keys() or not all(self.inputs[n].accepts(given[n]) for n in given):
             raise BackendError(f"The {self.graph} graph takes {_listed(self.inputs)}, not {_listed(given)}.")
         lengths = {len(array) for array in batch.values()}
         if len(lengths) > 1:
@@ -75,7 +82,8 @@ def _ports(graph: Graph, values: Iterable[onnx.ValueInfoProto]) -> dict[str, Ten
     for value in values:
         tensor = value.type.tensor_type
         axes = tensor.shape.dim
-        if not axes or [axis for axis in axes if axis.HasField("dim_value")] != axes[1:]:
+        fixed = axes[1:-1] if graph is Graph.TEXT else axes[1:]
+        if not axes or [axis for axis in axes if axis.HasField("dim_value")] != fixed:
             raise BackendError(f"{value.name} of the {graph} graph must be dynamic on its first axis alone.")
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         ports[value.name] = TensorSpec(dtype, tuple(axis.dim_value for axis in axes[1:]))

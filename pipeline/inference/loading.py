@@ -1,6 +1,5 @@
 """Opens a chain, and checks it against its bundle's golden findings."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,12 +7,11 @@ import cv2
 
 from pipeline.annotations.reader import ScreenReader, compile_kernels
 from pipeline.annotations.recogniser import Recogniser, checked_text_backend
-from pipeline.annotations.text_graph import text_graph
+from pipeline.annotations.text_graph import text_graphs
 from pipeline.annotations.vocabulary import Vocabulary
 from pipeline.backends.backend import Backend, BackendChoice, Precision
 from pipeline.backends.select import open_backend, resolve
 from pipeline.bundle.bundle import load_bundle
-from pipeline.core.graphs import Graph
 from pipeline.inference.chain import Chain
 from pipeline.inference.golden import check_golden
 from pipeline.inference.precision import graphs_for
@@ -32,18 +30,15 @@ def open_local_chain(
     loaded, choice = load_bundle(bundle), resolve(choice)
     backend = open_backend(choice, graphs_for(loaded, choice, precision), cache=cache, threads=threads)
     chain = checked(Chain(loaded, backend))
-
-    def text_backend(graph: Graph) -> Backend:
-        opened = open_backend(backend.name, {graph: text_graph(graph)}, cache=cache, threads=1)
-        return checked_text_backend(opened, graph)
-
+    if vocabulary is None:
+        return chain
+    graphs = text_graphs(fixed_widths=choice is not BackendChoice.CPU)
+    text_backend = checked_text_backend(open_backend(choice, graphs, cache=cache, threads=1))
     return with_reader(chain, text_backend, vocabulary)
 
 
-def with_reader(
-    chain: Chain, text_backend: Callable[[Graph], Backend], vocabulary: Vocabulary | None
-) -> Chain:
-    """Add screen reading to a chain. Each text graph is opened when a line first needs it."""
+def with_reader(chain: Chain, text_backend: Backend, vocabulary: Vocabulary | None) -> Chain:
+    """Add screen reading to a chain, if there is a vocabulary."""
     if vocabulary is None:
         return chain
     compile_kernels()

@@ -9,7 +9,6 @@ import csv
 import time
 from collections import Counter
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,12 +17,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from pipeline.annotations.text_graph import text_graph
+from pipeline.annotations.text_graph import text_graphs
 from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.backends.backend import BackendChoice
 from pipeline.backends.select import open_backend
 from pipeline.core.errors import RefusalError
-from pipeline.core.stopwatch import Stage, stopwatch, timed
+from pipeline.core.stopwatch import Stage, stopwatch
 from pipeline.dicom.image import open_image
 from pipeline.inference.loading import open_local_chain, with_reader
 from pipeline.study.aggregate import aggregate_study
@@ -42,15 +41,9 @@ class Reader:
     def __init__(self, cache_folder):
         self._vocabulary = load_vocabulary()
         self._chain = open_local_chain(None, BackendChoice.AUTO, cache=cache_folder, threads=1)
-
-        @cache
-        @timed(Stage.OTHER)
-        def text_backend(graph):
-            return open_backend(
-                self._chain.backend.name, {graph: text_graph(graph)}, cache=cache_folder, threads=1
-            )
-
-        self._text_backend = text_backend
+        name = self._chain.backend.name
+        graphs = text_graphs(fixed_widths=name is not BackendChoice.CPU)
+        self._text_backend = open_backend(name, graphs, cache=cache_folder, threads=1)
 
     def analyse(self, files):
         """Return the findings by file name, and the CPU milliseconds a still of reading the screen."""

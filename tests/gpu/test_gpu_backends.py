@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pipeline.annotations.text_graph import WIDTHS, text_graph
+from pipeline.annotations.text_graph import WIDTHS, text_graphs
 from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.select import best_available, open_backend, why_unavailable
 from pipeline.backends.signature import parse_graph
@@ -62,7 +62,7 @@ def test_it_agrees_with_fp32_on_the_cpu(loaded):
 
 @pytest.mark.skipif(not find_spec("rapidocr"), reason="the text recogniser's wheel is not installed")
 def test_the_text_graphs_read_as_on_the_cpu(choice, tmp_path):
-    graphs = {graph: text_graph(graph) for graph in WIDTHS}
+    graphs = text_graphs(fixed_widths=True)
     backend, reference = open_backend(choice, graphs, cache=tmp_path, threads=1), TorchOnCpu(graphs)
     for graph, width in WIDTHS.items():
         lines = {"lines": drawn_lines(["RT 5", "LT", "SAG", "1.27", "cm"], width)}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.annotations.text_graph import WIDTHS, text_graph
+from pipeline.annotations.text_graph import text_graphs
 from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.select import require
 from pipeline.bundle.bundle import load_bundle
@@ -30,6 +30,6 @@ def engines(
 
     store = engine_cache(cache)
     graphs = graphs_for(loaded, BackendChoice.TENSORRT, precision)
-    for graph, content in (graphs | {graph: text_graph(graph) for graph in WIDTHS}).items():
+    for graph, content in (graphs | text_graphs(fixed_widths=True)).items():
         store.engine(graph, content)
         typer.echo(store.path(graph, content))

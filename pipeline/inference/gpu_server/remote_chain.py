@@ -16,4 +16,4 @@ def open_remote_chain(
     """Load a bundle (the starter by default). The servers must hold the same one."""
     loaded = load_bundle(bundle)
     backend = RemoteBackend(servers, loaded.id)
-    return with_reader(checked(Chain(loaded, backend)), lambda _: backend, vocabulary)
+    return with_reader(checked(Chain(loaded, backend)), backend, vocabulary)

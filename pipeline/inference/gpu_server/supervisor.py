@@ -144,7 +144,7 @@ def _run_server(config: _Config, started: ctypes.c_bool) -> None:
 def _serve(config: _Config, started: ctypes.c_bool) -> None:
     # These load NumPy and OpenCV, which the process that starts the supervisor does not need.
     from pipeline.annotations.recogniser import checked_text_backend  # noqa: PLC0415
-    from pipeline.annotations.text_graph import WIDTHS, text_graph  # noqa: PLC0415
+    from pipeline.annotations.text_graph import text_graphs  # noqa: PLC0415
     from pipeline.inference.gpu_server.server import GpuServer, refuse_callers  # noqa: PLC0415
     from pipeline.inference.loading import open_local_chain  # noqa: PLC0415
 
@@ -156,10 +156,9 @@ def _serve(config: _Config, started: ctypes.c_bool) -> None:
         )
         backends = [chain.backend]
         if options.read_screen:
-            text_graphs = {graph: text_graph(graph) for graph in WIDTHS}
-            backends.append(open_backend(chain.backend.name, text_graphs, cache=options.cache, threads=1))
-            for graph in text_graphs:
-                checked_text_backend(backends[-1], graph)
+            graphs = text_graphs(fixed_widths=True)
+            text_backend = open_backend(chain.backend.name, graphs, cache=options.cache, threads=1)
+            backends.append(checked_text_backend(text_backend))
     except ThyradError as error:
         refuse_callers(config.listener, error)
         return

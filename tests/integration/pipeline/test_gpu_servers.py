@@ -68,7 +68,7 @@ def test_a_gpu_server_loads_the_workers_precision_and_the_text_graphs(tmp_path):
     with start_gpu_servers_on(["0"], options) as servers:
         fed = open_remote_chain(None, servers)
         assert fed.description.endswith(", FP32")
-        assert fed.backend.signatures.keys() == set(Graph)
+        assert fed.backend.signatures.keys() == set(Graph) - {Graph.TEXT}
 
 
 def test_what_keeps_a_gpu_server_from_starting_reaches_its_callers(tmp_path):

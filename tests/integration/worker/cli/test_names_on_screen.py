@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pipeline.annotations.recogniser import Recogniser
-from pipeline.annotations.text_graph import text_graph
+from pipeline.annotations.text_graph import text_graphs
 from pipeline.annotations.text_lines import find_text_lines
 from pipeline.backends.cpu import CpuBackend
 from pipeline.phantoms.dicom import Exam, save, to_dicom
@@ -26,7 +26,7 @@ def test_rule_11_no_name_on_the_screen_reaches_the_database_a_log_or_the_result(
     frame[100:500, 150:650] = random_scan(3, 400, 500, nodules=1).pixels
     for text, corner in LINES.items():
         cv2.putText(frame, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,), 1, cv2.LINE_AA)
-    recogniser = Recogniser(lambda graph: CpuBackend({graph: text_graph(graph)}, threads=1))
+    recogniser = Recogniser(CpuBackend(text_graphs(fixed_widths=False), threads=1))
     legible = " ".join(recogniser.read(line).text for line in find_text_lines(frame[:100], []))
     assert "HARTNETT" in legible
 

@@ -9,14 +9,13 @@ from pipeline.annotations.erase import erase_lines
 from pipeline.annotations.reader import ScreenReader
 from pipeline.annotations.recogniser import Recogniser, checked_text_backend
 from pipeline.annotations.result_box import printed_values, split_result_lines
-from pipeline.annotations.text_graph import text_graph
+from pipeline.annotations.text_graph import text_graphs
 from pipeline.annotations.text_lines import TextLine, find_text_lines
 from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.backends.cpu import CpuBackend
 from pipeline.core.annotations import Label
 from pipeline.core.errors import BackendError
 from pipeline.core.findings import ScaleSource
-from pipeline.core.graphs import Graph
 from pipeline.dicom.header import Header
 from pipeline.dicom.image import open_image
 from pipeline.phantoms.tissue import random_scan
@@ -30,8 +29,8 @@ ACROSS, DOWN = ((300, 250), (450, 250)), ((375, 205), (375, 295))
 
 
 @cache
-def backend_for(graph):
-    return CpuBackend({graph: text_graph(graph)}, threads=1)
+def text_backend():
+    return CpuBackend(text_graphs(fixed_widths=False), threads=1)
 
 
 @cache
@@ -54,7 +53,7 @@ def screen(*lines, calipers=(ACROSS, DOWN), caption="LT MID SAG #3"):
 def read(frame, mm_per_pixel=0.1, reader=None):
     (view,) = views_of(frame, HEADER)
     view = replace(view, scale=mm_per_pixel and Scale(mm_per_pixel, mm_per_pixel, ScaleSource.REGION))
-    (annotations,) = (reader or ScreenReader(Recogniser(backend_for), load_vocabulary())).read(
+    (annotations,) = (reader or ScreenReader(Recogniser(text_backend()), load_vocabulary())).read(
         frame, [view], HEADER
     )
     return annotations
@@ -137,11 +136,13 @@ def test_a_line_that_repeats_is_read_once():
     runs = []
 
     class Counting:
+        signatures = text_backend().signatures
+
         def run(self, graph, inputs):
             runs.append(graph)
-            return backend_for(graph).run(graph, inputs)
+            return text_backend().run(graph, inputs)
 
-    reader = ScreenReader(Recogniser(lambda _: Counting()), load_vocabulary())
+    reader = ScreenReader(Recogniser(Counting()), load_vocabulary())
     read(screen("D1=15.1 mm"), reader=reader)
     first = len(runs)
     read(screen("D1=15.1 mm"), reader=reader)
@@ -151,14 +152,14 @@ def test_a_line_that_repeats_is_read_once():
 def test_a_reading_does_not_depend_on_the_lines_that_were_read_before():
     frame = screen("D1=15.1 mm")
     line = find_text_lines(frame, views_of(frame, HEADER))[-1]
-    dimmer, used = TextLine(line.box, line.pixels - line.pixels // 4), Recogniser(backend_for)
+    dimmer, used = TextLine(line.box, line.pixels - line.pixels // 4), Recogniser(text_backend())
     used.read(line)
-    assert used.read(dimmer) == Recogniser(backend_for).read(dimmer) != used.read(line)
+    assert used.read(dimmer) == Recogniser(text_backend()).read(dimmer) != used.read(line)
 
 
 @pytest.mark.parametrize("text", ["D1=15.7 mm", "D1=16.1 mm", "D1=15.4 mm", "D1=13.1 mm"])
 def test_a_line_that_differs_in_one_glyph_is_read_anew(text):
-    recogniser = Recogniser(backend_for)
+    recogniser = Recogniser(text_backend())
     for written in ("D1=15.1 mm", text):
         frame = screen(written)
         assert recogniser.read(find_text_lines(frame, views_of(frame, HEADER))[-1]).text == written
@@ -167,12 +168,13 @@ def test_a_line_that_differs_in_one_glyph_is_read_anew(text):
 def test_a_backend_that_misreads_is_refused():
     class Blind:
         description = "a broken backend"
+        signatures = text_backend().signatures
 
         def run(self, graph, inputs):
-            return backend_for(graph).run(graph, {"lines": inputs["lines"][..., ::-1].copy()})
+            return text_backend().run(graph, {"lines": inputs["lines"][..., ::-1].copy()})
 
     with pytest.raises(BackendError, match="misreads"):
-        checked_text_backend(Blind(), Graph.TEXT_XS)
+        checked_text_backend(Blind())
 
 
 @pytest.mark.parametrize(
@@ -188,7 +190,7 @@ def test_real_scanners_result_boxes(shared_data, name, mm):
     with open_image(shared_data / "dicom" / "us" / f"{name}.dcm", eligible_only=False) as image:
         (frame,) = image.frames([0])
     grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    recogniser = Recogniser(backend_for)
+    recogniser = Recogniser(text_backend())
     lines = [recogniser.read(line) for line in find_text_lines(grey, [])]
     values = printed_values(split_result_lines(lines)[0], load_vocabulary())
     assert [value.mm for value in values if value.is_measurement] == mm
@@ -203,4 +205,4 @@ def condensed(text, share):
 @pytest.mark.parametrize("text", ["LT", "LE", "IZQ", "right middle longitudinal"])
 def test_a_caption_in_a_condensed_font_is_found_and_read(text):
     (line,) = find_text_lines(condensed(text, 0.7), [])
-    assert Recogniser(backend_for).read(line).text == text
+    assert Recogniser(text_backend()).read(line).text == text

@@ -59,7 +59,7 @@ def test_concurrent_callers_get_their_own_results_from_no_more_threads_than_allo
 
     def watched(*arguments):
         workers.add(threading.get_ident())
-        run_row(*arguments)
+        return run_row(*arguments)
 
     monkeypatch.setattr(cpu._CompiledGraph, "run_row", watched)
     with ThreadPoolExecutor(6) as pool:

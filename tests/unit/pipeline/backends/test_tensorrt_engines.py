@@ -11,7 +11,7 @@ import tensorrt_rtx
 import typer
 from typer.testing import CliRunner
 
-from pipeline.annotations.text_graph import WIDTHS, text_graph
+from pipeline.annotations.text_graph import text_graphs
 from pipeline.backends import select, tensorrt_engines
 from pipeline.backends.backend import BackendChoice, Precision
 from pipeline.backends.tensorrt import engine_cache
@@ -54,9 +54,7 @@ def test_the_command_compiles_every_graph_into_the_workers_cache(tmp_path, monke
     printed = run_command(cache=tmp_path).stdout.splitlines()
 
     monkeypatch.setattr(tensorrt_engines, "build_engine", Mock(side_effect=AssertionError("built again")))
-    graphs = graphs_for(load_bundle(), BackendChoice.TENSORRT) | {
-        graph: text_graph(graph) for graph in WIDTHS
-    }
+    graphs = graphs_for(load_bundle(), BackendChoice.TENSORRT) | text_graphs(fixed_widths=True)
     for (graph, content), path in zip(graphs.items(), printed, strict=True):
         assert path == str(engine_cache(tmp_path).path(graph, content))
         assert len(engine_cache(tmp_path).engine(graph, content)) > len(content) / 2
