@@ -32,9 +32,13 @@ def open_local_chain(
     chain = checked(Chain(loaded, backend))
     if vocabulary is None:
         return chain
-    graphs = text_graphs(fixed_widths=choice is not BackendChoice.CPU)
-    text_backend = checked_text_backend(open_backend(choice, graphs, cache=cache, threads=1))
-    return with_reader(chain, text_backend, vocabulary)
+    return with_reader(chain, open_text_backend(choice, cache=cache), vocabulary)
+
+
+def open_text_backend(choice: BackendChoice, *, cache: Path, shared_memory: bool = False) -> Backend:
+    """Open and check the text recogniser. A GPU needs fixed widths, and so do batches in shared memory."""
+    graphs = text_graphs(fixed_widths=shared_memory or resolve(choice) is not BackendChoice.CPU)
+    return checked_text_backend(open_backend(choice, graphs, cache=cache, threads=1))
 
 
 def with_reader(chain: Chain, text_backend: Backend, vocabulary: Vocabulary | None) -> Chain:

@@ -17,14 +17,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from pipeline.annotations.text_graph import text_graphs
 from pipeline.annotations.vocabulary import load_vocabulary
 from pipeline.backends.backend import BackendChoice
-from pipeline.backends.select import open_backend
 from pipeline.core.errors import RefusalError
 from pipeline.core.stopwatch import Stage, stopwatch
 from pipeline.dicom.image import open_image
-from pipeline.inference.loading import open_local_chain, with_reader
+from pipeline.inference.loading import open_local_chain, open_text_backend, with_reader
 from pipeline.study.aggregate import aggregate_study
 from pipeline.views.extract import views_of
 from tests.benchmarks.composed.scoring import Tally, score_study
@@ -41,9 +39,7 @@ class Reader:
     def __init__(self, cache_folder):
         self._vocabulary = load_vocabulary()
         self._chain = open_local_chain(None, BackendChoice.AUTO, cache=cache_folder, threads=1)
-        name = self._chain.backend.name
-        graphs = text_graphs(fixed_widths=name is not BackendChoice.CPU)
-        self._text_backend = open_backend(name, graphs, cache=cache_folder, threads=1)
+        self._text_backend = open_text_backend(self._chain.backend.name, cache=cache_folder)
 
     def analyse(self, files):
         """Return the findings by file name, and the CPU milliseconds a still of reading the screen."""

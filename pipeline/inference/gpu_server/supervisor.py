@@ -18,7 +18,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from pipeline.backends.backend import BackendChoice, Precision
-from pipeline.backends.select import gpus_for, has_driver, open_backend
+from pipeline.backends.select import gpus_for, has_driver
 from pipeline.core.errors import BackendError, ThyradError
 from pipeline.core.processes import SPAWN, exit_with_parent, ignore_stop_signals
 
@@ -143,10 +143,8 @@ def _run_server(config: _Config, started: ctypes.c_bool) -> None:
 
 def _serve(config: _Config, started: ctypes.c_bool) -> None:
     # These load NumPy and OpenCV, which the process that starts the supervisor does not need.
-    from pipeline.annotations.recogniser import checked_text_backend  # noqa: PLC0415
-    from pipeline.annotations.text_graph import text_graphs  # noqa: PLC0415
     from pipeline.inference.gpu_server.server import GpuServer, refuse_callers  # noqa: PLC0415
-    from pipeline.inference.loading import open_local_chain  # noqa: PLC0415
+    from pipeline.inference.loading import open_local_chain, open_text_backend  # noqa: PLC0415
 
     options = config.options
     try:
@@ -156,9 +154,7 @@ def _serve(config: _Config, started: ctypes.c_bool) -> None:
         )
         backends = [chain.backend]
         if options.read_screen:
-            graphs = text_graphs(fixed_widths=True)
-            text_backend = open_backend(chain.backend.name, graphs, cache=options.cache, threads=1)
-            backends.append(checked_text_backend(text_backend))
+            backends.append(open_text_backend(chain.backend.name, cache=options.cache, shared_memory=True))
     except ThyradError as error:
         refuse_callers(config.listener, error)
         return
