@@ -15,9 +15,10 @@ def any_width():
 
 @pytest.mark.parametrize("graph", WIDTHS)
 def test_the_cuda_backends_module_reads_as_openvino_does(graph, any_width):
-    lines = drawn_lines(["LT 2", "1.27"], WIDTHS[graph])
+    value = "1.27" if graph is Graph.TEXT_XS else "1.27cm"  # The narrowest has no room for the unit.
+    lines = drawn_lines(["LT SAG", value], WIDTHS[graph])
     graphs = {graph: text_graph(graph)}
     on_torch = TorchOnCpu(graphs).run(graph, {"lines": lines})
     assert_close(on_torch, CpuBackend(graphs, threads=1).run(graph, {"lines": lines}), 1e-3)
     assert_close(on_torch, any_width.run(Graph.TEXT, {"lines": lines}), 1e-3)
-    assert {alphabet()[int(number)] for number in on_torch["classes"][1]} >= set("1.27")
+    assert {alphabet()[int(number)] for number in on_torch["classes"][1]} >= set(value)
